@@ -1,0 +1,83 @@
+package plan
+
+import "encoding/json"
+
+// Effect says whether a tool changes anything.
+type Effect string
+
+// The effects. A tool that states neither is a write.
+const (
+	Read  Effect = "read"
+	Write Effect = "write"
+)
+
+// A Tool is all that a plan, a planner and a run may know of a tool. It enters
+// the run's history, so it holds no address and no secret.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Effect      Effect `json:"effect,omitempty"`
+	// Idempotent marks a write that is safe to send again with the same key.
+	Idempotent bool `json:"idempotent,omitempty"`
+	// Confirm asks a person before every call.
+	Confirm bool `json:"confirm,omitempty"`
+	// NoCache makes every read a call, even if an equal one was just made.
+	NoCache bool `json:"no_cache,omitempty"`
+	// Timeout bounds one attempt. Zero means DefaultTimeout.
+	Timeout Duration `json:"timeout,omitempty"`
+	// Input and Output are JSON Schemas. Either may be absent.
+	Input     json.RawMessage `json:"input,omitempty"`
+	Output    json.RawMessage `json:"output,omitempty"`
+	Reconcile *Reconcile      `json:"reconcile,omitempty"`
+	Undo      *Undo           `json:"undo,omitempty"`
+	// Routine is set for a preset's tool that makes calls of its own.
+	Routine *Routine `json:"routine,omitempty"`
+}
+
+// A Routine says what one call of a tool may itself call, and spend.
+type Routine struct {
+	Tools    []string `json:"tools,omitempty"`
+	Expected Usage    `json:"expected"`
+	Greatest Usage    `json:"greatest"`
+}
+
+// Writes reports whether the tool must be treated as a write.
+func (t Tool) Writes() bool { return t.Effect != Read }
+
+// Reconcile names the read that tells whether a write in doubt happened. Its
+// expressions see the write's `args`, and DoneIf sees the read's `result` too.
+type Reconcile struct {
+	Tool   string          `json:"tool"`
+	Args   json.RawMessage `json:"args,omitempty"`
+	DoneIf string          `json:"done_if"`
+	// SettlesWithin is the longest that a sent write may take to show. Without
+	// it, a false DoneIf proves nothing and a person is asked.
+	SettlesWithin Duration `json:"settles_within,omitempty"`
+}
+
+// Undo names the call that reverses a write. Its arguments see the write's
+// `args` and `result`.
+type Undo struct {
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args,omitempty"`
+}
+
+// A Catalog holds the tools of a run, by name.
+type Catalog map[string]Tool
+
+// A Rule forbids the calls of Tool for which Deny, an expression over `args`,
+// is true. No approval overrides it.
+type Rule struct {
+	Tool    string `json:"tool"`
+	Deny    string `json:"deny"`
+	Message string `json:"message,omitempty"`
+}
+
+// The names of the tools that the engine itself provides.
+const (
+	ToolLLM     = "llm"
+	ToolAgent   = "agent"
+	ToolSubplan = "subplan"
+	ToolAskUser = "ask_user"
+	ToolWait    = "wait"
+)
