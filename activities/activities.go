@@ -1,0 +1,174 @@
+// Package activities holds all that a run does outside its workflow: model
+// calls, tool calls, and the checks whose verdicts the history keeps. It also
+// defines Tool, for adding a program's own tools to those of the config.
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/planward/planward/internal/activitytool"
+	"github.com/planward/planward/internal/backup"
+	"github.com/planward/planward/internal/blob"
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/eval/standin"
+	"github.com/planward/planward/internal/lessons"
+	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/secret"
+	"github.com/planward/planward/internal/throttle"
+	"github.com/planward/planward/internal/toolbox"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.uber.org/zap"
+)
+
+// Options say where the activities get their models and tools. The zero value
+// reads planward.yaml in the working folder, if there is one.
+type Options struct {
+	// ConfigFile is the config's path.
+	ConfigFile string
+	// ConfigText, if set, is used in place of a file.
+	ConfigText []byte
+	// DataDir holds the default blob folder. If empty, it is .planward beside the config.
+	DataDir string
+	// Tools are added to those of the config.
+	Tools []Tool
+	// Logger may be nil.
+	Logger *zap.Logger
+}
+
+// Activities are a worker's connections to its models, tools and blob store.
+type Activities struct {
+	config   *config.Config
+	tools    *toolbox.Box
+	models   map[string]*model.Client
+	limiters map[string]*throttle.Limiter
+	blobs    *blob.Store
+	// taught holds the lessons to show, and learned takes the new ones. Only an evaluation parts them, or has none.
+	taught, learned *lessons.Book
+	// standIn is nil unless this worker serves an evaluation.
+	standIn  *standin.Setup
+	redactor *secret.Redactor
+	log      *zap.Logger
+	dataDir  string
+	presets  openPresets
+	// windows maps a model's key to the context window that it was heard to have.
+	windows sync.Map
+}
+
+// Open reads the config and connects to its tool sources.
+func Open(ctx context.Context, o Options) (*Activities, error) {
+	c, err := loadConfig(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	a := &Activities{config: c, models: map[string]*model.Client{}, redactor: secret.NewRedactor(c.Secrets()), log: o.Logger, standIn: standin.From(ctx)}
+	if a.log == nil {
+		a.log = zap.NewNop()
+	}
+	a.limiters = map[string]*throttle.Limiter{}
+	for key, endpoint := range c.Models {
+		a.models[key], a.limiters[key] = model.NewClient(endpoint), throttle.New(endpoint.RateLimit)
+	}
+	for _, t := range o.Tools {
+		if broken, ok := t.(brokenTool); ok {
+			return nil, broken.err
+		}
+	}
+	a.dataDir = cmp.Or(o.DataDir, config.DataDir(o.ConfigFile))
+	if _, err := backup.RestoredAt(a.dataDir); err != nil {
+		return nil, err
+	}
+	if a.blobs, err = blob.OpenSealed(ctx, cmp.Or(c.Blobs, filepath.Join(a.dataDir, "blobs")), c.Keys()); err != nil {
+		return nil, c.Errors([]config.Fault{c.Fault([]string{"blobs"}, "%v", err)})
+	}
+	if err := a.blobs.CheckKeys(ctx); err != nil {
+		return nil, errors.Join(c.Errors([]config.Fault{c.Fault([]string{"encryption"}, "%v", err)}), a.blobs.Close())
+	}
+	a.openLessons()
+	if a.tools, err = toolbox.OpenIn(ctx, c, a.dataDir, o.Tools, a.log); err != nil {
+		return nil, errors.Join(err, a.blobs.Close())
+	}
+	return a, nil
+}
+
+func loadConfig(ctx context.Context, o Options) (*config.Config, error) {
+	if s := standin.From(ctx); s != nil {
+		return s.Config, nil
+	}
+	if o.ConfigText == nil {
+		return config.Load(o.ConfigFile)
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("find the working folder: %w", err)
+	}
+	return config.Parse(o.ConfigText, dir)
+}
+
+// Register adds the activities to a worker that also runs planward's workflows.
+func (a *Activities) Register(w worker.Registry) {
+	for name, fn := range map[string]any{
+		wire.CallTool:    a.callTool,
+		wire.CallModel:   a.callModel,
+		wire.Inherit:     inherit,
+		wire.AwaitChild:  awaitChild,
+		wire.LoadSetup:   verdict(a, a.loadSetup),
+		wire.Check:       verdict(a, a.check),
+		wire.Prepare:     verdict(a, a.prepare),
+		wire.Judge:       verdict(a, a.judge),
+		wire.ListItems:   verdict(a, a.listItems),
+		wire.Collect:     verdict(a, a.collect),
+		wire.Compose:     verdict(a, a.compose),
+		wire.Reroute:     verdict(a, a.reroute),
+		wire.Interpret:   verdict(a, a.interpret),
+		wire.Conclude:    verdict(a, a.conclude),
+		wire.Archive:     verdict(a, a.archive),
+		wire.Advance:     verdict(a, a.advance),
+		wire.Learn:       a.learn,
+		wire.ListTargets: a.listTargets,
+		wire.Deliver:     a.deliver,
+		wire.PlanUndo:    verdict(a, a.planUndo),
+	} {
+		w.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
+	}
+	activitytool.Register(w)
+}
+
+// Catalog returns the tools of the config and the options, without the built-in ones.
+func (a *Activities) Catalog() plan.Catalog { return a.tools.Catalog() }
+
+// Close ends the connections. Stop the worker first.
+func (a *Activities) Close() error {
+	return errors.Join(a.presets.close(), a.tools.Close(), a.blobs.Close())
+}
+
+// verdict wraps a local activity. Only a fault of the blob store can pass, so
+// only that is retried; anything else would fail the same way for ever.
+func verdict[In, Out any](a *Activities, fn func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (out Out, err error) {
+		defer func() {
+			if p := recover(); p != nil {
+				a.log.Error("internal error", zap.Any("panic", p), zap.StackSkip("stack", 1))
+				err = fmt.Errorf("internal error: %v", p)
+			}
+			switch {
+			case err == nil:
+			case passing(err):
+				a.log.Error("the blob store failed; the run waits and tries again", zap.String("cause", a.redactor.Text(err.Error())))
+				err = temporal.NewApplicationError(a.redactor.Text(err.Error()), "BlobStore")
+			default:
+				err = temporal.NewNonRetryableApplicationError(a.redactor.Text(err.Error()), wire.ErrorBadInput, nil)
+			}
+		}()
+		return fn(ctx, in)
+	}
+}

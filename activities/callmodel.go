@@ -1,0 +1,52 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/throttle"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// callModel makes one attempt at a model call.
+func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.ModelOutput, error) {
+	ctx, stop := heartbeat(ctx)
+	defer stop()
+	client := a.models[in.Route.Model]
+	if client == nil {
+		return wire.ModelOutput{Outcome: wire.ModelBlocked, Metered: true, Error: a.missingModel(in.Route.Model)}, nil
+	}
+	var prompt wire.Prompt
+	if err := a.loadInto(ctx, in.Prompt, &prompt); err != nil {
+		return wire.ModelOutput{Outcome: wire.ModelDown, Metered: true, Error: a.redactor.Text(err.Error())}, nil
+	}
+	if held := a.limiters[in.Route.Model].Admit(ctx, throttle.Call{Returning: in.Attempt > 1}); held != nil {
+		return wire.ModelOutput{Outcome: wire.ModelDown, Throttled: true, Metered: true, RetryAfter: plan.Duration(held.RetryAfter), Error: held.Error()}, nil
+	}
+
+	began := time.Now()
+	reply, err := client.Complete(ctx, model.Request{Run: in.Run, Task: in.Task, Prompt: prompt, MaxTokens: in.MaxOutput, Timeout: in.Timeout.Std()})
+	out := wire.ModelOutput{Outcome: wire.ModelOK, Elapsed: plan.Duration(time.Since(began))}
+	usage := reply.Usage
+	if failure, ok := errors.AsType[*model.Error](err); ok {
+		out.Outcome, out.RetryAfter, usage = failure.Outcome, plan.Duration(failure.RetryAfter), failure.Usage
+		out.Error = clip(a.redactor.Text(failure.Message), maxFaultBytes)
+		if failure.Window > 0 {
+			a.windows.Store(in.Route.Model, failure.Window)
+		}
+	} else if out.Reply, err = a.keepOutcome(ctx, a.redactor.JSON(marshal(reply.Message))); err != nil {
+		return out, err
+	}
+	out.Metered, out.InputTokens, out.OutputTokens = usage.Known, max(0, usage.Input), max(0, usage.Output)
+	return out, nil
+}
+
+func (a *Activities) missingModel(key string) string {
+	if len(a.models) == 0 {
+		return a.config.NoModelReason()
+	}
+	return "this worker's config has no model " + key + ": give all workers the same config"
+}

@@ -1,0 +1,141 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/planward/planward/internal/backup"
+	"github.com/planward/planward/internal/throttle"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/activity"
+)
+
+// callTool makes one attempt at a tool call. Whatever the tool does is an
+// outcome, not an error: an error would say only that the outcome is lost.
+func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.ToolOutput, error) {
+	ctx, stop := heartbeat(ctx)
+	defer stop()
+	t, err := a.findTool(ctx, in.Preset, in.Tool)
+	if err != nil {
+		return a.failure(Refused(err)), nil
+	}
+	if t == nil {
+		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: "this worker has no tool " + in.Tool}, nil
+	}
+	spec := t.Spec()
+	if a.standIn != nil {
+		t = a.standIn.Tool(spec)
+	}
+	execution := activity.GetInfo(ctx).WorkflowExecution
+	if out, withheld := withhold(spec, in, execution.RunID); withheld {
+		return out, nil
+	}
+	if spec.Writes() {
+		if restored, err := backup.RestoredAt(a.dataDir); err != nil {
+			return a.failure(Busy(err, 0)), nil
+		} else if sameKey := spec.Idempotent && in.Decided.Before(restored); in.Since.Before(restored) && !sameKey {
+			return wire.ToolOutput{Outcome: tool.Doubt, Withheld: execution.RunID,
+				Error: "the run was restored from a backup, and may have made this write since then"}, nil
+		}
+	}
+	args, err := a.load(ctx, in.Args)
+	if err != nil {
+		return a.failure(&tool.Error{Outcome: tool.Busy, Err: err}), nil
+	}
+	// The run checked the rules that it began with. A rule added since then holds too.
+	if err := plan.CheckCall(spec, args, a.config.Rules); err != nil {
+		return a.failure(Refused(err)), nil
+	}
+	turn := throttle.Call{Returning: in.Attempt > 1, Party: execution.RunID + "/" + in.Step, Last: in.Purpose != wire.PurposeRequire}
+	if held := a.tools.Limiter(in.Tool).Admit(ctx, turn); held != nil {
+		out := a.failure(Busy(held, held.RetryAfter))
+		out.Throttled = true
+		return out, nil
+	}
+
+	began := time.Now()
+	result, err := invoke(tool.WithKey(ctx, in.Key), t, args, in.Timeout.Std())
+	elapsed := plan.Duration(time.Since(began))
+	if err != nil {
+		out := a.failure(err)
+		out.Elapsed = elapsed
+		return out, nil
+	}
+	out := wire.ToolOutput{Outcome: tool.OK, Elapsed: elapsed}
+	if out.Result, err = a.keepOutcome(ctx, a.redactor.JSON(result)); err != nil {
+		return out, err
+	}
+	if in.Expect != "" {
+		scope := wire.Scope{Values: map[string]wire.Value{"result": wire.Inline(result)}}
+		if verdict, err := a.judge(ctx, wire.JudgeInput{Expr: in.Expect, Scope: scope}); err == nil {
+			out.Expect = &verdict
+		}
+	}
+	return out, nil
+}
+
+// withhold stops a call that the workflow has cleared on facts that no longer
+// hold: the tool has changed, or the history was reset.
+func withhold(spec plan.Tool, in wire.ToolInput, execution string) (wire.ToolOutput, bool) {
+	unsafe := spec.Writes() && !spec.Idempotent
+	switch {
+	case spec.Writes() && in.Key == "":
+		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: spec.Name + " is now a write, and was not called"}, true
+	case spec.Confirm && !in.Confirmed:
+		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: spec.Name + " needs a person's confirmation, and was not called"}, true
+	case unsafe && in.Again:
+		return wire.ToolOutput{Outcome: tool.Doubt, Withheld: execution, Error: "an attempt is in doubt, and the tool is no longer marked idempotent"}, true
+	case (unsafe || in.Derived) && in.Execution != execution:
+		return wire.ToolOutput{Outcome: tool.Doubt, Withheld: execution, Error: "the run was reset, which may have erased this write from its history"}, true
+	}
+	return wire.ToolOutput{}, false
+}
+
+// invoke returns at the time-out even if the tool takes no notice of it.
+func invoke(ctx context.Context, t Tool, args json.RawMessage, timeout time.Duration) (json.RawMessage, error) {
+	// grace lets a tool that does notice say whether its call was ever sent.
+	const grace = 2 * time.Second
+	if err := ctx.Err(); err != nil {
+		return nil, Busy(err, 0)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	type outcome struct {
+		result json.RawMessage
+		err    error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		defer func() {
+			if p := recover(); p != nil {
+				done <- outcome{err: fmt.Errorf("the tool panicked: %v", p)}
+			}
+		}()
+		result, err := t.Call(ctx, args)
+		done <- outcome{result, err}
+	}()
+	var got outcome
+	select {
+	case got = <-done:
+	case <-ctx.Done():
+		select {
+		case got = <-done:
+		case <-time.After(grace):
+			got.err = fmt.Errorf("no reply within %s", timeout)
+		}
+	}
+	if got.err == nil && !json.Valid(got.result) {
+		got.err = Failed(errors.New("the tool's result is not JSON"))
+	}
+	return got.result, got.err
+}
+
+func (a *Activities) failure(err error) wire.ToolOutput {
+	outcome, retryAfter := tool.Classify(err)
+	return wire.ToolOutput{Outcome: outcome, RetryAfter: plan.Duration(retryAfter), Error: clip(a.redactor.Text(err.Error()), maxFaultBytes)}
+}

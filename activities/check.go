@@ -1,0 +1,266 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/revision"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// The bounds of a verdict's lists.
+const (
+	maxFindings = 50
+	maxChanges  = 30
+)
+
+// A checker judges one proposal against the run that it would revise.
+type checker struct {
+	wire.CheckInput
+	progress revision.Progress
+	verdict  wire.Verdict
+	source   *plan.Source
+	preset   *preset.Preset
+	run      preset.Run
+}
+
+// check reads a proposal, puts it after the steps that ran, lints it, and says
+// what approval it needs.
+func (a *Activities) check(ctx context.Context, in wire.CheckInput) (out wire.Packed[wire.Verdict], err error) {
+	c := &checker{CheckInput: in, progress: revision.NewProgress(in.Steps)}
+	if c.Current == nil {
+		c.Current = &plan.Plan{}
+	}
+	if c.preset, err = a.preset(ctx, in.Setup.Preset); err != nil {
+		return out, err
+	}
+	c.run = preset.Run{
+		Goal: in.Goal, Task: in.Task, Tools: in.Setup.Tools, Current: c.Current, Status: map[string]plan.Status{},
+		Limits: in.Setup.Limits, ReplansLeft: in.ReplansLeft,
+		Result: func(id string) (json.RawMessage, error) { return a.load(ctx, c.progress[id].Result) },
+	}
+	for id, state := range c.progress {
+		c.run.Status[id] = state.Status
+	}
+	var proposal *plan.Plan
+	switch {
+	case !in.Reply.IsZero():
+		var reply wire.Message
+		if err := a.loadInto(ctx, in.Reply, &reply); err != nil {
+			return out, err
+		}
+		proposal = c.fromModel(reply.Content)
+	case in.Text != nil:
+		proposal = c.fromPerson()
+	default:
+		proposal = c.kept()
+	}
+	if proposal != nil {
+		if err := a.judgeProposal(ctx, c, proposal); err != nil {
+			return out, err
+		}
+	}
+	v := &c.verdict
+	v.Reason, v.Faults, v.Warnings = clip(v.Reason, maxFaultBytes), c.bound(v.Faults), c.bound(v.Warnings)
+	if out.Value = *v; len(marshal(out)) > wire.MaxPayloadBytes {
+		out.Value = wire.Verdict{Faults: plan.Findings{{Message: "with the steps that have run, the plan is too large for one run: split it"}}}
+	}
+	return out, nil
+}
+
+// fromModel returns nil if the reply holds no plan to lint.
+func (c *checker) fromModel(content string) *plan.Plan {
+	var decision planner.Decision
+	var faults plan.Findings
+	if c.preset.Parse != nil {
+		decision, faults = c.preset.Parse(content, c.run)
+	} else {
+		decision, faults = planner.Parse(content, c.Setup.Tools)
+	}
+	if len(faults) == 0 {
+		faults = decision.Check(c.Task)
+	}
+	c.verdict = wire.Verdict{Decision: decision.Decision, Reason: decision.Reason, Query: clip(decision.Query, 500), Faults: faults}
+	switch {
+	case len(faults) > 0:
+	case decision.Decision == wire.DecisionKeep && c.Task == wire.TaskReplan:
+		c.verdict.Reason = cmp.Or(decision.Reason, "the planner kept the plan")
+		return c.kept()
+	case decision.Decision == wire.DecisionPlan:
+		p := decision.Plan
+		p.Goal, p.Vars = c.Goal, c.Current.Vars
+		if p.Claims == nil {
+			p.Claims = c.Current.Claims
+		}
+		return p
+	}
+	return nil
+}
+
+func (c *checker) fromPerson() *plan.Plan {
+	p, source, err := parsePlan(c.Text, c.Setup.Tools)
+	if c.source = source; err == nil {
+		if p.Vars == nil {
+			p.Vars = c.Current.Vars
+		}
+		c.verdict.Declared, p.Vars = p.Vars, c.keepBound(p.Vars)
+		p, err = p.Bind(c.Vars)
+	}
+	if err != nil {
+		if !errors.As(err, &c.verdict.Faults) {
+			c.verdict.Faults = plan.Findings{{Message: err.Error()}}
+		}
+		return nil
+	}
+	p.Goal = cmp.Or(c.Goal, p.Goal)
+	if p.Claims == nil {
+		// A person drops a claim by deleting it along with the support for it.
+		for _, claim := range c.Current.Claims {
+			if slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return slices.Contains(s.Supports, claim.ID) }) {
+				p.Claims = append(p.Claims, claim)
+			}
+		}
+	}
+	return p
+}
+
+// keepBound gives the run's values to the vars that an edit leaves as the plan's
+// file had them, so that editing that file does not undo a --var.
+func (c *checker) keepBound(vars map[string]plan.Var) map[string]plan.Var {
+	vars = maps.Clone(vars)
+	for name, v := range vars {
+		bound, ok := c.Current.Vars[name]
+		if ok && (v.Default == nil || plan.CallHash("", v.Default) == plan.CallHash("", c.Declared[name].Default)) {
+			v.Default = bound.Default
+			vars[name] = v
+		}
+	}
+	return vars
+}
+
+func (c *checker) kept() *plan.Plan {
+	p := *c.Current
+	p.Steps = revision.Remaining(p.Steps, c.progress, c.Setup.Tools, c.Retry)
+	return &p
+}
+
+func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *plan.Plan) (err error) {
+	v, setup := &c.verdict, c.Setup
+	merged := revision.Merge(c.Current.Steps, proposal.Steps, c.progress, setup.Tools)
+	next := *proposal
+	if len(merged.Steps) > 0 {
+		next.Steps = merged.Steps
+	}
+	draft := &preset.Draft{Run: c.run, Plan: &next, Frozen: len(merged.Ran), Gaps: next.Gaps}
+	if c.preset.Amend != nil {
+		if err := c.preset.Amend(ctx, draft); err != nil {
+			return err
+		}
+	}
+	optional := c.Task == wire.TaskReview || c.Task == wire.TaskExtend
+	if v.Same = optional && len(merged.Faults) == 0 && revision.Same(c.Current, &next, len(merged.Ran), c.progress); v.Same {
+		return nil
+	}
+	lint := plan.Context{
+		Tools: setup.Tools, Rules: setup.Rules, Limits: setup.Limits, Review: setup.Review, Price: setup.Price,
+		Used: c.Used, Ran: merged.Ran, Written: withoutMembers(c.Written, merged.Resumed),
+		Scope: plan.Scope{Vars: next.Vars, StartedAt: c.StartedAt, Lookup: func(name string) (json.RawMessage, error) {
+			if _, frozen := merged.Ran[name]; !frozen {
+				return nil, nil
+			}
+			return c.run.Result(name)
+		}},
+	}
+	findings := slices.Concat(merged.Faults, plan.Lint(&next, lint))
+	if c.preset.Lint != nil && len(findings.Errors()) == 0 {
+		more, err := c.preset.Lint(ctx, draft)
+		if err != nil {
+			return err
+		}
+		findings = append(findings, more...)
+	}
+	if v.Faults, v.Warnings = findings.Errors(), findings.Warnings(); len(v.Faults) > 0 {
+		v.OverSteps = countSteps(next.Steps) > setup.Limits.MaxSteps
+		return nil
+	}
+	if v.Gaps = clipAll(draft.Gaps); draft.Diff != "" {
+		if v.Diff, err = a.keep(ctx, marshal(draft.Diff)); err != nil {
+			return err
+		}
+	}
+	v.Plan, v.Digest, v.Frozen, v.Resumed = &next, next.Digest(), len(merged.Ran), merged.Resumed
+	v.Nodes, v.WriteTools, v.Estimate = plan.Analyze(&next, setup.Tools), revision.WriteTools(next.Steps, setup.Tools), plan.Measure(&next, lint)
+	c.compare(&next)
+	return nil
+}
+
+func countSteps(steps []plan.Step) int {
+	n := len(steps)
+	for _, step := range steps {
+		n += len(step.Steps)
+	}
+	return n
+}
+
+// compare says how a version that passed lint stands to the earlier ones.
+func (c *checker) compare(next *plan.Plan) {
+	v, setup := &c.verdict, c.Setup
+	v.Edited = c.Edited
+	version := revision.Version{Plan: next, WriteTools: v.WriteTools}
+	if c.Base != nil {
+		v.Changes = describeChanges(c.Base, next)
+	}
+	if c.Approved != nil {
+		v.Uncovered = revision.Uncovered(revision.Version{Plan: c.Approved, WriteTools: c.ApprovedWrites}, version, v.Frozen, c.progress)
+	}
+	if c.Task == wire.TaskReview {
+		current := revision.Version{Plan: c.Current, WriteTools: revision.WriteTools(c.Current.Steps, setup.Tools)}
+		v.Doubted = revision.Doubted(current, version, v.Frozen, c.progress)
+	}
+	switch {
+	case c.Author == wire.AuthorModel:
+		v.NeedsPerson = revision.NeedsPerson(c.Vouched, next, v.Frozen, c.Edited, c.progress)
+	case c.Author == wire.AuthorPerson && c.Text != nil:
+		v.Edited, v.Edits = revision.WithEdits(c.Edited, c.Current, next, setup.Tools), describeChanges(c.Current, next)
+	}
+}
+
+// withoutMembers leaves out the writes of the for_each steps that go on. Those
+// items are done, and so are not about to be repeated.
+func withoutMembers(written map[string]string, groups []string) map[string]string {
+	written = maps.Clone(written)
+	maps.DeleteFunc(written, func(_, step string) bool {
+		group, _, member := strings.Cut(step, "[")
+		return member && slices.Contains(groups, group)
+	})
+	return written
+}
+
+func describeChanges(before, after *plan.Plan) []string {
+	var lines []string
+	changes := plan.Diff(before, after)
+	for _, change := range changes[:min(len(changes), maxChanges)] {
+		lines = append(lines, clip(change.String(), 1000))
+	}
+	return lines
+}
+
+// bound cuts a list of findings to size, and gives each its line.
+func (c *checker) bound(findings plan.Findings) plan.Findings {
+	findings = slices.Clone(findings[:min(len(findings), maxFindings)])
+	for i := range findings {
+		findings[i].Message = clip(findings[i].Message, maxFaultBytes)
+	}
+	if c.source != nil {
+		return c.source.Locate(findings)
+	}
+	return findings
+}

@@ -1,0 +1,198 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+const (
+	// bytesPerToken is on the low side for English and JSON, so that a prompt
+	// fitted with it seldom overflows.
+	bytesPerToken = 3
+	// The most that a prompt takes: with a known window, with an unknown one, and
+	// for an agent, whose history is trimmed to 50,000 tokens.
+	maxPromptBytes     = 400 << 10
+	defaultPromptBytes = 128 << 10
+	agentPromptBytes   = 50_000 * bytesPerToken
+	// A token is at least a byte. These bound what a chat template adds.
+	promptOverhead  = 512
+	messageOverhead = 16
+)
+
+// compose builds a prompt, picks its model, and fits the one to the other.
+func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wire.Composed, err error) {
+	build, err := a.promptBuilder(ctx, in)
+	if err != nil {
+		return out, err
+	}
+	budget := maxPromptBytes
+	if in.Task == wire.TaskAgent {
+		budget = agentPromptBytes
+	}
+	whole, err := build(budget)
+	if err != nil {
+		out.Fault, err = fault("", err)
+		return out, err
+	}
+	out.Unfitted = planner.Size(whole)
+	choice := a.pick(in.Task, out.Unfitted, in.Setbacks)
+	endpoint, window := a.config.Models[choice.Model], a.window(choice.Model)
+	out.Route, out.Price, out.Timeout = choice.Route, endpoint.Price, choice.Timeout
+	out.MaxOutput = max(min(choice.MaxTokens, cmp.Or(in.MaxOutput, choice.MaxTokens)), in.MinOutput)
+	if choice.Model == "" {
+		// The call will be blocked, and ask a person to mend the config.
+		out.MaxOutput, out.Timeout = 1, plan.DefaultTimeout
+	}
+	if window > 0 {
+		out.MaxOutput = min(out.MaxOutput, max(window/2, window-out.Unfitted/bytesPerToken))
+		budget = min(budget, (window-out.MaxOutput)*bytesPerToken)
+	} else if in.Task != wire.TaskAgent {
+		budget = defaultPromptBytes
+	}
+
+	// Each bound is tried in turn, the tightest first. The run's tokens and an
+	// earlier overflow give way if the prompt cannot be made that short.
+	bounds := []int{min(budget, in.TokensLeft/2), budget}
+	if in.MaxBytes > 0 {
+		bounds = []int{min(bounds[0], in.MaxBytes), min(budget, in.MaxBytes), min(budget, in.MaxBytes*3/2), min(budget, 2*in.MaxBytes-1)}
+	}
+	var prompt wire.Prompt
+	for _, bound := range bounds {
+		if out.Unfitted <= bound {
+			prompt, err = whole, nil
+		} else {
+			prompt, err = build(bound)
+		}
+		if !errors.Is(err, planner.ErrTooLarge) {
+			break
+		}
+	}
+	if errors.Is(err, planner.ErrTooLarge) {
+		err = fmt.Errorf("the prompt is over the context window of %s, even at its shortest: use a model with a larger window, or shorten the goal and the instructions", endpoint.Name)
+	}
+	if err != nil {
+		out.Fault, err = fault("", err)
+		return out, err
+	}
+	out.Bytes = planner.Size(prompt)
+	out.MaxInput = out.Bytes + promptOverhead + messageOverhead*(len(prompt.Messages)+len(prompt.Tools))
+	out.Prompt, err = a.keep(ctx, marshal(prompt))
+	return out, err
+}
+
+func (a *Activities) pick(task string, promptBytes int, setbacks []wire.Setback) model.Choice {
+	return a.config.Routing.Pick(a.config.Models, task, promptBytes/bytesPerToken, setbacks)
+}
+
+func (a *Activities) reroute(_ context.Context, in wire.RerouteInput) (wire.Route, error) {
+	return a.pick(in.Task, in.Bytes, in.Setbacks).Route, nil
+}
+
+// window returns a model's context window in tokens, or 0 if it is unknown.
+func (a *Activities) window(key string) int {
+	if heard, ok := a.windows.Load(key); ok {
+		return heard.(int)
+	}
+	return a.config.Models[key].ContextWindow
+}
+
+// jobArgs are the arguments of an llm or agent step.
+type jobArgs struct {
+	Prompt string          `json:"prompt"`
+	Task   string          `json:"task,omitempty"`
+	Schema json.RawMessage `json:"schema,omitempty"`
+}
+
+func (a *Activities) promptBuilder(ctx context.Context, in wire.ComposeInput) (func(maxBytes int) (wire.Prompt, error), error) {
+	if in.Briefing != nil {
+		p, err := a.preset(ctx, in.Briefing.Setup.Preset)
+		if err != nil {
+			return nil, err
+		}
+		compose := planner.Compose
+		if p.Compose != nil {
+			compose = p.Compose
+		}
+		briefing, err := a.briefing(ctx, in.Task, in.Briefing)
+		return func(maxBytes int) (wire.Prompt, error) {
+			return planner.WithLessons(compose, briefing, in.Briefing.Setup.Lessons, maxBytes)
+		}, err
+	}
+	var args jobArgs
+	if err := a.loadInto(ctx, in.Job.Args, &args); err != nil {
+		return nil, err
+	}
+	history, err := a.history(ctx, in.Job.Turns)
+	if in.Task == wire.TaskAgent {
+		return func(maxBytes int) (wire.Prompt, error) {
+			return planner.Agent(args.Task, in.Job.Tools, args.Schema, history, in.Job.Last, maxBytes)
+		}, err
+	}
+	for i := range history {
+		history[i] = wire.Message{Role: history[i].Role, Content: clip(history[i].Content, maxFaultBytes)}
+	}
+	return func(maxBytes int) (wire.Prompt, error) {
+		prompt, err := planner.LLM(args.Prompt, args.Schema, maxBytes-planner.Size(wire.Prompt{Messages: history}))
+		prompt.Messages = append(prompt.Messages, history...)
+		return prompt, err
+	}, err
+}
+
+func (a *Activities) history(ctx context.Context, turns []wire.Turn) ([]wire.Message, error) {
+	messages := make([]wire.Message, len(turns))
+	for i, turn := range turns {
+		var err error
+		switch {
+		case !turn.Message.IsZero():
+			err = a.loadInto(ctx, turn.Message, &messages[i])
+		case turn.CallID == "":
+			messages[i] = wire.Message{Role: "user", Content: turn.Note}
+		case turn.Result.IsZero():
+			messages[i] = wire.Message{Role: "tool", ToolCallID: turn.CallID, Content: string(marshal(map[string]string{"error": turn.Note}))}
+		default:
+			var result json.RawMessage
+			result, err = a.load(ctx, turn.Result)
+			messages[i] = wire.Message{Role: "tool", ToolCallID: turn.CallID, Content: string(result)}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return messages, nil
+}
+
+func (a *Activities) briefing(ctx context.Context, task string, b *wire.Briefing) (planner.Briefing, error) {
+	out := planner.Briefing{
+		Task: task, Goal: b.Goal, Instructions: b.Setup.Instructions, Tools: b.Setup.Tools, Rules: b.Setup.Rules, Plan: b.Plan,
+		Failures: b.Failures, Edits: b.Edits, Feedback: b.Feedback, Limits: b.Setup.Limits, Used: b.Used, Replans: b.Replans,
+		Explore: b.Explore, Queries: b.Queries, Findings: b.Findings, LastRepair: b.LastRepair,
+	}
+	lazy := func(v wire.Value) func() (json.RawMessage, error) {
+		if v.IsZero() {
+			return nil
+		}
+		return func() (json.RawMessage, error) { return a.load(ctx, v) }
+	}
+	for _, s := range b.Steps {
+		if s.Resumable && s.Status == plan.Running {
+			// A revision must list it again for it to go on, so it is shown as still to come.
+			continue
+		}
+		out.Outcomes = append(out.Outcomes, planner.Outcome{ID: s.ID, Tool: s.Tool, Status: s.Status, Error: s.Error, Args: lazy(s.Args), Result: lazy(s.Result)})
+	}
+	if b.Draft.IsZero() {
+		return out, nil
+	}
+	var draft wire.Message
+	err := a.loadInto(ctx, b.Draft, &draft)
+	out.Draft = draft.Content
+	return out, err
+}

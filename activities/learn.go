@@ -1,0 +1,62 @@
+package activities
+
+import (
+	"context"
+	"time"
+
+	"github.com/planward/planward/internal/lessons"
+	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+	"go.uber.org/zap"
+)
+
+// lessonPatience is how long a run waits for the store, which it can do without.
+const lessonPatience = 5 * time.Second
+
+func (a *Activities) openLessons() {
+	if s := a.standIn; s != nil {
+		if s.Recall != nil {
+			a.taught = lessons.Open(s.Recall)
+		}
+		if s.Learn != nil {
+			a.learned = lessons.Open(s.Learn)
+		}
+		return
+	}
+	switch book, wanted := lessons.Open(a.blobs), a.config.Lessons; {
+	case wanted == nil:
+		a.learned = book
+	case *wanted:
+		a.learned, a.taught = book, book
+	}
+}
+
+// learn records lessons, and returns the ids of those that it could store.
+func (a *Activities) learn(ctx context.Context, in wire.LearnInput) ([]string, error) {
+	if a.learned == nil {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lessonPatience)
+	defer cancel()
+	ids, err := a.learned.Add(ctx, lessons.Draw(in))
+	if err != nil {
+		a.log.Warn("a lesson was not recorded", zap.String("cause", a.redactor.Text(err.Error())))
+	}
+	return ids, nil
+}
+
+// recall returns the lessons for a run: those about the tools that its planner
+// will see first, or that its saved plan calls.
+func (a *Activities) recall(ctx context.Context, goal string, saved *plan.Plan, tools plan.Catalog) []wire.Lesson {
+	ctx, cancel := context.WithTimeout(ctx, lessonPatience)
+	defer cancel()
+	all, err := a.taught.List(ctx)
+	if err != nil {
+		a.log.Warn("not all lessons could be read", zap.String("cause", a.redactor.Text(err.Error())))
+	}
+	if saved != nil {
+		return lessons.Pick(all, saved.Goal, lessons.ToolsOf(saved.Steps))
+	}
+	return lessons.Pick(all, goal, planner.InHand(tools, goal))
+}

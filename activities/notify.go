@@ -1,0 +1,57 @@
+package activities
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/notify"
+	"github.com/planward/planward/internal/wire"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.uber.org/zap"
+)
+
+func (a *Activities) listTargets(context.Context) ([]string, error) {
+	var ids []string
+	for _, target := range a.config.Notify {
+		ids = append(ids, target.ID())
+	}
+	return ids, nil
+}
+
+// deliver makes one attempt at a notification. Temporal does the retrying.
+func (a *Activities) deliver(ctx context.Context, in wire.Delivery) error {
+	const errorType = "Notify"
+	i := slices.IndexFunc(a.config.Notify, func(t config.Target) bool { return t.ID() == in.Target })
+	if i < 0 {
+		return temporal.NewNonRetryableApplicationError("the config no longer has this entry of notify", errorType, nil)
+	}
+	leaving := activity.GetWorkerStopChannel(ctx)
+	ctx, stop := heartbeat(ctx)
+	defer stop()
+	go func() {
+		// An endpoint that hangs must not keep a worker from stopping.
+		select {
+		case <-leaving:
+			stop()
+		case <-ctx.Done():
+		}
+	}()
+	sum := sha256.Sum256([]byte(activity.GetInfo(ctx).WorkflowExecution.ID + " " + in.Target))
+	in.Notice.Data.URL = notify.Link(ctx, a.config, in.Notice.Data.ID)
+	err := notify.Post(ctx, a.config.Notify[i], fmt.Sprintf("msg_%x", sum[:16]), in.Notice)
+	if err == nil {
+		return nil
+	}
+	var options temporal.ApplicationErrorOptions
+	if refused, ok := errors.AsType[*notify.Refused](err); ok {
+		options.NonRetryable, options.NextRetryDelay = refused.Gone, refused.RetryAfter
+	}
+	cause := a.redactor.Text(err.Error())
+	a.log.Warn("a notification was not delivered", zap.String("run", in.Notice.Data.ID), zap.String("cause", cause))
+	return temporal.NewApplicationErrorWithOptions(cause, errorType, options)
+}

@@ -1,0 +1,183 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+const (
+	maxFaultBytes    = 2000
+	maxQuestionBytes = 4000
+	maxOptions       = 50
+)
+
+// fault sorts an error into a fault of the plan, which is a verdict, and a fault
+// of the blob store, which is the activity's.
+func fault(field string, err error) (string, error) {
+	if isStoreError(err) {
+		return "", err
+	}
+	if field != "" {
+		err = fmt.Errorf("%s: %w", field, err)
+	}
+	return clip(err.Error(), maxFaultBytes), nil
+}
+
+// prepare checks a call's conditions, then resolves and checks its arguments.
+func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wire.Prepared, err error) {
+	out.Step = in.Step
+	scope, _ := a.scope(ctx, in.Scope)
+	for _, when := range in.When {
+		if out.Skip, err = skipReason(scope, when); err != nil || out.Skip != "" {
+			if err != nil {
+				out.Fault, err = fault("when", err)
+			}
+			return out, err
+		}
+	}
+	args, err := a.resolveArgs(ctx, scope, in)
+	if err != nil {
+		out.Fault, err = fault("args", err)
+		return out, err
+	}
+	if err = plan.CheckCall(in.Tool, args, in.Rules); err == nil {
+		out.Builtin, err = builtinArgs(in.Tool.Name, args)
+	}
+	if err != nil {
+		out.Fault, err = fault("", err)
+		return out, err
+	}
+	out.Hash = plan.CallHash(in.Tool.Name, args)
+	out.Args, err = a.keep(ctx, args)
+	return out, err
+}
+
+func skipReason(scope plan.Scope, when string) (string, error) {
+	if when == "" {
+		return "", nil
+	}
+	if holds, err := scope.Test(when); holds || err != nil {
+		return "", err
+	}
+	return clip("when `"+when+"` is false", maxFaultBytes), nil
+}
+
+func (a *Activities) resolveArgs(ctx context.Context, scope plan.Scope, in wire.PrepareInput) (json.RawMessage, error) {
+	if !in.Verbatim.IsZero() {
+		args, err := a.load(ctx, in.Verbatim)
+		if err != nil {
+			return nil, err
+		}
+		return plan.Canonical(args)
+	}
+	if len(in.Args) == 0 {
+		return json.RawMessage("{}"), nil
+	}
+	return scope.Expand(in.Args)
+}
+
+// builtinArgs picks out what the workflow needs to run a built-in tool.
+func builtinArgs(name string, args json.RawMessage) (*wire.Builtin, error) {
+	switch name {
+	case plan.ToolAskUser, plan.ToolWait, plan.ToolSubplan, plan.ToolAgent:
+	default:
+		return nil, nil
+	}
+	var b wire.Builtin
+	if err := json.Unmarshal(args, &b); err != nil {
+		return nil, err
+	}
+	if name == plan.ToolAgent && b.MaxTurns == 0 {
+		b.MaxTurns = plan.DefaultAgentTurns
+	}
+	switch {
+	case len(b.Goal) > wire.MaxGoalBytes:
+		return nil, fmt.Errorf("the goal is %d bytes, over the limit of %d", len(b.Goal), wire.MaxGoalBytes)
+	case len(b.Question) > maxQuestionBytes:
+		return nil, fmt.Errorf("the question is %d bytes, over the limit of %d", len(b.Question), maxQuestionBytes)
+	case len(b.Options) > maxOptions || len(marshal(b.Options)) > maxQuestionBytes:
+		return nil, fmt.Errorf("a question takes at most %d options, of %d bytes in all", maxOptions, maxQuestionBytes)
+	}
+	return &b, nil
+}
+
+func (a *Activities) judge(ctx context.Context, in wire.JudgeInput) (out wire.Judgement, err error) {
+	scope, seen := a.scope(ctx, in.Scope)
+	out.Step, out.Expr = in.Step, clip(in.Expr, maxFaultBytes)
+	if out.Holds, err = scope.Test(in.Expr); err != nil {
+		out.Fault, err = fault("", err)
+	} else if !out.Holds {
+		out.Seen = seen()
+	}
+	return out, err
+}
+
+func (a *Activities) listItems(ctx context.Context, in wire.ListInput) (out wire.Items, err error) {
+	out.Step = in.Step
+	scope, _ := a.scope(ctx, in.Scope)
+	if out.Skip, err = skipReason(scope, in.When); err != nil {
+		out.Fault, err = fault("when", err)
+		return out, err
+	}
+	if out.Skip != "" {
+		return out, nil
+	}
+	list, err := scope.Eval(in.ForEach)
+	var items []json.RawMessage
+	switch {
+	case err != nil:
+	case json.Unmarshal(list, &items) != nil || items == nil:
+		err = errors.New("it gives " + clip(string(list), 100) + ", which is not a list")
+	case len(items) > in.MaxItems:
+		err = fmt.Errorf("it gives %d items, more than max_items (%d); none was run", len(items), in.MaxItems)
+	}
+	if err != nil {
+		out.Fault, err = fault("for_each", err)
+		return out, err
+	}
+	out.Count = len(items)
+	out.List, err = a.keep(ctx, list)
+	return out, err
+}
+
+// conclude writes the run's answer.
+func (a *Activities) conclude(ctx context.Context, in wire.ConcludeInput) (out wire.Conclusion, err error) {
+	if in.Template != "" {
+		scope, _ := a.scope(ctx, in.Scope)
+		out.Answer, err = scope.Text(in.Template)
+	} else {
+		out.Answer, err = a.asText(ctx, in.Last)
+	}
+	if err != nil {
+		out.Fault, err = fault("", err)
+		return out, err
+	}
+	if whole := marshal(out.Answer); len(whole) > wire.MaxInlineBytes {
+		out.Answer = clip(out.Answer, wire.MaxInlineBytes/2)
+		out.Whole, err = a.keep(ctx, whole)
+	}
+	return out, err
+}
+
+// asText gives a result as JSON, or as its text if that is all that it holds.
+func (a *Activities) asText(ctx context.Context, v wire.Value) (string, error) {
+	data, err := a.load(ctx, v)
+	if err != nil || data == nil {
+		return "", err
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(data, &fields) == nil && len(fields) == 1 && fields["text"] != nil {
+		data = fields["text"]
+	}
+	var text *string
+	if json.Unmarshal(data, &text) == nil && text != nil {
+		return *text, nil
+	}
+	data, err = plan.Canonical(data)
+	return string(data), err
+}

@@ -1,0 +1,124 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/planward/planward/internal/wire"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	workflowpb "go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+)
+
+func refuse(format string, args ...any) error {
+	return temporal.NewNonRetryableApplicationError(fmt.Sprintf(format, args...), wire.ErrorBadInput, nil)
+}
+
+// inherit returns the state of the execution before the calling one. It must be
+// the very last with this workflow id: going on from an older one would fork the
+// ledger, and make the writes since then again.
+func inherit(ctx context.Context, in wire.InheritInput) (json.RawMessage, error) {
+	ctx, stop := heartbeat(ctx)
+	defer stop()
+	c, self := activity.GetClient(ctx), activity.GetInfo(ctx).WorkflowExecution
+	earlier, err := lastToRun(ctx, c, self.ID, in.RunID)
+	if err != nil {
+		return nil, err
+	}
+	runID := earlier.GetExecution().GetRunId()
+	if runID == self.RunID {
+		return nil, refuse("a run cannot go on from itself")
+	}
+	for token := []byte(nil); ; {
+		page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowId = " + strconv.Quote(self.ID), NextPageToken: token})
+		if err != nil {
+			return nil, fmt.Errorf("list the executions of %s: %w", self.ID, err)
+		}
+		for _, other := range page.GetExecutions() {
+			id := other.GetExecution().GetRunId()
+			if id == self.RunID || id == runID || !other.GetStartTime().AsTime().After(earlier.GetStartTime().AsTime()) {
+				continue
+			}
+			// The list may lag, so the execution itself is asked whether it was refused.
+			later, err := c.DescribeWorkflowExecution(ctx, self.ID, id)
+			if err != nil {
+				return nil, err
+			}
+			if later.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_FAILED {
+				return nil, refuse("execution %s is not the last of %s: go on from the last, which holds all of its writes", runID, self.ID)
+			}
+		}
+		if token = page.GetNextPageToken(); len(token) == 0 {
+			break
+		}
+	}
+	answer, err := c.QueryWorkflow(ctx, self.ID, runID, wire.QueryCheckpoint)
+	if err != nil {
+		return nil, fmt.Errorf("read the state of execution %s: %w", runID, err)
+	}
+	var state json.RawMessage
+	err = answer.Get(&state)
+	return state, err
+}
+
+// lastToRun describes an execution or, if that was a resume or an undo that was
+// refused, the one that it named.
+func lastToRun(ctx context.Context, c client.Client, id, runID string) (*workflowpb.WorkflowExecutionInfo, error) {
+	described, err := c.DescribeWorkflowExecution(ctx, id, runID)
+	if errors.As(err, new(*serviceerror.NotFound)) || errors.As(err, new(*serviceerror.InvalidArgument)) {
+		return nil, refuse("%s has no execution %q: give the Temporal run id of its last one", id, clip(runID, 100))
+	}
+	if err != nil {
+		return nil, err
+	}
+	info := described.GetWorkflowExecutionInfo()
+	switch info.GetStatus() {
+	case enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
+		return nil, refuse("execution %s continued as new: go on from the last execution of %s", runID, id)
+	case enums.WORKFLOW_EXECUTION_STATUS_FAILED:
+	default:
+		return info, nil
+	}
+	first, err := c.GetWorkflowHistory(ctx, id, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT).Next()
+	if err != nil {
+		return nil, err
+	}
+	var named struct{ Resume, Undo string }
+	if payloads := first.GetWorkflowExecutionStartedEventAttributes().GetInput().GetPayloads(); len(payloads) > 0 {
+		_ = json.Unmarshal(payloads[0].GetData(), &named) // Any other input names nothing.
+	}
+	if named.Resume+named.Undo == "" || named.Resume+named.Undo == runID {
+		return nil, refuse("the last run with the id %s was refused for its input, and did nothing: start a new one", id)
+	}
+	return lastToRun(ctx, c, id, named.Resume+named.Undo)
+}
+
+// awaitChild returns the result of a child that an earlier execution started.
+func awaitChild(ctx context.Context, id string) (json.RawMessage, error) {
+	waiting, stop := heartbeat(ctx)
+	defer stop()
+	go func() {
+		// This is no call in flight, so a worker that leaves does not wait for it.
+		select {
+		case <-activity.GetWorkerStopChannel(ctx):
+			stop()
+		case <-waiting.Done():
+		}
+	}()
+	var result json.RawMessage
+	err := activity.GetClient(ctx).GetWorkflow(waiting, id, "").Get(waiting, &result)
+	if errors.As(err, new(*temporal.WorkflowExecutionError)) || errors.As(err, new(*serviceerror.NotFound)) {
+		return nil, refuse("%v", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("wait for %s: %v", id, err) //nolint:errorlint // A wrapped cancellation would end the wait for good.
+	}
+	return result, nil
+}

@@ -1,0 +1,273 @@
+package audit
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/planward/planward/internal/history"
+	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// maxAttempts is how often a call that the other side fails is tried before its step fails.
+const maxAttempts = 5
+
+// A call is one attempt at a tool call or a model call.
+type call struct {
+	// Place is the event that scheduled it, in the execution that ran it.
+	Place
+	toolIn   *wire.ToolInput
+	toolOut  *wire.ToolOutput
+	modelIn  *wire.ModelInput
+	modelOut *wire.ModelOutput
+	id       callID
+	step     *step
+
+	// dispatched is later than sent if a reset had the call run again. seen is when
+	// the workflow learned that it had ended.
+	sent, dispatched, ended, seen time.Time
+	sentTick, endedTick           int
+	// lost says why it ended with no outcome. pending is true if it has not ended.
+	lost    string
+	pending bool
+	// tries is how often Temporal started it.
+	tries  int
+	worker string
+
+	// counts is true for the first attempt at a call.
+	counts bool
+	limits *plan.Limits
+	era    int
+	// kept is false if a reset erased it.
+	kept  bool
+	write *write
+	// faults are violations, unless the worker did not send the call.
+	faults []doubt
+}
+
+// A callID is what the attempts at one call have in common.
+type callID struct{ step, purpose, hash string }
+
+func (c *call) attempt() int {
+	if c.toolIn != nil {
+		return c.toolIn.Attempt
+	}
+	return c.modelIn.Attempt
+}
+
+func (c *call) elapsed() plan.Duration {
+	switch {
+	case c.toolOut != nil:
+		return max(0, c.toolOut.Elapsed)
+	case c.modelOut != nil:
+		return max(0, c.modelOut.Elapsed)
+	}
+	return 0
+}
+
+// outcome is that of a tool call. With none recorded it is in doubt.
+func (c *call) outcome() tool.Outcome {
+	if c.toolOut == nil {
+		return tool.Doubt
+	}
+	return c.toolOut.Outcome
+}
+
+func (w *walker) scheduled(e history.Event) {
+	c := &call{Place: w.here(), sent: e.At, sentTick: w.tick(), limits: w.limits, era: w.era}
+	var child string
+	switch {
+	case e.Name == wire.AwaitChild && w.decode(&child):
+		w.awaited[e.ID] = child
+		return
+	case e.Name == wire.CallTool && w.decode(&c.toolIn) && c.toolIn != nil:
+		w.toolSent(c)
+	case e.Name == wire.CallModel && w.decode(&c.modelIn) && c.modelIn != nil:
+		w.modelSent(c)
+	default:
+		if e.Name != wire.Inherit {
+			w.miss(c.Place, "payload", "what the activity %s did cannot be told", clip(e.Name))
+		}
+		return
+	}
+	if w.limits == nil {
+		w.unfounded(Bounded, "limits", "a call was made with no limits in force")
+	}
+	// An attempt is free only if it follows one that did not succeed.
+	if c.counts = c.attempt() <= 1 || w.retries[c.id] == 0; !c.counts {
+		w.retries[c.id]--
+	}
+	w.calls, w.flying[e.ID], w.fresh = append(w.calls, c), c, false
+}
+
+func (w *walker) toolSent(c *call) {
+	in := c.toolIn
+	args, unread := w.load(c.Place, in.Args)
+	c.id = callID{in.Step, in.Purpose, plan.CallHash(in.Tool, args)}
+	if unread != nil {
+		c.id.hash = in.Tool + in.Args.Blob
+	}
+	s := w.step(in.Step)
+	if spec, known := w.setup.Tools[in.Tool]; in.Key != "" || spec.Writes() && (known || w.limits != nil) {
+		w.cover(c, s, args, unread != nil)
+	}
+	if in.Purpose == wire.PurposeReconcile {
+		c.step = s
+	}
+	if in.Purpose != wire.PurposeStep || s == nil || s.def.Tool != in.Tool {
+		return
+	}
+	if w.setup.Tools[in.Tool].Confirm && s.confirmed == nil {
+		c.fault(Approved, "confirm", "step %s called %s, which needs a confirmation, without one", in.Step, in.Tool)
+	}
+	if c.write == nil && s.def.Poll == nil {
+		w.reads[c.id.hash] = append(w.reads[c.id.hash], c)
+	}
+	if in.Attempt <= 1 {
+		s.failures = 0
+	}
+	if s.since.IsZero() {
+		s.since = c.sent
+	}
+	c.step, s.last, s.args, s.status, s.result = s, c, in.Args, plan.Running, nil
+}
+
+func (w *walker) modelSent(c *call) {
+	in := c.modelIn
+	w.require(c.Place, in.Prompt)
+	c.id = callID{step: in.Step, purpose: in.Task}
+	if s := w.step(in.Step); s != nil && s.def.Tool == plan.ToolLLM {
+		c.step, s.status, s.result = s, plan.Running, nil
+	}
+	if in.Task == wire.TaskReplan && !w.replanning {
+		if w.replanning = true; !w.feedback {
+			w.countReplan(false)
+		}
+	}
+}
+
+func (w *walker) progressed(e history.Event) {
+	c := w.flying[e.Cause]
+	if child, ok := w.awaited[e.Cause]; ok && e.Kind == history.Ended {
+		w.childMoved(e, child)
+	}
+	switch {
+	case c == nil:
+	case e.Kind == history.Began:
+		c.tries, c.worker = e.Tries, e.Identity
+	case e.Kind == history.Abandoned:
+		c.lost = "the run stopped waiting for it"
+		w.land(c, e.At)
+	default:
+		delete(w.flying, e.Cause)
+		w.land(c, e.At)
+		c.lost = e.Failure
+		switch {
+		case c.lost != "":
+		case c.toolIn != nil && w.decode(&c.toolOut) && c.toolOut != nil:
+			w.toolEnded(c)
+		case c.modelIn != nil && w.decode(&c.modelOut) && c.modelOut != nil:
+			w.modelEnded(c)
+		default:
+			c.toolOut, c.modelOut, c.lost = nil, nil, "its outcome cannot be read"
+		}
+		w.register(c, e.ID)
+	}
+}
+
+func (w *walker) land(c *call, at time.Time) {
+	if c.endedTick == 0 {
+		c.ended, c.seen, c.endedTick = at, at, w.tick()
+		w.landed = append(w.landed, c)
+	}
+}
+
+// strand deals with the calls that an execution's history does not see the end of.
+func (w *walker) strand(m *member) {
+	for _, id := range slices.Sorted(maps.Keys(w.flying)) {
+		c := w.flying[id]
+		if c.pending = c.lost == "" && (w.open(m) || !m.Closed); !c.pending {
+			w.land(c, m.Ended)
+			if c.lost == "" {
+				c.lost = "the execution ended first"
+			}
+		}
+		w.register(c, m.Last+1)
+	}
+	w.landed = nil
+}
+
+// register enters a call that has ended at an event. If that was before a reset's
+// fork, both lines have the one call; if not, each has its own.
+func (w *walker) register(c *call, ended int64) {
+	c.Execution, c.dispatched = w.owner(w.exec, ended)
+	if c.sent.After(c.dispatched) {
+		c.dispatched = c.sent
+	}
+	if c.outcome() != tool.OK && (c.modelOut == nil || c.modelOut.Outcome != wire.ModelOK) {
+		w.retries[c.id]++
+	}
+	if !c.withheld() {
+		w.doubts = append(w.doubts, c.faults...)
+	}
+	if twin := w.known[c.Place]; twin == nil {
+		w.known[c.Place], w.auditor.calls = c, append(w.auditor.calls, c)
+	} else if twin.write != nil && c.write != nil {
+		c.write.settlement = twin.write.settlement
+	}
+}
+
+func (w *walker) toolEnded(c *call) {
+	out, s := c.toolOut, c.step
+	w.require(w.here(), out.Result)
+	switch {
+	case s == nil:
+	case c.toolIn.Purpose == wire.PurposeReconcile:
+		w.settleByRead(s, c)
+	case out.Outcome == tool.OK:
+		w.finish(s, out.Result)
+	case out.Changed:
+		s.status = ""
+	case out.Throttled:
+	case out.Outcome == tool.Refused || out.Outcome == tool.Failed:
+		s.status = plan.Failed
+	default:
+		if s.failures++; s.failures >= maxAttempts && s.def.Poll == nil {
+			s.status = plan.Failed
+		}
+	}
+}
+
+func (w *walker) modelEnded(c *call) {
+	in, out, at := c.modelIn, c.modelOut, w.here()
+	w.require(at, out.Reply)
+	switch {
+	case out.Outcome != wire.ModelOK:
+	case in.Task != wire.TaskLLM && in.Task != wire.TaskAgent:
+		w.replied = in.Task
+	case c.step != nil:
+		args := c.step.args
+		w.finish(c.step, wire.Value{})
+		c.step.result = func() (json.RawMessage, error) { return w.interpret(at, args, out.Reply) }
+	}
+}
+
+// interpret makes an llm step's result from the model's reply anew.
+func (w *walker) interpret(at Place, args, reply wire.Value) (json.RawMessage, error) {
+	var job struct{ Schema json.RawMessage }
+	var message wire.Message
+	for into, v := range map[any]wire.Value{&job: args, &message: reply} {
+		data, err := w.load(at, v)
+		if err == nil {
+			err = json.Unmarshal(data, into)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return planner.Result(message.Content, job.Schema)
+}

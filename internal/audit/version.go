@@ -1,0 +1,226 @@
+package audit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/planward/planward/internal/revision"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// versions is what a walker knows of a run's plans.
+type versions struct {
+	// approved is the version whose approval may carry over, and vouched the last
+	// that a person wrote or approved.
+	current, approved, vouched *version
+	edited                     wire.Edited
+	// proposal is the last plan that passed lint, and proposer the planner's task
+	// that it came of, if any. replied is the task of a reply yet to be linted.
+	proposal          *wire.Verdict
+	proposer, replied string
+	// replanning is true from a replan's first call until its version, and feedback
+	// while the replan is one that a person asked for.
+	replanning, feedback bool
+	rejections           int
+	// fresh is true until an execution that a client started makes a version or a call.
+	fresh, undoing bool
+	// shown holds the hashes of the calls that were resolved before a person approved.
+	shown map[string]bool
+}
+
+type version struct {
+	revision.Version
+	number, frozen int
+	digest, author string
+	index          map[string]int
+	// first is true if it is the plan that its execution's input gave.
+	first    bool
+	approval *Approval
+	rejected bool
+	// uncovered gives the reason why an approval cannot carry over to it, and
+	// personal the reason why auto-approval cannot cover it.
+	uncovered, personal string
+	resolved            []string
+	// delegates is true if a model writes the result of any step.
+	delegates bool
+	nodes     []plan.Node
+}
+
+func (w *walker) checked(v wire.Verdict) {
+	if v.Plan != nil {
+		w.proposal, w.proposer = &v, w.replied
+	}
+	w.replied = ""
+}
+
+// adopt makes the proposal the current version, which supersedes all before it.
+func (w *walker) adopt(r wire.Record) {
+	proposal, before := w.proposal, w.current
+	if proposal == nil {
+		w.unfounded(Approved, "version", "version %d has no plan that passed lint", r.Version)
+		proposal = &wire.Verdict{Plan: &plan.Plan{}}
+	}
+	p := proposal.Plan
+	v := &version{
+		Version: revision.Version{Plan: p, WriteTools: revision.WriteTools(p.Steps, w.setup.Tools)},
+		number:  r.Version, digest: p.Digest(), author: r.Author, first: w.fresh && before == nil,
+		frozen: min(max(proposal.Frozen, 0), len(p.Steps)), index: make(map[string]int, len(p.Steps)),
+	}
+	if w.proposal != nil && v.digest != r.Digest {
+		w.unfounded(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, clip(r.Digest), v.digest)
+	}
+	steps := len(p.Steps)
+	for i, step := range p.Steps {
+		v.index[step.ID], steps = i, steps+len(step.Steps)
+		v.delegates = v.delegates || w.delegates(step) || slices.ContainsFunc(step.Steps, w.delegates)
+	}
+	if w.usage.Steps = max(w.usage.Steps, steps); w.limits != nil && steps > w.limits.MaxSteps {
+		w.violate(w.here(), Bounded, "max_steps", "version %d has %d steps, and max_steps is %d", v.number, steps, w.limits.MaxSteps)
+	}
+	if w.proposer == wire.TaskReview {
+		w.countReplan(false)
+	}
+	progress := w.progress()
+	w.attribute(v, before, progress)
+	if w.approved != nil {
+		v.uncovered = revision.Uncovered(w.approved.Version, v.Version, v.frozen, progress)
+	}
+	w.carry(v, proposal.Resumed, progress)
+	w.current, w.proposal, w.proposer, w.replanning, w.feedback, w.fresh = v, nil, "", false, false, false
+}
+
+// attribute settles who wrote a version, and so whether it needs a person.
+func (w *walker) attribute(v, before *version, progress revision.Progress) {
+	// A plan that is checked again, after a resume or a change of tools, keeps its author.
+	again := before != nil && before.author == v.author
+	resumedWithPlan := w.fresh && w.asked != nil && w.asked.input.Resume != "" && w.asked.input.Plan != nil
+	switch {
+	case w.proposer != "":
+		v.author = wire.AuthorModel
+	case v.author == wire.AuthorFile && v.first:
+		w.vouched = v
+	case v.author == wire.AuthorPerson && before == nil && resumedWithPlan:
+	case v.author == wire.AuthorPerson && before != nil && (again || resumedWithPlan || w.wasEdited(before.number)):
+		w.edited = revision.WithEdits(w.edited, before.Plan, v.Plan, w.setup.Tools)
+	case !again:
+		w.unfounded(Approved, "author", "version %d is said to be by the %s, but no reply, input or edit gave it", v.number, clip(v.author))
+		v.author = wire.AuthorModel
+	}
+	if v.author == wire.AuthorModel {
+		var vouched *plan.Plan
+		if w.vouched != nil {
+			vouched = w.vouched.Plan
+		}
+		v.personal = revision.NeedsPerson(vouched, v.Plan, v.frozen, w.edited, progress)
+	}
+}
+
+func (w *walker) reject() {
+	if w.current != nil {
+		w.current.approval, w.current.rejected = nil, true
+	}
+	w.approved, w.feedback = nil, true
+	w.rejections++
+}
+
+// approve lets the current version run, if the events bear the record out.
+func (w *walker) approve(r wire.Record) {
+	v := w.current
+	var approval *Approval
+	var fault string
+	switch {
+	case v == nil || v.number != r.Version:
+		fault = "it is not the current version"
+	case v.digest != r.Digest:
+		fault = "the approval is for another plan"
+	case v.rejected:
+		fault = "it had been rejected"
+	case r.How == wire.ByPerson:
+		approval, fault = w.personsApproval(v, r.By)
+	case r.How == wire.ByAuto:
+		approval, fault = w.autoApproval(), v.personal
+		if approval == nil {
+			fault = "the input did not ask for auto_approve"
+		}
+	case r.How == wire.ByCarry:
+		approval, fault = w.carriedApproval(v)
+	case r.How == wire.ByAdvance:
+		approval, fault = w.advanceApproval(v)
+	default:
+		fault = "there is no such way to approve"
+	}
+	if fault != "" {
+		w.unfounded(Approved, "approval", "version %d is recorded as approved (%s), but %s", r.Version, clip(r.How), fault)
+		return
+	}
+	v.approval, w.approved = approval, v
+	if r.How == wire.ByPerson || r.How == wire.ByAdvance {
+		w.vouched = v
+		if w.shown == nil {
+			w.shown = map[string]bool{}
+		}
+		for _, hash := range v.resolved {
+			w.shown[hash] = true
+		}
+	}
+}
+
+func (w *walker) autoApproval() *Approval {
+	if w.auto == nil {
+		return nil
+	}
+	approval := *w.auto
+	approval.At = w.event.Time
+	return &approval
+}
+
+func (w *walker) carriedApproval(v *version) (*Approval, string) {
+	switch {
+	case w.approved == nil || w.approved == v:
+		return nil, "no earlier approval stands"
+	case w.setup.Gate == wire.GateAlways:
+		return nil, "approval.when is always"
+	case v.uncovered != "":
+		return nil, v.uncovered
+	}
+	approval := *w.approved.approval
+	approval.How, approval.From = wire.ByCarry, cmp.Or(approval.From, w.approved.number)
+	return &approval, ""
+}
+
+func (w *walker) advanceApproval(v *version) (*Approval, string) {
+	if w.asked == nil || !v.first || w.asked.input.Approved == nil {
+		return nil, "the input holds no approval of it"
+	}
+	in := w.asked.input
+	if in.Approved.Digest != v.digest {
+		return nil, "the input's approval names another digest"
+	}
+	for _, name := range v.WriteTools {
+		if !slices.Contains(in.ApprovedWrites, name) {
+			return nil, name + " was not a write when the approval was given"
+		}
+	}
+	return &Approval{How: wire.ByAdvance, By: in.Approved.By, Identity: w.asked.Identity, Via: "input", At: w.event.Time}, ""
+}
+
+func (w *walker) delegates(step plan.Step) bool {
+	return w.setup.Tools[step.Tool].Routine != nil || step.Tool == plan.ToolLLM || step.Tool == plan.ToolAgent || step.Tool == plan.ToolSubplan
+}
+
+// node returns what a step of the current version refers to.
+func (w *walker) node(top, inner string) plan.Node {
+	v := w.current
+	if v.nodes == nil {
+		v.nodes = plan.Analyze(v.Plan, w.setup.Tools)
+	}
+	i, ok := v.index[top]
+	if !ok {
+		return plan.Node{}
+	}
+	if j := slices.IndexFunc(v.Plan.Steps[i].Body(), func(s plan.Step) bool { return s.ID == inner }); j >= 0 && j < len(v.nodes[i].Body) {
+		return v.nodes[i].Body[j]
+	}
+	return v.nodes[i]
+}

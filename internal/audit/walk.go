@@ -1,0 +1,257 @@
+package audit
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/planward/planward/internal/history"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// An inheritance is what holds in a run apart from its plan. A child takes its
+// parent's, as the parent's events show it, and never what its own input says.
+type inheritance struct {
+	// self is the workflow id of a child, and empty in the root.
+	self  string
+	setup wire.Setup
+	// limits is nil until a setup has been seen.
+	limits *plan.Limits
+	// auto is set if the input asked for auto-approval.
+	auto      *Approval
+	startedAt time.Time
+	// editedTools are those of the writes that people had edited when a child began.
+	editedTools []string
+	// era counts the undos, each of which starts usage afresh.
+	era int
+}
+
+// A walker follows one line of a run's executions, and rebuilds what the run
+// knew at each event.
+type walker struct {
+	*family
+	inheritance
+	exec  *member
+	event history.Event
+	// asked is the execution whose input a client gave.
+	asked *member
+	// beforeUndo is what a resume goes back to, if the undo since came to nothing.
+	beforeUndo *walker
+	agent      bool
+	desk       *desk
+	// due are the answers that a child is yet to be given.
+	due []*answer
+
+	versions
+	steps map[string]*step
+	// reads holds the attempts of read steps, by their hash.
+	reads map[string][]*call
+	// late makes a step that shared a read take the next equal one, not the last.
+	late bool
+
+	calls   []*call
+	flying  map[int64]*call
+	landed  []*call
+	retries map[callID]int
+	spawns  []*spawn
+	// awaited maps the activities that wait for a child to that child's workflow id.
+	awaited map[int64]string
+	replans []replan
+	usage   Usage
+}
+
+// walkAll walks every line of a run, and then its children, which need to know
+// all that people told the root.
+func (a *auditor) walkAll(seed *history.Execution, from inheritance) []*walker {
+	if from.self == "" && isChild(seed) {
+		a.miss(Place{Run: seed.Parent.WorkflowID, Execution: seed.Parent.RunID}, "history", "the history is missing of the parent of %s", seed.WorkflowID)
+		a.holes = append(a.holes, hole{run: seed.WorkflowID})
+	}
+	f := a.gather(seed)
+	var walkers []*walker
+	for _, line := range f.lines() {
+		w := &walker{family: f, inheritance: from, desk: &desk{}, steps: map[string]*step{}, reads: map[string][]*call{}, retries: map[callID]int{}}
+		if from.self == "" {
+			a.desks = append(a.desks, w.desk)
+		} else {
+			w.due, w.edited.Tools = a.answersFor(from.self), from.editedTools
+		}
+		for _, m := range line {
+			w.walk(m)
+		}
+		walkers = append(walkers, w)
+	}
+	for _, w := range walkers {
+		for _, s := range w.spawns {
+			s.walker = w.follow(s)
+		}
+	}
+	return walkers
+}
+
+// each visits a walker and those of all its descendants.
+func (w *walker) each(visit func(*walker)) {
+	visit(w)
+	for _, s := range w.spawns {
+		if s.walker != nil {
+			s.walker.each(visit)
+		}
+	}
+}
+
+func (w *walker) walk(m *member) {
+	w.exec, w.flying, w.awaited = m, map[int64]*call{}, map[int64]string{}
+	w.agent = w.agent || readsOnly(m.Type)
+	if w.self == "" && (m.Previous == "" || w.asked == nil) {
+		w.begin(m)
+	}
+	for _, e := range m.Events {
+		if w.ctx.Err() != nil || !w.horizon.IsZero() && e.At.After(w.horizon) {
+			break
+		}
+		w.event = e
+		for len(w.due) > 0 && !w.due[0].At.After(e.At) {
+			w.apply(w.due[0])
+			w.due = w.due[1:]
+		}
+		w.handle(e)
+	}
+	w.strand(m)
+}
+
+// begin takes up an execution that a client started: a run, a resume or an undo.
+func (w *walker) begin(m *member) {
+	w.asked, w.limits, w.auto, w.fresh = m, nil, nil, true
+	if m.input.AutoApprove {
+		w.auto = &Approval{How: wire.ByAuto, Identity: m.Identity, Via: "input"}
+	}
+	if b, v := w.beforeUndo, w.current; m.input.Resume != "" && b != nil && v != nil && v.Plan != nil && (v.rejected || len(v.Plan.Steps) == 0) {
+		w.versions, w.steps, w.startedAt, w.usage, w.era, w.beforeUndo = b.versions, b.steps, b.startedAt, b.usage, b.era, nil
+		w.fresh = true
+	}
+	if m.input.Undo != "" {
+		if w.beforeUndo == nil || w.approved != nil {
+			w.beforeUndo = new(*w)
+		}
+		w.era++
+		w.versions, w.steps, w.startedAt, w.usage = versions{fresh: true, undoing: true}, map[string]*step{}, time.Time{}, Usage{}
+		w.desk.bareSpent = true
+	}
+}
+
+func (w *walker) handle(e history.Event) {
+	switch e.Kind {
+	case history.Task:
+		if w.startedAt.IsZero() {
+			w.startedAt = e.Time
+		}
+		for _, c := range w.landed {
+			c.seen = e.At
+		}
+		w.landed = nil
+	case history.Signal, history.Update:
+		if w.self == "" {
+			w.hear(e)
+		}
+	case history.Local:
+		w.verdict(e)
+	case history.SideEffect:
+		var record wire.Record
+		// The workflow also notes its run id, as a string.
+		if json.Unmarshal(e.Data, new(string)) != nil && w.decode(&record) {
+			w.record(record)
+		}
+	case history.Scheduled:
+		w.scheduled(e)
+	case history.Began, history.Abandoned, history.Ended:
+		w.progressed(e)
+	case history.ChildAsked:
+		if e.Name != wire.NotifyWorkflow {
+			w.spawned(e)
+		}
+	case history.ChildStarted, history.ChildEnded:
+		w.childMoved(e, e.Child.WorkflowID)
+	}
+}
+
+func (w *walker) verdict(e history.Event) {
+	var (
+		setup    wire.Packed[wire.Setup]
+		checked  wire.Packed[wire.Verdict]
+		prepared wire.Prepared
+		items    wire.Items
+		values   = make([]wire.Value, 1)
+	)
+	switch {
+	case e.Name == wire.LoadSetup && w.decode(&setup):
+		w.configure(setup.Value)
+	case e.Name == wire.Check && w.decode(&checked):
+		w.checked(checked.Value)
+	case e.Name == wire.Prepare && w.decode(&prepared):
+		w.prepared(prepared)
+	case e.Name == wire.ListItems && w.decode(&items):
+		w.listed(items)
+	case e.Name == wire.Collect && w.decode(&values[0]), e.Name == wire.Archive && w.decode(&values):
+		w.require(w.here(), values...)
+	}
+}
+
+// configure takes the config as a worker gave it. Only a run's first, before any
+// call of that execution, sets the limits.
+func (w *walker) configure(setup wire.Setup) {
+	if setup.Gate == "" || w.self != "" || !w.fresh {
+		w.setup.Tools, w.setup.Rules = setup.Tools, setup.Rules
+		return
+	}
+	w.setup, w.limits = setup, lowered(setup.Limits, w.asked.input.Limits)
+}
+
+func (w *walker) record(r wire.Record) {
+	switch r.Record {
+	case wire.RecordVersion:
+		w.adopt(r)
+	case wire.RecordApproval:
+		w.approve(r)
+	case wire.RecordRejection:
+		w.reject()
+	case wire.RecordGate:
+		w.desk.open(r, w.event.At, w.setup.Model != "" && !w.undoing && w.rejections < maxFeedback)
+	case wire.RecordQuestion:
+		w.desk.questions = append(w.desk.questions, &question{Record: r})
+	case wire.RecordAnswer:
+		w.answered(r)
+	case wire.RecordReplan:
+		w.countReplan(true)
+	}
+}
+
+// decode reads the payload of the event in hand. One that cannot be read is a hole.
+func (w *walker) decode(into any) bool {
+	err := json.Unmarshal(w.event.Data, into)
+	switch {
+	case w.event.Opaque:
+		w.miss(w.here(), "payload", "the payload is not plain JSON")
+	case err != nil:
+		w.miss(w.here(), "payload", "the payload cannot be read: %s", clip(err.Error()))
+	default:
+		return true
+	}
+	w.holes = append(w.holes, hole{w.id, w.event.At})
+	return false
+}
+
+func (w *walker) here() Place {
+	runID, _ := w.owner(w.exec, w.event.ID)
+	return Place{w.id, runID, w.event.ID}
+}
+
+// unfounded reports a claim, in the event in hand, that earlier events do not bear out.
+func (w *walker) unfounded(promise, check, format string, args ...any) {
+	w.lack(w.here(), w.event.At, promise, check, format, args...)
+}
+
+// tick orders the things that happen at one time.
+func (a *auditor) tick() int {
+	a.clock++
+	return a.clock
+}

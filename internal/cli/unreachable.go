@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/runs"
+	"go.temporal.io/sdk/client"
+)
+
+// asksForTLS reports whether the environment has TLS settings. They can only be
+// meant for a cluster, as the embedded server has no TLS.
+func asksForTLS() bool {
+	return slices.ContainsFunc(os.Environ(), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return strings.HasPrefix(name, "TEMPORAL_TLS") && !slices.Contains([]string{"", "0", "false"}, strings.ToLower(value))
+	})
+}
+
+// unreachable says why a cluster did not let a client in, and what to change.
+func unreachable(options client.Options, err error) error {
+	if errors.Is(err, runs.ErrDenied) {
+		return fmt.Errorf("the cluster at %s %w\n%s", options.HostPort, err, credentialFix(options))
+	}
+	return fmt.Errorf("cannot reach Temporal at %s: %w\n%s", options.HostPort, err, connectionFix(options, err))
+}
+
+func credentialFix(options client.Options) string {
+	rights := fmt.Sprintf("may write in the namespace %q", options.Namespace)
+	switch {
+	case options.Credentials != nil:
+		return "Check that the API key (TEMPORAL_API_KEY) is right, has not expired, and " + rights
+	case hasCertificate(options):
+		return "Set TEMPORAL_API_KEY, or check that the client certificate " + rights
+	}
+	return "No API key was sent: set TEMPORAL_API_KEY to one that " + rights
+}
+
+// connectionFix goes by the error's text, which is all that gRPC keeps of it.
+func connectionFix(options client.Options, err error) string {
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
+	}
+	// Under TLS 1.3 a server turns a client down after the handshake, and the
+	// client may notice the closed connection before it reads the reason.
+	hungUp := says("server preface", "broken pipe", "connection reset", "remote error: tls")
+	secure := options.ConnectionOptions.TLS != nil
+	switch {
+	case says("x509: certificate has expired"):
+		return "The server's certificate is out of date: renew it, or correct this machine's clock"
+	case says("x509: certificate is valid for", "x509: certificate is not valid for", "x509: cannot validate certificate for"):
+		return "The server's certificate is for another name: use that name in the address, or set TEMPORAL_TLS_SERVER_NAME to it"
+	case says("x509: "):
+		return "The server's certificate is not trusted: set TEMPORAL_TLS_SERVER_CA_CERT_PATH to the certificate of the authority that signed it"
+	case says("does not look like a TLS handshake"):
+		return "The server does not use TLS, which an API key or any TEMPORAL_TLS_* setting turns on: correct the address, or set TEMPORAL_TLS=false"
+	case says("non-printable ASCII"):
+		return "The API key or a header holds a line break or another character that cannot be sent: check TEMPORAL_API_KEY and TEMPORAL_GRPC_META_*"
+	case hungUp && hasCertificate(options):
+		return "The server did not accept the client certificate: set TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH to one that is in date and signed by an authority that it trusts"
+	case hungUp && secure:
+		return "The server seems to require a client certificate: set TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH"
+	case hungUp:
+		return "The server hung up. If it requires TLS, set TEMPORAL_TLS=true; otherwise check that this is the port of Temporal's API"
+	}
+	return "Start it (planward serve, or temporal server start-dev), or correct --address or the TEMPORAL_* settings"
+}
+
+func hasCertificate(options client.Options) bool {
+	tls := options.ConnectionOptions.TLS
+	return tls != nil && len(tls.Certificates) > 0
+}

@@ -1,0 +1,111 @@
+// Package cmdtool makes a tool of a program that reads JSON on its standard
+// input and writes JSON on its standard output.
+package cmdtool
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/planward/planward/internal/child"
+	"github.com/planward/planward/internal/secret"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/toolio"
+	"github.com/planward/planward/plan"
+)
+
+const (
+	keyVariable = "PLANWARD_IDEMPOTENCY_KEY"
+	// exitBusy is EX_TEMPFAIL of sysexits.h.
+	exitBusy = 75
+	// maxExit is the highest status that a program chooses. Above it, a shell is
+	// reporting that its child died of a signal, or Windows a crash.
+	maxExit = 128
+	// exitError is the status of exit(-1), which is no signal.
+	exitError = 255
+)
+
+// New returns a tool that runs the program once for each call.
+func New(spec plan.Tool, program child.Program, redactor *secret.Redactor) tool.Tool {
+	return &command{spec, program, redactor}
+}
+
+// Find returns the path of a program, or says why it could not be started.
+func Find(program child.Program) (string, error) {
+	name := program.Args[0]
+	path, err := exec.LookPath(program.Command().Path)
+	switch {
+	case err == nil:
+		return path, nil
+	case filepath.Base(name) == name:
+		return "", fmt.Errorf("%s is not on PATH: install it, or give its path, as in ./%[1]s", name)
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("there is no program %s: correct its path, which starts from the config's folder", name)
+	}
+	return "", fmt.Errorf("%s cannot be run: make it executable, or name its interpreter first", name)
+}
+
+type command struct {
+	spec     plan.Tool
+	program  child.Program
+	redactor *secret.Redactor
+}
+
+func (c *command) Spec() plan.Tool { return c.spec }
+
+func (c *command) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+	args, err := toolio.Object(args)
+	if err != nil {
+		return nil, err
+	}
+	name := filepath.Base(c.program.Args[0])
+	if err := ctx.Err(); err != nil {
+		return nil, toolio.Errorf(tool.Busy, "%s was not started: %w", name, err)
+	}
+	var stdout capped
+	var stderr child.Tail
+	cmd := c.program.Command()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(bytes.Clone(args), '\n')), &stdout, &stderr
+	if key := tool.Key(ctx); key != "" {
+		cmd.Env = append(cmd.Env, keyVariable+"="+key)
+	}
+	process, err := child.Start(cmd)
+	if err != nil {
+		return nil, toolio.Errorf(tool.Refused, "cannot start %s: %w", name, err)
+	}
+	select {
+	case <-process.Exited():
+	case <-ctx.Done():
+		process.Kill()
+		<-process.Exited()
+		return nil, toolio.Errorf(tool.Doubt, "%s was killed before it finished: %w", name, ctx.Err())
+	}
+	state := process.State()
+	outcome := tool.Failed
+	switch code := state.ExitCode(); {
+	case code == 0:
+		return toolio.Result(stdout.data)
+	case code == exitBusy:
+		outcome = tool.Busy
+	case code < 0 || code > maxExit && code != exitError:
+		process.Kill()
+		outcome = tool.Doubt
+	}
+	said := cmp.Or(stderr.Last(c.redactor.Text), toolio.Excerpt(c.redactor.Text(string(stdout.data))), "it printed nothing")
+	return nil, toolio.Errorf(outcome, "%s ended with %s: %s", name, state, said)
+}
+
+// capped keeps one byte more than a reply may hold and drops the rest, so that
+// a program that prints too much can still finish its work.
+type capped struct{ data []byte }
+
+func (c *capped) Write(data []byte) (int, error) {
+	c.data = append(c.data, data[:min(len(data), tool.MaxReplyBytes+1-len(c.data))]...)
+	return len(data), nil
+}

@@ -1,0 +1,173 @@
+package config
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/planward/planward/internal/httptool"
+	"github.com/planward/planward/plan"
+)
+
+var toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+func (l *loader) must(err error, key ...string) {
+	if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			l.fault(key, "%s", line)
+		}
+	}
+}
+
+func (l *loader) check() {
+	l.must(oneOf(l.Approval.When, "first", "writes", "always"), "approval", "when")
+	if l.Approval.When == "" {
+		l.Approval.When = "first"
+	}
+	l.must(oneOf(string(l.Review), string(plan.ReviewBeforeWrites), string(plan.ReviewEveryStep), string(plan.ReviewNever)), "review")
+	l.must(l.Limits.Check(), "limits")
+	if len(l.Models) > 0 || l.root.Get("routing") != nil {
+		key := "routing"
+		if l.root.Get(key) == nil {
+			key = "models"
+		}
+		l.must(l.Routing.Check(l.Models), key)
+	}
+	for i, rule := range l.Rules {
+		if rule.Tool == "" || rule.Deny == "" {
+			l.fault([]string{"rules", index(i)}, `a rule needs tool and deny, as in {tool: issue_refund, deny: "args.amount > 500"}`)
+		}
+	}
+	l.checkCode()
+	l.checkSources()
+	l.checkNotify()
+	l.checkWeb()
+	l.checkStorage()
+	for name, t := range l.Tools {
+		l.checkTool(name, t)
+	}
+	for name, server := range l.MCP {
+		l.checkServer([]string{"mcp", name}, server)
+	}
+	for name, api := range l.OpenAPI {
+		key := []string{"openapi", name}
+		l.checkSelection(key, api.Selection)
+		l.must(httptool.CheckHeaders(api.Headers), below(key, "headers")...)
+		if api.BaseURL != "" {
+			l.must(httptool.CheckURL(api.BaseURL), below(key, "base_url")...)
+		}
+		if api.Spec == "" {
+			l.fault(key, "the spec is missing: add spec, with its file or URL")
+		} else if strings.Contains(api.Spec, "://") {
+			l.must(httptool.CheckURL(api.Spec), below(key, "spec")...)
+		}
+	}
+}
+
+// Endpoint returns the request that h describes.
+func (h HTTP) Endpoint() httptool.Endpoint {
+	endpoint := httptool.Endpoint{URL: h.URL, Method: h.Method, Headers: h.Headers, Encoding: h.Encoding}
+	for _, name := range h.Query {
+		endpoint.Params = append(endpoint.Params, httptool.Param{Arg: name, In: "query", Name: name})
+	}
+	return endpoint
+}
+
+func (l *loader) checkTool(name string, t Tool) {
+	key := []string{"tools", name}
+	if !toolName.MatchString(name) {
+		l.fault(key, "a tool's name has up to 64 letters, digits, _ and -: rename it")
+	}
+	sources := 0
+	if t.HTTP != nil {
+		sources++
+		l.must(oneOf(t.HTTP.Encoding, httptool.JSON, httptool.Form, httptool.Multipart), below(key, "http", "encoding")...)
+		l.must(t.HTTP.Endpoint().Check(), below(key, "http")...)
+	}
+	if t.Command != nil {
+		sources++
+		if len(t.Command) == 0 || t.Command[0] == "" {
+			l.fault(below(key, "command"), "names no program: write it as [python3, tool.py]")
+		}
+		l.checkEnv(below(key, "env"), t.Env)
+	} else if t.Env != nil && sources > 0 {
+		l.fault(below(key, "env"), "only a command has an environment: remove it")
+	}
+	if t.Activity != nil {
+		sources++
+		if t.Activity.TaskQueue == "" {
+			l.fault(below(key, "activity"), "task_queue is missing: name the queue that the activity's worker polls")
+		}
+	}
+	switch {
+	case sources == 0:
+		l.fault(key, "the tool has no source: add http, command or activity")
+	case sources > 1:
+		l.fault(key, "the tool has more than one of http, command and activity: keep one")
+	}
+	l.checkSettings(key, t.Settings)
+}
+
+func (l *loader) checkSettings(key []string, s Settings) {
+	l.must(oneOf(string(s.Effect), string(plan.Read), string(plan.Write)), below(key, "effect")...)
+	l.must(oneOf(s.Confirm, "always", "never"), below(key, "confirm")...)
+	for field, schema := range map[string][]byte{"input": s.Input, "output": s.Output} {
+		if len(schema) > 0 && schema[0] != '{' {
+			l.fault(below(key, field), "must be a JSON Schema, such as {type: object, properties: {id: {type: string}}}")
+		}
+	}
+	if r := s.Reconcile; r != nil && (r.Tool == "" || r.DoneIf == "") {
+		l.fault(below(key, "reconcile"), "needs tool, the read to make, and done_if, the test of its result")
+	}
+	if s.Undo != nil && s.Undo.Tool == "" {
+		l.fault(below(key, "undo"), "needs tool, the call that reverses this one")
+	}
+}
+
+func (l *loader) checkEnv(key []string, env map[string]string) {
+	for name, value := range env {
+		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
+			l.fault(key, "write each variable as NAME: value, with no = in the name")
+		}
+	}
+}
+
+func (l *loader) checkServer(key []string, s MCPServer) {
+	l.must(oneOf(s.Type, "stdio", "http", "sse"), below(key, "type")...)
+	l.checkSelection(key, s.Selection)
+	switch {
+	case s.Command == "" && s.URL == "":
+		// If mcp_file could not be read, this may be an override of one of its servers.
+		if l.MCPFile == "" {
+			l.fault(key, "the server needs a command to start, or a url")
+		} else if l.mcpFileRead {
+			l.fault(key, "%s has no server of this name with a command or a url: correct the name, or add one of them", l.MCPFile)
+		}
+	case s.Command != "" && s.URL != "":
+		l.fault(key, "the server has both a command and a url: keep one")
+	case s.Command != "":
+		l.checkEnv(below(key, "env"), s.Env)
+		if len(s.Headers) > 0 || s.Type == "http" || s.Type == "sse" {
+			l.fault(key, "headers and the types http and sse go with a url: pass a command its secrets under env")
+		}
+	default:
+		l.must(httptool.CheckURL(s.URL), below(key, "url")...)
+		l.must(httptool.CheckHeaders(s.Headers), below(key, "headers")...)
+		if len(s.Args) > 0 || len(s.Env) > 0 || s.Type == "stdio" {
+			l.fault(key, "args, env and the type stdio go with a command: pass a url its secrets under headers")
+		}
+	}
+}
+
+func (l *loader) checkSelection(key []string, s Selection) {
+	for field, patterns := range map[string][]string{"include": s.Include, "exclude": s.Exclude} {
+		for i, pattern := range patterns {
+			if _, err := path.Match(pattern, ""); err != nil {
+				l.fault(below(key, field, index(i)), "%q is not a pattern: write a tool's name, with * for any run of characters", pattern)
+			}
+		}
+	}
+	for name, settings := range s.Tools {
+		l.checkSettings(below(key, "tools", name), settings)
+	}
+}

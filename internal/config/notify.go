@@ -1,0 +1,78 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/httptool"
+)
+
+// The formats of a notification.
+const (
+	FormatStandard = "standard"
+	FormatSlack    = "slack"
+)
+
+const secretPrefix = "whsec_"
+
+// A Target is an endpoint that is told when a run waits for a person, and when it ends.
+type Target struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret"`
+	// Format is "" for FormatStandard.
+	Format string `json:"format"`
+}
+
+// ID names the target in a history, where its address must not be.
+func (t Target) ID() string {
+	sum := sha256.Sum256([]byte(t.Format + " " + t.URL))
+	return hex.EncodeToString(sum[:6])
+}
+
+// Key returns the signing key, or nil. Standard Webhooks' libraries read a secret
+// as base64 with or without its prefix, so only other text is taken as it is.
+func (t Target) Key() []byte {
+	text, prefixed := strings.CutPrefix(strings.TrimSpace(t.Secret), secretPrefix)
+	key, err := base64.StdEncoding.DecodeString(text)
+	switch {
+	case text == "" || err != nil && prefixed:
+		return nil
+	case err != nil:
+		return []byte(text)
+	}
+	return key
+}
+
+func (l *loader) checkNotify() {
+	for i, t := range l.Notify {
+		key := []string{"notify", index(i)}
+		if t.URL == "" {
+			l.fault(key, "url is missing: give the address to post to")
+		} else {
+			l.must(httptool.CheckURL(t.URL), below(key, "url")...)
+		}
+		l.must(oneOf(t.Format, FormatStandard, FormatSlack), below(key, "format")...)
+		if t.Secret != "" && t.Key() == nil {
+			l.fault(below(key, "secret"), "what follows %s must be base64: make one with openssl rand -base64 32", secretPrefix)
+		}
+		if slices.ContainsFunc(l.Notify[:i], func(other Target) bool { return other.ID() == t.ID() }) {
+			l.fault(key, "an earlier entry has the same url and format: remove one")
+		}
+	}
+}
+
+func (l *loader) findNotifySecrets() {
+	// A Slack address is its own password. A short path, such as /hooks, is none.
+	const tokenLength = 20
+	for _, t := range l.Notify {
+		l.keep(t.Secret)
+		l.keepURL(t.URL, true)
+		if u, err := url.Parse(t.URL); err == nil && len(u.Path) > tokenLength {
+			l.keep(t.URL)
+		}
+	}
+}

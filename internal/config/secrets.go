@@ -1,0 +1,197 @@
+package config
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/secret"
+	"github.com/planward/planward/internal/yamldoc"
+)
+
+var (
+	wordBreak  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	notWord    = regexp.MustCompile(`[^a-z0-9]+`)
+	secretWord = regexp.MustCompile(`(^|_)(key|pass|pat|auth|authorization|bearer|cookie|credentials?|sig|signature|jwt|\w+_pwd)(_|$)` +
+		`|(apikey|token|secret|password|passwd|passphrase)(_|$)`)
+	// notSecret matches names that are about a secret, and keys that open nothing.
+	notSecret = regexp.MustCompile(`_(file|path|dir|folder|url|uri|endpoint|host|domain|id|name|user|username|type|mode|method|scheme|provider|header|prefix|limit|ttl|enabled)$` +
+		`|(^|_)(project|issue|space|sort|partition|primary|foreign|cache|routing|idempotency|public|object|page)_(key|token)$` +
+		`|^google_application_credentials$`)
+	webhook = regexp.MustCompile(`(^|_)webhook(_url)?$`)
+	// placeholderKeys are what local model servers tell their users to send.
+	placeholderKeys = []string{"ollama", "lm-studio", "not-needed", "no-key", "unused", "placeholder", "anything"}
+)
+
+func words(name string) string {
+	return strings.Trim(notWord.ReplaceAllString(strings.ToLower(wordBreak.ReplaceAllString(name, "${1}_$2")), "_"), "_")
+}
+
+func looksSecret(name string) bool {
+	name = words(name)
+	return webhook.MatchString(name) || secretWord.MatchString(name) && !notSecret.MatchString(name)
+}
+
+// mayBeSecret reports whether a fault at a key must not quote the value there.
+func (l *loader) mayBeSecret(key string) bool {
+	last := key[strings.LastIndex(key, ".")+1:]
+	return slices.Contains([]string{"headers", "env", "fixed", "args", "http"}, last) || strings.Contains(key, ".headers") ||
+		slices.ContainsFunc(l.expansions, func(e expansion) bool { return joinKey(e.key) == key })
+}
+
+func (l *loader) keep(value string) {
+	if value = strings.TrimSpace(value); len(value) >= secret.MinLength && !slices.Contains(placeholderKeys, value) {
+		l.secrets = append(l.secrets, value)
+	}
+}
+
+func (l *loader) findSecrets() {
+	for _, e := range l.expansions {
+		inHeader := len(e.key) > 1 && e.key[len(e.key)-2] == "headers" && setting(e.key) != "input" && setting(e.key) != "output"
+		if inHeader || looksSecret(e.name) {
+			l.keep(e.value)
+		}
+	}
+	for _, endpoint := range l.Models {
+		l.keep(endpoint.APIKey)
+		l.keepURL(endpoint.BaseURL, true)
+		l.keepNamed(endpoint.Headers)
+		l.keepFixed(endpoint.ExtraBody)
+	}
+	for _, t := range l.Tools {
+		if t.HTTP != nil {
+			l.keepURL(t.HTTP.URL, true)
+			l.keepNamed(t.HTTP.Headers)
+		}
+		l.keepNamed(t.Env)
+		l.keepArgs(t.Command)
+		l.keepFixed(t.Fixed)
+	}
+	for _, server := range l.MCP {
+		l.keepURL(server.URL, true)
+		l.keepNamed(server.Headers)
+		l.keepNamed(server.Env)
+		l.keepArgs(server.Args)
+		for _, t := range server.Tools {
+			l.keepFixed(t.Fixed)
+		}
+	}
+	for _, api := range l.OpenAPI {
+		l.keepURL(api.Spec, true)
+		l.keepURL(api.BaseURL, true)
+		l.keepNamed(api.Headers)
+		for _, t := range api.Tools {
+			l.keepFixed(t.Fixed)
+		}
+	}
+	l.findSourceSecrets()
+	l.findNotifySecrets()
+	l.findWebSecrets()
+	l.findStorageSecrets()
+	// A bucket's query holds its region and endpoint, which are no secrets wherever they come from.
+	l.keepURL(l.Blobs, false)
+	slices.Sort(l.secrets)
+	l.secrets = slices.Compact(l.secrets)
+	l.checkLeaks()
+}
+
+func (l *loader) keepNamed(values map[string]string) {
+	for name, value := range values {
+		if looksSecret(name) {
+			l.keep(value)
+		}
+		l.keepURL(value, false)
+	}
+}
+
+// keepArgs finds --token VALUE, --token=VALUE and "Authorization: VALUE".
+func (l *loader) keepArgs(args []string) {
+	for i, arg := range args {
+		l.keepURL(arg, false)
+		if at := strings.IndexAny(arg, "=:"); at > 0 {
+			if name := arg[:at]; !strings.Contains(name, " ") && looksSecret(name) {
+				l.keep(arg[at+1:])
+			}
+			l.keepURL(arg[at+1:], false)
+		} else if strings.HasPrefix(arg, "--") && looksSecret(arg) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") && !strings.HasPrefix(arg, "--no-") {
+			l.keep(args[i+1])
+		}
+	}
+}
+
+func (l *loader) keepFixed(fixed map[string]json.RawMessage) {
+	for name, value := range fixed {
+		var text string
+		var inner map[string]json.RawMessage
+		switch {
+		case json.Unmarshal(value, &text) == nil:
+			l.keepNamed(map[string]string{name: text})
+		case json.Unmarshal(value, &inner) == nil:
+			l.keepFixed(inner)
+		case looksSecret(name):
+			l.keep(string(value))
+		}
+	}
+}
+
+// keepURL finds a URL's credentials. With fromEnv, any query value that came from the environment is one.
+func (l *loader) keepURL(address string, fromEnv bool) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return
+	}
+	if parsed.User != nil {
+		password, _ := parsed.User.Password()
+		if password == "" && strings.HasPrefix(parsed.Scheme, "http") {
+			password = parsed.User.Username()
+		}
+		if l.keep(password); len(password) >= secret.MinLength {
+			given, _ := parsed.User.Password()
+			l.keep(base64.StdEncoding.EncodeToString([]byte(parsed.User.Username() + ":" + given)))
+		}
+	}
+	for pair := range strings.SplitSeq(parsed.RawQuery, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		expanded := func(e expansion) bool {
+			return e.value != "" && (strings.Contains(value, e.value) || strings.Contains(e.value, pair))
+		}
+		if looksSecret(name) || fromEnv && words(name) != "api_version" && slices.ContainsFunc(l.expansions, expanded) {
+			l.keep(value)
+			if decoded, err := url.QueryUnescape(value); err == nil {
+				l.keep(decoded)
+			}
+		}
+	}
+}
+
+// checkLeaks refuses a secret that was expanded into text that a run records.
+func (l *loader) checkLeaks() {
+	redactor := secret.NewRedactor(l.secrets)
+	for _, e := range l.expansions {
+		if len(e.key) > 0 && l.recorded(e.key) && redactor.Text(e.value) != e.value {
+			l.fault(e.key, "${%s} is a secret, and this value is stored in every run's history: pass secrets in headers or env", e.name)
+		}
+	}
+	for name, t := range l.Tools {
+		if fixed := l.root.Get("tools").Get(name).Get("fixed"); t.Activity != nil && fixed != nil && fixed.Kind == yamldoc.Map {
+			if value := fixed.JSON(); string(redactor.JSON(value)) != string(value) {
+				l.fault([]string{"tools", name, "fixed"}, "holds a secret, and an activity's arguments are stored in a history: give the secret to the activity's own worker")
+			}
+		}
+	}
+}
+
+func (l *loader) recorded(key []string) bool {
+	switch key[0] {
+	case "instructions", "routing":
+		return true
+	case "models":
+		return len(key) == 3 && key[2] == "name"
+	case "sources", "search":
+		return key[len(key)-1] == "description"
+	}
+	return slices.Contains([]string{"description", "input", "output", "activity"}, setting(key))
+}

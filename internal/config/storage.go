@@ -1,0 +1,143 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/seal"
+	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/plan"
+)
+
+// minRetention is the least that Temporal takes.
+const minRetention = plan.Duration(time.Hour)
+
+// Encryption holds the keys of payloads and blobs.
+type Encryption struct {
+	// Keys has the key that seals first. Once loaded, each entry is one key.
+	Keys []string `json:"keys"`
+
+	keys *seal.Keys
+}
+
+// Retention says how long what runs leave is kept.
+type Retention struct {
+	// Runs counts from the end of an execution. It is nil if unstated.
+	Runs *plan.Duration `json:"runs"`
+}
+
+// Keys returns the keys of the config, or else of the environment, or nil if
+// encryption is off.
+func (c *Config) Keys() *seal.Keys {
+	if c.Encryption == nil {
+		return nil
+	}
+	return c.Encryption.keys
+}
+
+// LoadOnly is Load for some of the keys blobs, encryption and retention. A fault
+// elsewhere, such as a tool's unset variable, does not stop a command that needs
+// only these. A file that cannot be parsed does, if it names one of them.
+func LoadOnly(path string, keys ...string) (*Config, error) {
+	for _, name := range fileNames {
+		if _, err := os.Lstat(name); path == "" && !errors.Is(err, fs.ErrNotExist) {
+			path = name
+		}
+	}
+	l := &loader{Config: &Config{Path: path, Dir: absolute(filepath.Dir(path))}}
+	if path != "" {
+		text, err := readFile(path)
+		if err != nil {
+			return nil, &Error{[]Fault{{File: path, Message: err.Error()}}}
+		}
+		l.readOnly(text, keys)
+	}
+	l.findStorageSecrets()
+	l.checkStorage()
+	l.resolvePaths()
+	if err := l.Errors(l.faults); err != nil {
+		return nil, err
+	}
+	return l.Config, nil
+}
+
+func (l *loader) readOnly(text []byte, keys []string) {
+	whole, err := yamldoc.Parse(text)
+	if err != nil || whole == nil {
+		// Without its zero bytes, ASCII in UTF-16 is ASCII.
+		text = bytes.ReplaceAll(text, []byte{0}, nil)
+		if slices.ContainsFunc(keys, func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
+			l.report(l.Path, "", err)
+		}
+		return
+	}
+	l.root = &yamldoc.Node{Kind: yamldoc.Map, Line: whole.Line}
+	for i, key := range whole.Keys {
+		if slices.Contains(keys, key) {
+			l.root.Keys, l.root.KeyLines, l.root.Items = append(l.root.Keys, key), append(l.root.KeyLines, whole.KeyLines[i]), append(l.root.Items, whole.Items[i])
+		}
+	}
+	l.expand(l.Path, l.root, nil)
+	l.report(l.Path, "", yamldoc.Decode(l.root, l.Config))
+}
+
+func (l *loader) checkStorage() {
+	if runs := l.Retention.Runs; runs != nil && *runs < minRetention {
+		l.fault([]string{"retention", "runs"}, "must be at least 1h: write 720h for 30 days, or leave it out to keep runs")
+	}
+	switch fromEnv := os.Getenv(seal.Variable); {
+	case l.root.Get("encryption") != nil:
+		var stated []string
+		if l.Encryption != nil {
+			stated = l.Encryption.Keys
+		}
+		l.readKeys(stated, func(i int, problem string) { l.fault([]string{"encryption", "keys", index(i)}, "%s", problem) })
+	case fromEnv != "":
+		l.readKeys(strings.Split(fromEnv, ","), func(i int, problem string) {
+			l.faults = append(l.faults, Fault{Key: seal.Variable + index(i), Message: problem})
+		})
+	}
+}
+
+// readKeys passes over an empty entry, as ${OLD_KEY:-} leaves, unless it is the
+// first: an old key, or none, must not come to seal because a variable is empty.
+func (l *loader) readKeys(entries []string, fault func(entry int, problem string)) {
+	if len(entries) == 0 || len(splitKeys(entries[0])) == 0 {
+		fault(0, "the key that encrypts is missing: make one with `planward keys new`, and give it first")
+		return
+	}
+	l.Encryption = &Encryption{keys: new(seal.Keys)}
+	for i, entry := range entries {
+		for _, text := range splitKeys(entry) {
+			l.Encryption.Keys = append(l.Encryption.Keys, text)
+			if err := l.Encryption.keys.Add(text); err != nil {
+				fault(i, err.Error())
+			}
+		}
+	}
+}
+
+func splitKeys(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+// findStorageSecrets reads the tree, so that a key in the wrong place is found too.
+func (l *loader) findStorageSecrets() {
+	texts := []string{os.Getenv(seal.Variable)}
+	for nodes := []*yamldoc.Node{l.root.Get("encryption")}; len(nodes) > 0 && nodes[0] != nil; nodes = append(nodes[1:], nodes[0].Items...) {
+		if !strings.Contains(nodes[0].Text, "${") {
+			texts = append(texts, nodes[0].Text)
+		}
+	}
+	// A short word, such as "true", is no key, and would be blanked wherever it stood.
+	const shortest = 16
+	for _, text := range splitKeys(strings.Join(texts, ",")) {
+		if len(text) >= shortest {
+			l.keep(text)
+		}
+	}
+}

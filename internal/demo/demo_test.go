@@ -1,0 +1,153 @@
+package demo
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/shop"
+	"github.com/planward/planward/plan"
+)
+
+func named(t *testing.T, name string) Demo {
+	t.Helper()
+	i := slices.IndexFunc(All(), func(d Demo) bool { return d.Name == name })
+	if i < 0 {
+		t.Fatalf("there is no demo %s", name)
+	}
+	return All()[i]
+}
+
+func inShop(goal string) Demo {
+	d := All()[0]
+	d.Goal = goal
+	return d
+}
+
+func wantEffects(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if !slices.EqualFunc(got, want, strings.Contains) {
+		t.Errorf("effects = %q, want %q", got, want)
+	}
+}
+
+func TestShop(t *testing.T) {
+	refundedKettle := []string{"Refunded $39.99 for order 1042.", "The kettle is out of stock for 21 days, so we have refunded your 39.99 USD."}
+	refundedToaster := []string{"Refunded $54.95 for order 1090.", "has been recalled"}
+	for name, c := range map[string]struct {
+		demo                  Demo
+		review                plan.Review
+		modelCalls, toolCalls int
+		answer                string
+		effects               []string
+	}{
+		"kettle":              {All()[0], plan.ReviewBeforeWrites, 2, 5, "out of stock", refundedKettle},
+		"kettle, every step":  {All()[0], plan.ReviewEveryStep, 6, 5, "out of stock", refundedKettle},
+		"toaster":             {named(t, "toaster"), plan.ReviewBeforeWrites, 2, 5, "recalled", refundedToaster},
+		"toaster, every step": {named(t, "toaster"), plan.ReviewEveryStep, 6, 5, "recalled", refundedToaster},
+		"blender":             {inShop(shop.BlenderGoal), plan.ReviewBeforeWrites, 2, 5, "has shipped", []string{"Shipped a new blender", "Your new blender has shipped."}},
+		"lamp":                {inShop(shop.LampGoal), plan.ReviewBeforeWrites, 2, 1, "past the 30 days", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := rehearse(t, c.demo)
+			r.ask(planner.TaskPlan)
+			if answer := r.finish(c.review); !strings.Contains(answer, c.answer) {
+				t.Errorf("answer = %q, want one with %q", answer, c.answer)
+			}
+			if r.modelCalls != c.modelCalls || len(r.tools.Calls()) != c.toolCalls {
+				t.Errorf("%d model calls and %d tool calls, want %d and %d", r.modelCalls, len(r.tools.Calls()), c.modelCalls, c.toolCalls)
+			}
+			wantEffects(t, r.Effects(), c.effects...)
+		})
+	}
+}
+
+// A write that is settled by its reconcile read takes that read's result.
+func TestAReconciledWriteMeetsItsExpect(t *testing.T) {
+	for _, goal := range []string{shop.KettleGoal, shop.BlenderGoal} {
+		r := rehearse(t, inShop(goal))
+		r.ask(planner.TaskPlan)
+		r.finish(plan.ReviewBeforeWrites)
+		write := r.plan.Steps[3]
+		reconcile := r.catalog[write.Tool].Reconcile
+		args, err := plan.Scope{Lookup: func(string) (json.RawMessage, error) { return r.outcomes[3].Args() }}.Expand(reconcile.Args)
+		check(t, err)
+		after := r.call(reconcile.Tool, args)
+		if r.holds(reconcile.DoneIf, r.results["order"]) || !r.holds(reconcile.DoneIf, after) || !r.holds(write.Expect, after) {
+			t.Errorf("%s: the order reads %s before and %s after", write.Tool, r.results["order"], after)
+		}
+	}
+}
+
+func TestFeedbackGetsAPlanThatSaysItIsScripted(t *testing.T) {
+	r := rehearse(t, inShop(shop.BlenderGoal))
+	r.ask(planner.TaskPlan)
+	if reason := r.ask(planner.TaskReplan, "Be brief.").Reason; !strings.Contains(reason, "Scripted") {
+		t.Errorf("reason = %q", reason)
+	}
+	r.finish(plan.ReviewBeforeWrites)
+	wantEffects(t, r.Effects(), "Refunded $89.00", "We have refunded")
+}
+
+func TestAFailedShipmentBecomesARefund(t *testing.T) {
+	r := rehearse(t, inShop(shop.BlenderGoal))
+	r.ask(planner.TaskPlan)
+	for _, step := range r.plan.Steps[:3] {
+		r.step(step)
+	}
+	r.outcomes = append(r.outcomes, planner.Outcome{ID: "ship", Tool: "send_replacement", Status: plan.Failed, Error: "409 Conflict"})
+	r.ask(planner.TaskReplan)
+	r.finish(plan.ReviewBeforeWrites)
+	wantEffects(t, r.Effects(), "Refunded $89.00", "We have refunded")
+}
+
+func TestAnUnknownGoalIsUnreachable(t *testing.T) {
+	for _, d := range All() {
+		d.Goal = "Cancel order 1042."
+		if got := rehearse(t, d).ask(planner.TaskPlan); got.Decision != "unreachable" || !strings.Contains(got.Reason, "replies are scripted") {
+			t.Errorf("%s: %+v", d.Name, got)
+		}
+	}
+}
+
+func TestOnboardingReplansOneBranchAndCanBeUndone(t *testing.T) {
+	r := rehearse(t, named(t, "onboarding"))
+	r.ask(planner.TaskPlan)
+	first := r.plan
+	if answer := r.finish(plan.ReviewBeforeWrites); !strings.Contains(answer, "laptop-16 on order") {
+		t.Errorf("answer = %q", answer)
+	}
+	var changed []string
+	for _, change := range plan.Diff(first, r.plan) {
+		if change.Kind == "step" {
+			changed = append(changed, change.ID)
+		}
+	}
+	if slices.Sort(changed); !slices.Equal(changed, []string{"laptop", "other_stock"}) {
+		t.Errorf("the revision changes %q", changed)
+	}
+	given := []string{"email account", "chat account", "badge", "laptop-16", "security course", "sql course"}
+	wantEffects(t, r.Effects(), given...)
+
+	for _, step := range r.plan.Steps {
+		if spec := r.catalog[step.Tool]; spec.Writes() {
+			args, err := r.scope(r.results[step.ID]).Expand(spec.Undo.Args)
+			check(t, err)
+			r.call(spec.Undo.Tool, args)
+		}
+	}
+	wantEffects(t, r.Effects()[len(given):], "closed the email", "closed the chat", "canceled the badge", "canceled the laptop-16", "freed the security", "freed the sql")
+}
+
+func TestARealModelIsLeftToTheCaller(t *testing.T) {
+	for _, d := range All() {
+		r, err := d.Start(false)
+		check(t, err)
+		if text := string(r.ConfigText); strings.Contains(text, "models:") || !strings.Contains(text, "tools:") {
+			t.Errorf("%s: config = %s", d.Name, text)
+		}
+		check(t, r.Close())
+	}
+}

@@ -1,0 +1,110 @@
+// Package playbook helps a demo's script stand in for a planner: it finds what
+// has happened in the text of a prompt, and replies with a plan written in
+// advance. A script keeps no state, so a restart changes none of its replies.
+package playbook
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/yamldoc"
+
+	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/plan"
+)
+
+// label begins every reason, so that nobody takes it for a model's.
+const label = "Scripted reply: "
+
+//go:embed model.yaml
+var modelConfig string
+
+// ModelConfig returns the models section of a config, for a script that is
+// served under base.
+func ModelConfig(base string) string { return strings.ReplaceAll(modelConfig, "BASE", base) }
+
+// A Prompt is the text that the planner was sent.
+type Prompt string
+
+// Mentions reports whether the step is in the current plan.
+func (p Prompt) Mentions(step string) bool { return p.find(idOf(step)) != nil }
+
+// Status returns what became of a step, or Pending if it has not started.
+func (p Prompt) Status(step string) plan.Status {
+	if m := p.find(idOf(step) + `[^{}]*?"status"\s*:\s*"(\w+)"`); m != nil {
+		return plan.Status(m[1])
+	}
+	return plan.Pending
+}
+
+// Shows reports whether a result has a field with this JSON value.
+func (p Prompt) Shows(field, value string) bool {
+	return p.find(`"`+regexp.QuoteMeta(field)+`"\s*:\s*`+regexp.QuoteMeta(value)+`\s*[,}]`) != nil
+}
+
+func idOf(step string) string { return `"id"\s*:\s*"` + regexp.QuoteMeta(step) + `"` }
+
+func (p Prompt) find(pattern string) []string {
+	return regexp.MustCompile(pattern).FindStringSubmatch(string(p))
+}
+
+// A Book holds plans by name.
+type Book map[string]plan.Plan
+
+// Must reads a Book from YAML that is part of the program.
+func Must(text []byte) Book {
+	var book Book
+	root, err := yamldoc.Parse(text)
+	if err == nil {
+		err = json.Unmarshal(root.JSON(), &book)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("read scripted plans: %v", err))
+	}
+	return book
+}
+
+type decision struct {
+	Decision string       `json:"decision"`
+	Reason   string       `json:"reason,omitempty"`
+	Claims   []plan.Claim `json:"claims,omitempty"`
+	Steps    []plan.Step  `json:"steps,omitempty"`
+	Answer   string       `json:"answer,omitempty"`
+}
+
+func (d decision) reply() scripted.Reply {
+	data, err := json.Marshal(d)
+	if err != nil {
+		return scripted.Reply{Status: http.StatusInternalServerError, Content: err.Error()}
+	}
+	return scripted.Reply{Content: string(data)}
+}
+
+// Propose replies with the steps of the named plan that are still to come.
+// One that failed is listed again, for another try.
+func (b Book) Propose(name string, p Prompt, reason string) scripted.Reply {
+	whole := b[name]
+	steps := slices.DeleteFunc(slices.Clone(whole.Steps), func(step plan.Step) bool {
+		status := p.Status(step.ID)
+		return status != plan.Pending && status != plan.Failed
+	})
+	return decision{"plan", label + reason, whole.Claims, steps, whole.Answer}.reply()
+}
+
+// Keep replies that the plan stands.
+func Keep() scripted.Reply { return decision{Decision: "keep"}.reply() }
+
+// Unreachable replies that the goal cannot be met.
+func Unreachable(reason string) scripted.Reply {
+	return decision{Decision: "unreachable", Reason: label + reason}.reply()
+}
+
+// Unknown replies to a goal that the script was not written for.
+func Unknown(example string) scripted.Reply {
+	return Unreachable(fmt.Sprintf("no model is at work here, and the replies are scripted for a few goals only, such as %q Configure a real model for any other.", example))
+}

@@ -1,0 +1,85 @@
+package suite
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/planward/planward/plan"
+)
+
+// A Replay answers tool calls from a case's results. It is safe for concurrent use.
+type Replay struct {
+	results []Result
+
+	mu sync.Mutex
+	// turns counts the calls that each group has answered, by its first result.
+	turns  map[int]int
+	called map[string]bool
+}
+
+// NewReplay returns a Replay that has answered nothing yet.
+func NewReplay(results []Result) *Replay {
+	return &Replay{results: results, turns: map[int]int{}, called: map[string]bool{}}
+}
+
+// Call answers with the result that names the most of the call's arguments.
+// Results with equal arguments answer in turn, and the last of them repeats.
+func (r *Replay) Call(tool string, args json.RawMessage) (json.RawMessage, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.called[tool] = true
+	var given map[string]json.RawMessage
+	_ = json.Unmarshal(args, &given) // Anything but an object has no arguments.
+	var group []int
+	for i, result := range r.results {
+		switch {
+		case result.Tool != tool || !within(result.Args, given):
+		case group == nil || len(result.Args) > len(r.results[group[0]].Args):
+			group = []int{i}
+		case maps.EqualFunc(result.Args, r.results[group[0]].Args, equal):
+			group = append(group, i)
+		}
+	}
+	if group == nil {
+		return nil, fmt.Errorf("%s has no result for these arguments", tool)
+	}
+	result := r.results[group[min(r.turns[group[0]], len(group)-1)]]
+	r.turns[group[0]]++
+	if result.Error != "" {
+		return nil, errors.New(result.Error)
+	}
+	return result.Result, nil
+}
+
+// Called lists the tools that were called, with a result or without.
+func (r *Replay) Called() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Sorted(maps.Keys(r.called))
+}
+
+func within(some, all map[string]json.RawMessage) bool {
+	for name, value := range some {
+		if other, found := all[name]; !found || !equal(value, other) {
+			return false
+		}
+	}
+	return true
+}
+
+// equal takes 1042 for "1042", as a file seldom quotes an id.
+func equal(a, b json.RawMessage) bool {
+	plain := func(v json.RawMessage) string {
+		var text string
+		if json.Unmarshal(v, &text) == nil {
+			return text
+		}
+		canonical, _ := plan.Canonical(v) // Both sides have been read as JSON.
+		return string(canonical)
+	}
+	return plain(a) == plain(b)
+}

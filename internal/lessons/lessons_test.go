@@ -1,0 +1,61 @@
+package lessons
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/planward/planward/internal/blob"
+	"github.com/planward/planward/internal/wire"
+)
+
+func failure(tool, goal, found string, at int64) wire.Lesson {
+	return Draw(wire.LearnInput{Goal: goal, At: time.Unix(at, 0), Surprises: []wire.Surprise{{Kind: wire.LessonFailure, Tool: tool, Found: found}}})[0]
+}
+
+func TestPick(t *testing.T) {
+	all := []wire.Lesson{
+		failure("refund", "Refund the kettle", "alike", 1),
+		failure("refund", "Something else", "newer", 3), failure("refund", "Something else", "crowded out", 2),
+		failure("deploy", "Refund the kettle", "not in hand", 9),
+		failure("mail", "Something else", "another tool", 1),
+	}
+	var got []string
+	for _, l := range Pick(all, "A kettle broke", []string{"mail", "refund"}) {
+		got = append(got, l.Found)
+	}
+	if want := []string{"alike", "newer", "another tool"}; !slices.Equal(got, want) {
+		t.Errorf("picked %q, want %q", got, want)
+	}
+}
+
+func TestLessonIsBoundedAndTheSameInAnyRun(t *testing.T) {
+	long := strings.Repeat("é", 5000)
+	a, b := failure("refund", long, long, 1), failure("refund", "Another goal", long, 2)
+	if a.ID != b.ID || len(a.Found) > maxTextBytes+3 || len(a.Goal) > maxGoalBytes+3 {
+		t.Errorf("got %+v and %+v", a, b)
+	}
+}
+
+func TestBookDropsTheOldestAndNamesTheDamaged(t *testing.T) {
+	store, err := blob.Open(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var many []wire.Lesson
+	for i := range maxKept + 1 {
+		many = append(many, failure("refund", "", fmt.Sprint(i), int64(i)))
+	}
+	if _, err := Open(store).Add(t.Context(), many); err != nil {
+		t.Fatal(err)
+	}
+	if err := store.PutRecord(t.Context(), kind, "broken", []byte("{")); err != nil {
+		t.Fatal(err)
+	}
+	kept, err := Open(store).List(t.Context())
+	if len(kept) != maxKept || kept[maxKept-1].Found != "1" || err == nil || !strings.Contains(err.Error(), "lesson broken") {
+		t.Errorf("kept %d, with the error %v", len(kept), err)
+	}
+}

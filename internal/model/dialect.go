@@ -1,0 +1,160 @@
+package model
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A format is a way to ask for JSON, from the tightest to the loosest.
+type format int
+
+const (
+	formatSchema format = iota
+	formatObject
+	formatPrompt
+)
+
+var formats = map[string]format{"json_schema": formatSchema, "json_object": formatObject, "prompt": formatPrompt}
+
+// An echo says when earlier reasoning is sent back in a chat with tool calls.
+type echo int
+
+const (
+	echoIfAny echo = iota
+	echoAlways
+	echoNever
+)
+
+// A dialect is the wording of a request that one endpoint accepts.
+type dialect struct {
+	format format
+	echo   echo
+	// completionTokens sends the cap as max_completion_tokens, not max_tokens.
+	completionTokens bool
+	// outputCeiling is the largest cap that the endpoint takes, or 0.
+	outputCeiling int
+
+	noTemperature, noStreamUsage, noSystemRole, noExtraContent bool
+}
+
+func firstDialect(e Endpoint) dialect {
+	d := dialect{
+		completionTokens: isOpenAIReasoner(e.Name) || e.host() == openAIHost,
+		noTemperature:    isOpenAIReasoner(e.Name) && e.ReasoningEffort != "none",
+	}
+	if strings.Contains(strings.ToLower(e.Name), "deepseek") {
+		d.echo = echoAlways
+	}
+	// Anthropic may accept a response format and ignore it, which no refusal would reveal.
+	if e.host() == anthropicHost {
+		d.format = formatPrompt
+	}
+	if forced, ok := formats[e.StructuredOutput]; ok {
+		d.format = forced
+	}
+	return d
+}
+
+// A negotiation looks for a dialect that the endpoint accepts for one request.
+// Each concession but the format's is made once, so it always ends.
+type negotiation struct {
+	dialect
+	start    dialect
+	endpoint Endpoint
+	request  Request
+	conceded map[string]bool
+	// ownFault is set when this request's schema or tools, not the endpoint,
+	// may be why the format was refused.
+	ownFault bool
+}
+
+func (c *Client) negotiate(r Request) *negotiation {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return &negotiation{
+		dialect: c.dialect, start: c.dialect, endpoint: c.endpoint, request: r,
+		conceded: map[string]bool{}, ownFault: c.tookSchema || len(r.Prompt.Tools) > 0,
+	}
+}
+
+// remember keeps a dialect that worked. One awkward schema must not loosen the
+// format for every later call, so that concession is kept only if it is general.
+func (c *Client) remember(n *negotiation) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(n.request.Prompt.Schema) > 0 && n.format == formatSchema {
+		c.tookSchema = true
+	}
+	if n.dialect == n.start {
+		return
+	}
+	learned := n.dialect
+	if n.ownFault || n.format == n.start.format {
+		learned.format = c.dialect.format
+	}
+	c.dialect = learned
+}
+
+var (
+	outputCeiling = regexp.MustCompile(`(?:at most|less than or equal to|max_tokens: \d+ >|range of max_tokens (?:is|should be) \[1,) \W?(\d+)`)
+	unknownField  = regexp.MustCompile(`unsupported|not support|not permitted|not allowed|unknown|unrecognized|unexpected|extra_forbidden|deprecated|instead`)
+	systemRole    = regexp.MustCompile(`not support 'system'|system role (is )?not supported|developer instruction is not enabled`)
+	badSchema     = regexp.MustCompile(`invalid (json )?schema|schema conversion|grammar|too (complex|large|many)`)
+)
+
+// concede rewords the request after a refusal, and reports whether it could.
+func (n *negotiation) concede(f fault) bool {
+	once := func(what string, applies bool) bool {
+		if !applies || n.conceded[what] {
+			return false
+		}
+		n.conceded[what] = true
+		return true
+	}
+	field := "max_tokens"
+	if n.completionTokens {
+		field = "max_completion_tokens"
+	}
+	ceiling := firstNumber(outputCeiling, f.text)
+	prompt := n.request.Prompt
+	_, forced := formats[n.endpoint.StructuredOutput]
+	switch {
+	case once("ceiling", f.mentions("max_tokens", "max_completion_tokens") && ceiling > 0 && ceiling < n.request.MaxTokens):
+		n.outputCeiling = ceiling
+	// A complaint about the cap's value is no reason to rename it: a server may
+	// ignore the other name, and then nothing would bound the reply.
+	case once("field", f.mentions(field) && unknownField.MatchString(f.text)):
+		n.completionTokens = !n.completionTokens
+	case once("temperature", f.mentions("temperature") && n.endpoint.Temperature != nil && !n.noTemperature):
+		n.noTemperature = true
+	case once("usage", f.mentions("stream_options", "include_usage") && n.endpoint.Stream && !n.noStreamUsage):
+		n.noStreamUsage = true
+	case once("system", systemRole.MatchString(f.text) && hasSystem(prompt) && !n.noSystemRole):
+		n.noSystemRole = true
+	case once("extra", f.mentions("extra_content") && unknownField.MatchString(f.text) && hasToolCalls(prompt)):
+		n.noExtraContent = true
+	case once("echo", f.mentions("reasoning_content") && hasToolCalls(prompt)):
+		n.echo = echoAlways
+		if unknownField.MatchString(f.text) {
+			n.echo = echoNever
+		}
+	// Providers word this refusal in too many ways to match, so any other counts.
+	case len(prompt.Schema) > 0 && !forced && formatFor(n.format, prompt.Schema) != formatPrompt:
+		n.format++
+		n.ownFault = n.ownFault || badSchema.MatchString(f.text) || !describesObject(prompt.Schema)
+	default:
+		return false
+	}
+	return true
+}
+
+// firstNumber returns the first group of pattern that matches text, or 0.
+func firstNumber(pattern *regexp.Regexp, text string) int {
+	for i, group := range pattern.FindStringSubmatch(text) {
+		if n, err := strconv.Atoi(strings.ReplaceAll(group, ",", "")); i > 0 && err == nil {
+			return n
+		}
+	}
+	return 0
+}

@@ -1,0 +1,88 @@
+package model
+
+import (
+	"encoding/json"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	redacted = "[redacted]"
+	// A shorter secret is removed only as a whole word: it may be "1" or "x".
+	shortSecret = 8
+	// A shorter key may be a placeholder, such as "ollama", and so an honest
+	// part of a reply.
+	realKeyLength = 16
+	maxQuoteRunes = 400
+)
+
+// secrets removes an endpoint's key and header values from its own words.
+type secrets struct {
+	pattern *regexp.Regexp
+	key     string
+}
+
+func secretsOf(e Endpoint) secrets {
+	values := []string{e.APIKey}
+	for _, value := range e.Headers {
+		// A server that echoes "Bearer abc" may echo only the abc.
+		_, credential, _ := strings.Cut(strings.TrimSpace(value), " ")
+		values = append(values, strings.TrimSpace(value), strings.TrimSpace(credential))
+	}
+	var spellings []string
+	for _, value := range values {
+		if value = strings.ToValidUTF8(value, ""); value == "" {
+			continue
+		}
+		quoted, _ := json.Marshal(value)
+		inJSON := string(quoted[1 : len(quoted)-1])
+		spellings = append(spellings, value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(value), url.PathEscape(value))
+	}
+	var s secrets
+	if len(e.APIKey) >= realKeyLength {
+		s.key = e.APIKey
+	}
+	if len(spellings) == 0 {
+		return s
+	}
+	slices.SortFunc(spellings, func(a, b string) int { return len(b) - len(a) })
+	word := regexp.MustCompile(`^\w(.*\w)?$`)
+	for i, spelling := range spellings {
+		spellings[i] = regexp.QuoteMeta(spelling)
+		if len(spelling) < shortSecret && word.MatchString(spelling) {
+			spellings[i] = `\b` + spellings[i] + `\b`
+		}
+	}
+	s.pattern = regexp.MustCompile("(?i)" + strings.Join(spellings, "|"))
+	return s
+}
+
+// quote makes an endpoint's words fit for a message: one short line of plain
+// text. It shortens last, so that no piece of a secret is left at the cut.
+func (s secrets) quote(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || unicode.IsPrint(r) {
+			return r
+		}
+		return -1
+	}, text)
+	if s.pattern != nil {
+		text = s.pattern.ReplaceAllLiteralString(text, redacted)
+	}
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) > maxQuoteRunes {
+		return string(runes[:maxQuoteRunes]) + "…"
+	}
+	return string(runes)
+}
+
+// withoutKey keeps a gateway that echoes its request from putting the key in a run.
+func (s secrets) withoutKey(text string) string {
+	if s.key == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, s.key, redacted)
+}

@@ -1,0 +1,122 @@
+package notify
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/planward/planward/internal/visible"
+	"github.com/planward/planward/internal/wire"
+)
+
+// Slack refuses a message with more in a section, or more blocks.
+const (
+	maxSectionBytes = 3000
+	maxBlocks       = 50
+)
+
+type slackMessage struct {
+	Text        string  `json:"text"`
+	Markdown    bool    `json:"mrkdwn"`
+	UnfurlLinks bool    `json:"unfurl_links"`
+	UnfurlMedia bool    `json:"unfurl_media"`
+	Blocks      []block `json:"blocks"`
+}
+
+type block struct {
+	Type string `json:"type"`
+	Text text   `json:"text"`
+}
+
+type text struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Emoji *bool  `json:"emoji,omitempty"`
+}
+
+// escape keeps Slack from reading a mention or a link in s.
+var escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+
+// slack puts all that a user, a model or a tool wrote in plain text, a line each.
+// The only markup is the link, which is planward's own.
+func slack(n wire.Notice) slackMessage {
+	d := n.Data
+	headline, action := "Run "+d.ID+" ended "+d.Status, "Open the run"
+	switch n.Type {
+	case wire.NoticeApproval:
+		headline, action = fmt.Sprintf("Run %s waits for approval of version %d", d.ID, d.Version), "Review the plan"
+	case wire.NoticeQuestion:
+		headline, action = "Run "+d.ID+" waits for an answer", "Answer"
+	}
+	m := slackMessage{Text: escape(visible.Text(headline)) + "\n" + escape(d.URL)}
+	m.add(headline, field("Goal", d.Goal), field("Reason", d.Reason), field("Model", d.Model))
+	if q := d.Question; q != nil {
+		m.add(field("Question", q.Text), field("Options", strings.Join(q.Options, ", ")))
+	}
+	m.add(field("Answer", d.Answer))
+	for _, gap := range d.Gaps {
+		m.add(field("Gap", gap))
+	}
+	leftOut := d.WritesLeftOut
+	for _, w := range d.Writes {
+		before := len(m.Blocks)
+		if m.addWrite(w); len(m.Blocks) > maxBlocks-2 {
+			m.Blocks, leftOut = m.Blocks[:before], leftOut+1
+		}
+	}
+	if leftOut > 0 {
+		m.add(fmt.Sprintf("Writes not shown here, for lack of room: %d. The review page has them all.", leftOut))
+	}
+	m.Blocks = append(m.Blocks[:min(len(m.Blocks), maxBlocks-1)], block{"section", text{Type: "mrkdwn", Text: "<" + escape(d.URL) + "|" + action + ">"}})
+	return m
+}
+
+func (m *slackMessage) addWrite(w wire.NoticeWrite) {
+	head := "Write: " + w.Tool + " (step " + w.Step + ")"
+	if w.Repeat {
+		head += ", which may repeat an earlier write"
+	}
+	m.add(head, field("Title", w.Title), field("For each of", w.ForEach), field("Arguments", readable(w.Args)))
+}
+
+// add makes a section of the lines that are not empty, or several if they are long.
+func (m *slackMessage) add(lines ...string) {
+	var section strings.Builder
+	flush := func() {
+		if section.Len() > 0 {
+			m.Blocks = append(m.Blocks, block{"section", text{Type: "plain_text", Text: section.String(), Emoji: new(false)}})
+			section.Reset()
+		}
+	}
+	for _, line := range lines {
+		if line == "" {
+			continue
+		}
+		if line = visible.Text(line); section.Len() > 0 {
+			line = "\n" + line
+		}
+		for _, r := range line {
+			piece := escape(string(r))
+			if section.Len()+len(piece) > maxSectionBytes {
+				flush()
+			}
+			section.WriteString(piece)
+		}
+	}
+	flush()
+}
+
+func field(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return name + ": " + value
+}
+
+func readable(args json.RawMessage) string {
+	if len(bytes.TrimSpace(args)) == 0 {
+		return ""
+	}
+	return visible.JSON(args)
+}

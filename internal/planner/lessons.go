@@ -1,0 +1,53 @@
+package planner
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// InHand returns the names of the tools that the planner is shown for a goal.
+func InHand(tools plan.Catalog, goal string) []string {
+	return toolsForGoal(tools, newIndex(tools), goal)
+}
+
+// WithLessons is compose with lessons, as data, at the head of the first user
+// message. They are left out of a prompt that has too little room.
+func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, lessons []wire.Lesson, maxBytes int) (wire.Prompt, error) {
+	if len(lessons) == 0 {
+		return compose(b, maxBytes)
+	}
+	var lines []string
+	for _, l := range lessons {
+		lines = append(lines, string(defuse(object(
+			member{"tools", stringArray(l.Tools)}, member{"goal", optional(l.Goal)}, member{"assumed", quote(l.Assumed)}, member{"found", quote(l.Found)},
+		))))
+	}
+	section, err := render("lessons.tmpl", strings.Join(lines, "\n"))
+	if err != nil {
+		return wire.Prompt{}, err
+	}
+	section += "\n\n"
+	if len(section) > maxBytes/4 {
+		return compose(b, maxBytes)
+	}
+	prompt, err := compose(b, maxBytes-len(section))
+	if errors.Is(err, ErrTooLarge) {
+		return compose(b, maxBytes)
+	}
+	if i := slices.IndexFunc(prompt.Messages, func(m wire.Message) bool { return m.Role == "user" }); i >= 0 {
+		prompt.Messages[i].Content = section + prompt.Messages[i].Content
+	}
+	return prompt, err
+}
+
+func optional(s string) json.RawMessage {
+	if s == "" {
+		return nil
+	}
+	return quote(s)
+}

@@ -1,0 +1,103 @@
+package planner
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/planward/planward/plan"
+)
+
+func planned(p plan.Plan) Decision { return Decision{Decision: DecidePlan, Plan: &p} }
+
+var oneStep = []plan.Step{{ID: "a", Tool: "get_order", Args: raw(`{"order_id":"1"}`)}}
+
+var goodReplies = []struct {
+	name, content string
+	want          Decision
+}{
+	{"keep", `{"decision":"keep"}`, Decision{Decision: DecideKeep}},
+	{"wrapped", "<think>{}</think>\n```json\n{\"decision\": \" Keep\", \"steps\": []}\n```", Decision{Decision: DecideKeep}},
+	{"unreachable", `{"decision":"unreachable","reason":"no tool"}`, Decision{Decision: DecideUnreachable, Reason: "no tool"}},
+	{"tools", `{"decision":"tools","query":"mail"}`, Decision{Decision: DecideTools, Query: "mail"}},
+	{"args as an object", `{"decision":"plan","open":true,"steps":[{"id":"a","tool":"get_order","args":{"order_id":"1"}}]}`, planned(plan.Plan{Steps: oneStep, Open: true})},
+	{"args as text", `{"decision":"plan","steps":[{"id":"a","tool":"get_order","args":"{\"order_id\": \"1\"}"}]}`, planned(plan.Plan{Steps: oneStep})},
+	{"nulls, blanks and extras", `{"decision":"plan","goal":"other","mood":1,"vars":{},"claims":null,"answer":"","steps":[{"id":"a","tool":"get_order","args":{"order_id":"1"},"when":"","poll":null,"steps":[]}]}`, planned(plan.Plan{Steps: oneStep})},
+	{"a body", `{"decision":"plan","steps":[{"id":"all","tool":"","for_each":"x","max_items":2,"steps":[{"id":"a","tool":"get_order","expect":null,"args":"{\"order_id\":\"1\"}"}]}]}`, planned(plan.Plan{Steps: []plan.Step{{ID: "all", ForEach: "x", MaxItems: 2, Steps: oneStep}}})},
+	{"args keep nulls and digits", `{"decision":"plan","steps":[{"id":"a","tool":"t","args":{"a":null,"b":"","c":9007199254740993}}]}`, planned(plan.Plan{Steps: []plan.Step{{ID: "a", Tool: "t", Args: raw(`{"a":null,"b":"","c":9007199254740993}`)}}})},
+	{"only an answer", `{"decision":"plan","answer":42}`, planned(plan.Plan{Answer: "42"})},
+	{"claims given empty", `{"decision":"plan","claims":[],"steps":[]}`, planned(plan.Plan{Claims: []plan.Claim{}})},
+}
+
+var badReplies = []struct{ name, content, want string }{
+	{"prose", "I would refund it.", "one JSON object"},
+	{"cut off", `{"decision":"plan","steps":[{"id":"a","tool":"t"}`, "one JSON object"},
+	{"no decision", `{"steps":[]}`, "decision"},
+	{"an unknown decision", `{"decision":"maybe"}`, `"maybe" is not a decision`},
+	{"two decisions", `{"decision":"keep","decision":"plan"}`, "twice"},
+	{"keep with steps", `{"decision":"keep","steps":[{"id":"a","tool":"t"}]}`, "takes no steps"},
+	{"tools with no query", `{"decision":"tools"}`, "query"},
+	{"nothing planned", `{"decision":"plan"}`, "steps"},
+	{"steps under another key", `{"decision":"plan","plan":[{"id":"a","tool":"t"}],"answer":"Done"}`, `named "steps"`},
+	{"a misspelt guard", `{"decision":"plan","steps":[{"id":"a","tool":"t","requires":"b.ok"}]}`, "requires"},
+	{"vars", `{"decision":"plan","vars":{"n":{"default":1}},"steps":[]}`, "may not set vars"},
+	{"args that are not JSON", `{"decision":"plan","steps":[{"id":"a","tool":"t","args":"id=1"}]}`, "must be a JSON object"},
+	{"steps that are not a list", `{"decision":"plan","steps":"first look"}`, "steps"},
+}
+
+func TestParseAccepts(t *testing.T) {
+	for _, c := range goodReplies {
+		got, findings := Parse(c.content, testTools())
+		if got.Plan != nil && len(got.Plan.Steps) == 0 {
+			got.Plan.Steps = nil
+		}
+		if diff := cmp.Diff(c.want, got); diff != "" || findings != nil {
+			t.Errorf("%s: findings %v, and (-want +got):\n%s", c.name, findings, diff)
+		}
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	for _, c := range badReplies {
+		if got, findings := Parse(c.content, testTools()); got != (Decision{}) || !strings.Contains(findings.Error(), c.want) {
+			t.Errorf("%s: got %+v and %q, want a finding with %q", c.name, got, findings.Error(), c.want)
+		}
+	}
+}
+
+func TestAFirstPlanCannotBeKept(t *testing.T) {
+	keep := Decision{Decision: DecideKeep}
+	if keep.Check(TaskPlan) == nil || keep.Check(TaskReview) != nil {
+		t.Errorf("first plan: %v; review: %v", keep.Check(TaskPlan), keep.Check(TaskReview))
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, c := range goodReplies {
+		f.Add(c.content)
+	}
+	for _, c := range badReplies {
+		f.Add(c.content)
+	}
+	tools := testTools()
+	f.Fuzz(func(t *testing.T, content string) {
+		d, findings := Parse(content, tools)
+		if (len(findings) > 0) != (d == Decision{}) || (d.Plan != nil) != (d.Decision == DecidePlan) {
+			t.Fatalf("decision %+v with findings %v", d, findings)
+		}
+		if d.Plan != nil && (d.Plan.Goal != "" || d.Plan.Vars != nil) {
+			t.Fatalf("the model set the goal or vars: %+v", d.Plan)
+		}
+	})
+}
+
+func TestOnlyAMappedReplyHasFilesAndGaps(t *testing.T) {
+	const reply = `{"decision":"plan","answer":"x","files":[{"path":"a.go","change":"create","why":"new"}],"gaps":[]}`
+	if d, findings := ParseMapped(reply, nil); findings != nil || len(d.Plan.Files) != 1 || d.Plan.Gaps == nil {
+		t.Errorf("got %+v, %v", d.Plan, findings)
+	}
+	if d, findings := Parse(reply, nil); findings != nil || d.Plan.Files != nil {
+		t.Errorf("got %+v, %v", d.Plan, findings)
+	}
+}

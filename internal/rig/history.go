@@ -1,0 +1,55 @@
+package rig
+
+import (
+	enumspb "go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/api/workflowservice/v1"
+)
+
+// Describe returns what the server knows of the latest execution.
+func (run *Run) Describe() *workflowservice.DescribeWorkflowExecutionResponse {
+	run.rig.t.Helper()
+	ctx, cancel := patient()
+	defer cancel()
+	described, err := run.rig.Client.DescribeWorkflowExecution(ctx, run.ID, "")
+	run.rig.must(err)
+	return described
+}
+
+// RunID returns the Temporal run id of the latest execution.
+func (run *Run) RunID() string {
+	run.rig.t.Helper()
+	return run.Describe().GetWorkflowExecutionInfo().GetExecution().GetRunId()
+}
+
+// History returns the events of any execution so far.
+func (r *Rig) History(id, runID string) *historypb.History {
+	r.t.Helper()
+	ctx, cancel := patient()
+	defer cancel()
+	history := &historypb.History{}
+	for events := r.Client.GetWorkflowHistory(ctx, id, runID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		r.must(err)
+		history.Events = append(history.Events, event)
+	}
+	return history
+}
+
+// Histories returns the history of the execution that was started, and of each
+// that it continued as.
+func (run *Run) Histories() []*historypb.History {
+	run.rig.t.Helper()
+	_, histories := run.chain()
+	return histories
+}
+
+func (run *Run) chain() (lastRunID string, histories []*historypb.History) {
+	run.rig.t.Helper()
+	for runID := run.FirstRunID; runID != ""; {
+		history := run.rig.History(run.ID, runID)
+		lastRunID, histories = runID, append(histories, history)
+		runID = history.Events[len(history.Events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
+	}
+	return lastRunID, histories
+}

@@ -1,0 +1,68 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/planward/planward/workflows"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/workflowservice/v1"
+)
+
+// List returns the latest execution of each run, newest first, without child
+// runs. With phases, only runs in one of them count. A limit of zero is none.
+func (c *Client) List(ctx context.Context, phases []workflows.Phase, limit int) ([]Execution, error) {
+	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = '" + workflows.WorkflowType + "'"}
+	var found []Execution
+	seen := map[string]bool{}
+	// Temporal lists open executions first, then the others by their end, so the
+	// first with an id is its latest.
+	for {
+		page, err := c.Temporal.ListWorkflow(pastSealed(ctx), request)
+		if err != nil {
+			return nil, fmt.Errorf("list runs: %w", err)
+		}
+		for _, info := range page.GetExecutions() {
+			e := execution(info)
+			if seen[e.ID] || e.Parent != "" || info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
+				continue
+			}
+			seen[e.ID] = true
+			e = c.unlessRefused(ctx, e)
+			if (len(phases) == 0 || slices.Contains(phases, e.Phase)) && (limit == 0 || len(found) < limit) {
+				found = append(found, e)
+			}
+		}
+		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 || limit > 0 && len(found) == limit {
+			slices.SortStableFunc(found, func(a, b Execution) int { return b.Started.Compare(a.Started) })
+			return found, nil
+		}
+	}
+}
+
+// AwaitListed waits, briefly, until List shows a run as it now is. Temporal
+// updates its list in the background, which a server about to stop may not reach.
+func (c *Client) AwaitListed(ctx context.Context, id string) {
+	eventually(ctx, func(ctx context.Context) bool {
+		now, err := c.describe(ctx, id, "")
+		if err != nil {
+			return true
+		}
+		page, err := c.Temporal.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: "RunId = " + strconv.Quote(now.RunID)})
+		if err != nil || len(page.GetExecutions()) == 0 {
+			return err != nil
+		}
+		listed := execution(page.GetExecutions()[0])
+		return listed.Open == now.Open && listed.Phase == now.Phase
+	})
+}
+
+func eventually(ctx context.Context, holds func(context.Context) bool) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for !holds(ctx) && pause(ctx, 25*time.Millisecond) {
+	}
+}

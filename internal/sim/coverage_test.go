@@ -1,0 +1,70 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// wanted is what the seeds must reach between them. Without it, a workflow that
+// did nothing would keep every promise.
+var wanted = map[string][]string{
+	"outcome":          {"completed", "partial", "unreachable", "rejected", "expired", "canceled"},
+	"question":         {"ask", "confirm", "unknown_outcome", "blocked"},
+	"unknown outcome":  {"done", "retry", "fail"},
+	"gate":             {"first", "writes", "always"},
+	"review":           {"before_writes", "every_step", "never"},
+	"version by":       {"file", "model", "person"},
+	"write covered by": {"a person", "auto-approval", "carry-over"},
+	"model task":       {"plan", "replan", "review", "extend", "llm", "agent"},
+	"step status":      {"pending", "running", "done", "unexpected", "failed", "unknown", "skipped"},
+	"read":             {"explore", "reconcile", "require"},
+	"gap":              {"rule", "ledger", "lint", "dropped claim", "require"},
+	"blunder":          {"early", "bare", "malformed", "wrong digest", "wrong answer"},
+	"tool done":        append([]string{"look", "peek", "audit", "llm", "agent", "subplan", "ask_user", "wait"}, writeTools...),
+	"step": {
+		"needs", "reference", "vars", "when", "require", "expect", "independent", "repeat", "poll", "open plan",
+		"for_each", "for_each with a body",
+	},
+	"limit": {"max_replans", "max_steps", "max_tool_calls", "max_model_calls", "max_tokens", "max_cost_usd", "max_time", "max_parallel"},
+	"write": {
+		"holds a model's values", "repeated on purpose", "sent again under its key",
+		"sent again when it surely had not happened", "settled by its reconcile read",
+	},
+	"fault": {
+		"crash before the call", "crash after the call", "effect, then an error", "late effect",
+		"tool refused", "tool failed", "tool busy", "tool cut", "tool hang",
+		"model 401", "model 429", "model 500", "model 503", "model hang", "model cut off", "model no usage", "model empty", "model overflow",
+	},
+	"lie":    {"a reply that cannot be used", "a write again under a new id", "an answer with no steps", "a person's edit undone"},
+	"person": {"acts twice", "is late", "is refused", "edits unasked", "sends an update", "approves without naming a version"},
+	"run":    {"is idle", "completes with its claims", "continues as new", "continues as new with a live child", "a child continues as new"},
+}
+
+func checkCoverage(t *testing.T, counts map[string]int) {
+	t.Helper()
+	for _, group := range slices.Sorted(maps.Keys(wanted)) {
+		for _, feature := range wanted[group] {
+			if counts[group+": "+feature] == 0 {
+				t.Errorf("no seed reached %s: %s", group, feature)
+			}
+		}
+	}
+}
+
+func tabulate(counts map[string]int) string {
+	var b strings.Builder
+	last := ""
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		group, feature, _ := strings.Cut(name, ": ")
+		if group != last {
+			fmt.Fprintf(&b, "\n%-17s %s %d", group, feature, counts[name])
+		} else {
+			fmt.Fprintf(&b, "; %s %d", feature, counts[name])
+		}
+		last = group
+	}
+	return b.String()
+}

@@ -1,0 +1,119 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+// Table lays out cells that are already safe to print. The first row has the headings.
+func (s Style) Table(rows [][]string) string {
+	p := s.page()
+	p.table("  ", rows)
+	return p.String()
+}
+
+// A RunRow is one line of the list of runs.
+type RunRow struct {
+	ID      string          `json:"id"`
+	Goal    string          `json:"goal"`
+	Status  workflows.Phase `json:"status"`
+	Started time.Time       `json:"started_at"`
+	Ended   time.Time       `json:"ended_at,omitzero"`
+}
+
+// Runs lists runs.
+func (s Style) Runs(runs []RunRow) string {
+	rows := [][]string{{"RUN", "STATUS", "STARTED", "GOAL"}}
+	for _, run := range runs {
+		rows = append(rows, []string{Text(run.ID), s.phase(run.Status), moment(run.Started), Text(run.Goal)})
+	}
+	p := s.page()
+	p.table("", rows)
+	return p.String()
+}
+
+// A ScheduleRow is one line of the list of schedules.
+type ScheduleRow struct {
+	ID       string    `json:"id"`
+	Goal     string    `json:"goal"`
+	Cron     string    `json:"cron"`
+	Timezone string    `json:"timezone"`
+	By       string    `json:"approved_by"`
+	Paused   bool      `json:"paused"`
+	Next     time.Time `json:"next_run,omitzero"`
+}
+
+// Schedules lists schedules.
+func (s Style) Schedules(schedules []ScheduleRow) string {
+	rows := [][]string{{"SCHEDULE", "CRON", "NEXT", "APPROVED BY", "GOAL"}}
+	for _, row := range schedules {
+		next := "-"
+		if row.Paused {
+			next = "paused"
+		} else if !row.Next.IsZero() {
+			next = moment(row.Next)
+		}
+		rows = append(rows, []string{Text(row.ID), Text(row.Cron + " (" + row.Timezone + ")"), next, Text(row.By), Text(row.Goal)})
+	}
+	p := s.page()
+	p.table("", rows)
+	return p.String()
+}
+
+// A ToolRow is a tool and where it comes from.
+type ToolRow struct {
+	plan.Tool
+	Source string `json:"source"`
+}
+
+// Tools lists tools with what decides how a run treats each.
+func (s Style) Tools(tools []ToolRow) string {
+	rows := [][]string{{"TOOL", "EFFECT", "SOURCE", "DESCRIPTION"}}
+	for _, t := range tools {
+		effect := "read"
+		if t.Writes() {
+			effect = s.paint(alert, "write")
+		}
+		for _, trait := range []struct {
+			name string
+			has  bool
+		}{{"idempotent", t.Idempotent && t.Writes()}, {"confirm", t.Confirm}, {"reconcile", t.Reconcile != nil}, {"undo", t.Undo != nil}} {
+			if trait.has {
+				effect += s.paint(faint, " +"+trait.name)
+			}
+		}
+		summary, _, _ := strings.Cut(strings.TrimSpace(t.Description), "\n")
+		rows = append(rows, []string{s.paint(cyan, Text(t.Name)), effect, Text(t.Source), Text(summary)})
+	}
+	p := s.page()
+	p.table("", rows)
+	return p.String()
+}
+
+// Findings lists a file's findings in the file:line form that editors follow.
+func (s Style) Findings(file string, findings plan.Findings) string {
+	p := s.page()
+	for _, f := range findings {
+		place, kind := Text(file), s.paint(danger, "error")
+		if f.Line > 0 {
+			place += fmt.Sprintf(":%d", f.Line)
+		}
+		if f.Warning {
+			kind = s.paint(alert, "warning")
+		}
+		about := f.Field
+		if f.Step != "" {
+			about = strings.TrimSuffix("step "+f.Step+", "+f.Field, ", ")
+		}
+		if about != "" {
+			about += ": "
+		}
+		p.line(s.paint(bold, place+":") + " " + kind + ": " + Text(about+cmp.Or(f.Message, "invalid")))
+	}
+	return p.String()
+}

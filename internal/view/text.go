@@ -1,0 +1,56 @@
+// Package view formats runs, plans and tools for a terminal or a log. Whatever
+// a model, a tool or a user wrote passes through Text or Lines first, so it can
+// neither move the cursor, nor hide, nor pose as a line of planward's own.
+package view
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/planward/planward/internal/visible"
+)
+
+// Text returns s as one line in which every character is visible. The escapes
+// are JSON's, so compact JSON keeps its meaning.
+func Text(s string) string { return visible.Text(s) }
+
+// Lines is like Text, but keeps line breaks and tabs.
+func Lines(s string) string { return visible.Lines(s) }
+
+// JSON returns v as indented JSON that is safe to print and decodes to v.
+func JSON(v any) (string, error) {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(v); err != nil {
+		return "", err
+	}
+	return Lines(b.String()), nil
+}
+
+// Quote returns word as a shell would need it typed.
+func Quote(word string) string {
+	if Text(word) == word {
+		if strings.HasPrefix(word, "#") {
+			return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		return shellquote.Join(word)
+	}
+	var b strings.Builder
+	for _, c := range []byte(word) {
+		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
+			fmt.Fprintf(&b, `\x%02x`, c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return "$'" + b.String() + "'"
+}
+
+// value returns JSON on one line, whole, with its strings as a person would
+// write them rather than with the \u003c that an encoder leaves for "<".
+func value(raw json.RawMessage) string { return visible.JSON(raw) }

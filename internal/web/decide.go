@@ -1,0 +1,174 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/workflows"
+)
+
+// decideTimeout is below that at which proxies commonly give up.
+const decideTimeout = 50 * time.Second
+
+func refuse(format string, args ...any) error {
+	return &runs.Refusal{Reason: fmt.Sprintf(format, args...)}
+}
+
+// typed returns a form's text with the line ends that its writer saw.
+func typed(r *http.Request, name string) string {
+	return strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n")
+}
+
+// act does what a form asks of a run, and leads back to the run. failed heads the
+// page that says why it could not, which also gives back what was typed.
+func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do func(context.Context, *reading) error) error {
+	id := r.PathValue("id")
+	err := s.send(r, do)
+	if err == nil {
+		http.Redirect(w, r, s.runPath(id), http.StatusSeeOther)
+		return nil
+	}
+	p := unsent(err, failed)
+	p.Run, p.Typed = id, typed(r, "feedback")+typed(r, "text")+typed(r, "result")
+	return &p
+}
+
+// unsent tells a refusal, after which nothing has changed, from a failure, after which something may have.
+func unsent(err error, failed string) problem {
+	if p, known := errors.AsType[*problem](err); known {
+		return *p
+	}
+	if refusal, refused := errors.AsType[*runs.Refusal](err); refused {
+		return problem{status: http.StatusConflict, Title: failed, Text: refusal.Reason}
+	}
+	return problem{status: http.StatusBadGateway, Title: "The run did not answer", Text: fmt.Sprintf("It may still take what you sent, so look at it before you try again (%v).", err)}
+}
+
+// send calls do, if the run is still the one that the form was made for.
+func (s *server) send(r *http.Request, do func(context.Context, *reading) error) error {
+	ctx, cancel := context.WithTimeout(r.Context(), decideTimeout)
+	defer cancel()
+	run, err := s.read(ctx, r.PathValue("id"))
+	switch {
+	case err != nil:
+		return err
+	case run.Parent != "":
+		return refuse("This is a child run, which is decided on the page of the run that it is part of.")
+	case r.PostForm.Get("execution") != run.First:
+		return refuse("The run has been resumed, undone or started afresh since that page was loaded.")
+	}
+	return do(ctx, run)
+}
+
+// update sends a decision, unless no worker is there to take it.
+func (s *server) update(ctx context.Context, run *reading, name string, decision any) error {
+	if !run.Open {
+		return refuse("The run has ended: it is %s.", strings.ToLower(label(run.Phase)))
+	}
+	if staffed, err := s.Runs.HasWorker(ctx, run.Queue); err == nil && !staffed {
+		return refuse("No worker is listening on the task queue %q. Ask whoever runs planward to start one, and try again.", run.Queue)
+	}
+	return s.Runs.Decide(ctx, run.ID, name, decision)
+}
+
+// gateMeant returns the waiting version, if it is the one that the form showed.
+func gateMeant(run *reading, version, digest string) (*workflows.Gate, error) {
+	number, err := strconv.Atoi(version)
+	gate := run.Status.Gate
+	switch {
+	case err != nil || digest == "":
+		return nil, &problem{status: http.StatusBadRequest, Title: "Nothing was changed", Text: "The form names no version and digest."}
+	case gate == nil:
+		return nil, refuse("Version %d is no longer waiting. The run is now: %s.", number, strings.ToLower(label(run.Status.Status)))
+	case gate.Version != number:
+		return nil, refuse("You were looking at version %d, but version %d is the one that waits now. Read it before you decide.", number, gate.Version)
+	case gate.Digest != digest:
+		return nil, refuse("The plan that you were looking at is not version %d. Read it again before you decide.", number)
+	}
+	return gate, nil
+}
+
+func (s *server) decide(w http.ResponseWriter, r *http.Request, failed, name string, decision func(*workflows.Gate) (any, error)) error {
+	return s.act(w, r, failed, func(ctx context.Context, run *reading) error {
+		gate, err := gateMeant(run, r.PostForm.Get("version"), r.PostForm.Get("digest"))
+		if err != nil {
+			return err
+		}
+		word, err := decision(gate)
+		if err != nil {
+			return err
+		}
+		return s.update(ctx, run, name, word)
+	})
+}
+
+func (s *server) approve(w http.ResponseWriter, r *http.Request) error {
+	return s.decide(w, r, "Nothing was approved", workflows.SignalApprove, func(gate *workflows.Gate) (any, error) {
+		return workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: visitorOf(r).Name}, nil
+	})
+}
+
+func (s *server) reject(w http.ResponseWriter, r *http.Request) error {
+	return s.decide(w, r, "Nothing was rejected", workflows.SignalReject, func(gate *workflows.Gate) (any, error) {
+		return workflows.Reject{Version: gate.Version, By: visitorOf(r).Name}, nil
+	})
+}
+
+func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
+	return s.decide(w, r, "Your request was not sent", workflows.SignalReject, func(gate *workflows.Gate) (any, error) {
+		// A rejection without feedback would end the run.
+		if strings.TrimSpace(typed(r, "feedback")) == "" {
+			return nil, refuse("Say what should change.")
+		}
+		return workflows.Reject{Version: gate.Version, By: visitorOf(r).Name, Feedback: typed(r, "feedback")}, nil
+	})
+}
+
+func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
+	return s.act(w, r, "Your answer was not taken", func(ctx context.Context, run *reading) error {
+		a := workflows.Answer{Question: r.PostForm.Get("question"), Answer: typed(r, "text"), By: visitorOf(r).Name}
+		// An option goes by its place, as a form would alter some of the characters that it may hold.
+		if place, err := strconv.ParseUint(r.PostForm.Get("option"), 10, 16); err == nil {
+			for _, q := range run.Status.Questions {
+				if q.ID == a.Question && int(place) < len(q.Options) {
+					a.Answer = q.Options[place]
+				}
+			}
+		}
+		if result := strings.TrimSpace(typed(r, "result")); result != "" && a.Answer == "done" {
+			if a.Result = json.RawMessage(result); !json.Valid(a.Result) {
+				return refuse(`The result is not JSON: write something like {"refund_id": "r-17"}, or leave it empty.`)
+			}
+		}
+		return s.update(ctx, run, workflows.SignalAnswer, a)
+	})
+}
+
+func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
+	return s.act(w, r, "Nothing was canceled", func(ctx context.Context, run *reading) error {
+		if !run.Open {
+			return refuse("The run had already ended.")
+		}
+		return s.Runs.Cancel(ctx, run.ID)
+	})
+}
+
+func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
+	return s.act(w, r, "No undo was planned", func(ctx context.Context, run *reading) error {
+		if run.Open {
+			return refuse("The run is still going: let it end, or cancel it.")
+		}
+		_, err := s.Runs.Start(ctx, runs.Start{ID: run.ID, Queue: run.Queue, Goal: run.Goal, Input: workflows.Input{Undo: run.RunID}, After: &run.Execution})
+		if errors.Is(err, runs.ErrInUse) {
+			return refuse("The run has just been started again by someone else.")
+		}
+		return err
+	})
+}

@@ -1,0 +1,184 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/planward/planward/internal/proposal"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+// An editor changes one step's arguments or, with no Step, a whole plan as YAML.
+type editor struct {
+	Run, Execution, Digest string
+	Version                int
+	Step                   *plan.Step
+	Spec                   plan.Tool
+	Fields                 []field
+	YAML                   string
+	// Checked is true once Faults, Warnings and Changes are those of what was typed.
+	Checked          bool
+	Faults, Warnings plan.Findings
+	Changes          []change
+	// Problem says why the edit was not saved, or would not be.
+	Problem *problem
+
+	subject
+	// steps holds Step, and payload is the plan to send.
+	steps   []plan.Step
+	payload json.RawMessage
+}
+
+func (s *server) openEditor(r *http.Request) (*editor, error) {
+	run, v, err := s.versionAsked(r)
+	if err != nil {
+		return nil, err
+	}
+	e := &editor{Run: run.ID, Execution: run.First, Digest: v.Version.Digest, Version: v.Version.Number, subject: v}
+	if r.Method == http.MethodPost {
+		e.Execution, e.Digest = r.PostForm.Get("execution"), r.PostForm.Get("digest")
+	}
+	if _, err := gateMeant(run, strconv.Itoa(e.Version), e.Digest); err != nil {
+		e.Problem = new(unsent(err, "This version can no longer be edited"))
+	}
+	id := r.URL.Query().Get("step")
+	if id == "" {
+		text, err := v.Version.Plan.YAML()
+		e.YAML = string(text)
+		return e, err
+	}
+	if e.steps, e.Step = findStep(v.Version.Plan.Steps, id); e.Step == nil || e.Step.Tool == "" {
+		return nil, &problem{status: http.StatusNotFound, Title: "There is no such step", Text: "This version has no call with that id.", Run: run.ID}
+	}
+	e.Spec = v.owner.setup.Tools[e.Step.Tool]
+	e.Fields = fieldsFor(*e.Step, e.Spec)
+	for _, call := range newStepBuilder(v, nil).calls[id] {
+		sent, _ := fieldsOf(call.Args)
+		for i, f := range e.Fields {
+			if call.Step == id && !sameJSON(sent[f.Name], f.original) {
+				e.Fields[i].Now = value(sent[f.Name], lines)
+			}
+		}
+	}
+	return e, nil
+}
+
+func (s *server) showEditor(w http.ResponseWriter, r *http.Request) error {
+	e, err := s.openEditor(r)
+	if err != nil {
+		return err
+	}
+	s.renderEditor(w, r, http.StatusOK, e)
+	return nil
+}
+
+func (s *server) renderEditor(w http.ResponseWriter, r *http.Request, status int, e *editor) {
+	s.render(w, r, status, "edit", frame{Title: fmt.Sprintf("Edit version %d of %s", e.Version, e.Run), Body: e})
+}
+
+// edit lints what was typed and, if asked to save it, sends it whatever lint made
+// of it: the run knows more, and has the last word.
+func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
+	e, err := s.openEditor(r)
+	if err != nil {
+		return err
+	}
+	if err := e.take(r); err != nil {
+		return err
+	}
+	e.check(r.Context(), s.Load)
+	if !r.PostForm.Has("save") {
+		s.renderEditor(w, r, http.StatusOK, e)
+		return nil
+	}
+	err = s.send(r, func(ctx context.Context, run *reading) error {
+		gate, err := gateMeant(run, strconv.Itoa(e.Version), e.Digest)
+		switch {
+		case err != nil:
+			return err
+		case len(e.Faults)+len(e.Changes) == 0:
+			return refuse("Nothing was changed.")
+		}
+		return s.update(ctx, run, workflows.SignalEdit, workflows.Edit{Version: gate.Version, By: visitorOf(r).Name, Plan: e.payload})
+	})
+	if err != nil {
+		e.Problem = new(unsent(err, "Your edit was not saved"))
+		s.renderEditor(w, r, e.Problem.status, e)
+		return nil
+	}
+	http.Redirect(w, r, s.runPath(e.Run), http.StatusSeeOther)
+	return nil
+}
+
+// take reads the form, and makes the payload.
+func (e *editor) take(r *http.Request) (err error) {
+	if e.Step == nil {
+		e.YAML = typed(r, "plan")
+		e.payload, err = json.Marshal(e.YAML)
+		return err
+	}
+	if e.Step.Args, err = withArguments(*e.Step, e.Fields, r); err != nil {
+		return err
+	}
+	// A step that has ended stays as it is by being left out. Listed, one that failed would be tried again.
+	b, edited := newStepBuilder(e.subject, nil), *e.Proposal.Version.Plan
+	edited.Steps = slices.DeleteFunc(slices.Clone(e.steps), func(step plan.Step) bool { return !b.toCome(step.ID) && step.ID != e.Step.ID })
+	e.payload, err = json.Marshal(edited)
+	return err
+}
+
+// check lints the payload as the run will read it.
+func (e *editor) check(ctx context.Context, load proposal.Loader) {
+	e.Checked = true
+	text := []byte(e.YAML)
+	if e.Step != nil {
+		text = e.payload
+	}
+	edited, source, err := plan.Parse(text, e.owner.setup.Tools)
+	if err != nil {
+		if !errors.As(err, &e.Faults) {
+			e.Faults = plan.Findings{{Message: err.Error()}}
+		}
+		return
+	}
+	findings, changed := lint(ctx, e.subject, edited, load)
+	if e.Step == nil {
+		findings = source.Locate(findings)
+	}
+	e.Faults, e.Warnings, e.Changes = findings.Errors(), findings.Warnings(), firstN(changed, maxChanges)
+	for i, f := range e.Fields {
+		e.Warnings = append(e.Warnings, e.leftBehind(f, edited)...)
+		e.Fields[i].Faulty = slices.ContainsFunc(e.Faults, func(fault plan.Finding) bool {
+			rest, about := strings.CutPrefix(fault.Field, "args."+f.Name)
+			return about && fault.Step == e.Step.ID && (rest == "" || rest[0] == '.' || rest[0] == '[')
+		})
+	}
+}
+
+// leftBehind warns of an expression that was typed over in a field, and that the rest
+// of the plan still uses, as when a refund is lowered and its email gives the price.
+func (e *editor) leftBehind(f field, edited *plan.Plan) (warnings plan.Findings) {
+	was, _ := asString(f.original)
+	if was == "" || expression.FindString(was) != was || strings.Contains(f.Text, was) {
+		return nil
+	}
+	warn := func(step, place string) {
+		warnings = append(warnings, plan.Finding{Step: step, Warning: true, Message: place + " still uses " + was + ", which " + f.Name + " no longer does: edit that too if they should agree"})
+	}
+	for _, step := range edited.Steps {
+		if step.ID != e.Step.ID && strings.Contains(string(step.Args), was) {
+			warn(step.ID, "it")
+		}
+	}
+	if strings.Contains(edited.Answer, was) {
+		warn("", "the answer")
+	}
+	return warnings
+}

@@ -1,0 +1,63 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/planward/planward/internal/proposal"
+	"github.com/planward/planward/internal/revision"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+// lint judges an edit of a version against the tools, rules and results in its
+// run's history. It knows neither a preset's own rules nor more of the ledger
+// than a gate shows, so the run may still find a fault.
+func lint(ctx context.Context, v subject, edited *plan.Plan, load proposal.Loader) (plan.Findings, []change) {
+	current, setup := v.Version.Plan, v.owner.setup
+	frozen := map[string]bool{}
+	for _, step := range firstN(current.Steps, v.Version.Frozen) {
+		frozen[step.ID] = true
+	}
+	progress, statuses := revision.Progress{}, map[string]workflows.StepStatus{}
+	for _, step := range v.Status.Steps {
+		if v.current && step.Parent == "" && step.Status != plan.Pending {
+			statuses[step.ID] = step
+			progress[step.ID] = wire.StepState{
+				ID: step.ID, Tool: step.Tool, Status: step.Status, Passed: frozen[step.ID] && step.Status.Broken(), Resumable: step.Status == plan.Running,
+			}
+		}
+	}
+	merged := revision.Merge(current.Steps, edited.Steps, progress, setup.Tools)
+	next := *edited
+	next.Steps, next.Goal = merged.Steps, cmp.Or(current.Goal, next.Goal)
+	if next.Vars == nil {
+		next.Vars = current.Vars
+	}
+	c := plan.Context{
+		Tools: setup.Tools, Rules: setup.Rules, Limits: v.Status.Limits, Review: setup.Review, Price: setup.Price,
+		Used: v.Status.Usage, Ran: merged.Ran, Written: map[string]string{},
+		Scope: plan.Scope{Vars: next.Vars, StartedAt: v.owner.Started, Lookup: func(name string) (result json.RawMessage, err error) {
+			step := statuses[name]
+			switch _, ran := merged.Ran[name]; {
+			case !ran:
+			case step.ResultRef != nil:
+				err = load(ctx, step.ResultRef, &result)
+			default:
+				result = step.Result
+			}
+			return result, err
+		}},
+	}
+	if v.Gate != nil {
+		for _, w := range v.Gate.EarlierWrites {
+			if w.Args != nil && !slices.Contains(merged.Resumed, groupOf(w.Step)) {
+				c.Written[plan.CallHash(w.Tool, w.Args)] = w.Step
+			}
+		}
+	}
+	return slices.Concat(merged.Faults, plan.Lint(&next, c)), changes(current, &next, len(merged.Ran))
+}

@@ -1,0 +1,151 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/planward/planward/internal/proposal"
+	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/workflows"
+)
+
+// replayTimeout bounds a replay, which goes on if one of its readers leaves.
+const replayTimeout = 2 * time.Minute
+
+// A reading is a run at one point of its history. Requests share it, so nothing changes it.
+type reading struct {
+	runs.Execution
+	runs.Mark
+	*workflows.Snapshot
+	setup  wire.Setup
+	isUndo bool
+}
+
+func (r *reading) key() string { return fmt.Sprintf("%s-%d", r.RunID, r.Events) }
+
+// locate finds a run and how far it has got, at little cost.
+func (s *server) locate(ctx context.Context, id string) (*reading, error) {
+	e, err := s.Runs.Find(ctx, id)
+	if _, other := errors.AsType[*runs.Refusal](err); other || errors.Is(err, runs.ErrNotFound) {
+		return nil, &problem{status: http.StatusNotFound, Title: "There is no such run", Text: fmt.Sprintf("No run has the id %q. It may have passed the time for which runs are kept.", id)}
+	}
+	if err != nil {
+		return nil, err
+	}
+	mark, err := s.Runs.Mark(ctx, e)
+	return &reading{Execution: e, Mark: mark}, err
+}
+
+// replay completes what locate found.
+func (s *server) replay(ctx context.Context, at *reading) (*reading, error) {
+	// A run may end between the two calls of locate.
+	key := fmt.Sprint(at.key(), at.Open)
+	if r, ok := s.recent.Get(key); ok {
+		return r, nil
+	}
+	shared, err, _ := s.replays.Do(key, func() (_ any, err error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replayTimeout)
+		defer cancel()
+		r := *at
+		if r.Snapshot, err = s.Runs.Snapshot(ctx, r.Execution); err != nil {
+			return nil, err
+		}
+		if r.setup, err = s.Runs.Setup(ctx, r.Execution); err != nil {
+			return nil, err
+		}
+		r.isUndo = s.Runs.IsUndo(ctx, r.Execution)
+		s.recent.Add(key, &r)
+		return &r, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return shared.(*reading), nil
+}
+
+func (s *server) read(ctx context.Context, id string) (*reading, error) {
+	at, err := s.locate(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.replay(ctx, at)
+}
+
+// A family is a run and those of its children that one request has read, each once.
+type family struct {
+	*server
+	members map[string]*reading
+}
+
+func (f family) member(ctx context.Context, id string) (r *reading, err error) {
+	if f.members[id] == nil {
+		f.members[id], err = f.read(ctx, id)
+	}
+	return f.members[id], err
+}
+
+// Status implements proposal.Source.
+func (f family) Status(ctx context.Context, id string) (workflows.Status, error) {
+	r, err := f.member(ctx, id)
+	if err != nil {
+		return workflows.Status{}, err
+	}
+	return r.Status, nil
+}
+
+// Version implements proposal.Source.
+func (f family) Version(ctx context.Context, id string, number int) (workflows.Version, error) {
+	r, err := f.member(ctx, id)
+	if err != nil {
+		return workflows.Version{}, err
+	}
+	for _, v := range r.Versions {
+		if v.Number == number {
+			return v, nil
+		}
+	}
+	return workflows.Version{}, &problem{status: http.StatusNotFound, Title: "There is no such version", Text: fmt.Sprintf("The run has no version %d.", number), Run: id}
+}
+
+// A subject is one version, with the run whose plan it is.
+type subject struct {
+	view.Proposal
+	owner *reading
+	// current is true if the owner's steps are those of this version.
+	current bool
+}
+
+// subject returns a version of a run or of one of its children, with its gate if it waits.
+func (s *server) subject(ctx context.Context, r *reading, number int) (v subject, err error) {
+	gate := r.Status.Gate
+	if gate != nil && gate.Version != number {
+		gate = nil
+	}
+	f := family{s, map[string]*reading{r.ID: r}}
+	if v.Proposal, err = proposal.Gather(ctx, f, s.Load, r.Status, number, gate); err != nil {
+		return v, err
+	}
+	v.owner = r
+	if v.Version.Run != "" {
+		if v.owner, err = f.member(ctx, v.Version.Run); err != nil {
+			return v, err
+		}
+	}
+	v.Status, v.current = v.owner.Status, v.owner.latest() == number
+	return v, nil
+}
+
+// latest returns the number of the run's own newest version, or zero.
+func (r *reading) latest() (number int) {
+	for _, v := range r.Versions {
+		if v.Run == "" || v.Run == r.ID {
+			number = v.Number
+		}
+	}
+	return number
+}

@@ -1,0 +1,250 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/research"
+	"github.com/planward/planward/internal/research/report"
+	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+// maxQuestions are shown at once. The rest follow as those are answered.
+const maxQuestions = 20
+
+type runPage struct {
+	workflows.Status
+	// Execution is Mark.First, which every form sends back.
+	Execution, Parent, Temporal, Activity string
+	Started                               time.Time
+	Scripted                              bool
+	// Plans are the version that waits, if it is a child's, and the run's own.
+	Plans    []*planView
+	Decision *decision
+	Asks     []question
+	MoreAsks int
+	Result   []argument
+	Report   *report.Report
+	Budget   []meter
+	Versions []versionRow
+	// Earlier is true on the page of one version, which is only for reading.
+	Earlier bool
+	// Unread says why a large value could not be loaded.
+	Unread             []string
+	CanCancel, CanUndo bool
+}
+
+// A decision is the gate at which a person is asked.
+type decision struct {
+	*workflows.Gate
+	Plan *planView
+	// CanRevise is false if there is no planner to ask.
+	CanRevise bool
+}
+
+type question struct {
+	workflows.Question
+	Description string
+	Arguments   []argument
+}
+
+type versionRow struct {
+	workflows.Version
+	By, Standing string
+	Shown        bool
+}
+
+func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
+	ctx := r.Context()
+	run, err := s.locate(ctx, r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	tag := strconv.Quote(fmt.Sprint(run.key(), "-", run.Open))
+	if strings.TrimPrefix(r.Header.Get("If-None-Match"), "W/") == tag {
+		w.WriteHeader(http.StatusNotModified)
+		return nil
+	}
+	if run, err = s.replay(ctx, run); err != nil {
+		return err
+	}
+	page, gate := s.describe(run), run.Status.Gate
+	numbers := []int{run.latest()}
+	if gate != nil && gate.Version != run.latest() {
+		numbers = []int{gate.Version, run.latest()}
+	}
+	for _, number := range slices.DeleteFunc(numbers, func(n int) bool { return n == 0 }) {
+		v, err := s.subject(ctx, run, number)
+		if err != nil {
+			return err
+		}
+		page.add(s.planView(v, run, r, len(page.Plans) == 0), v)
+	}
+	f := frame{Title: cmp.Or(run.Status.Goal, run.ID), Tag: tag, Poll: 5 * time.Second, Body: page}
+	if gate != nil && run.Parent == "" {
+		page.Decision = &decision{Gate: gate, Plan: page.Plans[0], CanRevise: run.Status.Model != "" && !run.isUndo}
+		page.Plans[0].Editable = true
+		f.Gate = fmt.Sprint(run.First, "/", gate.Version, "/", gate.Digest)
+	}
+	if err := s.addQuestions(ctx, page, run); err != nil {
+		return err
+	}
+	s.addOutcome(ctx, page, run)
+	if run.Open {
+		f.Poll, f.Busy = time.Second, gate == nil && len(page.Asks) == 0
+	}
+	w.Header().Set("ETag", tag)
+	s.render(w, r, http.StatusOK, "run", f)
+	return nil
+}
+
+func (s *server) showVersion(w http.ResponseWriter, r *http.Request) error {
+	run, v, err := s.versionAsked(r)
+	if err != nil {
+		return err
+	}
+	page := s.describe(run)
+	page.Earlier, page.CanCancel = true, false
+	page.add(s.planView(v, run, r, true), v)
+	s.render(w, r, http.StatusOK, "run", frame{Title: fmt.Sprintf("Version %d of %s", v.Version.Number, run.ID), Body: page})
+	return nil
+}
+
+func (s *server) versionAsked(r *http.Request) (*reading, subject, error) {
+	number, err := strconv.Atoi(r.PathValue("n"))
+	if err != nil {
+		return nil, subject{}, errNoPage
+	}
+	run, err := s.read(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return nil, subject{}, err
+	}
+	v, err := s.subject(r.Context(), run, number)
+	return run, v, err
+}
+
+func (s *server) describe(run *reading) *runPage {
+	page := &runPage{
+		Status: run.Status, Execution: run.First, Parent: run.Parent, Started: run.Started, Activity: view.Activity(run.Status),
+		Scripted: run.Status.Model == scripted.Model, CanCancel: run.Open && run.Parent == "",
+	}
+	if s.TemporalURL != "" {
+		page.Temporal = fmt.Sprintf("%s/namespaces/%s/workflows/%s/%s/user-metadata",
+			strings.TrimRight(s.TemporalURL, "/"), url.PathEscape(s.Runs.Namespace()), url.PathEscape(run.ID), url.PathEscape(run.RunID))
+	}
+	for _, v := range slices.Backward(run.Versions) {
+		row := versionRow{Version: v, By: authorOf(v, run), Standing: approvalOf(v.Approval)}
+		if gate := run.Status.Gate; gate != nil && gate.Version == v.Number {
+			row.Standing = "Waiting"
+		} else if v.Run != "" && v.Run != run.ID && v.Approval == nil {
+			row.Standing = "" // Only the child knows.
+		}
+		page.Versions = append(page.Versions, row)
+	}
+	return page
+}
+
+func (page *runPage) add(shown *planView, v subject) {
+	if page.Plans = append(page.Plans, shown); len(page.Plans) > 1 {
+		return
+	}
+	page.Budget = meters(v)
+	for i := range page.Versions {
+		page.Versions[i].Shown = page.Versions[i].Number == v.Version.Number
+	}
+}
+
+func authorOf(v workflows.Version, run *reading) string {
+	switch {
+	case v.Author == "file" && run.isUndo && strings.HasPrefix(v.Reason, "it reverses"):
+		return "the undo"
+	case v.Author == "file":
+		return "a saved plan"
+	case v.Author == "person":
+		return "a person"
+	}
+	return "the model"
+}
+
+func approvalOf(a *workflows.Approval) string {
+	switch {
+	case a == nil:
+		return "Not approved"
+	case a.Kind == "auto":
+		return "Approved automatically"
+	case a.Kind == "carried":
+		return fmt.Sprintf("Approval carried over from version %d", a.From)
+	}
+	words := "Approved"
+	if a.Kind == "advance" {
+		words += " in advance"
+	}
+	if a.By != "" {
+		words += " by " + a.By
+	}
+	return words
+}
+
+// addQuestions fails rather than ask about a write without its arguments.
+func (s *server) addQuestions(ctx context.Context, page *runPage, run *reading) error {
+	if run.Parent != "" {
+		return nil
+	}
+	for _, q := range firstN(run.Status.Questions, maxQuestions) {
+		if q.ArgsRef != nil {
+			var whole json.RawMessage
+			if err := s.Load(ctx, q.ArgsRef, &whole); err != nil {
+				return err
+			}
+			q.Args = whole
+		}
+		page.Asks = append(page.Asks, question{Question: q, Description: run.setup.Tools[q.Tool].Description, Arguments: data(q.Args)})
+	}
+	page.MoreAsks = len(run.Status.Questions) - len(page.Asks)
+	return nil
+}
+
+func (s *server) addOutcome(ctx context.Context, page *runPage, run *reading) {
+	load := func(what string, inline json.RawMessage, ref *workflows.Ref, into any) bool {
+		var err error
+		if ref != nil {
+			err = s.Load(ctx, ref, into)
+		} else {
+			err = json.Unmarshal(inline, into)
+		}
+		if err != nil {
+			page.Unread = append(page.Unread, fmt.Sprintf("%s cannot be read: %v", what, err))
+		}
+		return err == nil
+	}
+	reversible := run.isUndo && run.Status.Status != workflows.Completed
+	for _, step := range run.Status.Steps {
+		var result research.Result
+		if step.Tool == research.ReportTool && (step.ResultRef != nil || len(step.Result) > 0) && load("The report", step.Result, step.ResultRef, &result) {
+			// The answer is this report as Markdown.
+			page.Report, page.Answer, page.AnswerRef = &result.Report, "", nil
+		}
+		if step.Status == plan.Done || step.Status.Broken() {
+			reversible = reversible || run.setup.Tools[step.Tool].Undo != nil || step.Tool == plan.ToolSubplan
+		}
+	}
+	if page.AnswerRef != nil {
+		load("The rest of the answer", nil, page.AnswerRef, &page.Answer)
+	}
+	// With no template, the answer is the last step's result.
+	if strings.IndexAny(page.Answer, "[{") == 0 && json.Valid([]byte(page.Answer)) {
+		page.Result, page.Answer = data(json.RawMessage(page.Answer)), ""
+	}
+	page.CanUndo = reversible && !run.Open && run.Parent == ""
+}

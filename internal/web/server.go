@@ -1,0 +1,124 @@
+// Package web is the review page, on which a person without a terminal reads a
+// run and decides it. It reads histories and sends updates, as the commands do,
+// and so keeps nothing that a restart would lose.
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/proposal"
+	"github.com/planward/planward/internal/runs"
+	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
+)
+
+// Options say which runs the page shows, and to whom.
+type Options struct {
+	config.Web
+	Runs *runs.Client
+	Load proposal.Loader
+	// Host is a name that the page answers at, beside loopback and that of URL.
+	Host string
+	Log  *zap.Logger
+}
+
+type server struct {
+	Options
+	// public is URL, and base its path, with which every link begins.
+	public *url.URL
+	base   string
+	pages  *template.Template
+	// recent spares a history from being replayed again while it has not grown.
+	recent  *lru.Cache[string, *reading]
+	replays singleflight.Group
+}
+
+const (
+	keptReadings = 32
+	// maxFormBytes leaves room for the largest plan, percent-encoded.
+	maxFormBytes = 5 << 20
+)
+
+// New returns the page's handler.
+func New(o Options) (_ http.Handler, err error) {
+	s := &server{Options: o}
+	s.Log = cmp.Or(o.Log, zap.NewNop())
+	if s.public, err = url.Parse(o.URL); err != nil {
+		return nil, fmt.Errorf("web.url: %w", err)
+	}
+	s.base = strings.TrimRight(s.public.EscapedPath(), "/")
+	if s.pages, err = s.parseTemplates(); err != nil {
+		return nil, err
+	}
+	if s.recent, err = lru.New[string, *reading](keptReadings); err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	for pattern, page := range map[string]func(http.ResponseWriter, *http.Request) error{
+		"GET /{$}":                          s.inbox,
+		"GET /runs":                         s.allRuns,
+		"GET /runs/{id}":                    s.showRun,
+		"GET /runs/{id}/versions/{n}":       s.showVersion,
+		"GET /runs/{id}/steps/{step}":       s.showStep,
+		"GET /runs/{id}/versions/{n}/edit":  s.showEditor,
+		"POST /runs/{id}/versions/{n}/edit": s.edit,
+		"POST /runs/{id}/approve":           s.approve,
+		"POST /runs/{id}/reject":            s.reject,
+		"POST /runs/{id}/revise":            s.revise,
+		"POST /runs/{id}/answer":            s.answer,
+		"POST /runs/{id}/cancel":            s.cancel,
+		"POST /runs/{id}/undo":              s.undo,
+		"POST /sign-out":                    s.signOut,
+		"GET /assets/{name}":                asset,
+		"/":                                 func(http.ResponseWriter, *http.Request) error { return errNoPage },
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := page(w, r); err != nil {
+				s.explain(w, r, err)
+			}
+		})
+	}
+	return s.guard(mux)
+}
+
+// A problem is a request that could not be served, in words for the person who made it.
+type problem struct {
+	status      int
+	Title, Text string
+	// Run is the run to go back to, and Typed is text of theirs that was not sent.
+	Run, Typed string
+}
+
+func (p *problem) Error() string { return p.Text }
+
+var errNoPage = &problem{status: http.StatusNotFound, Title: "There is no such page", Text: "Check the address, or start from the inbox."}
+
+func (s *server) explain(w http.ResponseWriter, r *http.Request, err error) {
+	if errors.Is(r.Context().Err(), context.Canceled) {
+		return
+	}
+	p, known := errors.AsType[*problem](err)
+	if !known {
+		s.Log.Error("the review page failed", zap.String("route", r.Pattern), zap.Error(err))
+		p = &problem{status: http.StatusBadGateway, Title: "This cannot be shown just now", Text: err.Error(), Run: r.PathValue("id")}
+	}
+	s.render(w, r, p.status, "problem", frame{Title: p.Title, Body: p})
+}
+
+// runPath returns the link to a run, or to something below it.
+func (s *server) runPath(id string, below ...any) string {
+	path := s.base + "/runs/" + url.PathEscape(id)
+	for _, part := range below {
+		path += "/" + url.PathEscape(fmt.Sprint(part))
+	}
+	return path
+}

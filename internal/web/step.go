@@ -1,0 +1,234 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+const (
+	// A result over maxResultBytes, and the calls of a for_each step past
+	// maxMembers, are on the step's own page.
+	maxResultBytes = 4 << 10
+	maxMembers     = 20
+)
+
+// A stepView is a step, one step of a for_each body, or one call of such a step.
+type stepView struct {
+	plan.Step
+	In     *planView
+	Anchor string
+	// Status is empty for a step of an earlier version that had not run by then.
+	Status      plan.Status
+	Error       string
+	Attempts    int
+	Child       string
+	Write       bool
+	Spec        plan.Tool
+	Change      string
+	ToCome      bool
+	Arguments   []argument
+	Result      []argument
+	Claims      []string
+	Body        []*stepView
+	Members     []*stepView
+	Done, Calls int
+	// Whole is true if the step's own page has more than is shown here.
+	Whole bool
+}
+
+// A stepBuilder joins a version's steps with what became of them.
+type stepBuilder struct {
+	subject
+	in       *planView
+	tools    plan.Catalog
+	statuses map[string]workflows.StepStatus
+	members  map[string][]workflows.StepStatus
+	// calls holds the gate's resolved writes, under the id of their top-level step.
+	calls   map[string][]workflows.WriteStatus
+	changed map[string]string
+}
+
+func newStepBuilder(v subject, in *planView) *stepBuilder {
+	b := &stepBuilder{
+		subject: v, in: in, tools: v.owner.setup.Tools, statuses: map[string]workflows.StepStatus{},
+		members: map[string][]workflows.StepStatus{}, calls: map[string][]workflows.WriteStatus{}, changed: map[string]string{},
+	}
+	for _, step := range v.Status.Steps {
+		switch {
+		case !v.current:
+		case step.Parent != "":
+			b.members[step.Parent] = append(b.members[step.Parent], step)
+		default:
+			b.statuses[step.ID] = step
+		}
+	}
+	if v.Gate != nil {
+		for _, call := range v.Gate.Calls {
+			b.calls[groupOf(call.Step)] = append(b.calls[groupOf(call.Step)], call)
+		}
+	}
+	return b
+}
+
+func (b *stepBuilder) anchor(id string) string { return fmt.Sprintf("v%d-%s", b.Version.Number, id) }
+
+func (b *stepBuilder) toCome(id string) bool {
+	status := b.statuses[id].Status
+	return status == "" || status == plan.Pending || status == plan.Running || status == plan.Unknown
+}
+
+func (b *stepBuilder) writes(step plan.Step) bool {
+	return slices.Contains(b.Version.WriteTools, step.Tool) || slices.ContainsFunc(step.Steps, b.writes)
+}
+
+// resolved returns a top-level step's arguments with their values, or nil if the run has none yet.
+func (b *stepBuilder) resolved(step plan.Step) json.RawMessage {
+	for _, call := range b.calls[step.ID] {
+		if call.Step == step.ID {
+			return call.Args
+		}
+	}
+	// Until a step is prepared, its status repeats the plan's template.
+	if now := b.statuses[step.ID]; step.ForEach == "" && now.Status != plan.Pending && !bytes.Equal(now.Args, step.Args) {
+		return now.Args
+	}
+	return nil
+}
+
+func (b *stepBuilder) step(step plan.Step) *stepView {
+	now := b.statuses[step.ID]
+	v := b.outline(step, b.toCome(step.ID))
+	v.Change = b.changed[step.ID]
+	v.progress(now, maxResultBytes)
+	for _, call := range b.calls[step.ID] {
+		if call.Step != step.ID {
+			v.Members = append(v.Members, &stepView{Step: plan.Step{ID: call.Step, Tool: call.Tool}, In: b.in, Status: plan.Pending, ToCome: true, Arguments: data(call.Args)})
+		}
+	}
+	b.fill(v, b.resolved(step))
+	for _, inner := range step.Steps {
+		shown := b.outline(inner, v.ToCome)
+		b.fill(shown, nil)
+		v.Body = append(v.Body, shown)
+	}
+	v.Calls, v.Done = len(b.members[step.ID]), countDone(b.members[step.ID])
+	listed := 0
+	for i, member := range b.members[step.ID] {
+		troubled := member.Status.Broken() || member.Status == plan.Unknown
+		if member.Status != plan.Pending && (i < maxMembers || troubled && listed < 2*maxMembers) {
+			v.Members, listed = append(v.Members, memberView(member, b.in, maxResultBytes)), listed+1
+		}
+	}
+	if v.Calls > 0 {
+		v.Result, v.Whole = nil, v.Calls > listed
+	}
+	if v.Calls > 0 && !v.ToCome {
+		// The calls that were made say more than their template.
+		v.Body, v.Arguments = nil, nil
+	}
+	return v
+}
+
+func countDone(steps []workflows.StepStatus) (n int) {
+	for _, step := range steps {
+		if step.Status == plan.Done || step.Status == plan.Skipped {
+			n++
+		}
+	}
+	return n
+}
+
+func (b *stepBuilder) outline(step plan.Step, toCome bool) *stepView {
+	v := &stepView{Step: step, In: b.in, Anchor: b.anchor(step.ID), Write: b.writes(step), Spec: b.tools[step.Tool], ToCome: toCome}
+	for _, claim := range b.Version.Plan.Claims {
+		if slices.Contains(step.Supports, claim.ID) {
+			v.Claims = append(v.Claims, claim.Text)
+		}
+	}
+	return v
+}
+
+func (b *stepBuilder) fill(v *stepView, resolved json.RawMessage) {
+	v.Arguments = arguments(v.Step, b.Version.Plan.Vars, resolved)
+	for i, a := range v.Arguments {
+		// A step that has ended has no later.
+		v.Arguments[i].Later = a.Later && v.ToCome
+		if a.Later && v.Write && v.ToCome {
+			b.in.Later++
+		}
+	}
+}
+
+func (v *stepView) progress(now workflows.StepStatus, room int) {
+	v.Status, v.Error, v.Attempts, v.Child = now.Status, now.Error, now.Attempts, now.Child
+	if v.Whole = now.ArgsRef != nil || now.ResultRef != nil || len(now.Result) > room; len(now.Result) <= room {
+		v.Result = data(now.Result)
+	}
+}
+
+func memberView(now workflows.StepStatus, in *planView, room int) *stepView {
+	v := &stepView{Step: plan.Step{ID: now.ID, Title: now.Title, Tool: now.Tool}, In: in, Write: now.Effect == plan.Write, Arguments: data(now.Args)}
+	v.progress(now, room)
+	return v
+}
+
+type stepPage struct {
+	Run   string
+	Step  *stepView
+	Pager pager
+}
+
+// showStep shows a step's whole arguments and result, or a page of its calls.
+func (s *server) showStep(w http.ResponseWriter, r *http.Request) error {
+	run, err := s.read(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	var step workflows.StepStatus
+	var members []workflows.StepStatus
+	for _, now := range run.Status.Steps {
+		switch r.PathValue("step") {
+		case now.ID:
+			step = now
+		case now.Parent:
+			members = append(members, now)
+		}
+	}
+	if step.ID == "" {
+		return &problem{status: http.StatusNotFound, Title: "There is no such step", Text: "The run's latest version has no step with this id.", Run: run.ID}
+	}
+	if len(members) > 0 {
+		step.Result, step.ResultRef = nil, nil
+	}
+	// The status shares its values with other requests, and so they are not decoded into.
+	var args, result json.RawMessage
+	for into, ref := range map[*json.RawMessage]*workflows.Ref{&args: step.ArgsRef, &result: step.ResultRef} {
+		if ref != nil {
+			if err := s.Load(r.Context(), ref, into); err != nil {
+				return err
+			}
+		}
+	}
+	if args != nil {
+		step.Args = args
+	}
+	if result != nil {
+		step.Result = result
+	}
+	in := &planView{Owner: run.ID}
+	page := stepPage{Run: run.ID, Step: memberView(step, in, len(step.Result))}
+	start, end, pages := paged(len(members), queryNumber(r, "from"))
+	for _, member := range members[start:end] {
+		page.Step.Members = append(page.Step.Members, memberView(member, in, maxResultBytes))
+	}
+	page.Pager, page.Step.Whole = pages, false
+	s.render(w, r, http.StatusOK, "step-page", frame{Title: cmp.Or(step.Title, step.ID), Body: page})
+	return nil
+}

@@ -1,0 +1,146 @@
+package wire
+
+import (
+	"github.com/planward/planward/plan"
+)
+
+// A Briefing is what the planner is told of a run.
+type Briefing struct {
+	Setup    *Setup
+	Goal     string
+	Plan     *plan.Plan
+	Steps    []StepState
+	Failures []string
+	Edits    []string
+	Feedback []string
+	Used     plan.Usage
+	Replans  int
+	Explore  int
+	Queries  []string
+	Draft    Value
+	Findings plan.Findings
+	// LastRepair is true if no more repairs follow this one.
+	LastRepair bool
+}
+
+// A Turn is one message of an agent's history: the model's own, or the result
+// of a call that it asked for, or a note on a reply that could not be used.
+type Turn struct {
+	Message Value
+	CallID  string
+	Result  Value
+	Note    string
+}
+
+// A Job is the work of an llm or agent step.
+type Job struct {
+	// Args are the step's resolved arguments.
+	Args  Value
+	Tools plan.Catalog
+	Turns []Turn
+	// Last tells an agent to answer now.
+	Last bool
+}
+
+// ComposeInput is a prompt to build: from a Briefing, or else from a Job.
+type ComposeInput struct {
+	Task     string
+	Briefing *Briefing
+	Job      *Job
+	Setbacks []Setback
+	// MaxBytes, if set, bounds the prompt below what the model would take.
+	MaxBytes int
+	// MaxOutput, if set, lowers the room for the reply.
+	MaxOutput int
+	// MinOutput, if set, raises the room for the reply.
+	MinOutput int
+	// TokensLeft is what the run has not used. The prompt shrinks to fit, if it can.
+	TokensLeft int
+}
+
+// Composed is a prompt, the model that it goes to, and the most that it can use.
+type Composed struct {
+	Fault  string `json:"fault,omitempty"`
+	Prompt Value  `json:"prompt,omitzero"`
+	Bytes  int    `json:"bytes"`
+	// Unfitted is the size before fitting, which routing goes by.
+	Unfitted int   `json:"unfitted"`
+	Route    Route `json:"route"`
+	// MaxInput is a bound on the prompt's tokens that holds for any tokenizer.
+	MaxInput  int           `json:"max_input"`
+	MaxOutput int           `json:"max_output"`
+	Price     *plan.Price   `json:"price,omitempty"`
+	Timeout   plan.Duration `json:"timeout"`
+}
+
+// RerouteInput asks where a call would go after its setbacks.
+type RerouteInput struct {
+	Task     string
+	Bytes    int
+	Setbacks []Setback
+}
+
+// ModelInput is one attempt at a model call.
+type ModelInput struct {
+	Run    string `json:"run"`
+	Task   string `json:"task"`
+	Step   string `json:"step,omitempty"`
+	Route  Route  `json:"route"`
+	Prompt Value  `json:"prompt"`
+	// Attempt counts from 1. The first is the one that counts as a call.
+	Attempt   int           `json:"attempt"`
+	MaxInput  int           `json:"max_input"`
+	MaxOutput int           `json:"max_output"`
+	Price     plan.Price    `json:"price"`
+	Timeout   plan.Duration `json:"timeout"`
+}
+
+// ModelOutput is how one attempt ended. If Metered is false, nobody knows what
+// it used, and it is charged at the input's bounds.
+type ModelOutput struct {
+	Outcome ModelOutcome `json:"outcome"`
+	// Reply is a Message.
+	Reply        Value         `json:"reply,omitzero"`
+	Error        string        `json:"error,omitempty"`
+	RetryAfter   plan.Duration `json:"retry_after,omitempty"`
+	Metered      bool          `json:"metered"`
+	InputTokens  int           `json:"input_tokens"`
+	OutputTokens int           `json:"output_tokens"`
+	Elapsed      plan.Duration `json:"elapsed"`
+	// Throttled marks a model that is down only by the worker's own rate limit.
+	Throttled bool `json:"throttled,omitempty"`
+}
+
+// Charge returns the tokens and cost of an attempt. A nil output is one that was lost.
+func (in ModelInput) Charge(out *ModelOutput) plan.Usage {
+	input, output := in.MaxInput, in.MaxOutput
+	if out != nil && out.Metered {
+		input, output = out.InputTokens, out.OutputTokens
+	}
+	return plan.Usage{Tokens: input + output, CostUSD: in.Price.Cost(input, output)}
+}
+
+// InterpretInput is the reply to an llm or agent step.
+type InterpretInput struct {
+	Task  string
+	Args  Value
+	Reply Value
+	// Calls are those that an agent made on its way to this reply.
+	Calls []AgentCall
+}
+
+// An AgentCall is a tool call that an agent asked for.
+type AgentCall struct {
+	ID   string `json:"id,omitempty"`
+	Tool string `json:"tool"`
+	Args Value  `json:"args,omitzero"`
+	// Fault is set if the arguments are not JSON.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Interpreted is a result, more calls to make, or a fault to tell the model of.
+type Interpreted struct {
+	Result Value       `json:"result,omitzero"`
+	Calls  []AgentCall `json:"calls,omitempty"`
+	Fault  string      `json:"fault,omitempty"`
+}

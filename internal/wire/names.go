@@ -1,0 +1,55 @@
+package wire
+
+// The activities that reach the outside. Each is one attempt, and never retried
+// by Temporal: the workflow decides, so that every attempt is in the history and
+// is paid for before it is sent.
+const (
+	CallTool  = "planward.CallTool"  // ToolInput to ToolOutput
+	CallModel = "planward.CallModel" // ModelInput to ModelOutput
+)
+
+// The activities that ask Temporal about another run.
+const (
+	Inherit    = "planward.Inherit"    // InheritInput to the run's packed state
+	AwaitChild = "planward.AwaitChild" // a workflow id to that workflow's result
+)
+
+// The local activities. They hold whatever needs a library, the config or a
+// blob. Only their results enter the history, as verdicts that replay trusts.
+const (
+	LoadSetup = "planward.LoadSetup" // SetupInput to Packed[Setup]
+	Check     = "planward.Check"     // CheckInput to Packed[Verdict]
+	Prepare   = "planward.Prepare"   // PrepareInput to Prepared
+	Judge     = "planward.Judge"     // JudgeInput to Judgement
+	ListItems = "planward.ListItems" // ListInput to Items
+	Collect   = "planward.Collect"   // CollectInput to Value
+	Compose   = "planward.Compose"   // ComposeInput to Composed
+	Reroute   = "planward.Reroute"   // RerouteInput to Route
+	Interpret = "planward.Interpret" // InterpretInput to Interpreted
+	Conclude  = "planward.Conclude"  // ConcludeInput to Conclusion
+	Archive   = "planward.Archive"   // []Value to []Value
+	Advance   = "planward.Advance"   // AdvanceInput to Move
+	Learn     = "planward.Learn"     // LearnInput to the ids of the lessons
+	PlanUndo  = "planward.PlanUndo"  // UndoInput to Packed[UndoPlan]
+)
+
+const (
+	// AgentWorkflow is the child workflow of an agent step.
+	AgentWorkflow = "planward.Agent"
+	// RoutineWorkflow is the child workflow of a step whose tool is a routine.
+	RoutineWorkflow = "planward.Routine"
+	// QueryCheckpoint gives a run's whole state, for a resume or an undo.
+	QueryCheckpoint = "planward.checkpoint"
+	// ErrorBadInput is the type of the error for input that can never work.
+	ErrorBadInput = "BadInput"
+)
+
+// What a model is asked to do. Each is sent as X-Planward-Task.
+const (
+	TaskPlan   = "plan"
+	TaskReplan = "replan"
+	TaskReview = "review"
+	TaskExtend = "extend"
+	TaskLLM    = "llm"
+	TaskAgent  = "agent"
+)

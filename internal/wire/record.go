@@ -1,0 +1,44 @@
+package wire
+
+// The kinds of Record.
+const (
+	// RecordVersion numbers the plan of the Check verdict that has its digest.
+	RecordVersion = "version"
+	// RecordGate says that a version began to wait for a person.
+	RecordGate      = "gate"
+	RecordApproval  = "approval"
+	RecordRejection = "rejection"
+	RecordQuestion  = "question"
+	RecordAnswer    = "answer"
+	// RecordReplan is one count against max_replans.
+	RecordReplan = "replan"
+)
+
+// How an approval or a confirmation was given.
+const (
+	ByPerson  = "person"
+	ByAuto    = "auto"
+	ByCarry   = "carried"
+	ByAdvance = "advance"
+)
+
+// A Record is a marker that a run leaves in its history when it makes a decision.
+// An audit takes it as a claim, and checks it against the events around it.
+type Record struct {
+	Record  string `json:"record"`
+	Version int    `json:"version,omitempty"`
+	Digest  string `json:"digest,omitempty"`
+	Author  string `json:"author,omitempty"`
+	// Run is the child run that the gate or question belongs to.
+	Run  string `json:"run,omitempty"`
+	How  string `json:"how,omitempty"`
+	By   string `json:"by,omitempty"`
+	From int    `json:"from,omitempty"`
+
+	Question string `json:"question,omitempty"`
+	Kind     string `json:"kind,omitempty"`
+	Step     string `json:"step,omitempty"`
+	Answer   string `json:"answer,omitempty"`
+	// Result is the result that came with an answer.
+	Result Value `json:"result,omitzero"`
+}

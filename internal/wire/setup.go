@@ -1,0 +1,64 @@
+package wire
+
+import (
+	"encoding/json"
+
+	"github.com/planward/planward/plan"
+)
+
+// When the first gate opens.
+const (
+	GateFirst  = "first"
+	GateWrites = "writes"
+	GateAlways = "always"
+)
+
+// SetupInput is what a run asks of the worker's config.
+type SetupInput struct {
+	// Plan and Vars are a saved plan, as the input gave it.
+	Plan json.RawMessage
+	Vars map[string]json.RawMessage
+	// Saved is a saved plan that was read earlier. The limits grow to fit it.
+	Saved       *plan.Plan
+	Preset      Preset
+	Goal        string
+	Review      plan.Review
+	Limits      plan.LimitSettings
+	AutoApprove bool
+	NeedsModel  bool
+	// DefaultLimits keeps the limits from growing.
+	DefaultLimits bool
+	// ToolsOnly asks for the tools and rules alone.
+	ToolsOnly bool
+}
+
+// Setup is the part of the config that steers a run. It holds no secret.
+type Setup struct {
+	Preset Preset `json:"preset,omitzero"`
+	// Opening is the first plan, if the preset has one for the goal.
+	Opening      json.RawMessage `json:"opening,omitempty"`
+	Tools        plan.Catalog    `json:"tools"`
+	Rules        []plan.Rule     `json:"rules,omitempty"`
+	Instructions string          `json:"instructions,omitempty"`
+	Gate         string          `json:"gate"`
+	GateTimeout  plan.Duration   `json:"gate_timeout,omitempty"`
+	AutoApprove  bool            `json:"auto_approve,omitempty"`
+	Review       plan.Review     `json:"review"`
+	Limits       plan.Limits     `json:"limits"`
+	// Model is the name of the planner's model. It is empty if there is none.
+	Model string      `json:"model,omitempty"`
+	Price *plan.Price `json:"price,omitempty"`
+	// Routed is true if a call may move to another model.
+	Routed bool     `json:"routed,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+	// Notify is true if the config has somewhere to send notices.
+	Notify bool `json:"notify,omitempty"`
+	// Learn is true if the run records lessons. Lessons are those that its planner is shown.
+	Learn   bool     `json:"learn,omitempty"`
+	Lessons []Lesson `json:"lessons,omitempty"`
+}
+
+// InheritInput names the execution that a resume or an undo goes on from.
+type InheritInput struct {
+	RunID string `json:"run_id"`
+}

@@ -1,0 +1,170 @@
+package workflows
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+)
+
+// inherit fetches the state of the last execution with this workflow id. The
+// worker fetches it, so that no client can hand in a ledger or an approval.
+func (r *run) inherit(ctx workflow.Context, runID string) (state, error) {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:             "read the earlier execution",
+		StartToCloseTimeout: 2 * time.Minute,
+		HeartbeatTimeout:    heartbeatTimeout,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: maxLostAttempts},
+	})
+	var earlier wire.Packed[state]
+	if err := workflow.ExecuteActivity(ctx, wire.Inherit, wire.InheritInput{RunID: runID}).Get(ctx, &earlier); err != nil {
+		return state{}, badInput(err)
+	}
+	s := earlier.Value
+	switch {
+	case s.Root != "":
+		return s, badInput(fmt.Errorf("this is a child run: use %s, which holds its writes", s.Root))
+	case s.Asked.PlanOnly || s.Setup.Gate == "":
+		return s, badInput(errors.New("the earlier run executed nothing: start a new one"))
+	}
+	s.Desk.Ignored = r.Desk.Ignored
+	return s, nil
+}
+
+// resume goes on from an execution that ended before its work did.
+func (r *run) resume(ctx workflow.Context, in Input) error {
+	s, err := r.inherit(ctx, in.Resume)
+	if err != nil {
+		return err
+	}
+	if s.Before != nil && (s.Ended == Rejected || len(s.current().Plan.Steps) == 0) {
+		s = s.beforeUndo()
+	}
+	if s.Ended == Completed || s.Ended == Rejected || s.Ended == Unreachable {
+		return badInput(fmt.Errorf("the run ended %s, so there is nothing to resume: start a new one", s.Ended))
+	}
+	r.Asked, r.Undoes = s.Asked, s.Undoes
+	r.Asked.Limits = overlay(s.Asked.Limits, in.Limits)
+	if in.Review != "" {
+		r.Asked.Review = in.Review
+	}
+	setup := wire.SetupInput{Goal: s.Goal, AutoApprove: in.AutoApprove, NeedsModel: s.Turn != nil && in.Plan == nil}
+	if s.Asked.Saved {
+		setup.Saved, setup.Plan = s.current().Plan, in.Plan
+	}
+	if err := r.loadSetup(ctx, setup); err != nil {
+		return err
+	}
+	s.Asked, s.Setup = r.Asked, r.Setup
+	s.reopen(workflow.Now(ctx))
+	r.restore(ctx, s)
+	for _, u := range r.sched.all() {
+		t := r.Tasks[u.id]
+		if t != nil && t.Status.Broken() && t.Passed == 0 && (u.group == nil || r.Tasks[u.group.id].active()) {
+			r.Breaks = append(r.Breaks, describeBreak(u, t))
+		}
+	}
+	if in.Plan != nil {
+		r.Turn = nil
+		if faults, _ := r.edit(ctx, in.Plan, ""); len(faults) > 0 {
+			return badInput(fmt.Errorf("the plan cannot run:\n%w", faults))
+		}
+		return nil
+	}
+	if r.Turn != nil {
+		return nil
+	}
+	r.Retry = len(r.Breaks) > 0 && r.noReplan() != ""
+	if r.current().Approval == nil {
+		r.admit(ctx)
+	}
+	return nil
+}
+
+// beforeUndo returns the run as it was before an undo that came to nothing.
+func (s *state) beforeUndo() state {
+	before := *s.Before
+	before.Serial, before.WasReset, before.Desk = s.Serial, s.WasReset, s.Desk
+	before.Desk.Others = append(slices.DeleteFunc(s.Desk.Others, func(v *Version) bool {
+		return before.version(v.Number).Number != 0
+	}), s.Versions...)
+	return before
+}
+
+// reopen makes the state of an ended or terminated run fit to go on from.
+func (s *state) reopen(now time.Time) {
+	s.Stop, s.Ended, s.Gaps, s.Answer = nil, "", nil, wire.Conclusion{}
+	s.Breaks, s.Stale, s.Rechecks, s.Final, s.Exhausted = nil, nil, 0, "", ""
+	s.Decision, s.Answers = nil, nil
+	s.Desk.Editing = nil
+	s.Desk.Gates = slices.DeleteFunc(s.Desk.Gates, func(g gate) bool { return g.Run == "" })
+	s.Desk.Questions = slices.DeleteFunc(s.Desk.Questions, func(q Question) bool { return q.Run == "" })
+	// The review that could not have its way gets another say.
+	s.Unseen, s.Doubts = s.Unseen || s.Doubts != "", ""
+	if t := s.Turn; t != nil {
+		s.Turn = &turn{Task: t.Task, Failures: t.Failures, Queries: t.Queries}
+	}
+	var children share
+	for _, id := range workflow.DeterministicKeys(s.Tasks) {
+		t := s.Tasks[id]
+		t.Question = ""
+		switch {
+		case t.Child != nil:
+			children = children.plus(t.Child.Share)
+		case t.Status == plan.Running && t.Write != nil:
+			t.Status, t.Write.DoubtedAt = plan.Unknown, now
+			t.Error = "the run was terminated while the write was in flight"
+		case t.Status == plan.Pending, t.Status == plan.Running && t.Items.IsZero():
+			delete(s.Tasks, id)
+		}
+	}
+	// The calls in flight at a termination are charged at their upper bound.
+	s.Used, s.Reserved = s.Used.plus(s.Reserved.minus(children)), children
+}
+
+// undo starts the run over, on the same ledger, with a plan that reverses it.
+func (r *run) undo(ctx workflow.Context, in Input) error {
+	s, err := r.inherit(ctx, in.Undo)
+	if err != nil {
+		return err
+	}
+	before := s.Before
+	if before == nil {
+		before = new(s)
+		before.Desk = desk{}
+	}
+	none := 0
+	goal := s.Goal
+	if s.Undoes == nil {
+		goal = "Undo: " + cmp.Or(goal, r.id)
+	}
+	r.restore(ctx, state{
+		Nonce: s.Nonce, Born: s.Born, Serial: s.Serial, StartedAt: r.StartedAt, Goal: goal, WasReset: s.WasReset, Before: before,
+		Asked: asked{Preset: s.Asked.Preset, Review: plan.ReviewNever, Saved: true, Limits: overlay(in.Limits, plan.LimitSettings{MaxReplans: &none})},
+		Desk:  desk{LastVersion: s.Desk.LastVersion, Digests: s.Desk.Digests, Ledger: s.Desk.Ledger, Ignored: s.Desk.Ignored, Others: slices.Concat(s.Desk.Others, s.Versions)},
+	})
+	// A bare approval was meant for the run's first gate, which is long gone.
+	r.Desk.Digests = append(r.Desk.Digests, "")
+	if err := r.loadSetup(ctx, wire.SetupInput{AutoApprove: in.AutoApprove}); err != nil {
+		return err
+	}
+	undo, ok := local[wire.Packed[wire.UndoPlan]](ctx, r, wire.PlanUndo, "plan the undo", wire.UndoInput{Tools: r.Setup.Tools, Ledger: r.ledger()})
+	if !ok {
+		return nil
+	}
+	r.Undoes, r.Irreversible = undo.Value.Undoes, undo.Value.Gaps
+	if r.Undoes == nil {
+		// The entry keeps the map from being left out of the stored state.
+		r.Undoes = map[string]string{"": ""}
+	}
+	if err := r.loadSetup(ctx, wire.SetupInput{AutoApprove: in.AutoApprove, Saved: undo.Value.Plan}); err != nil {
+		return err
+	}
+	return r.startSaved(ctx, Input{Plan: encode(undo.Value.Plan)}, "it reverses the writes that were done, latest first")
+}

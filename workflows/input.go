@@ -1,0 +1,112 @@
+package workflows
+
+import (
+	"encoding/json"
+
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// The names by which Temporal knows a run.
+const (
+	WorkflowType = "PlanAndExecute"
+	TaskQueue    = "planward"
+
+	// Each of these is both a signal and an update. The update refuses with a
+	// reason; the signal is listed under Status.Ignored.
+	SignalApprove = "approve"
+	SignalReject  = "reject"
+	SignalEdit    = "edit"
+	SignalAnswer  = "answer"
+
+	// QueryStatus takes an optional Page and returns a Status.
+	QueryStatus = "status"
+	// QueryPlan takes an optional {"version": N} and returns a Version.
+	QueryPlan = "plan"
+
+	// MemoGoal and MemoStatus are the memo keys that let a list of runs be shown
+	// without asking each one. Both hold strings.
+	MemoGoal   = "goal"
+	MemoStatus = "status"
+)
+
+// The types of the application errors with which a run refuses something.
+const (
+	// ErrorBadInput fails a run, at once, whose input cannot be used.
+	ErrorBadInput = wire.ErrorBadInput
+	// ErrorRefused is the error of an update that changed nothing.
+	ErrorRefused = "Refused"
+)
+
+// Input starts a run. A bare JSON string is taken as the goal. The worker's
+// config supplies whatever is left out.
+type Input struct {
+	Goal string `json:"goal,omitempty"`
+	// Plan is a saved plan: an object, or a string of YAML.
+	Plan   json.RawMessage            `json:"plan,omitempty"`
+	Vars   map[string]json.RawMessage `json:"vars,omitempty"`
+	Preset string                     `json:"preset,omitempty"`
+	// Options are the preset's.
+	Options     json.RawMessage    `json:"options,omitempty"`
+	Review      plan.Review        `json:"review,omitempty"`
+	Limits      plan.LimitSettings `json:"limits,omitzero"`
+	AutoApprove bool               `json:"auto_approve,omitempty"`
+	// DefaultLimits keeps the default limits from growing to fit Plan, as for a plan that a model wrote.
+	DefaultLimits bool `json:"default_limits,omitempty"`
+	// PlanOnly ends the run, as completed, once a plan passes lint. No tool is
+	// called, but for the reads that limits.explore allows.
+	PlanOnly bool `json:"plan_only,omitempty"`
+	// Approved is an approval given in advance, as for a schedule. It covers
+	// only the saved plan whose digest, with its vars bound, it names.
+	Approved *Approve `json:"approved,omitempty"`
+	// ApprovedWrites names the tools that were writes when Approved was given. If
+	// the plan now has any other, it waits for a person.
+	ApprovedWrites []string `json:"approved_writes,omitempty"`
+	// Resume is the Temporal run id of the last execution with this workflow id,
+	// which ended partial. This one goes on from what that one did, with Plan,
+	// if there is one, as a person's edit.
+	Resume string `json:"resume,omitempty"`
+	// Undo is like Resume, but reverses the writes that were done.
+	Undo string `json:"undo,omitempty"`
+}
+
+// Approve lets the waiting version run.
+type Approve struct {
+	Version int    `json:"version,omitempty"`
+	Digest  string `json:"digest,omitempty"`
+	By      string `json:"by,omitempty"`
+}
+
+// Reject turns the waiting version down. With feedback the planner revises it;
+// without, the run ends.
+type Reject struct {
+	Version  int    `json:"version,omitempty"`
+	By       string `json:"by,omitempty"`
+	Feedback string `json:"feedback,omitempty"`
+}
+
+// Edit replaces the steps still to come with a person's own, as a new version
+// that waits for approval. The update returns once that version exists, or
+// refuses with the lint findings.
+type Edit struct {
+	Version int    `json:"version,omitempty"`
+	By      string `json:"by,omitempty"`
+	// Plan is an object, or a string of YAML.
+	Plan json.RawMessage `json:"plan"`
+}
+
+// Answer settles an open question.
+type Answer struct {
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+	// Result goes with the answer "done" to an unknown outcome.
+	Result json.RawMessage `json:"result,omitempty"`
+	By     string          `json:"by,omitempty"`
+}
+
+// Page selects some of a large plan's steps. Without one, the status holds the
+// steps from the first, or from just before the first that has not ended.
+type Page struct {
+	Offset int `json:"offset"`
+	Limit  int `json:"limit,omitempty"`
+}

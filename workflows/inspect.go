@@ -1,0 +1,71 @@
+package workflows
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+
+	"go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+)
+
+// A Snapshot is a run as its history shows it, with nothing paged or left out.
+type Snapshot struct {
+	Status   Status
+	Versions []Version
+}
+
+// Inspect replays one execution's history. It needs no worker and runs no step.
+func Inspect(history *historypb.History) (*Snapshot, error) {
+	events := recorded(history.GetEvents())
+	if len(events) == 0 {
+		return nil, errors.New("no worker has started on this run yet")
+	}
+	replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{DisableDeadlockDetection: true})
+	if err != nil {
+		return nil, err
+	}
+	r := &run{}
+	replayer.RegisterWorkflowWithOptions(func(ctx workflow.Context, input json.RawMessage) (*Status, error) {
+		return r.main(ctx, input)
+	}, workflow.RegisterOptions{Name: WorkflowType})
+	started := events[0].GetWorkflowExecutionStartedEventAttributes()
+	err = replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), &historypb.History{Events: events},
+		worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: started.GetWorkflowId(), RunID: started.GetOriginalExecutionRunId()}})
+	if err != nil {
+		return nil, fmt.Errorf("replay the history: %w", err)
+	}
+	if r.sched == nil {
+		return nil, errors.New("the history is not that of a planward run")
+	}
+	snapshot := &Snapshot{Status: *r.status(&Page{})}
+	snapshot.Status.Steps = r.stepStatuses(r.sched.all(), math.MaxInt)
+	snapshot.Status.Questions = append([]Question{}, r.Desk.Questions...)
+	for _, v := range r.allVersions() {
+		snapshot.Versions = append(snapshot.Versions, *v)
+	}
+	return snapshot, nil
+}
+
+// recorded drops the events after the commands of the last workflow task that
+// completed, so that the replay decides nothing that a worker has not.
+func recorded(events []*historypb.HistoryEvent) []*historypb.HistoryEvent {
+	end := 0
+	for i, event := range events {
+		switch event.GetEventType() {
+		case enums.EVENT_TYPE_WORKFLOW_TASK_COMPLETED:
+			end = i + 1
+		case enums.EVENT_TYPE_WORKFLOW_TASK_SCHEDULED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT:
+		default:
+			if end == i && end > 0 {
+				end++
+			}
+		}
+	}
+	return events[:end]
+}

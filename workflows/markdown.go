@@ -1,0 +1,81 @@
+package workflows
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// caption makes text fit to be the summary of an event, which Temporal Web shows
+// as plain text. It cannot form a tag or a link if a client takes it as Markdown.
+func caption(text string) string {
+	return clip(strings.NewReplacer("<", "‹", "](", "] (").Replace(visible(clip(text, 200))), 200)
+}
+
+// inline makes text safe in one line of Markdown, in at most limit bytes.
+func inline(text string, limit int) string {
+	var b strings.Builder
+	runes := []rune(visible(clip(text, limit)))
+	for i, c := range runes {
+		inWord := i > 0 && i+1 < len(runes) && isAlphanumeric(runes[i-1]) && isAlphanumeric(runes[i+1])
+		switch {
+		case b.Len() > limit-8:
+			return b.String() + "…"
+		case c == '_' && inWord:
+		case c == '/' && inWord && unicode.IsDigit(runes[i+1]):
+			// Nothing escapes a slash, and Temporal Web would make a fraction of it.
+			b.WriteString("<!---->")
+		case strings.ContainsRune("\\`*_[]<>&~|#!$^", c), rewritten(runes, i):
+			b.WriteByte('\\')
+		}
+		b.WriteRune(c)
+	}
+	return b.String()
+}
+
+// rewritten reports whether Temporal Web would take the character at i as part of
+// a link, a dash, an ellipsis or a symbol such as (c).
+func rewritten(text []rune, i int) bool {
+	if i+1 == len(text) {
+		return false
+	}
+	switch c, next := text[i], text[i+1]; c {
+	case ':':
+		return next != ' '
+	case '-', '.':
+		return next == c
+	case '(':
+		rest := strings.ToLower(string(text[i:min(i+4, len(text))]))
+		return strings.HasPrefix(rest, "(c)") || strings.HasPrefix(rest, "(r)") || rest == "(tm)"
+	}
+	return false
+}
+
+func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+
+// code returns text as a Markdown code span.
+func code(text string, limit int) string {
+	return "`" + strings.ReplaceAll(visible(clip(text, limit)), "`", `\u0060`) + "`"
+}
+
+// visible spells out the characters that would hide, reorder or break a line.
+func visible(text string) string {
+	var b strings.Builder
+	for _, c := range text {
+		if c == ' ' || unicode.IsGraphic(c) {
+			b.WriteRune(c)
+		} else if c == '\n' {
+			b.WriteString(`\n`)
+		} else {
+			fmt.Fprintf(&b, `\u%04x`, c)
+		}
+	}
+	return b.String()
+}
+
+func shellWord(text string) string {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(visible(text), "'", `'\''`) + "'"
+}

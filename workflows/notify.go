@@ -1,0 +1,135 @@
+package workflows
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+)
+
+const (
+	// maxAnnounced is how many questions may be open before another is not
+	// announced. Whoever comes for those will find the rest.
+	maxAnnounced    = 5
+	maxNoticeWrites = 20
+	maxNoticeBytes  = 16 << 10
+	maxNoticeText   = 2000
+	maxNoticeGaps   = 10
+	// noticeLife is how long a notification is tried for.
+	noticeLife = 72 * time.Hour
+)
+
+func (r *run) announceGate(ctx workflow.Context, g gate) {
+	if !r.Setup.Notify {
+		return
+	}
+	data := wire.NoticeData{Status: string(AwaitingApproval), Reason: g.Why, Version: g.Version, Digest: g.Digest}
+	versions := r.allVersions()
+	if i := slices.IndexFunc(versions, func(v *Version) bool { return v.Number == g.Version && v.Plan != nil }); i >= 0 {
+		data.Writes, data.WritesLeftOut = fitWrites(writesToCome(versions[i], &g))
+	}
+	r.announce(ctx, wire.NoticeApproval, data)
+}
+
+func (r *run) announceQuestion(ctx workflow.Context, q Question) {
+	if !r.Setup.Notify || len(r.Desk.Questions) >= maxAnnounced {
+		return
+	}
+	data := wire.NoticeData{Status: string(AwaitingAnswer), Question: &wire.NoticeAsk{ID: q.ID, Kind: q.Kind, Text: q.Text, Options: q.Options}}
+	if q.ArgsRef != nil {
+		data.WritesLeftOut = 1
+	} else if q.Tool != "" {
+		data.Writes, data.WritesLeftOut = fitWrites([]wire.NoticeWrite{{Step: q.Step, Tool: q.Tool, Args: q.Args}})
+	}
+	r.announce(ctx, wire.NoticeQuestion, data)
+}
+
+// announceEnd returns once every notice has been started, since a child that has
+// not would end with the run.
+func (r *run) announceEnd(ctx workflow.Context) {
+	if !r.Setup.Notify || r.Root != "" {
+		return
+	}
+	if !r.Asked.PlanOnly {
+		r.announce(ctx, wire.NoticeEnd, wire.NoticeData{
+			Status: string(r.Ended), Reason: clip(r.Stop.Reason, maxNoticeText), Version: r.current().Number,
+			Answer: clip(r.Answer.Answer, maxNoticeText), Gaps: r.Gaps[:min(len(r.Gaps), maxNoticeGaps)],
+		})
+	}
+	_ = workflow.Await(ctx, func() bool { return r.link.sending == 0 })
+}
+
+// announce hands a notice to a workflow of its own, which outlives the run. It does not yield.
+func (r *run) announce(ctx workflow.Context, kind string, data wire.NoticeData) {
+	data.ID, data.Goal, data.Model, data.Usage = r.id, clip(r.Goal, maxNoticeText), r.Setup.Model, r.Used.Usage
+	r.Notices++
+	// The dot keeps this id from being that of a step's child.
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(r.base, workflow.ChildWorkflowOptions{
+		WorkflowID:        fmt.Sprintf("%s/notice.%d-%s", r.id, r.Notices, shortHash(currentRun(ctx), 6)),
+		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, StaticSummary: "notify: " + kind,
+	}), wire.NotifyWorkflow, wire.Notice{Type: kind, Timestamp: workflow.Now(ctx).UTC(), Data: data})
+	r.deliver(child.GetChildWorkflowExecution())
+}
+
+// writesToCome lists the writes of a version that have not run, with the values that its gate knows.
+func writesToCome(v *Version, g *gate) (writes []wire.NoticeWrite) {
+	for _, step := range v.Plan.Steps[v.Frozen:] {
+		calls := step.Body()
+		if calls == nil {
+			calls = []plan.Step{step}
+		}
+		for _, call := range calls {
+			if !slices.Contains(v.WriteTools, call.Tool) {
+				continue
+			}
+			w := wire.NoticeWrite{Step: step.ID, Title: clip(step.Title, maxTitleBytes), Tool: call.Tool, Args: call.Args, ForEach: step.ForEach, Repeat: step.Repeat || call.Repeat}
+			if known := g.previewOf(step.ID); known != nil {
+				w.Args = known
+			}
+			writes = append(writes, w)
+		}
+	}
+	return writes
+}
+
+// fitWrites leaves out whole writes, never a part of one.
+func fitWrites(all []wire.NoticeWrite) (shown []wire.NoticeWrite, leftOut int) {
+	room := maxNoticeBytes
+	for _, w := range all {
+		if len(w.Args) <= room && len(shown) < maxNoticeWrites {
+			shown, room = append(shown, w), room-len(w.Args)
+		}
+	}
+	return shown, len(all) - len(shown)
+}
+
+// notify delivers a notice to each target of the worker's config, apart from the others.
+func notify(ctx workflow.Context, notice wire.Notice) error {
+	var targets []string
+	listing := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{Summary: "read the config", StartToCloseTimeout: time.Minute})
+	if err := workflow.ExecuteLocalActivity(listing, wire.ListTargets).Get(ctx, &targets); err != nil {
+		return err
+	}
+	var deliveries []workflow.Future
+	for i, target := range targets {
+		deliveries = append(deliveries, workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+			Summary:                fmt.Sprintf("post to notify[%d]", i),
+			StartToCloseTimeout:    callMargin,
+			ScheduleToCloseTimeout: noticeLife,
+			HeartbeatTimeout:       heartbeatTimeout,
+			RetryPolicy:            &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 2, MaximumInterval: time.Hour},
+		}), wire.Deliver, wire.Delivery{Target: target, Notice: notice}))
+	}
+	var failed error
+	for _, delivery := range deliveries {
+		if err := delivery.Get(ctx, nil); err != nil {
+			failed = err
+		}
+	}
+	return failed
+}

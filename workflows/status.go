@@ -1,0 +1,220 @@
+package workflows
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/planward/planward/plan"
+)
+
+// Phase is where a run stands.
+type Phase string
+
+// The phases of a run that goes on.
+const (
+	Planning         Phase = "planning"
+	AwaitingApproval Phase = "awaiting_approval"
+	Running          Phase = "running"
+	AwaitingAnswer   Phase = "awaiting_answer"
+)
+
+// The ways in which a run ends. None of them is a workflow failure.
+const (
+	Completed   Phase = "completed"
+	Partial     Phase = "partial"
+	Unreachable Phase = "unreachable"
+	Rejected    Phase = "rejected"
+	Expired     Phase = "expired"
+	Canceled    Phase = "canceled"
+)
+
+// Ended reports whether the run is over.
+func (p Phase) Ended() bool {
+	return p != "" && p != Planning && p != AwaitingApproval && p != Running && p != AwaitingAnswer
+}
+
+// Status is the answer to the status query, and the workflow's result. Its size
+// is bounded: large values appear as references, and steps are paged.
+type Status struct {
+	ID     string `json:"id"`
+	Goal   string `json:"goal"`
+	Status Phase  `json:"status"`
+	// Reason says why the run ended as it did.
+	Reason string `json:"reason,omitempty"`
+	// Exhausted names the limit that cut the run short, such as "max_tokens".
+	Exhausted string `json:"exhausted,omitempty"`
+	// Preset is the name of the run's preset, if it has one.
+	Preset  string `json:"preset,omitempty"`
+	Version int    `json:"version"`
+	Digest  string `json:"digest,omitempty"`
+	Replans int    `json:"replans"`
+	// Gate is set while a version waits for approval. It may be a child's.
+	Gate  *Gate        `json:"gate,omitempty"`
+	Steps []StepStatus `json:"steps"`
+	// StepsOffset and StepsTotal place Steps in the whole list.
+	StepsOffset int           `json:"steps_offset,omitempty"`
+	StepsTotal  int           `json:"steps_total"`
+	Questions   []Question    `json:"questions"`
+	Claims      []ClaimStatus `json:"claims"`
+	Answer      string        `json:"answer"`
+	// AnswerRef names the whole answer, as a JSON string, when Answer is its start.
+	AnswerRef *Ref      `json:"answer_ref,omitempty"`
+	Gaps      []string  `json:"gaps"`
+	Ignored   []Ignored `json:"ignored"`
+	// Notes tell of things that are not gaps, such as a limit held to its ceiling.
+	Notes []string   `json:"notes,omitempty"`
+	Usage plan.Usage `json:"usage"`
+	// TimeUsed is the time with a call in flight, which max_time bounds.
+	TimeUsed plan.Duration  `json:"time_used"`
+	Limits   plan.Limits    `json:"limits"`
+	Estimate *plan.Estimate `json:"estimate,omitempty"`
+	// Model is the name of the planner's model, if there is one.
+	Model string `json:"model,omitempty"`
+	// Idle is true when only a person can move the run on: no call, timer or
+	// child of it is under way.
+	Idle bool `json:"idle,omitempty"`
+}
+
+// A Gate is a version that waits for approval.
+type Gate struct {
+	Version int    `json:"version"`
+	Digest  string `json:"digest"`
+	// Why says what makes it need approval.
+	Why string `json:"why"`
+	// Run is the child run whose plan this is, if it is not this run's own.
+	Run     string    `json:"run,omitempty"`
+	Expires time.Time `json:"expires,omitzero"`
+	// Changes is the start of the diff from the last approved version, as text.
+	Changes []string `json:"changes,omitempty"`
+	// Calls are the writes to come whose arguments are already known, resolved.
+	// Approving the gate confirms these values.
+	Calls []WriteStatus `json:"calls,omitempty"`
+	// EarlierWrites are the latest writes that the run has already sent.
+	EarlierWrites []WriteStatus `json:"earlier_writes,omitempty"`
+}
+
+// StepStatus is one step of the current version. The calls of a for_each step
+// follow it, with ids such as "mail[0]" or, for a body, "roll[0].restart".
+type StepStatus struct {
+	ID     string      `json:"id"`
+	Parent string      `json:"parent,omitempty"`
+	Title  string      `json:"title,omitempty"`
+	Tool   string      `json:"tool"`
+	Effect plan.Effect `json:"effect"`
+	Status plan.Status `json:"status"`
+	// Args are the resolved arguments once the step has started, and the plan's before.
+	Args      json.RawMessage `json:"args,omitempty"`
+	ArgsRef   *Ref            `json:"args_ref,omitempty"`
+	Result    json.RawMessage `json:"result,omitempty"`
+	ResultRef *Ref            `json:"result_ref,omitempty"`
+	// Error says why the step is failed, unexpected, unknown, skipped or held back.
+	Error    string `json:"error,omitempty"`
+	Attempts int    `json:"attempts,omitempty"`
+	// Child is the workflow id of the step's child run.
+	Child string `json:"child,omitempty"`
+}
+
+// A Ref stands for a value that is too large to show. Blob is empty if the
+// value is in the run's state and only left out of this page.
+type Ref struct {
+	Blob string `json:"blob,omitempty"`
+	// Item, counted from 1, picks one element of a blob that is a JSON array.
+	Item  int `json:"item,omitempty"`
+	Bytes int `json:"bytes"`
+}
+
+// WriteStatus is one write, with its resolved arguments.
+type WriteStatus struct {
+	Step string          `json:"step"`
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args,omitempty"`
+	// State is "sent", "done", "failed", "unknown" or "undone". It is empty for a
+	// write that is still to come.
+	State string `json:"state,omitempty"`
+}
+
+// The kinds of question.
+const (
+	QuestionAsk            = "ask"
+	QuestionConfirm        = "confirm"
+	QuestionUnknownOutcome = "unknown_outcome"
+	QuestionBlocked        = "blocked"
+)
+
+// A Question waits for a person's answer. Its id is never used again.
+type Question struct {
+	ID   string `json:"id"`
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+	// Options are the answers allowed. With none, any text is.
+	Options []string `json:"options"`
+	Step    string   `json:"step,omitempty"`
+	// Tool and Args are the write that the question is about.
+	Tool    string          `json:"tool,omitempty"`
+	Args    json.RawMessage `json:"args,omitempty"`
+	ArgsRef *Ref            `json:"args_ref,omitempty"`
+	// Run is the child run that asks, if this run does not.
+	Run string `json:"run,omitempty"`
+}
+
+// ClaimStatus is a claim with the done steps that support it.
+type ClaimStatus struct {
+	ID       string     `json:"id"`
+	Text     string     `json:"text"`
+	Evidence []Evidence `json:"evidence"`
+}
+
+// Evidence is a done step, and when it ended.
+type Evidence struct {
+	Step string    `json:"step"`
+	At   time.Time `json:"at"`
+}
+
+// Ignored is a signal that changed nothing.
+type Ignored struct {
+	Signal string    `json:"signal"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// A Version is one plan of a run. Its steps are those that had run, then those
+// still to come.
+type Version struct {
+	Number int    `json:"version"`
+	Digest string `json:"digest"`
+	// Author is "model", "file" or "person".
+	Author string    `json:"author"`
+	Reason string    `json:"reason,omitempty"`
+	At     time.Time `json:"at"`
+	// Run is the child run whose plan this is, if it is not this run's own.
+	Run string `json:"run,omitempty"`
+	// Plan is nil when PlanRef names it in the blob store.
+	Plan    *plan.Plan `json:"plan,omitempty"`
+	PlanRef *Ref       `json:"plan_ref,omitempty"`
+	// WriteTools names the tools of this plan that are writes.
+	WriteTools []string `json:"write_tools,omitempty"`
+	// Frozen is how many of its first steps had run before it was made.
+	Frozen int `json:"frozen,omitempty"`
+	// Base is the version to show a diff against: the last approved one, or else
+	// the one before. It is zero for a first plan.
+	Base     int           `json:"base,omitempty"`
+	Estimate plan.Estimate `json:"estimate"`
+	Warnings plan.Findings `json:"warnings,omitempty"`
+	// Gaps name what the goal needs and this version cannot do.
+	Gaps []string `json:"gaps,omitempty"`
+	// Diff is a unified diff of what the steps to come would do, if the run's preset
+	// can tell. DiffRef names a large one, as a JSON string.
+	Diff     string    `json:"diff,omitempty"`
+	DiffRef  *Ref      `json:"diff_ref,omitempty"`
+	Approval *Approval `json:"approval,omitempty"`
+}
+
+// An Approval records what let a version run.
+type Approval struct {
+	// Kind is "person", "auto", "carried" or "advance".
+	Kind string    `json:"kind"`
+	By   string    `json:"by,omitempty"`
+	At   time.Time `json:"at"`
+	// From is the version whose approval carried over.
+	From int `json:"from,omitempty"`
+}
