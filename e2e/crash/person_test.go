@@ -1,0 +1,104 @@
+package crash
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+)
+
+// glance is how often the person looks at a run.
+const glance = 700 * time.Millisecond
+
+// attend starts a job's run and sees it to its end. Any request may fail, as the
+// server may be dead, and is then made again; so some signals arrive twice.
+func (l *lane) attend(ctx context.Context, j *job) (s workflows.Status, err error) {
+	l.bank.expect(j)
+	started, seen := false, 0
+	for ctx.Err() == nil {
+		request, cancel := context.WithTimeout(ctx, 20*time.Second)
+		switch {
+		case !started:
+			_, err = l.client.ExecuteWorkflow(request, client.StartWorkflowOptions{
+				ID: j.id, TaskQueue: workflows.TaskQueue, WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+			}, workflows.WorkflowType, "Make the transfers of "+j.id+".")
+			started = err == nil
+		default:
+			s, err = l.look(request, j.id)
+		}
+		switch {
+		case err != nil:
+		case s.Status.Ended():
+			cancel()
+			return s, nil
+		case s.Gate != nil && s.Gate.Version > seen:
+			// The gate is left open for a while, so that a write could jump it.
+			seen = s.Gate.Version
+		case s.Gate != nil:
+			err = l.decide(request, j, s)
+		default:
+			err = l.answer(request, j, s.Questions)
+		}
+		cancel()
+		time.Sleep(glance)
+	}
+	return s, fmt.Errorf("it did not end within %v of the last kill (last error: %w): %s", testbed.Patience, err, rig.Show(s))
+}
+
+// look asks the worker only when the memo says that there is something to see.
+func (l *lane) look(ctx context.Context, id string) (s workflows.Status, err error) {
+	described, err := l.client.DescribeWorkflowExecution(ctx, id, "")
+	if err != nil {
+		return s, err
+	}
+	info := described.GetWorkflowExecutionInfo()
+	if info.GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING {
+		err = l.client.GetWorkflow(ctx, id, "").Get(ctx, &s)
+		return s, err
+	}
+	_ = json.Unmarshal(info.GetMemo().GetFields()[workflows.MemoStatus].GetData(), &s.Status)
+	if s.Status == workflows.AwaitingApproval || s.Status == workflows.AwaitingAnswer {
+		return status(ctx, l.client, id)
+	}
+	return workflows.Status{}, nil
+}
+
+// decide tells the bank of the writes that the person sees and approves, and
+// only then the run.
+func (l *lane) decide(ctx context.Context, j *job, s workflows.Status) error {
+	if j.reject && s.Gate.Version > 1 {
+		return l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalReject, workflows.Reject{Version: s.Gate.Version, By: "ops"})
+	}
+	for _, step := range s.Steps {
+		if w := (write{tool: step.Tool}); step.Effect == plan.Write && json.Unmarshal(step.Args, &w.order) == nil {
+			l.bank.locked(func() { l.bank.approved[w] = true })
+		}
+	}
+	return l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalApprove, workflows.Approve{Version: s.Gate.Version, Digest: s.Gate.Digest, By: "ops"})
+}
+
+// answer settles unknown outcomes from the bank's records.
+func (l *lane) answer(ctx context.Context, j *job, questions []workflows.Question) error {
+	for _, q := range questions {
+		w := write{tool: q.Tool}
+		if q.Kind != workflows.QuestionUnknownOutcome || json.Unmarshal(q.Args, &w.order) != nil {
+			return fmt.Errorf("a crash should not lead to the question %s", rig.Show(q))
+		}
+		answer := workflows.Answer{Question: q.ID, Answer: "retry", By: "ops"}
+		if l.bank.happened(w) {
+			answer.Answer, answer.Result = "done", json.RawMessage(`{"applied": true}`)
+		}
+		if err := l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalAnswer, answer); err != nil {
+			return err
+		}
+		l.answers.Store(j.id+" "+q.ID, answer.Answer)
+	}
+	return nil
+}

@@ -1,0 +1,10 @@
+// Package realmodel runs goals against a real model, driven through the stock
+// Temporal CLI. It does not judge the model: however weak that is, every run must
+// end in a stated outcome, with no unapproved write, and pass the audit. It holds
+// only tests, which are skipped unless a model is named:
+//
+//	PLANWARD_REAL_MODEL_URL=http://127.0.0.1:8080/v1 PLANWARD_REAL_MODEL=smollm2-135m-instruct \
+//		go test ./e2e/realmodel -v -count 1 -timeout 2h
+//
+// PLANWARD_REAL_MODEL_KEY is the API key, if the endpoint wants one.
+package realmodel

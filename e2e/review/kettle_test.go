@@ -1,0 +1,136 @@
+package review
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/draw"
+	"image/png"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/shop"
+	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/workflows"
+)
+
+func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
+	t.Parallel()
+	b := newTab(t)
+	tools, mux := shop.New(), http.NewServeMux()
+	mux.Handle("/", tools)
+	mux.Handle("/v1/", scripted.Handler(shop.Script))
+	world := httptest.NewServer(mux)
+	defer world.Close()
+	dir := t.TempDir()
+	config := append(shop.Config(world.URL, true), "web: {tokens: {support: "+token+"}}\n"...)
+	must(t, os.WriteFile(filepath.Join(dir, "planward.yaml"), config, 0o600))
+	server := testbed.Serve(t, dir, "--web-port", "0")
+	page := server.Await(`Review page: +(\S+)/\n`)[1]
+
+	// Someone follows a link before they have signed in.
+	b.open(page + "/runs/kettle")
+	b.fill("Your token", "not-the-token"+kb.Enter)
+	b.see("That token is not one of this page's")
+	b.look("sign-in")
+	b.fill("Your token", page+"/?token="+token+kb.Enter)
+	b.see("There is no such run", "kettle")
+	b.press("Inbox")
+	b.see("Nothing waits for you")
+
+	_, err := dial(t, server.Address).Start(t.Context(), runs.Start{ID: "kettle", Queue: workflows.TaskQueue, Goal: shop.KettleGoal, Input: workflows.Input{Goal: shop.KettleGoal}})
+	must(t, err)
+	b.see("Needs approval")
+	b.look("inbox")
+	b.press(shop.KettleGoal)
+	b.see("Version 1 needs your approval", "Ship a new unit of an order's item", "Your new ${order.item} has shipped.", "1 value will be known later", "replies come from a script")
+	b.look("kettle-1")
+	b.press("Approve version 1")
+
+	b.see("Version 2 needs your approval", "it is out of stock, so refund it", "Changes from version 1", "Removed step ship", "39.99", "Approved by support")
+	wantText(t, eval[string](b, `document.getElementById("decision").innerText`), "39.99", "The kettle is out of stock for 21 days")
+	b.look("kettle-2")
+	if *update {
+		b.illustrate()
+	}
+	stale := newTab(t)
+	stale.open(page + "/runs/kettle")
+
+	b.press("Edit the arguments of refund")
+	b.fill("amount", "900")
+	b.see("Large refunds go to finance.", "Before your edit, this came to 39.99")
+	b.look("edit")
+	b.press("Save as a new version")
+	b.see("Your edit was not saved", "the edited plan does not pass lint")
+	b.until(`document.querySelector("textarea").value === "900"`)
+	b.fill("amount", "${order.prize}")
+	b.see(`did you mean "price"`)
+	b.until(`document.querySelector("textarea").ariaInvalid === "true"`)
+	b.fill("amount", "20")
+	b.see("No fault was found", "step mail: it still uses ${order.price}")
+	b.press("Save as a new version")
+	b.see("Version 3 needs your approval", "edited by support", "What the edit changed")
+
+	// The other tab stays on the version that was read there, and its button does nothing.
+	stale.see("A newer version has replaced this one", "Version 2 needs your approval")
+	stale.until(control("Approve version 2") + `.ariaDisabled`)
+	stale.look("stale")
+	// Nor does its form, as a browser without scripts would send it.
+	eval[bool](stale, `document.getElementById("approve").submit(), true`)
+	stale.see("Nothing was approved", "version 3 is the one that waits now")
+	if effects := tools.Effects(); len(effects) > 0 {
+		t.Fatalf("before the approval, the shop saw %v", effects)
+	}
+
+	// The keyboard is enough.
+	b.until(`!` + control("Approve version 3") + `.ariaDisabled`)
+	for presses := 0; eval[string](b, `document.activeElement.textContent`) != "Approve version 3"; presses++ {
+		if b.do(chromedp.KeyEvent(kb.Tab)); presses > 40 {
+			t.Fatal("the Tab key does not reach the button")
+		}
+	}
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.see("Completed", "shown by refund", "shown by mail")
+	b.look("kettle-done")
+	effects := tools.Effects()
+	if len(effects) != 2 || string(effects[0].Args) != `{"amount":20,"order_id":"1042"}` || effects[1].Tool != "email_customer" {
+		t.Errorf("the shop saw %v, want a refund of 20 and an email", effects)
+	}
+	wantText(t, eval[string](b, control("Temporal Web")+`.href`), server.WebURL+"/namespaces/default/workflows/kettle/")
+	b.press("Version 1")
+	b.see("for reading only", "Ship a replacement")
+	b.press("Sign out")
+	b.see("Sign in to review plans")
+}
+
+// illustrate saves the page as the README's picture, in its 256 commonest colours.
+func (b *tab) illustrate() {
+	b.until(`!document.querySelector("[aria-disabled]")`)
+	bottom := eval[int64](b, `Math.round(document.querySelector(".step.write").getBoundingClientRect().bottom + scrollY)`)
+	b.do(chromedp.EmulateViewport(1240, bottom, chromedp.EmulateScale(1.5)))
+	shot, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	must(b.t, err)
+	whole, err := png.Decode(bytes.NewReader(shot))
+	must(b.t, err)
+	uses := map[color.Color]int{}
+	for y := range whole.Bounds().Dy() {
+		for x := range whole.Bounds().Dx() {
+			uses[whole.At(x, y)]++
+		}
+	}
+	colors := slices.SortedFunc(maps.Keys(uses), func(a, b color.Color) int { return uses[b] - uses[a] })
+	small := image.NewPaletted(whole.Bounds(), colors[:min(len(colors), 256)])
+	draw.Draw(small, whole.Bounds(), whole, image.Point{}, draw.Src)
+	var out bytes.Buffer
+	must(b.t, (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&out, small))
+	must(b.t, os.WriteFile(filepath.Join(testbed.Root(b.t), "docs", "images", "review.png"), out.Bytes(), 0o644))
+}

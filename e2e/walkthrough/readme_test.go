@@ -1,0 +1,113 @@
+package walkthrough
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testbed"
+)
+
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
+// commands returns the lines of the sh blocks in one section of a page, as words.
+func commands(t *testing.T, page, heading string) (lines [][]string) {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(testbed.Root(t), page))
+	must(t, err)
+	_, section, found := strings.Cut(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n## "+heading+"\n")
+	if !found {
+		t.Fatalf("%s has no section %q", page, heading)
+	}
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, block := range shellBlock.FindAllStringSubmatch(section, -1) {
+		for line := range strings.Lines(strings.ReplaceAll(block[1], "\\\n", " ")) {
+			line, _, _ = strings.Cut(line, "  # ")
+			words, err := shellquote.Split(line)
+			must(t, err)
+			if len(words) > 0 {
+				lines = append(lines, words)
+			}
+		}
+	}
+	return lines
+}
+
+func TestREADME(t *testing.T) {
+	t.Parallel()
+	programs := map[string][]string{}
+	var steps [][]string
+	for _, words := range commands(t, "README.md", "Drive it from the Temporal CLI") {
+		switch {
+		case len(words) > 2 && words[0] == "go" && words[1] == "run":
+			programs[words[2]] = words[3:]
+		case len(words) > 2 && words[0] == "temporal" && words[1] == "workflow":
+			steps = append(steps, words[1:])
+		default:
+			t.Fatalf("this test does not know how to run the README's %q", words)
+		}
+	}
+	launch := func(term *terminal, pkg string) {
+		args, ok := programs[pkg]
+		if !ok {
+			term.t.Fatalf("the README does not say go run %s", pkg)
+		}
+		term.goRun(pkg, args...)
+	}
+
+	t.Run("planward serve", func(t *testing.T) {
+		t.Parallel()
+		term := newTerminal(t)
+		launch(term, "./examples/shop")
+		launch(term, ".")
+		follow(term, steps)
+	})
+	t.Run("temporal server start-dev", func(t *testing.T) {
+		t.Parallel()
+		term := newTerminal(t)
+		launch(term, "./examples/shop")
+		term.startDev()
+		launch(term, "./worker")
+		follow(term, steps)
+	})
+}
+
+// follow types the steps as a reader would, repeating a query until the run waits.
+func follow(term *terminal, steps [][]string) {
+	t := term.t
+	// What the shop may have seen by each approval, sorted.
+	before := [][]string{nil, {"check_stock", "get_order", "get_policy"}}
+	approvals, result := 0, ""
+	for _, args := range steps {
+		switch args[1] {
+		case "query":
+			waiting := regexp.MustCompile(fmt.Sprintf(`"status":"awaiting_approval".*"version":%d\b`, approvals+1))
+			rig.Until(t, "the query to show "+waiting.String(), func() bool { return waiting.MatchString(term.temporal(args...)) })
+		case "signal":
+			calls := term.seen("calls")
+			if slices.Sort(calls); approvals >= len(before) || !slices.Equal(calls, before[approvals]) {
+				t.Fatalf("before approval %d, the shop had the calls %q", approvals+1, calls)
+			}
+			term.temporal(args...)
+			approvals++
+		case "result":
+			result = term.temporal(args...)
+		default:
+			term.temporal(args...)
+		}
+	}
+	for _, want := range []string{"COMPLETED", `"status":"completed"`, "refunded 39.99 USD", `"model_calls":2`, `"tool_calls":5`} {
+		if !strings.Contains(result, want) {
+			t.Errorf("the result lacks %s:\n%s", want, result)
+		}
+	}
+	if effects := term.seen("effects"); approvals != 2 || !slices.Equal(effects, []string{"issue_refund", "email_customer"}) {
+		t.Errorf("after %d approvals, the shop had the effects %q", approvals, effects)
+	}
+}
