@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/planward/planward/bench/internal/report"
+	"github.com/planward/planward/bench/internal/tools"
+	"github.com/planward/planward/bench/internal/work"
+	"github.com/planward/planward/internal/testbed/cluster"
+	"github.com/planward/planward/plan"
+)
+
+const (
+	fleetWorkers = 3
+	// stalled is how long the tools may hear nothing before the runs are given up.
+	stalled = 2 * time.Minute
+)
+
+// clusterTools are the steps of each run, in some rotation.
+var clusterTools = []string{work.Read, work.Put, work.Read, work.Pay}
+
+// A storm is one side's runs through the faults.
+type storm struct {
+	tally            tools.Tally
+	runs, incomplete int
+	firstFailure     error
+	// cutOff counts the writes whose worker was killed before their reply.
+	cutOff                        int
+	seconds, workerCPU, serverCPU float64
+	peakMB                        float64
+}
+
+// clusterFaults measures throughput on PostgreSQL while things break.
+func clusterFaults(ctx context.Context, l *lab, row *report.Row) error {
+	c, err := cluster.Start(ctx, cluster.Options{Dir: l.dir})
+	if errors.Is(err, cluster.ErrUnavailable) {
+		return skip{err}
+	} else if err != nil {
+		return err
+	}
+	l.onClose(func() { _ = c.Close() })
+	s, err := l.dial(ctx, c.Address, nil)
+	if err != nil {
+		return err
+	}
+	ours, bare := l.planward(s, plan.LimitSettings{}), l.bare(s)
+	table := row.Table("Side", "Completed", "Seconds", "Steps a second", "Writes cut off", "Calls sent again", "Writes twice",
+		"Workers' CPU, ms a step", "Server's and database's CPU, ms a step", "Worker's peak, MB")
+	rates := map[string]report.Sample{}
+	var incomplete, twice int
+	var failures []error
+	for round := range l.roundsOr(l.size.clusterRounds) {
+		for _, e := range inTurn(round, ours, bare) {
+			st, err := l.storm(ctx, c, e)
+			if err != nil {
+				return fmt.Errorf("%s: %w", e.name, err)
+			}
+			steps := float64(st.tally.Done)
+			log.Printf("%s: %d steps in %.0f s", e.name, st.tally.Done, st.seconds)
+			rates[e.name] = append(rates[e.name], steps/st.seconds)
+			table.Add(e.name, fmt.Sprintf("%d of %d", st.runs-st.incomplete, st.runs), st.seconds, steps/st.seconds,
+				st.cutOff, st.tally.Resent, st.tally.Twice, 1000*st.workerCPU/steps, 1000*st.serverCPU/steps, st.peakMB)
+			if e.name == ours.name {
+				incomplete, twice = incomplete+st.incomplete, twice+st.tally.Twice
+			}
+			if err := errors.Join(st.firstFailure, st.tally.Err()); err != nil {
+				failures = append(failures, fmt.Errorf("%s: %w", e.name, err))
+			}
+		}
+	}
+	row.Check("runs that did not complete", report.AtMost(0), float64(incomplete))
+	row.Check("writes that happened twice", report.AtMost(0), float64(twice))
+	row.Check("steps a second ÷ the bare workflow's", report.AtLeast(0.8), rates[ours.name].Over(rates[bare.name])...)
+	return errors.Join(failures...)
+}
+
+// storm starts every run, and then the workers and the clock, so that all the
+// runs are open at once.
+func (l *lab) storm(ctx context.Context, c *cluster.Cluster, e engine) (st storm, err error) {
+	const atOnce = 16
+	st.runs = l.size.clusterRuns
+	ids, waits := make([]string, st.runs), make([]func(context.Context) error, st.runs)
+	err = each(ctx, st.runs, atOnce, func(ctx context.Context, i int) (err error) {
+		// The runs advance together, so the rotation keeps every kind of call in flight.
+		turn := i % len(clusterTools)
+		job := l.expect(work.Chain(len(clusterTools), slices.Concat(clusterTools[turn:], clusterTools[:turn])...))
+		ids[i] = job.Run
+		waits[i], err = e.begin(ctx, job)
+		return err
+	})
+	if err != nil {
+		return st, err
+	}
+	// This builds the worker's program before the clock starts.
+	if _, err := l.program(ctx, e.program); err != nil {
+		return st, err
+	}
+
+	f := faults{lab: l, cluster: c, base: l.tools.Done(), steps: st.runs * len(clusterTools)}
+	cpuBefore, began := descendantsCPU(), time.Now()
+	workers := make([]*process, fleetWorkers)
+	for i := range workers {
+		if workers[i], err = e.worker(ctx, callerName(i)); err != nil {
+			return st, err
+		}
+		defer workers[i].stop()
+	}
+	watched, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go func() { giveUp(f.watch(watched)) }()
+	if st.cutOff, err = f.inflict(watched, workers[0]); err != nil {
+		return st, err
+	}
+	failures := make([]error, st.runs)
+	var last atomic.Int64
+	err = each(ctx, st.runs, atOnce, func(ctx context.Context, i int) error {
+		failures[i] = outcome(ctx, watched, waits[i])
+		if failures[i] == nil {
+			last.Store(int64(time.Since(began)))
+		}
+		return nil
+	})
+	if err != nil {
+		return st, err
+	}
+
+	st.seconds, st.serverCPU = max(time.Duration(last.Load()), time.Millisecond).Seconds(), descendantsCPU()-cpuBefore
+	for _, w := range workers {
+		st.workerCPU += w.cpu()
+	}
+	st.serverCPU -= st.workerCPU
+	for _, w := range workers[1:] {
+		peak, err := w.peakMB()
+		if err != nil {
+			return st, err
+		}
+		st.peakMB = max(st.peakMB, peak)
+	}
+	for i, failure := range slices.Backward(failures) {
+		if failure != nil {
+			st.incomplete++
+			st.firstFailure = fmt.Errorf("%s did not complete: %w", ids[i], failure)
+		}
+	}
+	st.tally = l.tools.Tally(ids...)
+	return st, nil
+}
+
+// outcome waits for a run. Once the watch has given up, it only looks whether the run has ended.
+func outcome(ctx, watched context.Context, wait func(context.Context) error) error {
+	if watched.Err() == nil {
+		return wait(watched)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	return wait(ctx)
+}

@@ -1,0 +1,72 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
+
+// A Sample holds repeated measurements of one thing. It must not be empty.
+type Sample []float64
+
+// Quantile interpolates between the two nearest measurements.
+func (s Sample) Quantile(q float64) float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	whole, part := math.Modf(q * float64(len(s)-1))
+	low := int(whole)
+	return sorted[low] + part*(sorted[min(low+1, len(s)-1)]-sorted[low])
+}
+
+// Median is the middle measurement.
+func (s Sample) Median() float64 { return s.Quantile(0.5) }
+
+// Sum adds the measurements up.
+func (s Sample) Sum() (sum float64) {
+	for _, v := range s {
+		sum += v
+	}
+	return sum
+}
+
+// Over divides each measurement by the one that was taken beside it, so that a
+// slow spell of the machine cancels out.
+func (s Sample) Over(base Sample) Sample {
+	ratios := make(Sample, len(s))
+	for i, v := range s {
+		ratios[i] = v / base[i]
+	}
+	return ratios
+}
+
+// Times scales the measurements, as to change their unit.
+func (s Sample) Times(factor float64) Sample {
+	scaled := make(Sample, len(s))
+	for i, v := range s {
+		scaled[i] = v * factor
+	}
+	return scaled
+}
+
+// String gives the median and, if they differ, the least and the greatest.
+func (s Sample) String() string {
+	least, most := Number(slices.Min(s)), Number(slices.Max(s))
+	if least == most {
+		return least
+	}
+	return fmt.Sprintf("%s (%s to %s)", Number(s.Median()), least, most)
+}
+
+// Number prints as many decimals as are worth reading.
+func Number(v float64) string {
+	decimals := 3
+	switch size := math.Abs(v); {
+	case size >= 100 || v == math.Trunc(v):
+		decimals = 0
+	case size >= 10:
+		decimals = 1
+	case size >= 2:
+		decimals = 2
+	}
+	return strconv.FormatFloat(v, 'f', decimals, 64)
+}
