@@ -1,0 +1,153 @@
+# The config of docker-compose.yml's workers and review page. Put your own tools in place of
+# the shop's, and then: docker compose up --detach --force-recreate worker web
+
+# Unless PLANWARD_MODEL is set this is no model: the shop's replies are scripted, and cover
+# only the example's goals.
+models:
+  default:
+    name: ${PLANWARD_MODEL:-scripted}
+    base_url: ${OPENAI_BASE_URL:-http://shop:9000/v1}
+    api_key: ${OPENAI_API_KEY}
+
+blobs: /var/lib/planward/blobs
+
+web:
+  url: http://127.0.0.1:8234
+  temporal_url: http://127.0.0.1:8233
+
+instructions: >-
+  Look up the order, the returns policy and the stock before you act. Replace a
+  broken item if it is in stock and not recalled; otherwise refund its price.
+  Do neither after the returns period. Then email the customer what was done.
+
+rules:
+  - {tool: issue_refund, deny: "args.amount > 500", message: Large refunds go to finance.}
+
+tools:
+  get_order:
+    description: Look up an order by its number.
+    http: {url: "http://shop:9000/get_order"}
+    effect: read
+    input:
+      type: object
+      properties:
+        order_id: {type: string}
+      required: [order_id]
+      additionalProperties: false
+    output:
+      type: object
+      properties:
+        order_id: {type: string}
+        item: {type: string}
+        price: {type: number}
+        customer: {type: string}
+        days_since_delivery: {type: integer}
+        refunded: {type: boolean}
+        replaced: {type: boolean}
+      required: [order_id, item, price, customer, days_since_delivery, refunded, replaced]
+      additionalProperties: false
+
+  get_policy:
+    description: Read the returns policy.
+    http: {url: "http://shop:9000/get_policy"}
+    effect: read
+    input: {type: object, properties: {}, additionalProperties: false}
+    output:
+      type: object
+      properties:
+        return_days: {type: integer}
+        text: {type: string}
+      required: [return_days, text]
+      additionalProperties: false
+
+  check_stock:
+    description: Count the stock of an order's item, and see whether it is recalled.
+    http: {url: "http://shop:9000/check_stock"}
+    effect: read
+    input:
+      type: object
+      properties:
+        item: {type: string}
+      required: [item]
+      additionalProperties: false
+    output:
+      type: object
+      properties:
+        item: {type: string}
+        in_stock: {type: integer}
+        restock_days: {type: integer}
+        recalled: {type: boolean}
+      required: [item, in_stock, restock_days, recalled]
+      additionalProperties: false
+
+  send_replacement:
+    description: Ship a new unit of an order's item to its customer.
+    http: {url: "http://shop:9000/send_replacement"}
+    effect: write
+    input:
+      type: object
+      properties:
+        order_id: {type: string}
+      required: [order_id]
+      additionalProperties: false
+    output:
+      type: object
+      properties:
+        replaced: {type: boolean}
+        status: {type: string, enum: [shipped]}
+        shipment_id: {type: string}
+      required: [replaced, status, shipment_id]
+      additionalProperties: false
+    reconcile:
+      tool: get_order
+      args: {order_id: "${args.order_id}"}
+      done_if: result.replaced
+      settles_within: 5s
+
+  issue_refund:
+    description: Pay back an amount, at most the order's price.
+    http: {url: "http://shop:9000/issue_refund"}
+    effect: write
+    # Sent twice, it pays twice. So after a crash the order is read to see whether it was paid.
+    idempotent: false
+    input:
+      type: object
+      properties:
+        order_id: {type: string}
+        amount: {type: number}
+      required: [order_id, amount]
+      additionalProperties: false
+    output:
+      type: object
+      properties:
+        refunded: {type: boolean}
+        amount: {type: number}
+        refund_id: {type: string}
+      required: [refunded, amount, refund_id]
+      additionalProperties: false
+    reconcile:
+      tool: get_order
+      args: {order_id: "${args.order_id}"}
+      done_if: result.refunded
+      settles_within: 5s
+
+  email_customer:
+    description: Email an order's customer.
+    http: {url: "http://shop:9000/email_customer"}
+    effect: write
+    # It honours Idempotency-Key, so it is safe to send again.
+    idempotent: true
+    input:
+      type: object
+      properties:
+        order_id: {type: string}
+        message: {type: string}
+      required: [order_id, message]
+      additionalProperties: false
+    output:
+      type: object
+      properties:
+        sent: {type: boolean}
+        to: {type: string}
+      required: [sent, to]
+      additionalProperties: false
