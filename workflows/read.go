@@ -21,6 +21,7 @@ type cachedRead struct {
 	inFlight bool
 	result   wire.Value
 	at       time.Time
+	lag      time.Duration
 }
 
 func (c *readCache) clear() { c.entries = nil }
@@ -37,6 +38,8 @@ type reply struct {
 	attempts int
 	// readAt is when the result was read, if it is that of an earlier call.
 	readAt time.Time
+	// lag is how long the result may have lain in the history with no worker to see it.
+	lag time.Duration
 	// held says why the call could not be made at all.
 	held string
 }
@@ -77,6 +80,7 @@ func (r *run) read(ctx workflow.Context, u *unit, t *task) {
 		return
 	}
 	r.conclude(ctx, u, t, got.Result, unmet)
+	t.Lag = plan.Duration(got.lag)
 	if !got.readAt.IsZero() {
 		t.At = got.readAt
 	}
@@ -98,10 +102,10 @@ func (r *run) sharedRead(ctx workflow.Context, in wire.ToolInput, hash, title st
 			_ = workflow.Await(ctx, func() bool { return !known.inFlight })
 			continue
 		}
-		if known.result.IsZero() || workflow.Now(ctx).Sub(known.at) > r.Setup.Limits.FreshFor.Std() {
+		if known.result.IsZero() || workflow.Now(ctx).Sub(known.at)+known.lag > r.Setup.Limits.FreshFor.Std() {
 			break
 		}
-		return reply{ToolOutput: wire.ToolOutput{Outcome: tool.OK, Result: known.result}, readAt: known.at}
+		return reply{ToolOutput: wire.ToolOutput{Outcome: tool.OK, Result: known.result}, readAt: known.at, lag: known.lag}
 	}
 	if r.reads.entries == nil {
 		r.reads.entries = map[string]*cachedRead{}
@@ -109,7 +113,7 @@ func (r *run) sharedRead(ctx workflow.Context, in wire.ToolInput, hash, title st
 	entry := &cachedRead{inFlight: true}
 	r.reads.entries[hash] = entry
 	got := r.callRead(ctx, in, title)
-	*entry = cachedRead{result: got.Result, at: workflow.Now(ctx)}
+	*entry = cachedRead{result: got.Result, at: workflow.Now(ctx), lag: got.lag}
 	return got
 }
 
@@ -124,8 +128,12 @@ func (r *run) callRead(ctx workflow.Context, in wire.ToolInput, title string) re
 		}
 		got.attempts++
 		in.Attempt, in.Timeout = got.attempts, min(r.toolOf(in.Tool).Timeout, r.left(ctx).Time)
+		sent := workflow.Now(ctx)
 		out, lost := r.attemptTool(ctx, r.interruptible, in, need, title)
-		got.ToolOutput = out
+		got.ToolOutput, got.lag = out, 0
+		if lag := workflow.Now(ctx).Sub(sent) - out.Elapsed.Std(); lag > grace {
+			got.lag = lag
+		}
 		if out.Changed && in.Purpose == wire.PurposeStep {
 			got.held = r.toolChanged(in.Tool)
 		}

@@ -132,6 +132,8 @@ type task struct {
 	At        time.Time `json:"at,omitzero"`
 	WriteMark int       `json:"write_mark,omitempty"`
 	Attempts  int       `json:"attempts,omitempty"`
+	// Lag is how much older than At a read's result may be.
+	Lag plan.Duration `json:"lag,omitempty"`
 	// Authored is true if the result holds or rests on what a model wrote.
 	Authored  bool `json:"authored,omitempty"`
 	Confirmed bool `json:"confirmed,omitempty"`
