@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -22,19 +23,22 @@ func (d Duration) String() string { return time.Duration(d).String() }
 // MarshalJSON implements json.Marshaler.
 func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()) }
 
-// UnmarshalJSON implements json.Unmarshaler.
+// leadingDays matches the days that a duration may begin with.
+var leadingDays = regexp.MustCompile(`^([0-9]{1,5})d`)
+
+// UnmarshalJSON implements json.Unmarshaler. Beside Go's units it takes whole days
+// of 24 hours, as in "30d" or "1d12h".
 func (d *Duration) UnmarshalJSON(data []byte) error {
 	var text string
 	if json.Unmarshal(data, &text) == nil {
+		text = leadingDays.ReplaceAllStringFunc(text, func(found string) string {
+			days, _ := strconv.Atoi(strings.TrimSuffix(found, "d"))
+			return strconv.Itoa(24*days) + "h"
+		})
 		if parsed, err := time.ParseDuration(text); err == nil && parsed >= 0 {
 			*d = Duration(parsed)
 			return nil
 		}
 	}
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return fmt.Errorf("%s is not a duration, as the largest unit is the hour: write %dh", data, days*24)
-		}
-	}
-	return fmt.Errorf("%s is not a duration: write a number with a unit, such as 30s, 5m or 72h", data)
+	return fmt.Errorf("%s is not a duration: write a number with a unit, such as 30s, 5m, 72h or 30d", data)
 }

@@ -82,7 +82,7 @@ func awaitListed(t *testing.T, c client.Client, query string) {
 func TestPrune(t *testing.T) {
 	t.Parallel()
 	key, keyID := newKey(t)
-	w := newWorld(t, encryption(key), "retention: {runs: 720h}")
+	w := newWorld(t, encryption(key), "retention: {runs: 30d}")
 	server := testbed.Serve(t, w.dir)
 	c, store := dial(t, server, w), w.store(".planward/blobs")
 	described, err := c.WorkflowService().DescribeNamespace(t.Context(), &workflowservice.DescribeNamespaceRequest{Namespace: "default"})

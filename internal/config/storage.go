@@ -89,7 +89,7 @@ func (l *loader) readOnly(text []byte, keys []string) {
 
 func (l *loader) checkStorage() {
 	if runs := l.Retention.Runs; runs != nil && *runs < minRetention {
-		l.fault([]string{"retention", "runs"}, "must be at least 1h: write 720h for 30 days, or leave it out to keep runs")
+		l.fault([]string{"retention", "runs"}, "must be at least 1h: write 30d for 30 days, or leave it out to keep runs")
 	}
 	switch fromEnv := os.Getenv(seal.Variable); {
 	case l.root.Get("encryption") != nil:

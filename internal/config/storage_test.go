@@ -46,7 +46,7 @@ func TestKeysAndRetention(t *testing.T) {
 		`encryption: {keys: ["` + first + "\"]}\ntools: {a: ": "planward.yaml",
 		"retention: {runs: 5m}":                               "at least 1h",
 		"retention: {runs: 0s}":                               "at least 1h",
-		"retention: {runs: 30d}":                              "720h",
+		"retention: {runs: 4w}":                               "or 30d",
 	} {
 		if _, err := loadKeys(text); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), first[:16]) {
 			t.Errorf("%q: error = %v, want one with %q and no key", text, err, want)
