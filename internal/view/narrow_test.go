@@ -22,6 +22,7 @@ func TestNarrowWindowsLoseNothing(t *testing.T) {
 			"WRITE":             strings.Join(s.Live(status, 0, 10), "\n"),
 			"awaiting_approval": s.Runs([]RunRow{{ID: "replace-broken-k3xq7", Status: workflows.AwaitingApproval, Goal: "Replace the broken kettle from order 1042."}}),
 			"+idempotent":       s.Tools([]ToolRow{{plan.Tool{Name: "email_the_customer", Idempotent: true, Confirm: true, Description: "Email an order's customer."}, "mcp mail"}}),
+			"[r]eject":          s.Prompt("Run it?", "approve", "edit", "changes", "reject", "quit"),
 			"api_key":           s.Checks([]Check{{Kind: "embeddings", Name: "small", Status: CheckFault, Detail: "refused the key", Fix: "check base_url, name and api_key"}}),
 		} {
 			text = ansi.Strip(text)

@@ -234,9 +234,16 @@ func (p *page) list(title, color string, items []string) {
 // Prompt returns a question with the keys that answer it. Each choice is a word
 // whose first letter is its key.
 func (s Style) Prompt(question string, choices ...string) string {
-	text := s.paint(bold, Text(question))
+	// The last line keeps room for the mark and a one-letter answer.
+	const tail = len(" > a ")
+	var above string
+	line := s.paint(bold, Text(question))
 	for _, choice := range choices {
-		text += "  [" + s.paint(cyan, choice[:1]) + "]" + choice[1:]
+		key := "[" + s.paint(cyan, choice[:1]) + "]" + choice[1:]
+		if s.Width > 0 && ansi.StringWidth(line+"  "+key)+tail > s.Width {
+			above, line = above+line+"\n", ""
+		}
+		line += "  " + key
 	}
-	return text + " " + s.paint(cyan, "›") + " "
+	return above + line + " " + s.paint(cyan, "›") + " "
 }
