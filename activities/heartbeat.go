@@ -20,8 +20,10 @@ import (
 func heartbeat(ctx context.Context) (call context.Context, stop func()) {
 	deadline, _ := ctx.Deadline()
 	call, stop = context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	// Several beats in a row may be lost before the time-out.
+	interval := max(time.Second, activity.GetInfo(ctx).HeartbeatTimeout/8)
 	go func() {
-		ticker := time.NewTicker(time.Second)
+		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
 		for ended := ctx.Done(); ; {
 			select {

@@ -13,6 +13,10 @@ import (
 const (
 	// heartbeatTimeout is how soon a run notices that a worker died in a call.
 	heartbeatTimeout = 8 * time.Second
+	// Temporal takes a run's heartbeats one at a time, and stores each. So a run with
+	// many calls at once allows heartbeatShare for each, or they would time each other out.
+	heartbeatShare      = 500 * time.Millisecond
+	maxHeartbeatTimeout = 2 * time.Minute
 	// callMargin is the time that an activity has beside its call, to load and store values.
 	callMargin = 30 * time.Second
 
@@ -38,7 +42,7 @@ func (r *run) attempt(ctx, scope workflow.Context, name, summary string, timeout
 	scope = workflow.WithActivityOptions(scope, workflow.ActivityOptions{
 		Summary:             caption(summary),
 		StartToCloseTimeout: timeout + callMargin,
-		HeartbeatTimeout:    heartbeatTimeout,
+		HeartbeatTimeout:    min(max(heartbeatTimeout, time.Duration(r.busy)*heartbeatShare), maxHeartbeatTimeout),
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	return workflow.ExecuteActivity(scope, name, in).Get(ctx, out)

@@ -61,7 +61,7 @@ func TestFiftyCallsReadyAtOnceOvershootNoLimit(t *testing.T) {
 
 func TestModelAndToolCallsShareMaxParallel(t *testing.T) {
 	t.Parallel()
-	for _, most := range []int{5, 50} {
+	for most, heartbeat := range map[int]time.Duration{5: 8 * time.Second, 50: 25 * time.Second} {
 		t.Run(strconv.Itoa(most), func(t *testing.T) {
 			together := rig.NewLatch(t)
 			r := setUp(t, rig.Options{
@@ -74,7 +74,9 @@ func TestModelAndToolCallsShareMaxParallel(t *testing.T) {
 			}
 			run := r.Apply(text)
 			together.Reached(most)
-			wantEqual(t, "the calls in flight", len(run.Describe().GetPendingActivities()), most)
+			pending := run.Describe().GetPendingActivities()
+			wantEqual(t, "the calls in flight", len(pending), most)
+			wantEqual(t, "the heartbeat time-out", pending[0].GetActivityOptions().GetHeartbeatTimeout().AsDuration(), heartbeat)
 			together.Open()
 			run.End(workflows.Completed)
 			wantEqual(t, "the most calls at once", r.Peak(), most)
