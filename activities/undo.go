@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -42,7 +43,7 @@ func (a *Activities) planUndo(ctx context.Context, in wire.UndoInput) (out wire.
 		}
 		hash := plan.CallHash(step.Tool, step.Args)
 		step.Args, step.Repeat, made[hash] = plan.Literal(step.Args), made[hash], true
-		name := "undo_" + clipID(notInID.ReplaceAllString(entry.Step, "_"))
+		name := "undo_" + clipID(strings.TrimSuffix(notInID.ReplaceAllString(entry.Step, "_"), "_"))
 		step.ID = name
 		for n := 2; undo.Undoes[step.ID] != ""; n++ {
 			step.ID = fmt.Sprintf("%s_%d", name, n)
@@ -50,8 +51,8 @@ func (a *Activities) planUndo(ctx context.Context, in wire.UndoInput) (out wire.
 		undo.Plan.Steps, undo.Undoes[step.ID] = append(undo.Plan.Steps, step), entry.Key
 	}
 	undo.Plan.Answer = fmt.Sprintf("Writes undone: %d.", len(undo.Plan.Steps))
-	if len(undo.Plan.Steps) == 0 {
-		undo.Plan.Answer = "There is nothing left that can be undone."
+	if len(undo.Plan.Steps)+len(undo.Gaps) == 0 {
+		undo.Plan.Answer = "There is nothing left to undo."
 	}
 	out.Value = undo
 	return out, nil
@@ -75,7 +76,7 @@ func (a *Activities) undoStep(ctx context.Context, tools plan.Catalog, entry wir
 	if len(undo.Args) > 0 {
 		var err error
 		if args, err = scope.Expand(undo.Args); err != nil {
-			return plan.Step{}, err
+			return plan.Step{}, fmt.Errorf("%w: correct the tool's undo.args in the config, and undo again", err)
 		}
 	}
 	step := plan.Step{Tool: undo.Tool, Title: fmt.Sprintf("Undo %s (%s)", entry.Step, entry.Tool), Args: args}

@@ -104,13 +104,29 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 		}
 		c.checkFollowUp("reconcile", r.Tool, r.Args, report, nameArgs)
 		report("reconcile.done_if", checkCondition(r.DoneIf, nameArgs, nameResult))
+		report("reconcile.done_if", compile(r.DoneIf).checkResult(c[r.Tool]))
 	}
 	if u := tool.Undo; u != nil {
 		if !tool.Writes() {
 			report("undo", errors.New("only a write is undone: remove it, or set effect: write"))
 		}
 		c.checkFollowUp("undo", u.Tool, u.Args, report, nameArgs, nameResult)
+		for _, x := range expressionsIn(u.Args) {
+			report("undo.args", x.checkResult(tool))
+		}
 	}
+}
+
+// checkResult checks the fields that x reads of result against a tool's output schema.
+func (x *expression) checkResult(of Tool) error {
+	for _, r := range x.refs {
+		if r.name == nameResult {
+			if _, err := shapeOf(of.Output).follow(r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // checkFollowUp checks the call that reconciles or undoes a write.

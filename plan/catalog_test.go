@@ -64,6 +64,16 @@ func TestCatalogCheck(t *testing.T) {
 		`rule 1: tool: unknown tool "refnd": did you mean "refund"`, "rule 1: deny: `amount > 1` uses amount")
 }
 
+func TestUndoAndReconcileReadFieldsThatExist(t *testing.T) {
+	tools := testTools()
+	tools["book"] = Tool{
+		Name: "book", Output: raw(`{"type":"object","properties":{"booking_id":{"type":"string"}}}`),
+		Reconcile: &Reconcile{Tool: "get_order", Args: raw(`{"order_id":"1"}`), DoneIf: "result.payd"},
+		Undo:      &Undo{Tool: "send", Args: raw(`{"a":"${result.booking_id}","b":"${result.?note.orValue('')}","c":"${result.id}"}`)},
+	}
+	wantLines(t, errorText(tools.Check(nil)), `reconcile.done_if: result has no field "payd"`, `undo.args: result has no field "id"`)
+}
+
 func TestBuiltinsWithoutAModel(t *testing.T) {
 	tools := Builtins(false)
 	wantLines(t, strings.Join(sortedKeys(tools), "\n"), ToolAskUser, ToolWait)

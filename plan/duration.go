@@ -26,16 +26,19 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()
 // leadingDays matches the days that a duration may begin with.
 var leadingDays = regexp.MustCompile(`^([0-9]{1,5})d`)
 
+func daysAsHours(text string) string {
+	return leadingDays.ReplaceAllStringFunc(text, func(found string) string {
+		days, _ := strconv.Atoi(strings.TrimSuffix(found, "d"))
+		return strconv.Itoa(24*days) + "h"
+	})
+}
+
 // UnmarshalJSON implements json.Unmarshaler. Beside Go's units it takes whole days
 // of 24 hours, as in "30d" or "1d12h".
 func (d *Duration) UnmarshalJSON(data []byte) error {
 	var text string
 	if json.Unmarshal(data, &text) == nil {
-		text = leadingDays.ReplaceAllStringFunc(text, func(found string) string {
-			days, _ := strconv.Atoi(strings.TrimSuffix(found, "d"))
-			return strconv.Itoa(24*days) + "h"
-		})
-		if parsed, err := time.ParseDuration(text); err == nil && parsed >= 0 {
+		if parsed, err := time.ParseDuration(daysAsHours(text)); err == nil && parsed >= 0 {
 			*d = Duration(parsed)
 			return nil
 		}

@@ -104,7 +104,7 @@ func parseExpression(source string) *expression {
 	if x.plain = w.path(x.root); x.plain != nil {
 		w.refs = append(w.refs, *x.plain)
 	}
-	x.refs = w.finish()
+	x.refs, x.err = w.finish(), w.misspelt
 	if w.unknown != "" {
 		x.err = fmt.Errorf("`%s` calls the unknown function %s%s", clip(source), w.unknown, functionHint(w.unknown))
 	}

@@ -145,6 +145,10 @@ func (e *evaluator) applyOwn(name string, args []ref.Val) ref.Val {
 				return types.String(text)
 			}
 		}
+	case "duration":
+		if text, ok := first.(types.String); ok && len(args) == 1 {
+			return dispatch(name, []ref.Val{types.String(daysAsHours(string(text)))})
+		}
 	case "sum":
 		if isList && len(args) == 1 {
 			return sum(list)

@@ -56,6 +56,7 @@ func (l *linter) typesOf(at *site, x *expression) ([]string, *shape) {
 var (
 	escapedReference = regexp.MustCompile(`\$\{\s*(\w+)\.[\w.]+\s*\}`)
 	foreignReference = regexp.MustCompile(`\{\{\s*((\w+)\.[\w.]+)\s*\}\}|^\$((\w+)\.[\w.]+)$`)
+	bareReference    = regexp.MustCompile(`^(\w+)(?:\.\w+|\[\d+\])+$`)
 )
 
 // template checks a string that may hold ${…}, and reports whether it is sound.
@@ -77,9 +78,22 @@ func (l *linter) template(at *site, field, source string) (template, bool) {
 			l.warn(at.label, field, "$%s is the literal text %s: for a dollar sign before the value, write ${'$'}%s", m[0], m[0], m[0])
 		} else if m := foreignReference.FindStringSubmatch(p.text); m != nil && visible(m[2]+m[4]) {
 			l.warn(at.label, field, "%s is sent as it is written: for its value, write ${%s}", m[0], m[1]+m[3])
+		} else if m := bareReference.FindStringSubmatch(source); m != nil && visible(m[1]) && l.surelyMeant(at, source) {
+			l.warn(at.label, field, "%s is sent as it is written: for its value, write ${%s}", clip(source), clip(source))
 		}
 	}
 	return t, sound
+}
+
+// surelyMeant tells a reference that lacks its ${…} from a file name such as
+// report.md, by an index or by a field that its step is known to have.
+func (l *linter) surelyMeant(at *site, source string) bool {
+	x := compile(source)
+	if x.err != nil || x.plain == nil {
+		return false
+	}
+	s, _ := l.shapeOfName(at, x.plain.name).follow(*x.plain)
+	return s != nil || strings.Contains(source, "[")
 }
 
 // expression checks syntax, names and fields, and reports whether all are sound.

@@ -64,6 +64,10 @@ func TestLintExpressions(t *testing.T) {
 		lints("not boolean by schema", when(`order.total`), "is a number, not true or false"),
 		lints("not boolean by form", when(`order.lines.filter(l, true)`), "is a list, not true or false"),
 		lints("unclosed", `{id: a, tool: look, args: {x: "${a"}}`, "never closed"),
+		lints("references without their braces", `ORDER, {id: a, tool: look, args: {w: order.pdf, x: order.total, y: "order.lines[0].sku"}}`,
+			"write ${order.total}", "write ${order.lines[0].sku}"),
+		lints("literals that cannot be converted", `ORDER, {id: a, tool: send, require: 'order.paid && duration("4w") > duration("30d")', expect: 'timestamp(result.at) > timestamp("2026-01-31")'}`,
+			`"4w" is not a duration`, `"2026-01-31" is not a timestamp`),
 		lints("other template habits", `ORDER, {id: a, tool: look, args: {x: "$${order.total}", y: "{{ order.item }}", z: "$${HOME}"}}`,
 			"warning: step a: args.x: $${order.total} is the literal text", "write ${order.item}"),
 	)

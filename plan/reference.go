@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 )
 
 // Two steps of a reference's path are not field names.
@@ -55,6 +57,8 @@ type walker struct {
 	locals []local
 	// unknown is a function that does not exist.
 	unknown string
+	// misspelt says which literal is no duration or timestamp.
+	misspelt error
 }
 
 type local struct {
@@ -147,6 +151,11 @@ func (w *walker) call(c ast.CallExpr) *reference {
 				w.refs, w.tested = append(w.refs, *r), append(w.tested, *r.extend(string(text), true))
 			}
 			return nil
+		}
+	case "duration", "timestamp":
+		if len(args) == 1 && args[0].Kind() == ast.LiteralKind && types.IsError(new(evaluator).apply(name, []ref.Val{args[0].AsLiteral()})) {
+			like := map[string]string{"duration": `"90s", "1h30m" or "30d"`, "timestamp": `"2026-01-31T09:00:00Z"`}[name]
+			w.misspelt = fmt.Errorf("%s is not a %s: write one like %s", clip(sourceOf(args[0])), name, like)
 		}
 	}
 	if _, ok := celLanguage().functions[name]; !ok {

@@ -46,6 +46,7 @@ func TestEval(t *testing.T) {
 		{`cel.bind(x, [], [x + [1], x + [2]])`, `[[1],[2]]`},
 		{`"%s: %.2f".format([order.item.upperAscii(), order.count])`, `"KETTLE: 3.00"`},
 		{`run.started_at - timestamp(order.at) > duration("200h")`, `true`},
+		{`duration("1d12h") == duration("36h")`, `true`},
 		{`[run.started_at, run.started_at.getFullYear(), duration("90s")]`, `["2026-01-11T00:00:00Z",2026,"1m30s"]`},
 		{`[vars.n + 1, has(vars.unbound), type(order.item) == string]`, `[6,false,true]`},
 	} {
