@@ -102,6 +102,8 @@ func (s *state) reopen(now time.Time) {
 	s.Stop, s.Ended, s.Gaps, s.Answer = nil, "", nil, wire.Conclusion{}
 	s.Breaks, s.Stale, s.Rechecks, s.Final, s.Exhausted = nil, nil, 0, "", ""
 	s.Decision, s.Answers = nil, nil
+	// Whoever resumes has often just put right what a require found wrong.
+	s.WriteMark++
 	s.Desk.Editing = nil
 	s.Desk.Gates = slices.DeleteFunc(s.Desk.Gates, func(g gate) bool { return g.Run == "" })
 	s.Desk.Questions = slices.DeleteFunc(s.Desk.Questions, func(q Question) bool { return q.Run == "" })

@@ -71,7 +71,7 @@ type state struct {
 	Explored int  `json:"explored,omitempty"`
 	// Progress counts done steps and approvals by a person.
 	Progress int `json:"progress,omitempty"`
-	// WriteMark moves whenever a write is sent or ends.
+	// WriteMark moves whenever a write is sent or ends, and at a resume.
 	WriteMark int `json:"write_mark,omitempty"`
 
 	Used     share `json:"used"`

@@ -45,6 +45,14 @@ func TestAPartialRunResumesWithRaisedLimits(t *testing.T) {
 	wantRefusal(t, err, "nothing to resume")
 }
 
+func TestAResumeReadsAgainForARequireThatWasFalse(t *testing.T) {
+	r := setUp(t, rig.Options{Config: "limits: {fresh_for: 1h}", Tools: rig.Tools{"room": rig.Read(`{"open": false}`, `{"open": true}`), "book": rig.Write()}})
+	run := r.Apply(`steps: [{id: room, tool: room}, {id: book, tool: book, require: room.open}]`)
+	run.End(workflows.Partial)
+	resume(r, run, plan.LimitSettings{}).End(workflows.Completed)
+	wantEqual(t, "the calls", order(r.Calls("")), "room room book")
+}
+
 func TestAResumedRunReplansOnItsOldLedger(t *testing.T) {
 	r := setUp(t, rig.Options{Tools: chargeTools(ok), Model: rig.Script{"plan": {rig.Plan(chargeAndNotify)}, "replan": {chargeAgain, onlyLetter}}.Model()})
 	run := r.Start(workflows.Input{Goal: "Charge and notify.", AutoApprove: true, Limits: plan.LimitSettings{MaxReplans: new(0)}})
