@@ -79,6 +79,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.see("No fault was found", "step mail: it still uses ${order.price}")
 	b.press("Save as a new version")
 	b.see("Version 3 needs your approval", "edited by support", "What the edit changed")
+	wantText(t, eval[string](b, `document.getElementById("decision").innerText`), "step mail: it still uses ${order.price}", "the answer still uses")
 
 	// The other tab stays on the version that was read there, and its button does nothing.
 	stale.see("A newer version has replaced this one", "Version 2 needs your approval")

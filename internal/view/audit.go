@@ -31,6 +31,9 @@ func (s Style) Audit(r *audit.Report) string {
 		p.auditedWrite(r.Run, w)
 	}
 	p.auditedUsage(r.Usage, r.Limits)
+	if r.Limits != nil && slices.ContainsFunc(r.Executions, func(e audit.Execution) bool { return e.Kind == "undo" }) {
+		p.hang("  ", faint, "Each undo counts afresh. The table has the latest count, and the earlier ones were checked too.")
+	}
 	p.findings("Violations", red, r.Violations)
 	p.findings("Missing", yellow, r.Missing)
 	p.findings("Notes", plain, r.Notes)

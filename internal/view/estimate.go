@@ -6,8 +6,9 @@ func (p *page) estimate(v Proposal) {
 	e, used, limits := v.Version.Estimate, v.Status.Usage, v.Status.Limits
 	showUsed := v.Gate != nil
 	const tableWidth = 53
+	narrow := p.Width > 0 && p.Width < tableWidth
 	row := func(color, name, spent, expected, most, limit string) {
-		if p.Width > 0 && p.Width < tableWidth {
+		if narrow {
 			text := name + ": " + expected + " expected, at most " + most + ", limit " + limit
 			if showUsed {
 				text += ", " + spent + " used"
@@ -42,6 +43,8 @@ func (p *page) estimate(v Proposal) {
 	}
 	if e.Priced || e.Greatest.ModelCalls+used.ModelCalls == 0 {
 		row(plain, "cost", dollars(used.CostUSD), dollars(e.Expected.CostUSD), dollars(e.Greatest.CostUSD), limit)
+	} else if narrow {
+		p.hangBy(2, "  ", plain, "cost: no price known, limit "+limit)
 	} else {
 		row(plain, "cost", "-", "unpriced", "unpriced", limit)
 	}

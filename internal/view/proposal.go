@@ -59,7 +59,7 @@ func (s Style) Proposal(v Proposal) string {
 		}
 	}
 	var warnings []string
-	for _, w := range v.Version.Warnings {
+	for _, w := range slices.Concat(v.Version.Warnings, v.Leftovers()) {
 		warnings = append(warnings, w.String())
 	}
 	p.list("Warnings", yellow, warnings)

@@ -39,7 +39,7 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 	p := s.page()
 	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phase(st.Status))
 	label := func(name string) string { return "  " + p.paint(faint, pad(name, 8)) }
-	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", account(st.Reason)}, {"model", Text(st.Model)}, {"used", spent(st)}} {
+	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", account(strings.ReplaceAll(st.Reason, "\n", " "))}, {"model", Text(st.Model)}, {"used", spent(st)}} {
 		if field[1] != "" {
 			p.hang(label(field[0]), plain, field[1])
 		}

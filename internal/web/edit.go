@@ -154,31 +154,9 @@ func (e *editor) check(ctx context.Context, load proposal.Loader) {
 	}
 	e.Faults, e.Warnings, e.Changes = findings.Errors(), findings.Warnings(), firstN(changed, maxChanges)
 	for i, f := range e.Fields {
-		e.Warnings = append(e.Warnings, e.leftBehind(f, edited)...)
 		e.Fields[i].Faulty = slices.ContainsFunc(e.Faults, func(fault plan.Finding) bool {
 			rest, about := strings.CutPrefix(fault.Field, "args."+f.Name)
 			return about && fault.Step == e.Step.ID && (rest == "" || rest[0] == '.' || rest[0] == '[')
 		})
 	}
-}
-
-// leftBehind warns of an expression that was typed over in a field, and that the rest
-// of the plan still uses, as when a refund is lowered and its email gives the price.
-func (e *editor) leftBehind(f field, edited *plan.Plan) (warnings plan.Findings) {
-	was, _ := asString(f.original)
-	if was == "" || expression.FindString(was) != was || strings.Contains(f.Text, was) {
-		return nil
-	}
-	warn := func(step, place string) {
-		warnings = append(warnings, plan.Finding{Step: step, Warning: true, Message: place + " still uses " + was + ", which " + f.Name + " no longer does: edit that too if they should agree"})
-	}
-	for _, step := range edited.Steps {
-		if step.ID != e.Step.ID && strings.Contains(string(step.Args), was) {
-			warn(step.ID, "it")
-		}
-	}
-	if strings.Contains(edited.Answer, was) {
-		warn("", "the answer")
-	}
-	return warnings
 }

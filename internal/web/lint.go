@@ -8,6 +8,7 @@ import (
 
 	"github.com/planward/planward/internal/proposal"
 	"github.com/planward/planward/internal/revision"
+	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -59,5 +60,6 @@ func lint(ctx context.Context, v subject, edited *plan.Plan, load proposal.Loade
 			}
 		}
 	}
-	return slices.Concat(merged.Faults, plan.Lint(&next, c)), changes(current, &next, len(merged.Ran))
+	leftovers := view.Leftovers(current, &next, next.Steps[min(len(merged.Ran), len(next.Steps)):])
+	return slices.Concat(merged.Faults, plan.Lint(&next, c), leftovers), changes(current, &next, len(merged.Ran))
 }

@@ -35,6 +35,7 @@ type planView struct {
 	MoreChanges int
 	// Edit is what a person changed, if Changes would not show it.
 	Edit      []change
+	Leftovers plan.Findings
 	DiffLines []diffLine
 	Claims    []workflows.ClaimStatus
 	Vars      []argument
@@ -87,7 +88,7 @@ func (s *server) planView(v subject, root *reading, r *http.Request, first bool)
 	p := v.Version.Plan
 	shown := &planView{
 		Version: v.Version, Root: root.ID, Owner: v.owner.ID, By: authorOf(v.Version, root), Current: v.current,
-		DiffLines: diffLines(v.Version.Diff), Claims: v.Status.Claims,
+		DiffLines: diffLines(v.Version.Diff), Claims: v.Status.Claims, Leftovers: v.Leftovers(),
 	}
 	if !v.current {
 		shown.Claims = nil
