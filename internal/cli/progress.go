@@ -75,13 +75,23 @@ func (f *follower) tellSteps(status workflows.Status, wanted func(workflows.Step
 		return
 	}
 	var lines strings.Builder
+	// A for_each step is listed before its calls, but ends after them.
+	var loopEnd string
 	for _, step := range status.Steps {
+		if step.Parent == "" {
+			lines.WriteString(loopEnd)
+			loopEnd = ""
+		}
 		if step.Status != plan.Pending && f.steps[step.ID] != step.Status && wanted(step) {
 			f.steps[step.ID] = step.Status
-			lines.WriteString(f.console.Style().Progress(step))
+			if line := f.console.Style().Progress(step); step.Parent == "" && step.Status != plan.Running {
+				loopEnd = line
+			} else {
+				lines.WriteString(line)
+			}
 		}
 	}
-	f.console.Print(lines.String())
+	f.console.Print(lines.String() + loopEnd)
 }
 
 // report prints what following came to, and returns it as an error unless the

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,6 +38,9 @@ exits 5. Ctrl-C leaves the run to be resumed.`,
 }
 
 func (a *app) run(ctx context.Context, goal string, o runOptions) error {
+	if _, err := os.Stat(goal); err == nil && !strings.Contains(goal, " ") && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(goal)) {
+		return usagef("%s is a file, and run takes a goal in words\nTo run a saved plan: %s", view.Text(goal), a.command("apply", []string{goal}))
+	}
 	input, err := a.goalInput(goal, o)
 	if err != nil {
 		return err

@@ -110,7 +110,7 @@ func (term *terminal) exits(want int) {
 	}
 }
 
-const gatePrompt = `\[a\]pprove.*› `
+const gatePrompt = `(?s)\[a\]pprove.*?› `
 
 func TestOnlyATypedApprovalOfAShownVersionCounts(t *testing.T) {
 	t.Parallel()
