@@ -55,8 +55,15 @@ func (a *Activities) recall(ctx context.Context, goal string, saved *plan.Plan, 
 	if err != nil {
 		a.log.Warn("not all lessons could be read", zap.String("cause", a.redactor.Text(err.Error())))
 	}
+	var inHand []string
 	if saved != nil {
-		return lessons.Pick(all, saved.Goal, lessons.ToolsOf(saved.Steps))
+		goal, inHand = saved.Goal, lessons.ToolsOf(saved.Steps)
+	} else {
+		inHand = planner.InHand(tools, goal)
 	}
-	return lessons.Pick(all, goal, planner.InHand(tools, goal))
+	picked, err := lessons.Pick(all, goal, inHand)
+	if err != nil {
+		a.log.Warn("no lessons could be picked", zap.String("cause", a.redactor.Text(err.Error())))
+	}
+	return picked
 }

@@ -31,5 +31,8 @@ func TestImportsStayPure(t *testing.T) {
 		if strings.Contains(path, "temporal") {
 			t.Errorf("%s is a dependency, but a plan must be usable without Temporal", path)
 		}
+		if strings.Contains(path, "sqlite") {
+			t.Errorf("%s is a dependency, but a plan is checked without storage", path)
+		}
 	}
 }

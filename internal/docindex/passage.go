@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/planward/planward/internal/fulltext"
 )
 
 const (
@@ -57,7 +59,7 @@ func sentenceStarts(text string) []int {
 }
 
 // snippet returns the part of a passage that holds most of the terms, word for word.
-func snippet(passage string, terms []string, stems stemmer) string {
+func snippet(passage string, terms []string, stems fulltext.Stemmer) string {
 	best, most := "", -1
 	starts := sentenceStarts(passage)
 	if len(passage) > snippetBytes {
@@ -69,7 +71,7 @@ func snippet(passage string, terms []string, stems stemmer) string {
 	for _, start := range starts {
 		window := passage[start:]
 		window = strings.TrimSpace(window[:breakBefore(window, snippetBytes)])
-		held, count := stems.terms(window), 0
+		held, count := stems.Terms(window), 0
 		for _, term := range terms {
 			if slices.Contains(held, term) {
 				count++

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/extract"
+	"github.com/planward/planward/internal/fulltext"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/toolio"
 )
@@ -67,8 +68,8 @@ func (x *Index) Search(ctx context.Context, q Query) (hits []Hit, unreadable []U
 		}
 		meaning = unit(vectors[0])
 	}
-	stems := stemmer{}
-	words := parseQuery(q.Text, stems)
+	stems := fulltext.Stemmer{}
+	words := stems.Query(q.Text, maxQueryWords)
 	err = x.use(ctx, func(db *sql.DB, faults []Unreadable) error {
 		var byWords, byMeaning []candidate
 		err := keep.checkNames(ctx, db)
@@ -86,7 +87,7 @@ func (x *Index) Search(ctx context.Context, q Query) (hits []Hit, unreadable []U
 			found = fuse(byWords, byMeaning)
 		}
 		unreadable = faults
-		hits, err = describe(ctx, db, found[:min(len(found), q.Limit)], words.terms, stems)
+		hits, err = describe(ctx, db, found[:min(len(found), q.Limit)], words.Terms, stems)
 		return err
 	})
 	return hits, unreadable, err
@@ -137,7 +138,7 @@ func shortlist(ctx context.Context, db *sql.DB, found []candidate, keep filter) 
 // idOf is the id of the document d: its own, or its place if it has none or shares it.
 const idOf = `iif(d.own = '' OR EXISTS (SELECT 1 FROM docs o WHERE (o.own = d.own OR o.place = d.own) AND o.n != d.n), d.place, d.own)`
 
-func describe(ctx context.Context, db *sql.DB, found []candidate, terms []string, stems stemmer) ([]Hit, error) {
+func describe(ctx context.Context, db *sql.DB, found []candidate, terms []string, stems fulltext.Stemmer) ([]Hit, error) {
 	hits := make([]Hit, len(found))
 	for i, c := range found {
 		var id, passage string

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/extract"
+	"github.com/planward/planward/internal/fulltext"
 )
 
 // commitEvery is the most work that a crash can lose.
@@ -20,12 +21,12 @@ type writer struct {
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
 	began      time.Time
-	stems      stemmer
+	stems      fulltext.Stemmer
 	removed    bool
 	err        error
 }
 
-func newWriter(db *sql.DB) *writer { return &writer{db: db, stems: stemmer{}} }
+func newWriter(db *sql.DB) *writer { return &writer{db: db, stems: fulltext.Stemmer{}} }
 
 // exec returns the row id of an insert.
 func (w *writer) exec(query string, args ...any) (row int64) {
@@ -73,11 +74,11 @@ func (w *writer) add(path string, number int, d extract.Document) {
 	}
 	doc := w.exec(`INSERT INTO docs (path, line, place, own, title, fields, text) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		path, d.Line, place, d.ID, d.Title, string(d.Fields), d.Text)
-	title, fields := w.stems.joined(d.Title), w.stems.joined(searchableFields(path, d))
+	title, fields := w.stems.Joined(d.Title), w.stems.Joined(searchableFields(path, d))
 	for _, text := range passages(d.Text) {
 		hash := sha256.Sum256([]byte(embedded(d.Title, text)))
 		n := w.exec(`INSERT INTO passages (doc, hash, text) VALUES (?, ?, ?)`, doc, hash[:16], text)
-		w.exec(`INSERT INTO words (rowid, title, body, fields) VALUES (?, ?, ?, ?)`, n, title, w.stems.joined(text), fields)
+		w.exec(`INSERT INTO words (rowid, title, body, fields) VALUES (?, ?, ?, ?)`, n, title, w.stems.Joined(text), fields)
 		// Large fields would multiply by the number of passages.
 		if len(fields) > passageBytes {
 			fields = ""

@@ -22,12 +22,27 @@ func TestPick(t *testing.T) {
 		failure("deploy", "Refund the kettle", "not in hand", 9),
 		failure("mail", "Something else", "another tool", 1),
 	}
+	wantPicked(t, all, "A kettle broke", "alike", "newer", "another tool")
+}
+
+func TestAmongEqualGoalsAPersonsLessonComesFirst(t *testing.T) {
+	edit := failure("refund", "Refund the kettle", "a person's", 1)
+	edit.Kind = wire.LessonEdit
+	all := []wire.Lesson{failure("refund", "Refund the kettle", "older", 2), failure("refund", "Refund the kettle", "newer", 3), edit}
+	for _, goal := range []string{"Two kettles broke", "Nothing alike"} {
+		wantPicked(t, all, goal, "a person's", "newer", "older")
+	}
+}
+
+func wantPicked(t *testing.T, all []wire.Lesson, goal string, want ...string) {
+	t.Helper()
+	picked, err := Pick(all, goal, []string{"mail", "refund"})
 	var got []string
-	for _, l := range Pick(all, "A kettle broke", []string{"mail", "refund"}) {
+	for _, l := range picked {
 		got = append(got, l.Found)
 	}
-	if want := []string{"alike", "newer", "another tool"}; !slices.Equal(got, want) {
-		t.Errorf("picked %q, want %q", got, want)
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("for %q, picked %q with the error %v, want %q", goal, got, err, want)
 	}
 }
 

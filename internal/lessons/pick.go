@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/planward/planward/internal/fulltext"
 	"github.com/planward/planward/internal/wire"
 )
 
@@ -17,17 +17,17 @@ const (
 
 // Pick returns the few lessons to show a planner. They concern only tools in hand.
 // Those from the goals most like this one come first, then a person's, then the newest.
-func Pick(all []wire.Lesson, goal string, inHand []string) []wire.Lesson {
-	wanted, likeness := words(goal), map[string]float64{}
-	var fitting []wire.Lesson
-	for _, l := range all {
-		if !slices.ContainsFunc(l.Tools, func(name string) bool { return !slices.Contains(inHand, name) }) {
-			fitting, likeness[l.ID] = append(fitting, l), overlap(wanted, words(l.Goal+" "+strings.Join(l.Tools, " ")))
-		}
-	}
-	slices.SortFunc(fitting, func(a, b wire.Lesson) int {
-		return cmp.Or(cmp.Compare(likeness[b.ID], likeness[a.ID]), cmp.Compare(weight(b), weight(a)), b.At.Compare(a.At), cmp.Compare(a.ID, b.ID))
+func Pick(all []wire.Lesson, goal string, inHand []string) ([]wire.Lesson, error) {
+	fitting := slices.DeleteFunc(slices.Clone(all), func(l wire.Lesson) bool {
+		return slices.ContainsFunc(l.Tools, func(name string) bool { return !slices.Contains(inHand, name) })
 	})
+	slices.SortFunc(fitting, func(a, b wire.Lesson) int {
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), b.At.Compare(a.At), cmp.Compare(a.ID, b.ID))
+	})
+	fitting, err := likeFirst(fitting, goal)
+	if err != nil {
+		return nil, err
+	}
 	var picked []wire.Lesson
 	alike := map[string]int{}
 	for _, l := range fitting {
@@ -36,7 +36,29 @@ func Pick(all []wire.Lesson, goal string, inHand []string) []wire.Lesson {
 			picked = append(picked, l)
 		}
 	}
-	return picked
+	return picked, nil
+}
+
+// likeFirst moves the lessons that match a goal to the front, best first. The others keep their order.
+func likeFirst(all []wire.Lesson, goal string) ([]wire.Lesson, error) {
+	texts := make([]string, len(all))
+	for i, l := range all {
+		texts[i] = l.Goal + " " + strings.Join(l.Tools, " ")
+	}
+	matches, err := fulltext.Rank(goal, texts)
+	if err != nil {
+		return nil, err
+	}
+	var ordered []wire.Lesson
+	for _, i := range matches {
+		ordered = append(ordered, all[i])
+	}
+	for i, l := range all {
+		if !slices.Contains(matches, i) {
+			ordered = append(ordered, l)
+		}
+	}
+	return ordered, nil
 }
 
 func weight(l wire.Lesson) int {
@@ -44,26 +66,4 @@ func weight(l wire.Lesson) int {
 		return 1
 	}
 	return 0
-}
-
-// words leaves out the shortest, which say little.
-func words(text string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if len(word) > 3 {
-			set[word] = true
-		}
-	}
-	return set
-}
-
-// overlap is the share of a goal's words that are in other.
-func overlap(goal, other map[string]bool) float64 {
-	shared := 0
-	for word := range goal {
-		if other[word] {
-			shared++
-		}
-	}
-	return float64(shared) / float64(max(len(goal), 1))
 }

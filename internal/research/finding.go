@@ -70,7 +70,11 @@ func (r *researcher) open(p *page, reply preset.Reply, topic string, tokens int)
 	if fields := evidence.Start(fieldLines(record), tokens/4); fields != "" {
 		p.Passages, tokens = []string{fields}, tokens-len(fields)/evidence.BytesPerToken-1
 	}
-	if p.Passages = append(p.Passages, evidence.Excerpt(record.Text, topic, tokens)...); len(p.Passages) == 0 {
+	excerpt, err := evidence.Excerpt(record.Text, topic, tokens)
+	if err != nil {
+		return err.Error()
+	}
+	if p.Passages = append(p.Passages, excerpt...); len(p.Passages) == 0 {
 		return "it has no text"
 	}
 	return ""

@@ -92,6 +92,8 @@ func realModel(t *testing.T) func(preset.Call) preset.Reply {
 type wiceClaim struct {
 	Label, Claim string
 	Evidence     []string
+	// Supporting holds sets of indexes into Evidence. Any one set supports the claim.
+	Supporting [][]int `json:"supporting_sentences"`
 }
 
 // A tally scores a check whose job is to flag the claims that are not wholly supported.
@@ -117,9 +119,11 @@ func (c tally) String() string {
 }
 
 // cited makes a claim a sentence that cites the passages of its page that match it best.
-func cited(claim wiceClaim, tokens int) (writer, *part) {
+func cited(t *testing.T, claim wiceClaim, tokens int) (writer, *part) {
 	w, p, s := writer{manuscript: &manuscript{}, r: &researcher{}}, &part{}, written{Text: claim.Claim}
-	for i, passage := range evidence.Excerpt(strings.Join(claim.Evidence, "\n\n"), claim.Claim, tokens) {
+	passages, err := evidence.Excerpt(strings.Join(claim.Evidence, "\n\n"), claim.Claim, tokens)
+	must(t, err)
+	for i, passage := range passages {
 		w.Findings = append(w.Findings, report.Finding{Quote: evidence.Line(passage, len(passage)), Source: report.Source{Title: "The page"}})
 		p.Shown, s.Cites = append(p.Shown, i), append(s.Cites, i+1)
 	}
@@ -134,7 +138,7 @@ func TestCodeChecksOnWice(t *testing.T) {
 	for _, tokens := range []int{wiceTokens, 1 << 20} {
 		var c tally
 		for _, claim := range claims {
-			_, p := cited(claim, tokens)
+			_, p := cited(t, claim, tokens)
 			c.add(claim, faulty(p.Sentences[0]))
 		}
 		t.Logf("quoting at most %d tokens, %v", tokens, c)
@@ -144,12 +148,50 @@ func TestCodeChecksOnWice(t *testing.T) {
 	}
 }
 
+// supportHeld returns the mean share of a claim's supporting sentences that are in the part of its page that pick gives.
+func supportHeld(claims []wiceClaim, pick func(page, claim string) string) float64 {
+	var sum, count float64
+	for _, claim := range claims {
+		if claim.Label == "not_supported" {
+			continue
+		}
+		shown, best := pick(strings.Join(claim.Evidence, "\n\n"), claim.Claim), 0.0
+		for _, set := range claim.Supporting {
+			held := 0.0
+			for _, i := range set {
+				if strings.Contains(shown, strings.TrimSpace(claim.Evidence[i])) {
+					held += 1 / float64(len(set))
+				}
+			}
+			best = max(best, held)
+		}
+		sum, count = sum+best, count+1
+	}
+	return sum / count
+}
+
+func TestExcerptsOnWice(t *testing.T) {
+	claims := rows[wiceClaim](t, "wice/claims.jsonl")
+	for _, tokens := range []int{wiceTokens, 800, 2000} {
+		ranked := supportHeld(claims, func(page, claim string) string {
+			passages, err := evidence.Excerpt(page, claim, tokens)
+			must(t, err)
+			return strings.Join(passages, "\n")
+		})
+		start := supportHeld(claims, func(page, _ string) string { return evidence.Start(page, tokens) })
+		t.Logf("%d tokens hold %.3f of the supporting sentences, and the start of the page %.3f", tokens, ranked, start)
+		if !(ranked > start) {
+			t.Errorf("at %d tokens, an excerpt is no better than the start of the page", tokens)
+		}
+	}
+}
+
 func TestRealModelOnWice(t *testing.T) {
 	ask, claims := realModel(t), rows[wiceClaim](t, "wice/claims.jsonl")
 	slices.SortStableFunc(claims, func(a, b wiceClaim) int { return strings.Compare(a.Label, b.Label) })
 	var code, both tally
 	for _, claim := range sample(claims) {
-		w, p := cited(claim, wiceTokens)
+		w, p := cited(t, claim, wiceTokens)
 		code.add(claim, faulty(p.Sentences[0]))
 		if call, needed := w.askGrades(p); needed {
 			if w.takeGrades(p, ask(call)); p.Ungraded != "" {

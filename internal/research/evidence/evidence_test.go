@@ -98,9 +98,16 @@ func TestDiffer(t *testing.T) {
 
 func TestExcerptFindsAPassageDeepInAText(t *testing.T) {
 	filler := strings.Repeat("The river is wide here. ", 2000)
-	got := strings.Join(Excerpt(filler+"The tolls were abolished in 1931. "+filler, "When was the river toll abolished?", 100), "")
-	if len(got) > 400 || !strings.Contains(got, "The tolls were abolished in 1931.") {
-		t.Errorf("got %q", got)
+	passages, err := Excerpt(filler+"The tolls were abolished in 1931. "+filler, "When was the river toll abolished?", 100)
+	if got := strings.Join(passages, ""); err != nil || len(got) > 400 || !strings.Contains(got, "The tolls were abolished in 1931.") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestExcerptWithNoMatchIsTheStart(t *testing.T) {
+	passages, err := Excerpt("It opened in May. "+strings.Repeat("The river is wide here. ", 200), "zebras", 100)
+	if err != nil || len(passages) == 0 || !strings.HasPrefix(passages[0], "It opened in May.") {
+		t.Errorf("got %q, %v", passages, err)
 	}
 }
 
@@ -109,7 +116,10 @@ func TestAnyTextIsCutSafely(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 200).Draw(t, "pieces"), "")
 		tokens := rapid.IntRange(30, 300).Draw(t, "tokens")
-		passages := Excerpt(text, "word", tokens)
+		passages, err := Excerpt(text, "word", tokens)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if len(strings.Join(passages, "")) > tokens*BytesPerToken || slices.ContainsFunc(passages, func(p string) bool { return !strings.Contains(text, p) || !utf8.ValidString(p) }) {
 			t.Fatalf("passages = %q", passages)
 		}

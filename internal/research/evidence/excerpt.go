@@ -1,10 +1,9 @@
 package evidence
 
 import (
-	"cmp"
-	"math"
-	"slices"
 	"strings"
+
+	"github.com/planward/planward/internal/fulltext"
 )
 
 const (
@@ -18,20 +17,36 @@ const (
 
 // Excerpt returns the passages of a text that best match a topic, in the text's
 // order and at most so many tokens in all. A text that fits is returned whole.
-func Excerpt(text, topic string, tokens int) []string {
+func Excerpt(text, topic string, tokens int) ([]string, error) {
 	room := tokens * BytesPerToken
 	if text = strings.TrimSpace(text[:cut(text, maxTextBytes)]); text == "" {
-		return nil
+		return nil, nil
 	}
 	if len(text) <= room {
-		return []string{text}
+		return []string{text}, nil
 	}
 	passages := split(text, min(passageBytes, room/2))
+	// A passage should cover the topic, so a word that it repeats counts once.
+	keywords := make([]string, len(passages))
+	for i, passage := range passages {
+		keywords[i] = strings.Join(Keywords(passage), " ")
+	}
+	matches, err := fulltext.Rank(topic, keywords)
+	if err != nil {
+		return nil, err
+	}
 	chosen := make([]bool, len(passages))
-	for _, i := range rank(passages, topic) {
-		if size := len(passages[i]); size <= room {
+	choose := func(i int) {
+		if size := len(passages[i]); !chosen[i] && size <= room {
 			chosen[i], room = true, room-size
 		}
+	}
+	for _, i := range matches {
+		choose(i)
+	}
+	// The room that is left goes to the start of the text.
+	for i := range passages {
+		choose(i)
 	}
 	var out []string
 	for i, passage := range passages {
@@ -43,7 +58,7 @@ func Excerpt(text, topic string, tokens int) []string {
 			out = append(out, passage)
 		}
 	}
-	return out
+	return out, nil
 }
 
 // Start returns as much of a text as fits in so many tokens.
@@ -64,27 +79,4 @@ func split(text string, size int) []string {
 		}
 	}
 	return append(passages, text[begin:])
-}
-
-// rank orders passages by the topic's words that they hold, rare ones first.
-func rank(passages []string, topic string) []int {
-	wanted := stems(topic)
-	held, count := make([][]string, len(passages)), map[string]int{}
-	for i, passage := range passages {
-		for _, stem := range stems(passage) {
-			if _, found := slices.BinarySearch(wanted, stem); found {
-				held[i] = append(held[i], stem)
-				count[stem]++
-			}
-		}
-	}
-	order, scores := make([]int, len(passages)), make([]float64, len(passages))
-	for i := range passages {
-		order[i] = i
-		for _, stem := range held[i] {
-			scores[i] += math.Log(1 + float64(len(passages))/float64(count[stem]))
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	return order
 }

@@ -1,6 +1,6 @@
 // Package evidence holds the checks that need no model: whether a quote is in a
 // text, whether a sentence's figures are in its quotes, and which passages of a
-// long text bear on a question. It is pure.
+// long text bear on a question. It reads no files and uses no network.
 package evidence
 
 import (

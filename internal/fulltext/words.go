@@ -1,4 +1,7 @@
-package docindex
+// Package fulltext is search by words: how a text and a query become terms, and
+// how SQLite's FTS5 ranks texts by them. Indexes on disk hold these terms, so a
+// change to them must raise the layout of internal/docindex.
+package fulltext
 
 import (
 	"strings"
@@ -43,12 +46,13 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 }
 
-// A stemmer remembers stems, since finding one costs far more than looking it up.
-type stemmer map[string]string
+// A Stemmer remembers stems, since finding one costs far more than looking it up.
+// It is not safe for concurrent use.
+type Stemmer map[string]string
 
 const maxStems = 200_000
 
-func (s stemmer) stem(word string) string {
+func (s Stemmer) stem(word string) string {
 	if len(word) < 3 || len(word) > 40 || word[0] < 'a' || !isASCII(word) {
 		return word
 	}
@@ -61,7 +65,8 @@ func (s stemmer) stem(word string) string {
 	return stem
 }
 
-func (s stemmer) terms(text string) []string {
+// Terms returns the stems of a text's words, in order.
+func (s Stemmer) Terms(text string) []string {
 	words := split(text)
 	for i, word := range words {
 		words[i] = s.stem(word)
@@ -69,4 +74,5 @@ func (s stemmer) terms(text string) []string {
 	return words
 }
 
-func (s stemmer) joined(text string) string { return strings.Join(s.terms(text), " ") }
+// Joined returns a text as it is stored in an FTS5 table with the ascii tokenizer.
+func (s Stemmer) Joined(text string) string { return strings.Join(s.Terms(text), " ") }
