@@ -41,6 +41,7 @@ func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.Mo
 		return out, err
 	}
 	out.Metered, out.InputTokens, out.OutputTokens = usage.Known, max(0, usage.Input), max(0, usage.Output)
+	out.CacheReadTokens, out.CacheWriteTokens, out.CostUSD = usage.CacheRead, usage.CacheWrite, usage.CostUSD
 	return out, nil
 }
 

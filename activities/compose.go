@@ -22,9 +22,6 @@ const (
 	maxPromptBytes     = 400 << 10
 	defaultPromptBytes = 128 << 10
 	agentPromptBytes   = 50_000 * bytesPerToken
-	// A token is at least a byte. These bound what a chat template adds.
-	promptOverhead  = 512
-	messageOverhead = 16
 )
 
 // compose builds a prompt, picks its model, and fits the one to the other.
@@ -46,10 +43,13 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 	choice := a.pick(in.Task, out.Unfitted, in.Setbacks)
 	endpoint, window := a.config.Models[choice.Model], a.window(choice.Model)
 	out.Route, out.Price, out.Timeout = choice.Route, endpoint.Price, choice.Timeout
-	out.MaxOutput = max(min(choice.MaxTokens, cmp.Or(in.MaxOutput, choice.MaxTokens)), in.MinOutput)
 	if choice.Model == "" {
 		// The call will be blocked, and ask a person to mend the config.
 		out.MaxOutput, out.Timeout = 1, plan.DefaultTimeout
+	} else {
+		usual := cmp.Or(choice.MaxTokens, a.models[choice.Model].OutputTokens())
+		wanted := max(min(usual, cmp.Or(in.MaxOutput, usual)), in.MinOutput)
+		out.MaxOutput, out.OutputCap = min(wanted, cmp.Or(choice.MaxTokens, wanted)), choice.MaxTokens
 	}
 	if window > 0 {
 		out.MaxOutput = min(out.MaxOutput, max(window/2, window-out.Unfitted/bytesPerToken))
@@ -83,7 +83,7 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 		return out, err
 	}
 	out.Bytes = planner.Size(prompt)
-	out.MaxInput = out.Bytes + promptOverhead + messageOverhead*(len(prompt.Messages)+len(prompt.Tools))
+	out.MaxInput = model.MaxInput(prompt)
 	out.Prompt, err = a.keep(ctx, marshal(prompt))
 	return out, err
 }

@@ -57,7 +57,10 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 	for _, key := range slices.Sorted(maps.Keys(c.Models)) {
 		if s.Limits.MaxCostUSD != nil && c.Models[key].Price == nil {
 			return out, fmt.Errorf("max_cost_usd cannot be kept, as the model %s has no known price: "+
-				"set models.%s.price to {input: …, output: …}, in US dollars for a million tokens", c.Models[key].Name, key)
+				"try `planward prices refresh`, or set models.%s.price to {input: …, output: …}, in US dollars for a million tokens", c.Models[key].Name, key)
+		}
+		if e := c.Models[key]; s.Limits.MaxCostUSD != nil && e.ListPrice {
+			s.Notes = append(s.Notes, fmt.Sprintf("max_cost_usd goes by the price of %s on %s, which `planward prices refresh` brings up to date", e.Name, e.Listing.Date))
 		}
 	}
 	s.Notify, s.Learn = len(c.Notify) > 0, a.learned != nil

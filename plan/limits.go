@@ -50,17 +50,6 @@ func (u Usage) Minus(v Usage) Usage {
 	return Usage{u.ModelCalls - v.ModelCalls, u.ToolCalls - v.ToolCalls, u.Tokens - v.Tokens, u.CostUSD - v.CostUSD}
 }
 
-// Price is what a model costs, in US dollars for a million tokens.
-type Price struct {
-	Input  float64 `json:"input"`
-	Output float64 `json:"output"`
-}
-
-// Cost returns the price of so many tokens, in US dollars.
-func (p Price) Cost(input, output int) float64 {
-	return (float64(input)*p.Input + float64(output)*p.Output) / 1e6
-}
-
 // Review says when the model looks at results that passed their checks.
 type Review string
 

@@ -163,7 +163,7 @@ func TestLintRevision(t *testing.T) {
 func TestLintLimits(t *testing.T) {
 	limits := defaultLimits
 	limits.MaxSteps, limits.MaxToolCalls, limits.MaxCostUSD = 3, 4, new(1e-9)
-	runLint(t, Context{Limits: limits, Used: Usage{ToolCalls: 3}, Review: ReviewNever, Price: &Price{1, 1}},
+	runLint(t, Context{Limits: limits, Used: Usage{ToolCalls: 3}, Review: ReviewNever, Price: &Price{Input: 1, Output: 1}},
 		lints("body steps count", `{id: a, for_each: [], max_items: 1, steps: [{id: b, tool: wait, args: {duration: 1s}}, {id: c, tool: look}, {id: d, tool: wait, args: {duration: 1s}}]}`, "4 steps, above max_steps (3)"),
 		lints("calls", `ORDER, {id: a, tool: send}`, "at least 2 tool calls, but max_tool_calls leaves 1"),
 		lints("calls that may not be made", `ORDER, {id: a, tool: look, for_each: order.lines, max_items: 9}`, "warning: steps: the plan may need 10 tool calls"),

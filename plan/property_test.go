@@ -108,7 +108,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(shorthands)
 	f.Add(chainSource(3, "n"))
 	f.Add(`{"steps":[{"id":"a","tool":"agent","for_each":"[1]","max_items":2,"args":{"tools":["look"],"schema":{"type":"object"},"task":"${item}"}}],"answer":"${a[0].text}"}`)
-	c := Context{Tools: testTools(), Rules: testRules, Limits: defaultLimits, Price: &Price{1, 1}}
+	c := Context{Tools: testTools(), Rules: testRules, Limits: defaultLimits, Price: &Price{Input: 1, Output: 1}}
 	f.Fuzz(func(t *testing.T, text string) {
 		p, source, err := Parse([]byte(text), c.Tools)
 		if err != nil {

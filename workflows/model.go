@@ -62,6 +62,7 @@ func (r *run) callModel(ctx workflow.Context, call *modelCall, step string, what
 		out, lost := r.attemptModel(ctx, in)
 		call.Attempt++
 		got.attempts++
+		capped := out.Outcome == wire.ModelCutOff && prompt.OutputCap > 0 && in.MaxOutput >= prompt.OutputCap
 		switch {
 		case out.Outcome == wire.ModelOK:
 			call.Attempt, got.reply = 0, out.Reply
@@ -69,9 +70,15 @@ func (r *run) callModel(ctx workflow.Context, call *modelCall, step string, what
 		case r.stopping():
 			got.held = "the run stopped"
 			return got
-		case !lost && !out.Throttled && r.reroute(ctx, call, what.Task, string(out.Outcome)):
+		// Routing moves a call at its second cut. At the user's cap there can be no
+		// second try, so the one cut counts twice.
+		case !lost && !out.Throttled && r.reroute(ctx, call, what.Task, string(out.Outcome)),
+			capped && r.reroute(ctx, call, what.Task, string(out.Outcome)):
 			tries, refits, cutAt, call.MaxBytes = retries{}, 0, 0, 0
 			continue
+		case capped:
+			got.fault = fmt.Sprintf("the model's reply was cut off at its max_output_tokens of %d: raise that, or ask for less", prompt.OutputCap)
+			return got
 		}
 		switch out.Outcome {
 		case wire.ModelDown:
@@ -118,7 +125,7 @@ func (r *run) composeAttempt(ctx workflow.Context, call *modelCall, step string,
 	call.Model, call.Bytes = prompt.Route.Model, prompt.Unfitted
 	in = wire.ModelInput{
 		Run: r.rootID(), Task: what.Task, Step: step, Route: prompt.Route, Prompt: prompt.Prompt,
-		Attempt: call.Attempt + 1, MaxInput: prompt.MaxInput, MaxOutput: prompt.MaxOutput,
+		Attempt: call.Attempt + 1, MaxInput: prompt.MaxInput, MaxOutput: prompt.MaxOutput, SurchargeUSD: r.Surcharges[prompt.Route.Model],
 	}
 	if prompt.Price != nil {
 		in.Price = *prompt.Price
@@ -146,8 +153,8 @@ func modelNeed(in wire.ModelInput) plan.Usage {
 // affordable returns the most output tokens, up to those asked for, that fit in left.
 func affordable(left share, in wire.ModelInput) int {
 	tokens := float64(min(in.MaxOutput, left.Tokens-in.MaxInput))
-	if in.Price.Output > 0 {
-		tokens = min(tokens, (left.CostUSD-in.Price.Cost(in.MaxInput, 0))/in.Price.Cost(0, 1)-1)
+	if price := in.Price.Highest(in.MaxInput); price.Output > 0 {
+		tokens = min(tokens, (left.CostUSD-in.SurchargeUSD-price.Cost(in.MaxInput, 0))/price.Cost(0, 1)-1)
 	}
 	return int(tokens)
 }
@@ -165,6 +172,13 @@ func (r *run) attemptModel(ctx workflow.Context, in wire.ModelInput) (out wire.M
 		out, lost = wire.ModelOutput{Outcome: wire.ModelDown, Error: cause(err)}, true
 	}
 	r.land(ctx, f, in.Charge(&out), out.Elapsed)
+	// A bill above the reservation shows that the price is too low, or leaves out a fee.
+	if beyond := out.CostUSD - in.Charge(nil).CostUSD; out.CostUSD > 0 && beyond > 0 {
+		if r.Surcharges == nil {
+			r.Surcharges = map[string]float64{}
+		}
+		r.Surcharges[in.Route.Model] = max(r.Surcharges[in.Route.Model], in.SurchargeUSD+beyond)
+	}
 	return out, lost
 }
 

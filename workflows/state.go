@@ -76,6 +76,8 @@ type state struct {
 
 	Used     share `json:"used"`
 	Reserved share `json:"reserved,omitzero"`
+	// Surcharges holds wire.ModelInput's SurchargeUSD for each model that has one.
+	Surcharges map[string]float64 `json:"surcharges,omitempty"`
 	// Children are the workflow ids of the child runs under way.
 	Children []string `json:"children,omitempty"`
 	// Undoes is set in an undo. It maps steps to the keys of the writes that they reverse.

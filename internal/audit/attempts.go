@@ -63,6 +63,11 @@ type Charge struct {
 	CostUSD      float64 `json:"cost_usd"`
 	// Metered is false if the endpoint reported nothing, and these are upper bounds.
 	Metered bool `json:"metered"`
+	// CacheReadTokens and CacheWriteTokens are parts of InputTokens.
+	CacheReadTokens  int `json:"cache_read_tokens,omitempty"`
+	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
+	// CostReported is true if CostUSD is the provider's own figure.
+	CostReported bool `json:"cost_reported,omitempty"`
 }
 
 // Attempts lists the attempts of the run that Run would audit.
@@ -111,6 +116,7 @@ func (a *auditor) describe(c *call) Attempt {
 		t.Outcome, t.Error, output = string(out.Outcome), out.Error, out.Reply
 		if out.Metered {
 			t.Charge.InputTokens, t.Charge.OutputTokens, t.Charge.Metered = out.InputTokens, out.OutputTokens, true
+			t.Charge.CacheReadTokens, t.Charge.CacheWriteTokens, t.Charge.CostReported = out.CacheReadTokens, out.CacheWriteTokens, out.CostUSD > 0
 		}
 	}
 	if c.pending {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/model/catalogue"
 )
 
 const (
@@ -28,9 +30,22 @@ func (c *Config) NoModelReason() string {
 
 func (l *loader) fillModels() {
 	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+	prices := sync.OnceValue(func() catalogue.Catalogue {
+		c, err := catalogue.Open(catalogue.Path())
+		if err != nil {
+			l.faults = append(l.faults, Fault{Message: err.Error()})
+		}
+		return c
+	})
+	fill := func(endpoint model.Endpoint) model.Endpoint {
+		if !endpoint.Hosted() {
+			return endpoint.WithDefaults()
+		}
+		return endpoint.WithCatalogue(prices())
+	}
 	for name, endpoint := range l.Models {
 		l.must(endpoint.Check(), "models", name)
-		l.Models[name] = endpoint.WithDefaults()
+		l.Models[name] = fill(endpoint)
 	}
 	if len(l.Models) > 0 {
 		return
@@ -52,6 +67,6 @@ func (l *loader) fillModels() {
 				l.faults = append(l.faults, Fault{Message: asVariables.Replace(line)})
 			}
 		}
-		l.Models = map[string]model.Endpoint{"default": endpoint.WithDefaults()}
+		l.Models = map[string]model.Endpoint{"default": fill(endpoint)}
 	}
 }

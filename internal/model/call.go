@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed" // for the request for JSON
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -34,10 +35,20 @@ type call struct {
 	names    toolNames
 	// turns are the messages as they are sent.
 	turns []wire.Message
+	// viaResponses sends it to the Responses API, in place of chat completions.
+	viaResponses bool
 }
 
 func newCall(e Endpoint, d dialect, r Request) *call {
 	d.format = formatFor(d.format, r.Prompt.Schema)
+	if len(r.Prompt.Tools) == 0 {
+		d.tools = toolsAsConfigured
+	}
+	viaResponses := d.tools == toolsViaResponses
+	if viaResponses {
+		// An agent's prompt only grows, which suits the cache's own choice of place.
+		d.format, d.markers = formatPrompt, noMarkers
+	}
 	if d.outputCeiling > 0 {
 		r.MaxTokens = min(r.MaxTokens, d.outputCeiling)
 	}
@@ -53,7 +64,7 @@ func newCall(e Endpoint, d dialect, r Request) *call {
 	if d.noSystemRole {
 		turns = withoutSystem(turns)
 	}
-	return &call{Request: r, endpoint: e, dialect: d, names: nameTools(r.Prompt), turns: turns}
+	return &call{Request: r, endpoint: e, dialect: d, names: nameTools(r.Prompt), turns: turns, viaResponses: viaResponses}
 }
 
 // withoutSystem makes system messages the user's. It joins neighbours, since
@@ -81,6 +92,10 @@ func hasToolCalls(p wire.Prompt) bool {
 	return slices.ContainsFunc(p.Messages, func(m wire.Message) bool { return len(m.ToolCalls) > 0 })
 }
 
+func hasDetails(p wire.Prompt) bool {
+	return slices.ContainsFunc(p.Messages, func(m wire.Message) bool { return present(m.ReasoningDetails) })
+}
+
 // chat is as much of the call as go-openai's types can hold.
 func (c *call) chat() openai.ChatCompletionRequest {
 	request := openai.ChatCompletionRequest{
@@ -99,7 +114,7 @@ func (c *call) chat() openai.ChatCompletionRequest {
 			Name: c.names.sent[tool.Name], Description: tool.Description, Parameters: tool.Input,
 		}})
 	}
-	if len(request.Tools) > 0 && (request.Model == openai.GPT6Sol || request.Model == openai.GPT6Luna) {
+	if c.dialect.tools == toolsWithoutReasoning {
 		request.ReasoningEffort = openai.ReasoningEffortNone
 	}
 	if c.endpoint.Stream && !c.dialect.noStreamUsage {
@@ -144,39 +159,58 @@ func (o object) set(key string, value any) (err error) {
 	return err
 }
 
-// amend adds to the encoded chat what go-openai's types cannot hold.
+// amend adds to the encoded request what go-openai's types cannot hold.
 func (c *call) amend(encoded []byte) ([]byte, error) {
 	var body object
 	if err := json.Unmarshal(encoded, &body); err != nil {
 		return nil, err
-	}
-	if !c.dialect.completionTokens {
-		body["max_tokens"] = body["max_completion_tokens"]
-		delete(body, "max_completion_tokens")
 	}
 	if t := c.endpoint.Temperature; t != nil && !c.dialect.noTemperature {
 		if err := body.set("temperature", *t); err != nil {
 			return nil, err
 		}
 	}
-	if hasToolCalls(c.Prompt) {
-		if err := c.echoToolTurns(body); err != nil {
-			return nil, err
-		}
+	var err error
+	if c.viaResponses {
+		err = body.set("stream", c.endpoint.Stream)
+	} else {
+		err = c.amendChat(body)
+	}
+	if err != nil {
+		return nil, err
 	}
 	maps.Copy(body, c.endpoint.ExtraBody)
 	return json.Marshal(body)
 }
 
-// echoToolTurns sends back the reasoning and signatures that providers want
-// to see again before they go on from a tool call.
-func (c *call) echoToolTurns(body object) error {
+func (c *call) amendChat(body object) error {
+	if !c.dialect.completionTokens {
+		body["max_tokens"] = body["max_completion_tokens"]
+		delete(body, "max_completion_tokens")
+	}
+	if !hasToolCalls(c.Prompt) && !c.marks() {
+		return nil
+	}
 	var messages []object
 	if err := json.Unmarshal(body["messages"], &messages); err != nil {
 		return err
 	}
+	return errors.Join(c.echoToolTurns(messages), c.markCache(body, messages), body.set("messages", messages))
+}
+
+// echoToolTurns sends back the reasoning and signatures that providers want
+// to see again before they go on from a tool call.
+func (c *call) echoToolTurns(messages []object) error {
+	if !hasToolCalls(c.Prompt) {
+		return nil
+	}
 	for i, turn := range c.turns {
-		wanted := c.dialect.echo == echoAlways || (c.dialect.echo == echoIfAny && turn.Reasoning != "")
+		// The details hold the same text, with its signature.
+		detailed := present(turn.ReasoningDetails) && !c.dialect.noDetails
+		if detailed {
+			messages[i]["reasoning_details"] = turn.ReasoningDetails
+		}
+		wanted := c.dialect.echo == echoAlways || (c.dialect.echo == echoIfAny && turn.Reasoning != "" && !detailed)
 		if wanted && turn.Role == openai.ChatMessageRoleAssistant {
 			if err := messages[i].set("reasoning_content", turn.Reasoning); err != nil {
 				return err
@@ -198,7 +232,7 @@ func (c *call) echoToolTurns(body object) error {
 			return err
 		}
 	}
-	return body.set("messages", messages)
+	return nil
 }
 
 func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }

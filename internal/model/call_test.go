@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/planward/planward/internal/model/catalogue"
 	"github.com/planward/planward/internal/wire"
 )
 
@@ -38,7 +39,7 @@ func TestExtraBodyAndHeadersAreSent(t *testing.T) {
 }
 
 func TestReasoningModelsGetTheirOwnFields(t *testing.T) {
-	for _, name := range []string{"o1", "o3-mini", "o4-mini", "gpt-5.1", "gpt-6-astra"} {
+	for _, name := range []string{"o1", "o3-mini", "o4-mini", "gpt-5.1", "gpt-6-astra", "gpt-7"} {
 		r := newRig(t, Endpoint{Name: name, Temperature: new(0.2)}, always(fine))
 		r.ok(plain())
 		holds(t, r.last().body, `"max_completion_tokens":16384`)
@@ -47,18 +48,6 @@ func TestReasoningModelsGetTheirOwnFields(t *testing.T) {
 	r := newRig(t, Endpoint{Name: "gpt-6-astra", ReasoningEffort: "none"}, always(fine))
 	equal(t, r.fails(plain(), wire.ModelBlocked).Usage, unbilled)
 	equal(t, len(r.requests()), 0)
-}
-
-func TestGPT6CallsToolsOnlyWithoutReasoning(t *testing.T) {
-	for _, name := range []string{"gpt-6-sol", "gpt-6-luna"} {
-		r := newRig(t, Endpoint{Name: name, ReasoningEffort: "high"}, always(fine))
-		r.ok(withTools("look"))
-		holds(t, r.last().body, `"reasoning_effort":"none"`)
-		r.ok(plain())
-		holds(t, r.last().body, `"reasoning_effort":"high"`)
-	}
-	r := newRig(t, Endpoint{Name: "gpt-6-astra"}, always(fine))
-	equal(t, r.fails(withTools("look"), wire.ModelNoTools).Usage, unbilled)
 }
 
 func TestRefusedFieldsAreRewordedOnceAndRemembered(t *testing.T) {
@@ -121,6 +110,68 @@ func TestFormatFallsBackFromSchemaToObjectToPrompt(t *testing.T) {
 	r = newRig(t, Endpoint{}, unless("json_schema", refuses(400, "no")))
 	r.ok(withSchema(`{"type":"array"}`))
 	lacks(t, r.last().body, "json_object")
+}
+
+func TestASchemaThatFailsWithA500IsSentAnotherWay(t *testing.T) {
+	ollama := refuses(500, "failed to load model vocabulary required for format")
+	r := newRig(t, Endpoint{}, unless("response_format", ollama))
+	equal(t, r.ok(withSchema(looseSchema)).Usage, billed)
+	holds(t, r.last().body, "zebra")
+	r.ok(withSchema(looseSchema))
+	equal(t, len(r.requests()), 4)
+
+	r = newRig(t, Endpoint{}, unless("json_schema", refuses(500, `response_format type must be one of "text" or "json_object", but got: json_schema`)))
+	r.ok(withSchema(looseSchema))
+	holds(t, r.last().body, "json_object")
+
+	r = newRig(t, Endpoint{StructuredOutput: "json_schema"}, always(ollama))
+	failure := r.fails(withSchema(looseSchema), wire.ModelBlocked)
+	equal(t, failure.Usage, unbilled)
+	holds(t, failure.Message, "structured_output")
+
+	// Any other 500 may have been billed, so it is left to the caller's retries.
+	r = newRig(t, Endpoint{}, always(refuses(500, "out of memory")))
+	equal(t, r.fails(withSchema(looseSchema), wire.ModelDown).Usage.Known, false)
+	equal(t, len(r.requests()), 1)
+}
+
+func TestAModelThatIsSeenToReasonGetsMoreRoomUnlessTheUserSetACap(t *testing.T) {
+	for _, reply := range []answer{
+		says(`{"reasoning_content":"Hm"}`, "length"),
+		says(`{"content":"<think>Hm</think>Yes"}`, "stop"),
+		{status: 200, body: `{"choices":[{"message":{},"finish_reason":"length"}],"usage":{"prompt_tokens":7,"completion_tokens":9,"completion_tokens_details":{"reasoning_tokens":9}}}`},
+	} {
+		for limit, want := range map[int][2]int{0: {4096, 16384}, 500: {500, 500}} {
+			r := newRig(t, Endpoint{MaxOutputTokens: limit}, always(reply))
+			before := r.OutputTokens()
+			_, _ = r.Complete(t.Context(), Request{Prompt: plain()})
+			equal(t, [2]int{before, r.OutputTokens()}, want)
+		}
+	}
+	r := newRig(t, Endpoint{}, always(says(`{"content":"<think>\n\n</think>Yes"}`, "stop")))
+	r.ok(plain())
+	equal(t, r.OutputTokens(), 4096)
+}
+
+func TestRoomThatWasOnlyGuessedIsLoweredWhenRefused(t *testing.T) {
+	for _, message := range []string{"max_tokens is out of range", "This model's maximum context length is 8192 tokens. However, you requested more."} {
+		r := newRig(t, Endpoint{}, func(s sent) answer {
+			if s.has(`"max_tokens":4096`) {
+				return fine
+			}
+			return refuses(400, message)
+		})
+		if _, err := r.Complete(t.Context(), Request{Prompt: plain(), MaxTokens: reasoningOutputTokens}); err != nil {
+			t.Error(err)
+		}
+		equal(t, len(r.requests()), 3)
+	}
+}
+
+func TestARetiredModelIsNamedAsSuch(t *testing.T) {
+	listing := &catalogue.Listing{Model: catalogue.Model{Retires: "2020-12-11"}}
+	r := newRig(t, Endpoint{Listing: listing}, always(refuses(404, "The model `small` does not exist or you do not have access to it.")))
+	holds(t, r.fails(plain(), wire.ModelBlocked).Message, "retired on 2020-12-11")
 }
 
 func TestOneBadRequestDoesNotLoosenTheFormat(t *testing.T) {

@@ -8,23 +8,13 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/planward/planward/internal/wire"
 )
-
-// Usage is what one attempt was billed for.
-type Usage struct {
-	// Output includes reasoning tokens.
-	Input, Output int
-	// Known is false when nobody can tell. It is true, with no tokens, when
-	// the request surely was not billed.
-	Known bool
-}
-
-var unbilled = Usage{Known: true}
 
 // A Request is one call to a model.
 type Request struct {
@@ -61,6 +51,8 @@ type Client struct {
 	misconfigured error
 	http          *http.Client
 	secrets       secrets
+	// reasons is set once a reply has shown that the model reasons.
+	reasons atomic.Bool
 
 	mu      sync.Mutex
 	dialect dialect
@@ -82,6 +74,9 @@ func NewClient(e Endpoint) *Client {
 	}
 }
 
+// OutputTokens returns the room that a first attempt gives the reply.
+func (c *Client) OutputTokens() int { return c.endpoint.outputTokens(c.reasons.Load()) }
+
 // Complete makes one attempt, and its error is always an *Error. It sends
 // again only to reword a request that was refused unbilled, so the caller's
 // retries are the only ones that cost.
@@ -98,16 +93,21 @@ func (c *Client) complete(ctx context.Context, r Request) (Reply, *Error) {
 		return Reply{}, &Error{Outcome: wire.ModelBlocked, Usage: unbilled, Message: "the model's config is wrong: " + c.misconfigured.Error()}
 	}
 	if r.MaxTokens <= 0 {
-		r.MaxTokens = c.endpoint.MaxOutputTokens
+		r.MaxTokens = c.OutputTokens()
 	}
 	r.Timeout = cmp.Or(r.Timeout, c.endpoint.Timeout.Std())
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 
+	r.Prompt = flattened(r.Prompt)
 	talk := c.negotiate(r)
 	for {
-		call := newCall(c.endpoint, talk.dialect, r)
+		call := newCall(c.endpoint, talk.dialect, talk.request)
 		x, err := c.send(ctx, call)
+		// go-openai makes these refusals itself, for the models that it knows.
+		if (errors.Is(err, openai.ErrReasoningToolsRequireResponses) || errors.Is(err, openai.ErrReasoningEffortUnsupported)) && talk.concedeTools() {
+			continue
+		}
 		if x.status == 0 {
 			return Reply{}, c.unanswered(ctx, x, err)
 		}
@@ -117,7 +117,10 @@ func (c *Client) complete(ctx context.Context, r Request) (Reply, *Error) {
 		}
 		f := parseFault(x.status, x.body)
 		failure, explained := c.classify(f, call)
-		if explained || (x.status != http.StatusBadRequest && x.status != http.StatusUnprocessableEntity) || !talk.concede(f) {
+		switch {
+		case failure.Outcome == wire.ModelOverflow && failure.Usage == unbilled && talk.halveGuess():
+		case !explained && (f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity || f.refusesForm(call)) && talk.concede(f, call):
+		default:
 			failure.RetryAfter = retryAfter(x.header, x.body)
 			return Reply{}, failure
 		}
@@ -137,6 +140,11 @@ func (c *Client) send(ctx context.Context, call *call) (*exchange, error) {
 	x := &exchange{client: c.http, call: call}
 	config.BaseURL, config.HTTPClient = e.BaseURL, x
 	api := openai.NewClientWithConfig(config)
+	if call.viaResponses {
+		// The exchange turns streaming on, and reads either kind of answer.
+		_, err := api.CreateResponse(ctx, call.response())
+		return x, err
+	}
 	if !e.Stream {
 		_, err := api.CreateChatCompletion(ctx, call.chat())
 		return x, err
@@ -153,9 +161,6 @@ func (c *Client) unanswered(ctx context.Context, x *exchange, err error) *Error 
 	failure := &Error{Outcome: wire.ModelDown, Usage: Usage{Known: !x.connected.Load()}}
 	name, detail := c.endpoint.Name, c.secrets.quote(rootCause(err))
 	switch {
-	case errors.Is(err, openai.ErrReasoningToolsRequireResponses):
-		failure.Outcome = wire.ModelNoTools
-		failure.Message = name + " cannot call tools over chat completions: route this task to another model"
 	case !x.started:
 		failure.Outcome = wire.ModelBlocked
 		failure.Message = fmt.Sprintf("the request for %s cannot be sent (%s): check the model's name and reasoning_effort", name, detail)

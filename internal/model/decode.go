@@ -24,11 +24,11 @@ type chunk struct {
 }
 
 type turn struct {
-	Content          content `json:"content"`
-	Refusal          string  `json:"refusal"`
-	Reasoning        content `json:"reasoning"`
-	ReasoningContent content `json:"reasoning_content"`
-	ReasoningDetails content `json:"reasoning_details"`
+	Content          content         `json:"content"`
+	Refusal          string          `json:"refusal"`
+	Reasoning        content         `json:"reasoning"`
+	ReasoningContent content         `json:"reasoning_content"`
+	ReasoningDetails json.RawMessage `json:"reasoning_details"`
 	ToolCalls        []struct {
 		Index    *int            `json:"index"`
 		ID       string          `json:"id"`
@@ -83,42 +83,21 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-type tokenCounts struct {
-	Prompt     float64  `json:"prompt_tokens"`
-	Completion *float64 `json:"completion_tokens"`
-	Total      float64  `json:"total_tokens"`
-}
-
-// usage distrusts counts that cannot be true, such as a gateway's zeros: they
-// would let a run spend past its limits.
-func (t *tokenCounts) usage() Usage {
-	const most = 1e9
-	if t == nil || !between(t.Prompt, 1, most) || t.Total > most || (t.Completion == nil && t.Total < t.Prompt) {
-		return Usage{}
-	}
-	// Gemini and xAI count reasoning only in the total.
-	output := t.Total - t.Prompt
-	if t.Completion != nil {
-		if !between(*t.Completion, 0, most) {
-			return Usage{}
-		}
-		output = max(output, *t.Completion)
-	}
-	return Usage{Input: int(t.Prompt), Output: int(output), Known: true}
-}
-
 // A draft gathers the first choice of a reply from its chunks.
 type draft struct {
 	content, reasoning, refusal strings.Builder
 	calls                       []*draftCall
 	byIndex                     map[int]*draftCall
 	legacy                      draftCall
-	extra                       json.RawMessage
+	extra, items                json.RawMessage
+	details                     details
 	finish                      string
 	usage                       Usage
 	fault                       json.RawMessage
 	// chosen is set by any choice, and whole if nothing of the reply is missing.
 	chosen, whole bool
+	// reasoned is set if the counts show reasoning, which the reply may not.
+	reasoned bool
 }
 
 type draftCall struct {
@@ -178,9 +157,7 @@ func (d *draft) add(data []byte) error {
 	if err := json.Unmarshal(data, &c); err != nil {
 		return err
 	}
-	if usage := cmp.Or(c.Usage, c.Groq.Usage).usage(); usage.Known {
-		d.usage = usage
-	}
+	d.count(cmp.Or(c.Usage, c.Groq.Usage))
 	if present(c.Error) {
 		d.fault = c.Error
 	}
@@ -204,10 +181,17 @@ func (d *draft) add(data []byte) error {
 	return nil
 }
 
+func (d *draft) count(counts *tokenCounts) {
+	if usage := counts.usage(); usage.Known {
+		d.usage, d.reasoned = usage, counts.showReasoning()
+	}
+}
+
 func (d *draft) addTurn(t *turn, partial bool) {
 	d.content.WriteString(t.Content.text)
 	d.refusal.WriteString(t.Refusal)
-	d.reasoning.WriteString(cmp.Or(t.ReasoningContent.text, t.Reasoning.text, t.ReasoningDetails.text, t.Content.thinking))
+	detailed := d.details.add(t.ReasoningDetails, partial)
+	d.reasoning.WriteString(cmp.Or(t.ReasoningContent.text, t.Reasoning.text, detailed, t.Content.thinking))
 	d.legacy.add(t.FunctionCall)
 	if present(t.Extra) {
 		d.extra = t.Extra

@@ -4,6 +4,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/planward/planward/internal/model/catalogue"
 )
 
 // A format is a way to ask for JSON, from the tightest to the loosest.
@@ -26,28 +30,41 @@ const (
 	echoNever
 )
 
+// A toolMode is a way to offer tools. OpenAI's newer models refuse them over
+// chat completions while they reason, and some cannot stop reasoning.
+type toolMode int
+
+const (
+	toolsAsConfigured toolMode = iota
+	toolsWithoutReasoning
+	toolsViaResponses
+)
+
 // A dialect is the wording of a request that one endpoint accepts.
 type dialect struct {
-	format format
-	echo   echo
+	format  format
+	echo    echo
+	tools   toolMode
+	markers markers
 	// completionTokens sends the cap as max_completion_tokens, not max_tokens.
 	completionTokens bool
 	// outputCeiling is the largest cap that the endpoint takes, or 0.
 	outputCeiling int
 
-	noTemperature, noStreamUsage, noSystemRole, noExtraContent bool
+	noTemperature, noStreamUsage, noSystemRole, noExtraContent, noDetails bool
 }
 
 func firstDialect(e Endpoint) dialect {
 	d := dialect{
-		completionTokens: isOpenAIReasoner(e.Name) || e.host() == openAIHost,
-		noTemperature:    isOpenAIReasoner(e.Name) && e.ReasoningEffort != "none",
+		completionTokens: isOpenAIReasoner(e.Name) || e.host() == catalogue.OpenAI,
+		markers:          markersFor(e),
+		noTemperature:    isOpenAIReasoner(e.Name) && e.ReasoningEffort != openai.ReasoningEffortNone,
 	}
 	if strings.Contains(strings.ToLower(e.Name), "deepseek") {
 		d.echo = echoAlways
 	}
 	// Anthropic may accept a response format and ignore it, which no refusal would reveal.
-	if e.host() == anthropicHost {
+	if e.host() == catalogue.Anthropic {
 		d.format = formatPrompt
 	}
 	if forced, ok := formats[e.StructuredOutput]; ok {
@@ -57,7 +74,7 @@ func firstDialect(e Endpoint) dialect {
 }
 
 // A negotiation looks for a dialect that the endpoint accepts for one request.
-// Each concession but the format's is made once, so it always ends.
+// Each concession can be made only a few times, so it always ends.
 type negotiation struct {
 	dialect
 	start    dialect
@@ -101,10 +118,13 @@ var (
 	unknownField  = regexp.MustCompile(`unsupported|not support|not permitted|not allowed|unknown|unrecognized|unexpected|extra_forbidden|deprecated|instead`)
 	systemRole    = regexp.MustCompile(`not support 'system'|system role (is )?not supported|developer instruction is not enabled`)
 	badSchema     = regexp.MustCompile(`invalid (json )?schema|schema conversion|grammar|too (complex|large|many)`)
+	badSignature  = regexp.MustCompile(`(invalid|corrupted).{0,20}signature`)
+	// toolsNeedEffortNone is "Function tools with reasoning_effort are not supported for …".
+	toolsNeedEffortNone = regexp.MustCompile(`tools.{0,40}reasoning[_ .]effort.{0,40}not supported|tools.*/responses`)
 )
 
 // concede rewords the request after a refusal, and reports whether it could.
-func (n *negotiation) concede(f fault) bool {
+func (n *negotiation) concede(f fault, call *call) bool {
 	once := func(what string, applies bool) bool {
 		if !applies || n.conceded[what] {
 			return false
@@ -120,12 +140,18 @@ func (n *negotiation) concede(f fault) bool {
 	prompt := n.request.Prompt
 	_, forced := formats[n.endpoint.StructuredOutput]
 	switch {
+	case f.refusesTools(call):
+		return n.concedeTools()
+	case once("markers", call.marks() && markerField.MatchString(f.text)):
+		n.markers = noMarkers
 	case once("ceiling", f.mentions("max_tokens", "max_completion_tokens") && ceiling > 0 && ceiling < n.request.MaxTokens):
 		n.outputCeiling = ceiling
 	// A complaint about the cap's value is no reason to rename it: a server may
 	// ignore the other name, and then nothing would bound the reply.
 	case once("field", f.mentions(field) && unknownField.MatchString(f.text)):
 		n.completionTokens = !n.completionTokens
+	case f.mentions(field) && n.halveGuess():
+		n.outputCeiling = n.request.MaxTokens
 	case once("temperature", f.mentions("temperature") && n.endpoint.Temperature != nil && !n.noTemperature):
 		n.noTemperature = true
 	case once("usage", f.mentions("stream_options", "include_usage") && n.endpoint.Stream && !n.noStreamUsage):
@@ -134,18 +160,42 @@ func (n *negotiation) concede(f fault) bool {
 		n.noSystemRole = true
 	case once("extra", f.mentions("extra_content") && unknownField.MatchString(f.text) && hasToolCalls(prompt)):
 		n.noExtraContent = true
+	case once("details", (f.mentions("reasoning_details") || badSignature.MatchString(f.text)) && hasDetails(prompt) && !n.noDetails):
+		n.noDetails = true
 	case once("echo", f.mentions("reasoning_content") && hasToolCalls(prompt)):
 		n.echo = echoAlways
 		if unknownField.MatchString(f.text) {
 			n.echo = echoNever
 		}
 	// Providers word this refusal in too many ways to match, so any other counts.
-	case len(prompt.Schema) > 0 && !forced && formatFor(n.format, prompt.Schema) != formatPrompt:
+	case len(prompt.Schema) > 0 && !forced && call.dialect.format != formatPrompt:
 		n.format++
 		n.ownFault = n.ownFault || badSchema.MatchString(f.text) || !describesObject(prompt.Schema)
+	// A gateway may refuse the markers in any words, since they make a message's
+	// content a list. Then the format was never the cause.
+	case once("markers", call.marks()):
+		n.markers, n.format = noMarkers, n.start.format
 	default:
 		return false
 	}
+	return true
+}
+
+// concedeTools moves to the next way of offering tools, if there is one.
+func (n *negotiation) concedeTools() bool {
+	if len(n.request.Prompt.Tools) == 0 || n.tools == toolsViaResponses {
+		return false
+	}
+	n.tools++
+	return true
+}
+
+// halveGuess lowers a cap that was only a guess at what an unlisted model takes.
+func (n *negotiation) halveGuess() bool {
+	if n.endpoint.Listing != nil || n.endpoint.MaxOutputTokens > 0 || n.request.MaxTokens <= defaultOutputTokens {
+		return false
+	}
+	n.request.MaxTokens = max(defaultOutputTokens, n.request.MaxTokens/2)
 	return true
 }
 

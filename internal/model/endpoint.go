@@ -9,30 +9,32 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	openai "github.com/sashabaranov/go-openai"
+
+	"github.com/planward/planward/internal/model/catalogue"
 	"github.com/planward/planward/internal/throttle"
 	"github.com/planward/planward/plan"
 )
 
 const (
 	defaultBaseURL = "https://api.openai.com/v1"
-	// azureAPIVersion is the first stable version that takes a JSON schema.
-	azureAPIVersion = "2024-10-21"
+	// azurePath takes every model, where each dated API version lacks the newer ones.
+	azurePath = "/openai/v1"
 
 	defaultOutputTokens   = 4096
 	reasoningOutputTokens = 16384
 
-	defaultTimeout   = plan.Duration(2 * time.Minute)
-	reasoningTimeout = plan.Duration(5 * time.Minute)
-	loopbackTimeout  = plan.Duration(10 * time.Minute)
+	defaultTimeout  = plan.Duration(5 * time.Minute)
+	loopbackTimeout = plan.Duration(10 * time.Minute)
 )
 
 // An Endpoint is one entry of the config's models.
@@ -44,7 +46,8 @@ type Endpoint struct {
 	// Price is nil for a model whose price is unknown.
 	Price *plan.Price `json:"price,omitempty"`
 	// ContextWindow is in tokens, or 0 if it is unknown.
-	ContextWindow   int               `json:"context_window,omitempty"`
+	ContextWindow int `json:"context_window,omitempty"`
+	// MaxOutputTokens is the user's cap, which no attempt exceeds, or 0.
 	MaxOutputTokens int               `json:"max_output_tokens,omitempty"`
 	Timeout         plan.Duration     `json:"timeout,omitempty"`
 	Stream          bool              `json:"stream,omitempty"`
@@ -60,6 +63,11 @@ type Endpoint struct {
 	RateLimit throttle.Rate `json:"rate_limit,omitzero"`
 	// ExtraBody is added to the top level of every request.
 	ExtraBody map[string]json.RawMessage `json:"extra_body,omitempty"`
+
+	// Listing is what the catalogue says of the model, or nil.
+	Listing *catalogue.Listing `json:"-"`
+	// ListPrice is true if Price is the catalogue's, and not the config's.
+	ListPrice bool `json:"-"`
 }
 
 var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
@@ -81,8 +89,11 @@ func (e Endpoint) Check() error {
 	refuse(strings.TrimSpace(e.Name) == "", "name is missing: give the model's name as its provider spells it")
 	problems = append(problems, e.checkBaseURL())
 	refuse(hasControl(strings.TrimSpace(e.APIKey)), "api_key holds a line break or control character: paste it again")
-	refuse(e.Price != nil && (!between(e.Price.Input, 0, math.MaxFloat64) || !between(e.Price.Output, 0, math.MaxFloat64)),
-		"price must not be negative: give US dollars for a million tokens")
+	if p := e.Price; p != nil {
+		refuse(!p.Valid(), "price must not be negative: give US dollars for a million tokens")
+		refuse(p.Long != plan.LongPrice{} && (p.Long.Above == 0 || p.Long.Input < p.Input || p.Long.Output < p.Output),
+			"price.long needs above, in tokens, and an input and output that are at least the usual ones")
+	}
 	refuse(e.ContextWindow < 0, "context_window must not be negative")
 	refuse(e.MaxOutputTokens < 0, "max_output_tokens must not be negative")
 	refuse(e.ContextWindow > 0 && e.MaxOutputTokens >= e.ContextWindow,
@@ -133,40 +144,75 @@ func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.Is
 // between is false for NaN.
 func between(x, low, high float64) bool { return x >= low && x <= high }
 
-// WithDefaults fills in what e leaves out, from the catalogue where it knows
-// both the provider and the model. Applying it twice changes nothing.
+// WithDefaults fills in what e leaves out, but for what only the catalogue
+// knows. Applying it twice changes nothing.
 func (e Endpoint) WithDefaults() Endpoint {
 	e.Name, e.APIKey = strings.TrimSpace(e.Name), strings.TrimSpace(e.APIKey)
 	base := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(e.BaseURL), "/"), "/chat/completions")
 	e.BaseURL = cmp.Or(base, defaultBaseURL)
-	address := e.address()
+	if isAzure(e.host()) && e.address().Path == "" && e.APIVersion == "" {
+		e.BaseURL += azurePath
+	}
+	if e.Timeout == 0 {
+		e.Timeout = defaultTimeout
+		if isLoopback(e.host()) {
+			e.Timeout = loopbackTimeout
+		}
+	}
+	if e.Price != nil && markersFor(e) != noMarkers {
+		// These models bill a cache write above plain input, whatever the price says.
+		p := *e.Price
+		p.CacheWrite = cmp.Or(p.CacheWrite, p.Input*cacheWriteFactor)
+		p.Long.CacheWrite = cmp.Or(p.Long.CacheWrite, p.Long.Input*cacheWriteFactor)
+		e.Price = &p
+	}
+	return e
+}
+
+// Hosted is false for a model on this machine, which no catalogue lists.
+func (e Endpoint) Hosted() bool { return !isLoopback(e.WithDefaults().host()) }
+
+// WithCatalogue is WithDefaults, and also fills in the price and the window if
+// c knows both the provider and the model.
+func (e Endpoint) WithCatalogue(c catalogue.Catalogue) Endpoint {
+	e = e.WithDefaults()
 	host := e.host()
-	if isAzure(host) && address.Path == "" {
-		e.APIVersion = cmp.Or(e.APIVersion, azureAPIVersion)
+	if isAzure(host) {
+		host = catalogue.Azure
 	}
+	if e.Listing = c.Find(host, e.Name); e.Listing == nil {
+		return e
+	}
+	if e.Price == nil && e.Listing.Price != nil {
+		e.Price, e.ListPrice = e.Listing.Price, true
+	}
+	if e.Listing.Window > e.MaxOutputTokens {
+		e.ContextWindow = cmp.Or(e.ContextWindow, e.Listing.Window)
+	}
+	return e.WithDefaults()
+}
 
-	listed, _ := lookUp(host, e.Name)
-	if e.Price == nil {
-		e.Price = priceOf(listed)
+// outputTokens is the room for a first reply. A hosted model that the catalogue
+// lacks is most likely new, and so is taken to reason. One on this machine is
+// not until it has been seen to, since it may take many minutes to fill the room.
+func (e Endpoint) outputTokens(seenReasoning bool) int {
+	reasons := isOpenAIReasoner(e.Name) || e.ReasoningEffort != ""
+	if e.Listing != nil {
+		reasons = reasons || e.Listing.Reasons
+	} else {
+		reasons = reasons || !isLoopback(e.host())
 	}
-	e.ContextWindow = cmp.Or(e.ContextWindow, int(listed.ContextWindow))
-
-	output, timeout := defaultOutputTokens, defaultTimeout
-	if e.ReasoningEffort != "none" && (listed.CanReason || isOpenAIReasoner(e.Name) || e.ReasoningEffort != "") {
-		output, timeout = reasoningOutputTokens, reasoningTimeout
+	output := defaultOutputTokens
+	if seenReasoning || reasons && e.ReasoningEffort != openai.ReasoningEffortNone {
+		output = reasoningOutputTokens
 	}
-	if listed.DefaultMaxTokens > 0 {
-		output = min(output, max(defaultOutputTokens, int(listed.DefaultMaxTokens)))
+	if e.Listing != nil && e.Listing.MaxOutput > 0 {
+		output = min(output, max(defaultOutputTokens, e.Listing.MaxOutput))
 	}
 	if e.ContextWindow > 1 {
 		output = min(output, e.ContextWindow/2)
 	}
-	if isLoopback(host) {
-		timeout = loopbackTimeout
-	}
-	e.MaxOutputTokens = cmp.Or(e.MaxOutputTokens, output)
-	e.Timeout = cmp.Or(e.Timeout, timeout)
-	return e
+	return cmp.Or(e.MaxOutputTokens, output)
 }
 
 func (e Endpoint) address() *url.URL {
@@ -189,9 +235,21 @@ func isAzure(host string) bool {
 		strings.HasSuffix(host, ".services.ai.azure.com")
 }
 
+var (
+	oSeries    = regexp.MustCompile(`^o[134]`)
+	gptVersion = regexp.MustCompile(`^gpt-(\d)(?:\.(\d+))?(?:\D|$)`)
+)
+
 // isOpenAIReasoner matches the families that refuse max_tokens and temperature.
-func isOpenAIReasoner(name string) bool {
-	return slices.ContainsFunc([]string{"o1", "o3", "o4", "gpt-5", "gpt-6"}, func(family string) bool {
-		return strings.HasPrefix(name, family)
-	})
+func isOpenAIReasoner(name string) bool { return oSeries.MatchString(name) || isGPTFrom(name, 5, 0) }
+
+// isGPTFrom matches the GPT models of a version, and all later ones.
+func isGPTFrom(name string, major, minor int) bool {
+	match := gptVersion.FindStringSubmatch(name)
+	if match == nil {
+		return false
+	}
+	itsMajor, _ := strconv.Atoi(match[1])
+	itsMinor, _ := strconv.Atoi(match[2])
+	return itsMajor > major || itsMajor == major && itsMinor >= minor
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/planward/planward/internal/wire"
 )
@@ -95,7 +96,23 @@ var (
 		`unsupported parameter: 'tools'|requires --jinja|--enable-auto-tool-choice`)
 	badOutput = regexp.MustCompile(`tool_use_failed|json_validate_failed|output_parse_failed`)
 	filtered  = regexp.MustCompile(`content_filter|content_policy_violation|invalid_prompt`)
+	// formatFailed is how Ollama and llama.cpp's relatives say that they cannot use a format.
+	formatFailed = regexp.MustCompile(`required for format|response_format|json[ _]schema|(parse|parsing|initialize|compile) grammar|grammar error`)
 )
+
+// refusesForm reports a refusal of the request's wording that has the status
+// of some other fault. It comes before the model runs, so it is not billed.
+func (f fault) refusesForm(call *call) bool {
+	sentFormat := len(call.Prompt.Schema) > 0 && call.dialect.format != formatPrompt
+	return f.status == http.StatusInternalServerError && !f.inReply && sentFormat && formatFailed.MatchString(f.text) ||
+		f.status == http.StatusNotFound && !f.inReply && call.marks() && markerField.MatchString(f.text)
+}
+
+// refusesTools reports a refusal that another toolMode may answer.
+func (f fault) refusesTools(call *call) bool {
+	return len(call.Prompt.Tools) > 0 && !call.viaResponses && f.status < http.StatusInternalServerError && !f.inReply &&
+		(toolsNeedEffortNone.MatchString(f.text) || call.dialect.tools == toolsWithoutReasoning && f.mentions("reasoning_effort", "reasoning.effort", "'none'"))
+}
 
 // classify says what a fault means for the run. It also reports whether the
 // cause is known, in which case no rewording of the request would help.
@@ -134,10 +151,22 @@ func (c *Client) classify(f fault, call *call) (failure *Error, explained bool) 
 		failure.Usage = Usage{}
 	case filtered.MatchString(f.text):
 		say(wire.ModelInvalid, "the provider's content filter stopped the call to "+name, "")
+	case f.refusesForm(call):
+		say(wire.ModelBlocked, c.where()+" cannot use the form of the request for "+name, "set its structured_output to auto or prompt")
+		failure.Usage = unbilled
+		return failure, false
+	case f.refusesTools(call):
+		say(wire.ModelNoTools, name+" cannot call tools while it reasons", "route this task to another model")
+		return failure, false
 	case len(call.Prompt.Tools) > 0 && noTools.MatchString(f.text):
 		say(wire.ModelNoTools, name+" cannot call tools", "turn tool calling on in its server, or route this task to another model")
 	case f.status >= 500 || f.status == http.StatusRequestTimeout:
 		say(wire.ModelDown, c.where()+" failed", "")
+	case call.viaResponses && refused && f.status != http.StatusForbidden:
+		say(wire.ModelNoTools, name+" calls tools only over the Responses API, which "+c.where()+" refused", "route this task to another model")
+		return failure, false
+	case noModel.MatchString(f.text) && c.endpoint.Listing.Retired(time.Now()):
+		say(wire.ModelBlocked, name+" was retired on "+c.endpoint.Listing.Retires, "set the model's name to a current one")
 	case noModel.MatchString(f.text):
 		say(wire.ModelBlocked, c.where()+" has no model named "+name, "check the model's name, and that the account may use it")
 	case f.status == http.StatusForbidden:

@@ -16,6 +16,7 @@ const causeExpect = "expect"
 // A Choice is the model for one call, with the call's limits.
 type Choice struct {
 	wire.Route
+	// MaxTokens is the cap that the user set on the reply, or 0.
 	MaxTokens int
 	Timeout   plan.Duration
 }
@@ -23,8 +24,8 @@ type Choice struct {
 // Pick chooses the model for a call, given its setbacks so far, oldest first.
 // With nowhere further to go it stays on the model of the last setback.
 //
-// It depends on its arguments alone, not even on the catalogue, so models
-// should have had WithDefaults applied. If there are none, Model is empty.
+// It depends on its arguments alone, so models should have had their defaults
+// applied. If there are none, Model is empty.
 func (r Routing) Pick(models map[string]Endpoint, task string, inputTokens int, setbacks []wire.Setback) Choice {
 	if len(models) == 0 {
 		return Choice{}
@@ -41,9 +42,22 @@ func (r Routing) Pick(models map[string]Endpoint, task string, inputTokens int, 
 	chosen := models[w.Model]
 	return Choice{
 		Route:     w.Route,
-		MaxTokens: cmp.Or(rule.MaxOutputTokens, chosen.MaxOutputTokens, defaultOutputTokens),
+		MaxTokens: cmp.Or(rule.MaxOutputTokens, chosen.MaxOutputTokens),
 		Timeout:   cmp.Or(rule.Timeout, chosen.Timeout, defaultTimeout),
 	}
+}
+
+// Serves reports whether any call of a task can come to a model.
+func (r Routing) Serves(models map[string]Endpoint, key, task string) bool {
+	// The rule for a call changes only at these sizes.
+	sizes := []int{0}
+	for _, rule := range r.Rules {
+		sizes = append(sizes, rule.MinInputTokens, rule.MaxInputTokens+1)
+	}
+	return len(models) > 0 && slices.ContainsFunc(sizes, func(size int) bool {
+		rule, _ := r.match(models, task, size)
+		return rule.Model == key || slices.Contains(rule.Escalate, key) || slices.Contains(rule.Fallback, key)
+	})
 }
 
 // match returns the rule for a call, with the policy's lists filled in.

@@ -29,7 +29,7 @@ type Trial struct {
 // Probe makes one small call, as a run would. The error is an *Error.
 func Probe(ctx context.Context, e Endpoint) (Trial, error) {
 	c := NewClient(e)
-	request := Request{Task: "doctor", MaxTokens: min(c.endpoint.MaxOutputTokens, defaultOutputTokens), Prompt: wire.Prompt{
+	request := Request{Task: "doctor", MaxTokens: min(c.OutputTokens(), defaultOutputTokens), Prompt: wire.Prompt{
 		Messages: []wire.Message{{Role: openai.ChatMessageRoleUser, Content: probePrompt}}, Schema: json.RawMessage(probeSchema),
 	}}
 	reply, err := c.Complete(ctx, request)

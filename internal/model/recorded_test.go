@@ -71,7 +71,16 @@ func (r recording) expected(t *testing.T) (text string, calls []wire.ToolCall, u
 		}
 		for _, u := range []any{dig[any](body, "x_groq", "usage"), dig[any](body, "usage")} {
 			if input := int(dig[float64](u, "prompt_tokens")); input > 0 {
-				usage = Usage{input, int(dig[float64](u, "total_tokens")) - input, true}
+				usage = Usage{
+					Input: input, Output: int(dig[float64](u, "total_tokens")) - input, Known: true,
+					CacheRead:  int(dig[float64](u, "prompt_tokens_details", "cached_tokens") + dig[float64](u, "num_cached_tokens")),
+					CacheWrite: int(dig[float64](u, "prompt_tokens_details", "cache_write_tokens")),
+					CostUSD:    dig[float64](u, "cost") + dig[float64](u, "cost", "total_cost"),
+				}
+				// Grok on Azure counts cached tokens apart from the prompt's.
+				if usage.CacheRead > input {
+					usage.Input += usage.CacheRead
+				}
 			}
 		}
 		for _, choice := range dig[[]any](body, "choices") {
@@ -173,6 +182,11 @@ func checkRecordedMessage(t *testing.T, rec recording, got wire.Message, text st
 			t.Errorf("call %d has id %q, recorded as %q", i, use.ID, want.ID)
 		}
 		equal(t, use.Extra != nil, i == 0 && strings.Contains(rec.Body, "thought_signature"))
+	}
+	if len(calls) > 0 && strings.Contains(rec.Body, `"reasoning.text"`) {
+		var blocks []struct{ Text, Signature string }
+		_ = json.Unmarshal(got.ReasoningDetails, &blocks)
+		equal(t, blocks, []struct{ Text, Signature string }{{got.Reasoning, "REDACTED"}})
 	}
 	if regexp.MustCompile(`"reasoning(_content)?": ?"[^"]`).MatchString(rec.Body) || rec.tagged("think_tags", "content_array") {
 		equal(t, got.Reasoning != "", true)

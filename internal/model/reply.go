@@ -23,6 +23,8 @@ func (c *Client) readReply(ctx context.Context, call *call, x *exchange) (Reply,
 	switch {
 	case x.tooLarge:
 		return fail(wire.ModelInvalid, "the reply from %s is over the size limit of %d MiB", name, (len(x.body)+1<<19)>>20)
+	case call.viaResponses && (isStream(x.body) || bytes.HasPrefix(x.body, []byte("{"))):
+		d.addResponse(x.body)
 	case isStream(x.body):
 		d.addStream(x.body)
 	case bytes.HasPrefix(x.body, []byte("{")):
@@ -38,6 +40,12 @@ func (c *Client) readReply(ctx context.Context, call *call, x *exchange) (Reply,
 	if !d.whole {
 		// Counts from the middle of a stream are too low.
 		d.usage = Usage{}
+	}
+
+	thought, answer := splitThinking(d.content.String())
+	thought = cmp.Or(d.reasoning.String(), thought)
+	if d.reasoned || strings.TrimSpace(thought) != "" {
+		c.reasons.Store(true)
 	}
 
 	finish := strings.ToLower(d.finish)
@@ -62,19 +70,18 @@ func (c *Client) readReply(ctx context.Context, call *call, x *exchange) (Reply,
 	case d.refusal.Len() > 0 || finish == "refusal":
 		return fail(wire.ModelInvalid, "%s refused to answer: %s", name, cmp.Or(c.secrets.quote(d.refusal.String()), "it gave no reason"))
 	}
-	message := c.message(d, call)
+	message := c.message(d, call, thought, answer)
 	if strings.TrimSpace(message.Content) == "" && len(message.ToolCalls) == 0 {
 		return fail(wire.ModelInvalid, "the reply from %s is empty", name)
 	}
 	return Reply{Message: message, Usage: d.usage}, nil
 }
 
-func (c *Client) message(d *draft, call *call) wire.Message {
-	thought, answer := splitThinking(d.content.String())
+func (c *Client) message(d *draft, call *call, thought, answer string) wire.Message {
 	message := wire.Message{
 		Role:      openai.ChatMessageRoleAssistant,
 		Content:   c.secrets.withoutKey(answer),
-		Reasoning: c.secrets.withoutKey(cmp.Or(d.reasoning.String(), thought)),
+		Reasoning: c.secrets.withoutKey(thought),
 	}
 	if len(d.calls) == 0 && d.legacy.name != "" {
 		d.calls = []*draftCall{&d.legacy}
@@ -105,6 +112,10 @@ func (c *Client) message(d *draft, call *call) wire.Message {
 		message.ToolCalls = append(message.ToolCalls, wire.ToolCall{
 			ID: use.id, Name: cmp.Or(call.names.own[use.name], use.name), Arguments: c.secrets.withoutKey(arguments), Extra: use.extra,
 		})
+	}
+	// Only a turn with tool calls is ever sent back with these.
+	if len(message.ToolCalls) > 0 {
+		message.ReasoningDetails, message.Items = c.secrets.jsonWithoutKey(d.details.encode()), c.secrets.jsonWithoutKey(d.items)
 	}
 	return message
 }

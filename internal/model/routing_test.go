@@ -65,6 +65,21 @@ func TestPick(t *testing.T) {
 	}
 }
 
+func TestServes(t *testing.T) {
+	r := policy(t, `{"version": 1, "rules": [
+		{"tasks": ["plan"], "max_input_tokens": 10, "model": "small", "fallback": ["spare"]},
+		{"tasks": ["agent"], "model": "large"}]}`)
+	for task, want := range map[string][]string{"plan": {"default", "small", "spare"}, "agent": {"large"}, "llm": {"default"}} {
+		var got []string
+		for _, key := range []string{"default", "large", "small", "spare"} {
+			if r.Serves(fleet, key, task) {
+				got = append(got, key)
+			}
+		}
+		equal(t, got, want)
+	}
+}
+
 func TestPickWithNoPolicy(t *testing.T) {
 	down := []wire.Setback{{Model: "default", Cause: "down"}}
 	equal(t, Routing{}.Pick(fleet, "plan", 5000, down).Model, "default")

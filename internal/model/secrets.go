@@ -86,3 +86,11 @@ func (s secrets) withoutKey(text string) string {
 	}
 	return strings.ReplaceAll(text, s.key, redacted)
 }
+
+// jsonWithoutKey drops an opaque value that holds the key: changed, it would be refused.
+func (s secrets) jsonWithoutKey(value json.RawMessage) json.RawMessage {
+	if s.key != "" && strings.Contains(string(value), s.key) {
+		return nil
+	}
+	return value
+}

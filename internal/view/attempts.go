@@ -64,6 +64,12 @@ func (p *page) attempt(root string, t audit.Attempt) {
 	}
 	if c := t.Charge; c != nil {
 		used := fmt.Sprintf("%s tokens in, %s out, %s", number(c.InputTokens), number(c.OutputTokens), dollars(c.CostUSD))
+		if c.CostReported {
+			used += " as the provider billed it"
+		}
+		if c.CacheReadTokens+c.CacheWriteTokens > 0 {
+			used += fmt.Sprintf("; of the input, %s came from the cache and %s went into it", number(c.CacheReadTokens), number(c.CacheWriteTokens))
+		}
 		if !c.Metered {
 			used += " (upper bounds: the endpoint reported none)"
 		}

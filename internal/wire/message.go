@@ -10,6 +10,10 @@ type Message struct {
 	Reasoning  string     `json:"reasoning,omitempty"`
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	// ReasoningDetails are OpenRouter's signed blocks of reasoning, and Items the
+	// turn as OpenAI's Responses API gave it. Both are sent back unchanged.
+	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
+	Items            json.RawMessage `json:"items,omitempty"`
 }
 
 // A ToolCall is a model's request to call a tool.

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"cmp"
+
 	"github.com/planward/planward/plan"
 )
 
@@ -52,7 +54,7 @@ type ComposeInput struct {
 	MaxBytes int
 	// MaxOutput, if set, lowers the room for the reply.
 	MaxOutput int
-	// MinOutput, if set, raises the room for the reply.
+	// MinOutput, if set, raises the room for the reply, up to the user's cap.
 	MinOutput int
 	// TokensLeft is what the run has not used. The prompt shrinks to fit, if it can.
 	TokensLeft int
@@ -71,6 +73,8 @@ type Composed struct {
 	MaxOutput int           `json:"max_output"`
 	Price     *plan.Price   `json:"price,omitempty"`
 	Timeout   plan.Duration `json:"timeout"`
+	// OutputCap is the max_output_tokens that the user set, or 0.
+	OutputCap int `json:"output_cap,omitempty"`
 }
 
 // RerouteInput asks where a call would go after its setbacks.
@@ -93,6 +97,9 @@ type ModelInput struct {
 	MaxOutput int           `json:"max_output"`
 	Price     plan.Price    `json:"price"`
 	Timeout   plan.Duration `json:"timeout"`
+	// SurchargeUSD is reserved beyond the price. It is the most by which the
+	// provider has billed an earlier call of this run above what the price allowed for.
+	SurchargeUSD float64 `json:"surcharge_usd,omitempty"`
 }
 
 // ModelOutput is how one attempt ended. If Metered is false, nobody knows what
@@ -109,15 +116,22 @@ type ModelOutput struct {
 	Elapsed      plan.Duration `json:"elapsed"`
 	// Throttled marks a model that is down only by the worker's own rate limit.
 	Throttled bool `json:"throttled,omitempty"`
+	// CacheReadTokens and CacheWriteTokens are parts of InputTokens.
+	CacheReadTokens  int `json:"cache_read_tokens,omitempty"`
+	CacheWriteTokens int `json:"cache_write_tokens,omitempty"`
+	// CostUSD is what the provider says that it billed, or 0 if it did not say.
+	CostUSD float64 `json:"cost_usd,omitempty"`
 }
 
-// Charge returns the tokens and cost of an attempt. A nil output is one that was lost.
+// Charge returns the tokens and cost of an attempt. With a nil output, as for
+// one that is in flight or lost, it returns the most that they can be.
 func (in ModelInput) Charge(out *ModelOutput) plan.Usage {
-	input, output := in.MaxInput, in.MaxOutput
-	if out != nil && out.Metered {
-		input, output = out.InputTokens, out.OutputTokens
+	if out == nil || !out.Metered {
+		cost := in.Price.Highest(in.MaxInput).Cost(in.MaxInput, in.MaxOutput)
+		return plan.Usage{Tokens: in.MaxInput + in.MaxOutput, CostUSD: cost + in.SurchargeUSD}
 	}
-	return plan.Usage{Tokens: input + output, CostUSD: in.Price.Cost(input, output)}
+	cost := in.Price.CallCost(out.InputTokens, out.CacheReadTokens, out.CacheWriteTokens, out.OutputTokens)
+	return plan.Usage{Tokens: out.InputTokens + out.OutputTokens, CostUSD: cmp.Or(out.CostUSD, cost)}
 }
 
 // InterpretInput is the reply to an llm or agent step.
