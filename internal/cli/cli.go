@@ -107,7 +107,7 @@ Exit codes: 0 completed, 1 error, 2 bad usage, config or plan, 3 partial,
 	addGroup(root, groupDecide, a.approveCommand(), a.rejectCommand(), a.editCommand(), a.answerCommand(),
 		a.resumeCommand(), a.cancelCommand(), a.undoCommand())
 	addGroup(root, groupLook, a.listCommand(), a.showCommand(), a.auditCommand(), a.lintCommand(), a.statsCommand())
-	addGroup(root, groupSetUp, a.lessonsCommand())
+	addGroup(root, groupSetUp, a.lessonsCommand(), a.pricesCommand())
 	addGroup(root, groupHost, a.webCommand(), a.mcpCommand(), a.codecCommand(), a.keysCommand(), a.pruneCommand())
 	return root
 }
