@@ -21,9 +21,10 @@ func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the config, models, tools and server",
-		Long: `Check all that a run needs, and say how to mend each fault. It makes one small
-call to each model, to the embeddings and to the search service, and starts the
-MCP servers to list their tools. It calls no tool.
+		Long: `Check all that a run needs, and say how to mend each fault. Each model is asked to
+plan a small sample job and to call a sample tool. It also makes one call to the
+embeddings and to the search service, and starts the MCP servers to list their
+tools. It calls none of your tools.
 
 It exits 0 if all is sound or has only warnings, 2 for a fault in the config,
 and 1 for any other.`,

@@ -19,8 +19,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/planward/planward/internal/blob"
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/model/catalogue"
 	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/scripted"
 	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
 )
 
 // examine runs the checks on a folder of files, and returns them by "kind name".
@@ -112,6 +118,74 @@ func TestModelsAndTheirStructuredOutput(t *testing.T) {
 	if checks["model bare"].StructuredOutput != "prompt" || strings.Contains(fmt.Sprint(checks), key) {
 		t.Errorf("checks: %+v", checks)
 	}
+}
+
+func TestAModelIsTriedAtPlanningAndAtCallingATool(t *testing.T) {
+	const good = `{"decision": "plan", "steps": [{"id": "parcel", "tool": "get_parcel", "args": {"parcel_id": "P7"}},
+		{"id": "tell", "tool": "send_message", "args": {"to": "${parcel.recipient}", "text": "It is in ${parcel.city}."}}]}`
+	call := scripted.Reply{ToolCalls: []wire.ToolCall{{ID: "a", Name: "get_parcel", Arguments: `{"parcel_id": "P7"}`}}}
+	// A model is sound but for the replies that it is given for a turn.
+	server := func(odd map[string]scripted.Reply) string {
+		var plans atomic.Int32
+		return serve(t, scripted.Handler(func(q scripted.Request) scripted.Reply {
+			turn, sound := "probe", scripted.Reply{Content: `{"planward": "ready"}`}
+			switch {
+			case q.Task == "plan" && strings.Contains(q.Text(), "parcel P7"):
+				turn, sound = fmt.Sprint("plan ", plans.Add(1)), scripted.Reply{Content: good}
+			case q.Task == "agent" && strings.Contains(q.Text(), "Ghent"):
+				turn, sound = "result", scripted.Reply{Content: "It is in Ghent."}
+			case q.Task == "agent":
+				turn, sound = "call", call
+			}
+			if reply, found := odd[turn]; found {
+				return reply
+			}
+			return sound
+		}).ServeHTTP)
+	}
+	hollow := scripted.Reply{Content: `{"decision": "plan", "steps": [42, "hi"]}`}
+	text := "routing: {version: 1, escalate: [repaired, hollow, idle, refusing, mute, forgetful, wrong], rules: [{tasks: [llm], model: aside}]}\nmodels:\n"
+	for name, odd := range map[string]map[string]scripted.Reply{
+		"default": nil, "aside": nil,
+		"repaired":  {"plan 1": hollow},
+		"hollow":    {"plan 1": hollow, "plan 2": hollow, "plan 3": {Content: `{"decision": "plan", "steps": [{}]}`}},
+		"idle":      {"plan 1": {Content: `{"decision": "unreachable", "reason": "No."}`}},
+		"refusing":  {"plan 1": {Status: http.StatusForbidden, Content: "Too long for this key."}},
+		"mute":      {"call": {Content: "get_parcel(P7)"}},
+		"forgetful": {"result": {Status: http.StatusBadRequest, Content: "Function call is missing a thought_signature."}},
+		"wrong":     {"call": {ToolCalls: []wire.ToolCall{{ID: "a", Name: "get_parcel", Arguments: "{}"}}}},
+	} {
+		text += fmt.Sprintf("  %s: {name: %[1]s, base_url: %q}\n", name, server(odd))
+	}
+	checks := examine(t, time.Minute, map[string]string{"planward.yaml": text})
+	want(t, checks, map[string]string{
+		"planning default": "ok planned a sample job", "agent default": "ok read its result", "planning repaired": "ok after 1 repair",
+		"model hollow": "ok json_schema", "planning hollow": "fault no readable plan", "planning idle": "warning does not make the change",
+		"planning refusing": "fault Too long for this key", "agent mute": "warning answered in text",
+		"agent forgetful": "warning thought_signature", "agent wrong": "warning does not fit the tool", "model aside": "ok json_schema",
+	})
+	if checks["planning aside"].Status+checks["agent aside"].Status != "" {
+		t.Errorf("a model was tried at tasks that routing never gives it: %+v", checks)
+	}
+}
+
+func TestTheCatalogueIsShownWithItsDate(t *testing.T) {
+	listed := func(date, retires string) model.Endpoint {
+		listing := &catalogue.Listing{Date: date, Model: catalogue.Model{Retires: retires}}
+		return model.Endpoint{Name: "m", Price: &plan.Price{Input: 1.32, Output: 3.96}, ListPrice: true, Listing: listing}
+	}
+	e := &exam{config: &config.Config{Models: map[string]model.Endpoint{
+		"fresh": listed("2030-05-20", "2031-01-01"), "stale": listed("2030-01-01", ""), "retiring": listed("2030-05-20", "2030-06-15"), "local": {},
+	}}}
+	checks := map[string]view.Check{}
+	for key := range e.config.Models {
+		for _, c := range e.listing(key, time.Date(2030, 6, 1, 0, 0, 0, 0, time.UTC)) {
+			checks[key] = c
+		}
+	}
+	want(t, checks, map[string]string{
+		"fresh": "ok $1.32 in and $3.96 out for a million tokens, as of 2030-05-20", "stale": "warning prices refresh", "retiring": "warning 2030-06-15", "local": "",
+	})
 }
 
 func TestABrokenSourceHidesNoOtherAndNoToolIsCalled(t *testing.T) {

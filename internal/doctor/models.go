@@ -23,7 +23,9 @@ func (e *exam) models() []probe {
 	}
 	var probes []probe
 	for _, key := range sortedKeys(e.config.Models) {
-		probes = append(probes, func(ctx context.Context) []view.Check { return e.model(ctx, key) })
+		probes = append(probes, func(ctx context.Context) []view.Check {
+			return append(e.model(ctx, key), e.listing(key, time.Now())...)
+		})
 	}
 	return probes
 }
@@ -39,13 +41,13 @@ func (e *exam) model(ctx context.Context, key string) []view.Check {
 		if failure.Outcome == wire.ModelDown || failure.Outcome == wire.ModelBlocked {
 			return e.failed(ctx, s, errors.New(cause), fix)
 		}
-		return s.warn(cause, fix)
+		return append(s.warn(cause, fix), e.trials(ctx, key)...)
 	}
 	way := trial.StructuredOutput
 	if way == "prompt" {
 		way = "prompt only"
 	}
-	detail := fmt.Sprintf("%s answered in %s; structured output: %s", endpoint.Name, time.Since(began).Round(10*time.Millisecond), way)
+	detail := fmt.Sprintf("%s answered in %s; structured output: %s", endpoint.Name, since(began), way)
 	var checks []view.Check
 	switch {
 	case trial.Followed:
@@ -56,7 +58,30 @@ func (e *exam) model(ctx context.Context, key string) []view.Check {
 		checks = s.warn(detail+", but its reply was not the JSON asked for", "use a stronger model, or a server that takes json_schema")
 	}
 	checks[0].StructuredOutput = trial.StructuredOutput
-	return checks
+	return append(checks, e.trials(ctx, key)...)
+}
+
+// A price older than staleAfter is warned of, as is a retirement that is nearer than retiringSoon.
+const (
+	staleAfter   = 60 * 24 * time.Hour
+	retiringSoon = 60 * 24 * time.Hour
+)
+
+// listing says what the catalogue has on a model, and how old that is.
+func (e *exam) listing(key string, now time.Time) []view.Check {
+	s, endpoint := subject{"catalogue", key}, e.config.Models[key]
+	listing := endpoint.Listing
+	if listing.Retired(now.Add(retiringSoon)) {
+		return s.warn(fmt.Sprintf("%s is listed to be retired on %s", endpoint.Name, listing.Retires), "choose a current model under "+e.at("models", key))
+	}
+	if !endpoint.ListPrice {
+		return nil
+	}
+	detail := fmt.Sprintf("%s costs $%g in and $%g out for a million tokens, as of %s", endpoint.Name, endpoint.Price.Input, endpoint.Price.Output, listing.Date)
+	if listing.Date < now.Add(-staleAfter).UTC().Format(time.DateOnly) {
+		return s.warn(detail, "run `planward prices refresh`")
+	}
+	return s.ok("%s", detail)
 }
 
 // unpriced finds the models with which every run would be refused.
