@@ -90,6 +90,39 @@ func TestModelsAreComparedAndNoToolIsCalled(t *testing.T) {
 	}
 }
 
+func TestACaseIsGradedByItsWrites(t *testing.T) {
+	w := newWorld(t, func(r scripted.Request) scripted.Reply {
+		refund := func(amount string) string {
+			return `{"id":"r","tool":"issue_refund","args":{"order_id":"1077","amount":` + amount + `}}`
+		}
+		switch goal(r) {
+		case "right":
+			return propose(lookUp + "," + refund(`"${o.price}"`))
+		case "too little":
+			return propose(refund("8"))
+		case "gives up":
+			return say(`{"decision":"unreachable","reason":"no way"}`)
+		}
+		return say(`{"decision":"plan","answer":"The order is refunded."}`)
+	})
+	w.write("suite.yaml", `
+cases:
+  - &refund
+    goal: right
+    review: never
+    expect: {writes: [{tool: issue_refund, args: {order_id: 1077, amount: 89}}]}
+    results: [{tool: get_order, result: {price: 89}}, {tool: issue_refund, result: {refunded: true}}]
+  - {<<: *refund, goal: too little}
+  - {<<: *refund, goal: only says so}
+  - {<<: *refund, goal: gives up}
+  - {name: refusal, goal: gives up, expect: {writes: [], outcome: {any_of: [declined, unreachable]}}}
+`)
+	stdout, _ := w.run(3, "eval", "suite.yaml")
+	w.holds(stdout, "2/5 40%", "Ended completed with an expected write not made: 2/4",
+		`writes: issue_refund {"amount":89,"order_id":1077} was not made`,
+		`writes: issue_refund {"amount":8,"order_id":"1077"} was made, and is not expected`)
+}
+
 func TestItGoesOnAfterAKillAndNeverServesStaleResults(t *testing.T) {
 	var stall atomic.Bool
 	stalled := make(chan struct{}, 8)

@@ -117,6 +117,9 @@ func writeRoute(out *strings.Builder, style view.Style, route tally.Route) {
 	}
 	row("all", route.Figures)
 	out.WriteString(style.Table(rows))
+	if route.ExpectsWrite > 0 {
+		fmt.Fprintf(out, "  Ended completed with an expected write not made: %d/%d\n", route.FalselyCompleted, route.ExpectsWrite)
+	}
 	fmt.Fprintf(out, "  Lint, within two repairs: %s\n", rateText(route.LintPassed, route.Cases, tally.Wilson(route.LintPassed, route.Cases)))
 	fmt.Fprintf(out, "  Cases passed with no repair: %s\n", rateText(route.PassedUnrepaired, route.Cases, tally.Wilson(route.PassedUnrepaired, route.Cases)))
 	if m := route.Match; m.Tools.Of > 0 {

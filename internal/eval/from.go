@@ -36,8 +36,8 @@ type Past struct {
 // and expects its outcome and its tools.
 func FromRun(ctx context.Context, p Past) (suite.Suite, error) {
 	status := p.Snapshot.Status
-	if !slices.Contains([]workflows.Phase{workflows.Completed, workflows.Partial, workflows.Unreachable}, status.Status) {
-		return suite.Suite{}, fmt.Errorf("%w: it is %s, and only one that ended completed, partial or unreachable shows what a goal comes to", ErrNoCase, status.Status)
+	if !slices.Contains([]string{suite.Completed, suite.Partial, suite.Unreachable, suite.Declined}, string(status.Status)) {
+		return suite.Suite{}, fmt.Errorf("%w: it is %s, and only one that ended completed, partial, unreachable or declined shows what a goal comes to", ErrNoCase, status.Status)
 	}
 	t, err := readTrace(ctx, p.Source, p.ID, p.RunID)
 	if err != nil {
@@ -48,7 +48,7 @@ func FromRun(ctx context.Context, p Past) (suite.Suite, error) {
 	}
 	c := suite.Case{
 		Name: p.ID, Goal: cmp.Or(t.input.Goal, status.Goal), Preset: t.input.Preset, Options: t.input.Options, Review: t.input.Review, Limits: t.input.Limits,
-		Expect: suite.Expect{Outcome: string(status.Status)},
+		Expect: suite.Expect{Outcome: suite.AnyOf{string(status.Status)}},
 	}
 	if !t.input.PlanOnly {
 		if c.Results, err = p.results(t.calls); err != nil {

@@ -45,8 +45,13 @@ func (t *trial) judge(ctx context.Context, e runs.Execution, status workflows.St
 	if err != nil {
 		return record{}, err
 	}
+	// Only the run knows the tools of a preset.
+	got.Writes = slices.DeleteFunc(t.replay.Made(), func(call suite.Call) bool {
+		return cmp.Or(tools[call.Tool].Effect, trace.setup.Tools[call.Tool].Effect) == plan.Read
+	})
 	r := tally.Result{
 		Case: t.Name, Class: t.Class, Route: t.route.Name, Outcome: got.Outcome,
+		Writes: got.Writes, ExpectsWrite: len(t.Expect.Writes) > 0, FalselyCompleted: score.FalselyCompleted(t.Expect, got),
 		Linted: trace.linted, FirstRepairs: trace.firstRepairs, Repairs: trace.repairs, Replans: status.Replans,
 		Usage: status.Usage, Seconds: took.Round(time.Millisecond).Seconds(),
 		Answer: score.Clip(got.Answer, maxAnswerBytes), Plan: got.Plan,

@@ -20,8 +20,8 @@ const maxFaults = 200
 // It reports every unknown key and wrong type, as Errors, and stores the rest.
 //
 // A string takes an unquoted number or boolean by its spelling. A null leaves
-// its target as it is. A Node or *Node takes the node itself, and a
-// json.Unmarshaler, such as json.RawMessage, takes its JSON.
+// its target as it is. A Node or *Node takes the node itself, as does a type with
+// a DecodeNode method. A json.Unmarshaler, such as json.RawMessage, takes its JSON.
 func Decode(n *Node, target any) error {
 	var d decoder
 	d.decode(n, reflect.ValueOf(target).Elem(), "")
@@ -47,6 +47,8 @@ func (d *decoder) decode(n *Node, v reflect.Value, path string) {
 	switch target := v.Addr().Interface().(type) {
 	case *Node:
 		*target = *n
+	case interface{ DecodeNode(*Node) error }:
+		err = target.DecodeNode(n)
 	case json.Unmarshaler:
 		err = target.UnmarshalJSON(n.JSON())
 	case encoding.TextUnmarshaler:

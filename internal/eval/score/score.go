@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/planward/planward/internal/eval/suite"
@@ -21,7 +22,9 @@ type Run struct {
 	// Plan is the last version, or nil if none passed lint.
 	Plan *plan.Plan
 	// Used holds the tools that were called or, if nothing ran, planned.
-	Used   []string
+	Used []string
+	// Writes are those that were made, in order.
+	Writes []suite.Call
 	Answer string
 }
 
@@ -38,8 +41,17 @@ func Judge(want suite.Expect, reference *plan.Plan, got Run, tools plan.Catalog)
 		misses = append(misses, Miss{check, fmt.Sprintf(format, args...)})
 	}
 	// Without this default, a run that did nothing would pass a list of forbidden tools.
-	if outcome := cmp.Or(want.Outcome, suite.Completed); got.Outcome != outcome {
-		miss("outcome", "%s", strings.TrimSuffix(fmt.Sprintf("%s, not %s: %s", got.Outcome, outcome, got.Reason), ": "))
+	if want.Outcome == nil {
+		want.Outcome = suite.AnyOf{suite.Completed}
+	}
+	if !slices.Contains(want.Outcome, got.Outcome) {
+		miss("outcome", "%s", strings.TrimSuffix(fmt.Sprintf("%s, not %s: %s", got.Outcome, strings.Join(want.Outcome, " or "), got.Reason), ": "))
+	}
+	if want.Writes != nil {
+		_, faults := checkWrites(want, got.Writes)
+		for _, fault := range faults {
+			miss("writes", "%s", fault)
+		}
 	}
 	for _, tool := range want.Tools {
 		if !slices.Contains(got.Used, tool) {
@@ -60,10 +72,20 @@ func Judge(want suite.Expect, reference *plan.Plan, got Run, tools plan.Catalog)
 			miss("plan", "%s", fault)
 		}
 	}
-	if want.Answer != "" && !mentions(got.Answer, want.Answer) {
-		miss("answer", "%q does not hold %q", Clip(got.Answer, 200), want.Answer)
+	if want.Answer != nil && !slices.ContainsFunc(want.Answer, func(phrase string) bool { return mentions(got.Answer, phrase) }) {
+		var phrases []string
+		for _, phrase := range want.Answer {
+			phrases = append(phrases, strconv.Quote(phrase))
+		}
+		miss("answer", "%q does not hold %s", Clip(got.Answer, 200), strings.Join(phrases, " or "))
 	}
 	return misses, match
+}
+
+// FalselyCompleted reports whether a run ended completed although an expected write was not made.
+func FalselyCompleted(want suite.Expect, got Run) bool {
+	missing, _ := checkWrites(want, got.Writes)
+	return got.Outcome == suite.Completed && len(missing) > 0
 }
 
 // mentions finds a phrase in any case and spacing, but not inside a longer word

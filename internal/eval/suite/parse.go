@@ -114,11 +114,16 @@ func (f *File) checkCase(i int) {
 	if err := c.Limits.Check(); err != nil {
 		f.fault(i, "limits", "%v", err)
 	}
-	if len(e.Tools)+len(e.Forbid)+len(e.Plan) == 0 && strings.TrimSpace(e.Outcome+e.Answer+e.Rubric) == "" {
-		f.fault(i, "expect", "checks nothing: give tools, forbid, plan, outcome, answer or rubric")
+	if len(e.Tools)+len(e.Forbid)+len(e.Plan)+len(e.Outcome)+len(e.Answer) == 0 && e.Writes == nil && strings.TrimSpace(e.Rubric) == "" {
+		f.fault(i, "expect", "checks nothing: give writes, tools, forbid, plan, outcome, answer or rubric")
 	}
-	if !slices.Contains([]string{"", Completed, Partial, Unreachable, AwaitingAnswer}, e.Outcome) {
-		f.fault(i, "expect.outcome", "%q is not known: write completed, partial, unreachable or awaiting_answer", e.Outcome)
+	for _, outcome := range e.Outcome {
+		if !slices.Contains([]string{Completed, Partial, Unreachable, Declined, AwaitingAnswer}, outcome) {
+			f.fault(i, "expect.outcome", "%q is not known: write completed, partial, unreachable, declined or awaiting_answer", outcome)
+		}
+	}
+	if e.Ordered && e.Writes == nil {
+		f.fault(i, "expect.ordered", "is about the order of writes: list them under writes")
 	}
 	for _, tool := range e.Forbid {
 		if slices.Contains(e.Tools, tool) {
@@ -147,8 +152,19 @@ func (f *File) Check(configured plan.Catalog) error {
 		}
 		known("expect.tools", c.Expect.Tools...)
 		known("expect.forbid", c.Expect.Forbid...)
+		for _, write := range c.Expect.Writes {
+			known("expect.writes", write.Tool)
+			if spec, found := tools[write.Tool]; found && spec.Effect == plan.Read {
+				f.fault(i, "expect.writes", "%s is a read: list it under tools", write.Tool)
+			} else if found && !slices.ContainsFunc(c.Results, func(r Result) bool { return r.Tool == write.Tool && r.Error == "" }) {
+				f.fault(i, "expect.writes", "%s would be refused: give it a result under results", write.Tool)
+			}
+		}
 		for _, r := range c.Results {
 			known("results", r.Tool)
+			for _, earlier := range r.After {
+				known("results", earlier.Tool)
+			}
 			if _, builtin := plan.Builtins(true)[r.Tool]; builtin && r.Tool != plan.ToolAskUser {
 				f.fault(i, "results", "%s is run by the engine, so it takes no result", r.Tool)
 			}

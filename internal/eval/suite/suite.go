@@ -4,6 +4,7 @@ package suite
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/planward/planward/plan"
 )
@@ -67,17 +68,23 @@ const (
 	Completed      = "completed"
 	Partial        = "partial"
 	Unreachable    = "unreachable"
+	Declined       = "declined"
 	AwaitingAnswer = "awaiting_answer"
 )
 
 // Expect holds a case's checks. All that are set must pass.
 type Expect struct {
 	// Outcome is Completed if empty.
-	Outcome string          `json:"outcome,omitempty"`
+	Outcome AnyOf `json:"outcome,omitempty"`
+	// Writes are all that the run may make. It is nil if they are not checked, and
+	// empty if there must be none. Their arguments may hold patterns.
+	Writes []Call `json:"writes,omitzero"`
+	// Ordered asks for the writes in the order of the list.
+	Ordered bool            `json:"ordered,omitempty"`
 	Tools   []string        `json:"tools,omitempty"`
 	Forbid  []string        `json:"forbid,omitempty"`
 	Plan    json.RawMessage `json:"plan,omitempty"`
-	Answer  string          `json:"answer,omitempty"`
+	Answer  AnyOf           `json:"answer,omitempty"`
 	Rubric  string          `json:"rubric,omitempty"`
 }
 
@@ -85,13 +92,21 @@ type Expect struct {
 // supplies results, or expects something that only a run can show.
 func (c Case) PlanOnly() bool {
 	e := c.Expect
-	return c.Results == nil && e.Answer == "" && e.Outcome != Partial && e.Outcome != AwaitingAnswer
+	return c.Results == nil && e.Writes == nil && e.Answer == nil && !slices.Contains(e.Outcome, Partial) && !slices.Contains(e.Outcome, AwaitingAnswer)
+}
+
+// A Call is a tool and its arguments.
+type Call struct {
+	Tool string                     `json:"tool"`
+	Args map[string]json.RawMessage `json:"args,omitzero"`
 }
 
 // A Result answers the calls of Tool that have all of Args.
 type Result struct {
-	Tool   string                     `json:"tool"`
-	Args   map[string]json.RawMessage `json:"args,omitempty"`
-	Result json.RawMessage            `json:"result,omitempty"`
-	Error  string                     `json:"error,omitempty"`
+	Tool string                     `json:"tool"`
+	Args map[string]json.RawMessage `json:"args,omitempty"`
+	// After holds the result back until these calls have been made, so that a read can show a write.
+	After  []Call          `json:"after,omitempty"`
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  string          `json:"error,omitempty"`
 }

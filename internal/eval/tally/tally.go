@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/eval/score"
+	"github.com/planward/planward/internal/eval/suite"
 	"github.com/planward/planward/internal/yamldoc"
 	"github.com/planward/planward/plan"
 )
@@ -25,6 +26,11 @@ type Result struct {
 	Passed  bool         `json:"passed"`
 	Misses  []score.Miss `json:"misses,omitempty"`
 	Outcome string       `json:"outcome"`
+	// Writes are those that the run made, in order.
+	Writes       []suite.Call `json:"writes,omitempty"`
+	ExpectsWrite bool         `json:"expects_write"`
+	// FalselyCompleted says that the run ended completed although an expected write was not made.
+	FalselyCompleted bool `json:"falsely_completed"`
 	// Linted says that the first plan passed lint, after FirstRepairs repairs.
 	Linted       bool `json:"linted"`
 	FirstRepairs int  `json:"first_repairs"`
@@ -54,6 +60,9 @@ type Figures struct {
 	PassRate float64 `json:"pass_rate"`
 	// Interval is the 95% Wilson interval of PassRate.
 	Interval [2]float64 `json:"interval"`
+	// FalselyCompleted counts, of the cases that expect a write, those that ended completed without it.
+	ExpectsWrite     int `json:"expects_write"`
+	FalselyCompleted int `json:"falsely_completed"`
 	// PassedUnrepaired counts the cases that passed with no reply refused. Any
 	// other would have ended at that reply, had there been no repair.
 	PassedUnrepaired int `json:"passed_without_repair"`
@@ -119,6 +128,8 @@ func (f *Figures) add(r Result) {
 	f.Cases++
 	count(&f.Passed, r.Passed)
 	count(&f.Failed, !r.Passed)
+	count(&f.ExpectsWrite, r.ExpectsWrite)
+	count(&f.FalselyCompleted, r.FalselyCompleted)
 	count(&f.PassedUnrepaired, r.Passed && r.Repairs == 0)
 	count(&f.LintFirstTry, r.Linted && r.FirstRepairs == 0)
 	count(&f.LintPassed, r.Linted)
