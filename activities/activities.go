@@ -121,6 +121,8 @@ func (a *Activities) Register(w worker.Registry) {
 		wire.CallModel:   a.callModel,
 		wire.Inherit:     inherit,
 		wire.AwaitChild:  awaitChild,
+		wire.ReadEarlier: readEarlier,
+		wire.Compute:     verdict(a, a.compute),
 		wire.LoadSetup:   verdict(a, a.loadSetup),
 		wire.Check:       verdict(a, a.check),
 		wire.Prepare:     verdict(a, a.prepare),

@@ -12,6 +12,7 @@ import (
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/revision"
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
@@ -27,9 +28,10 @@ type checker struct {
 	wire.CheckInput
 	progress revision.Progress
 	verdict  wire.Verdict
-	source   *plan.Source
-	preset   *preset.Preset
-	run      preset.Run
+	// locate gives findings the lines of the text that was proposed.
+	locate func(plan.Findings) plan.Findings
+	preset *preset.Preset
+	run    preset.Run
 }
 
 // check reads a proposal, puts it after the steps that ran, lints it, and says
@@ -50,6 +52,7 @@ func (a *Activities) check(ctx context.Context, in wire.CheckInput) (out wire.Pa
 	for id, state := range c.progress {
 		c.run.Status[id] = state.Status
 	}
+	c.run.Script = a.scriptContext(ctx, c)
 	var proposal *plan.Plan
 	switch {
 	case !in.Reply.IsZero():
@@ -76,6 +79,25 @@ func (a *Activities) check(ctx context.Context, in wire.CheckInput) (out wire.Pa
 	return out, nil
 }
 
+func (a *Activities) scriptContext(ctx context.Context, c *checker) script.Context {
+	run := script.Context{Tools: c.Setup.Tools, MaxItems: cmp.Or(c.Setup.MaxItems, c.Setup.Limits.MaxToolCalls)}
+	if len(c.Current.Steps) == 0 {
+		return run
+	}
+	run.Earlier = &script.Earlier{
+		Plan: c.Current, Names: c.Script.Names, Steps: map[string]script.Started{},
+		Scope: plan.Scope{Vars: c.Current.Vars, StartedAt: c.StartedAt, Lookup: c.run.Result},
+		Args: func(id string) json.RawMessage {
+			args, _ := a.load(ctx, c.progress[id].Args) // The call then matches none, and the ledger still refuses a repeat.
+			return args
+		},
+	}
+	for id, state := range c.progress {
+		run.Earlier.Steps[id] = script.Started{Status: state.Status, Resumable: state.Resumable && !state.Passed, Stale: state.Stale}
+	}
+	return run
+}
+
 // fromModel returns nil if the reply holds no plan to lint.
 func (c *checker) fromModel(content string) *plan.Plan {
 	var decision planner.Decision
@@ -83,12 +105,13 @@ func (c *checker) fromModel(content string) *plan.Plan {
 	if c.preset.Parse != nil {
 		decision, faults = c.preset.Parse(content, c.run)
 	} else {
-		decision, faults = planner.Parse(content, c.Setup.Tools)
+		decision, faults = planner.Parse(content, c.run.Script)
 	}
 	if len(faults) == 0 {
 		faults = decision.Check(c.Task)
 	}
 	c.verdict = wire.Verdict{Decision: decision.Decision, Reason: decision.Reason, Query: clip(decision.Query, 500), Faults: faults}
+	c.verdict.Change = c.Change || script.IntentOf(decision.Script) == plan.IntentChange || decision.Plan != nil && decision.Plan.Intent == plan.IntentChange
 	switch {
 	case len(faults) > 0:
 	case decision.Decision == wire.DecisionKeep && c.Task == wire.TaskReplan:
@@ -97,7 +120,17 @@ func (c *checker) fromModel(content string) *plan.Plan {
 	case decision.Decision == wire.DecisionPlan:
 		p := decision.Plan
 		p.Goal, p.Vars = c.Goal, c.Current.Vars
-		if p.Claims == nil {
+		if c.preset.Parse == nil {
+			// Only a preset can check a map of files.
+			p.Files = nil
+		}
+		if c.verdict.Change && !c.preset.NoIntent {
+			p.Intent = plan.IntentChange
+		}
+		if program := decision.Program; program != nil {
+			c.verdict.Script, c.locate = wire.Script{Text: decision.Script, Names: program.Names}, program.Locate
+			revision.CarryClaims(c.Current, p, c.progress, c.Setup.Tools)
+		} else if p.Claims == nil {
 			p.Claims = c.Current.Claims
 		}
 		return p
@@ -106,8 +139,13 @@ func (c *checker) fromModel(content string) *plan.Plan {
 }
 
 func (c *checker) fromPerson() *plan.Plan {
-	p, source, err := parsePlan(c.Text, c.Setup.Tools)
-	if c.source = source; err == nil {
+	read, err := readPlan(c.Text, c.run.Script)
+	p := read.plan
+	if c.locate, c.verdict.Script = read.locate, read.script; err == nil {
+		if len(c.Current.Steps) > 0 && len(revision.WriteTools(p.Steps, c.Setup.Tools)) == 0 {
+			// A person may take every write out of a plan.
+			p.Intent = ""
+		}
 		if p.Vars == nil {
 			p.Vars = c.Current.Vars
 		}
@@ -148,6 +186,7 @@ func (c *checker) keepBound(vars map[string]plan.Var) map[string]plan.Var {
 
 func (c *checker) kept() *plan.Plan {
 	p := *c.Current
+	c.verdict.Script = c.Script
 	p.Steps = revision.Remaining(p.Steps, c.progress, c.Setup.Tools, c.Retry)
 	return &p
 }
@@ -188,7 +227,7 @@ func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *pl
 		findings = append(findings, more...)
 	}
 	if v.Faults, v.Warnings = findings.Errors(), findings.Warnings(); len(v.Faults) > 0 {
-		v.OverSteps = countSteps(next.Steps) > setup.Limits.MaxSteps
+		v.OverSteps = next.CountedSteps() > setup.Limits.MaxSteps
 		return nil
 	}
 	if v.Gaps = clipAll(draft.Gaps); draft.Diff != "" {
@@ -198,16 +237,9 @@ func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *pl
 	}
 	v.Plan, v.Digest, v.Frozen, v.Resumed = &next, next.Digest(), len(merged.Ran), merged.Resumed
 	v.Nodes, v.WriteTools, v.Estimate = plan.Analyze(&next, setup.Tools), revision.WriteTools(next.Steps, setup.Tools), plan.Measure(&next, lint)
+	v.OwnWords = c.Author == wire.AuthorModel && next.Answer != "" && !next.AnswerRestsOnCalls()
 	c.compare(&next)
 	return nil
-}
-
-func countSteps(steps []plan.Step) int {
-	n := len(steps)
-	for _, step := range steps {
-		n += len(step.Steps)
-	}
-	return n
 }
 
 // compare says how a version that passed lint stands to the earlier ones.
@@ -259,8 +291,8 @@ func (c *checker) bound(findings plan.Findings) plan.Findings {
 	for i := range findings {
 		findings[i].Message = clip(findings[i].Message, maxFaultBytes)
 	}
-	if c.source != nil {
-		return c.source.Locate(findings)
+	if c.locate != nil {
+		return c.locate(findings)
 	}
 	return findings
 }

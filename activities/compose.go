@@ -173,7 +173,8 @@ func (a *Activities) briefing(ctx context.Context, task string, b *wire.Briefing
 	out := planner.Briefing{
 		Task: task, Goal: b.Goal, Instructions: b.Setup.Instructions, Tools: b.Setup.Tools, Rules: b.Setup.Rules, Plan: b.Plan,
 		Failures: b.Failures, Edits: b.Edits, Feedback: b.Feedback, Limits: b.Setup.Limits, Used: b.Used, Replans: b.Replans,
-		Explore: b.Explore, Queries: b.Queries, Findings: b.Findings, LastRepair: b.LastRepair,
+		Explore: b.Explore, Queries: b.Queries, Findings: b.Findings,
+		StartedAt: b.StartedAt.Local(), Now: b.Now.Local(), Script: b.Script, After: b.After,
 	}
 	lazy := func(v wire.Value) func() (json.RawMessage, error) {
 		if v.IsZero() {
@@ -181,12 +182,19 @@ func (a *Activities) briefing(ctx context.Context, task string, b *wire.Briefing
 		}
 		return func() (json.RawMessage, error) { return a.load(ctx, v) }
 	}
+	started, results := map[string]plan.Status{}, map[string]wire.Value{}
 	for _, s := range b.Steps {
-		if s.Resumable && s.Status == plan.Running {
-			// A revision must list it again for it to go on, so it is shown as still to come.
-			continue
+		started[s.ID], results[s.ID] = s.Status, s.Result
+		// The calls of a loop that went well are in the loop's own result.
+		if !s.Member || s.Status.Broken() || s.Status == plan.Unknown {
+			out.Outcomes = append(out.Outcomes, planner.Outcome{
+				ID: s.ID, Tool: s.Tool, Status: s.Status, Error: s.Error, Args: lazy(s.Args), Result: lazy(s.Result), Items: lazy(s.Items),
+			})
 		}
-		out.Outcomes = append(out.Outcomes, planner.Outcome{ID: s.ID, Tool: s.Tool, Status: s.Status, Error: s.Error, Args: lazy(s.Args), Result: lazy(s.Result)})
+	}
+	if task == wire.TaskReview {
+		scope, _ := a.scope(ctx, wire.Scope{Values: results, StartedAt: b.StartedAt})
+		out.Calls = plan.Preview(b.Plan, b.Setup.Tools, started, scope)
 	}
 	if b.Draft.IsZero() {
 		return out, nil

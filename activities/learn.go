@@ -58,8 +58,8 @@ func (a *Activities) recall(ctx context.Context, goal string, saved *plan.Plan, 
 	var inHand []string
 	if saved != nil {
 		goal, inHand = saved.Goal, lessons.ToolsOf(saved.Steps)
-	} else {
-		inHand = planner.InHand(tools, goal)
+	} else if inHand, err = planner.InHand(tools, goal); err != nil {
+		a.log.Warn("the tools could not be searched for lessons", zap.Error(err))
 	}
 	picked, err := lessons.Pick(all, goal, inHand)
 	if err != nil {

@@ -32,13 +32,8 @@ func fault(field string, err error) (string, error) {
 func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wire.Prepared, err error) {
 	out.Step = in.Step
 	scope, _ := a.scope(ctx, in.Scope)
-	for _, when := range in.When {
-		if out.Skip, err = skipReason(scope, when); err != nil || out.Skip != "" {
-			if err != nil {
-				out.Fault, err = fault("when", err)
-			}
-			return out, err
-		}
+	if out.Skip, out.Fault, err = checkConditions(scope, in.When...); err != nil || out.Skip+out.Fault != "" {
+		return out, err
 	}
 	args, err := a.resolveArgs(ctx, scope, in)
 	if err != nil {
@@ -57,14 +52,39 @@ func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wir
 	return out, err
 }
 
-func skipReason(scope plan.Scope, when string) (string, error) {
-	if when == "" {
-		return "", nil
+// checkConditions says why a step is skipped, or why that cannot be told.
+func checkConditions(scope plan.Scope, conditions ...string) (skip, failure string, err error) {
+	for _, when := range conditions {
+		if when == "" {
+			continue
+		}
+		if holds, err := scope.Test(when); err != nil {
+			failure, err = fault("when", err)
+			return "", failure, err
+		} else if !holds {
+			return clip("when `"+when+"` is false", maxFaultBytes), "", nil
+		}
 	}
-	if holds, err := scope.Test(when); holds || err != nil {
-		return "", err
+	return "", "", nil
+}
+
+// compute works out a step that makes no call.
+func (a *Activities) compute(ctx context.Context, in wire.ComputeInput) (out wire.Computed, err error) {
+	out.Step = in.Step
+	scope, _ := a.scope(ctx, in.Scope)
+	if out.Skip, out.Fault, err = checkConditions(scope, in.When...); err != nil || out.Skip+out.Fault != "" {
+		return out, err
 	}
-	return clip("when `"+when+"` is false", maxFaultBytes), nil
+	result, err := scope.Expand(in.Formula)
+	if err != nil {
+		out.Fault, err = fault("", err)
+		return out, err
+	}
+	if out.Result, err = a.keep(ctx, result); err == nil && in.InWords {
+		out.Text, err = a.asText(ctx, wire.Inline(result))
+		out.Text = clip(out.Text, maxFaultBytes)
+	}
+	return out, err
 }
 
 func (a *Activities) resolveArgs(ctx context.Context, scope plan.Scope, in wire.PrepareInput) (json.RawMessage, error) {
@@ -120,12 +140,8 @@ func (a *Activities) judge(ctx context.Context, in wire.JudgeInput) (out wire.Ju
 func (a *Activities) listItems(ctx context.Context, in wire.ListInput) (out wire.Items, err error) {
 	out.Step = in.Step
 	scope, _ := a.scope(ctx, in.Scope)
-	if out.Skip, err = skipReason(scope, in.When); err != nil {
-		out.Fault, err = fault("when", err)
+	if out.Skip, out.Fault, err = checkConditions(scope, in.When); err != nil || out.Skip+out.Fault != "" {
 		return out, err
-	}
-	if out.Skip != "" {
-		return out, nil
 	}
 	list, err := scope.Eval(in.ForEach)
 	var items []json.RawMessage
@@ -134,7 +150,7 @@ func (a *Activities) listItems(ctx context.Context, in wire.ListInput) (out wire
 	case json.Unmarshal(list, &items) != nil || items == nil:
 		err = errors.New("it gives " + clip(string(list), 100) + ", which is not a list")
 	case len(items) > in.MaxItems:
-		err = fmt.Errorf("it gives %d items, more than max_items (%d); none was run", len(items), in.MaxItems)
+		err = fmt.Errorf("it gives %d items, more than max_items (%d), which for a script is max_tool_calls; none was run", len(items), in.MaxItems)
 	}
 	if err != nil {
 		out.Fault, err = fault("for_each", err)

@@ -68,6 +68,26 @@ func inherit(ctx context.Context, in wire.InheritInput) (json.RawMessage, error)
 	return state, err
 }
 
+// readEarlier asks the last run with a workflow id for its summary.
+func readEarlier(ctx context.Context, id string) (earlier wire.Earlier, err error) {
+	ctx, stop := heartbeat(ctx)
+	defer stop()
+	if id == activity.GetInfo(ctx).WorkflowExecution.ID {
+		return earlier, refuse("a run cannot follow on from itself: give the new run another id")
+	}
+	answer, err := activity.GetClient(ctx).QueryWorkflow(ctx, id, "", wire.QuerySummary)
+	switch {
+	case errors.As(err, new(*serviceerror.NotFound)):
+		return earlier, refuse("there is no run %q to follow on from: `planward list` shows the runs", clip(id, 100))
+	case errors.As(err, new(*serviceerror.QueryFailed)):
+		return earlier, refuse("the run %q cannot be followed on from: %v", clip(id, 100), err)
+	case err != nil:
+		return earlier, fmt.Errorf("read the run %s, which needs a worker on its task queue: %w", id, err)
+	}
+	err = answer.Get(&earlier)
+	return earlier, err
+}
+
 // lastToRun describes an execution or, if that was a resume or an undo that was
 // refused, the one that it named.
 func lastToRun(ctx context.Context, c client.Client, id, runID string) (*workflowpb.WorkflowExecutionInfo, error) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
@@ -26,9 +27,13 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 	if in.ToolsOnly {
 		return out, nil
 	}
-	saved := in.Saved
+	saved, asked := in.Saved, withDefaults(in.Limits, c.Limits, p.Limits)
+	unfitted, _ := plan.ResolveLimits(c.Limits, asked, nil, nil)
+	s.MaxItems = unfitted.MaxToolCalls
 	if in.Plan != nil {
-		if saved, _, err = parsePlan(in.Plan, s.Tools); err != nil {
+		read, err := readPlan(in.Plan, script.Context{Tools: s.Tools, MaxItems: s.MaxItems})
+		// A script that revises a run may use its results, so only the check that knows them can refuse it.
+		if saved = cmp.Or(read.plan, saved); err != nil && (read.script.Text == "" || !in.Resumes) {
 			return out, fmt.Errorf("the plan cannot be read:\n%w", err)
 		}
 	}
@@ -48,7 +53,7 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 	if in.DefaultLimits {
 		toFit = nil
 	}
-	s.Limits, s.Notes = plan.ResolveLimits(c.Limits, withDefaults(in.Limits, c.Limits, p.Limits), toFit, s.Tools)
+	s.Limits, s.Notes = plan.ResolveLimits(c.Limits, asked, toFit, s.Tools)
 	if p.Opening != nil && in.Goal != "" && saved == nil {
 		if opening := p.Opening(in.Goal); opening != nil {
 			s.Opening = marshal(opening)
@@ -89,13 +94,30 @@ func (a *Activities) checkRequest(in wire.SetupInput, review plan.Review) error 
 	return in.Limits.Check()
 }
 
-// parsePlan reads a plan from a payload: an object, or a string of YAML.
-func parsePlan(data json.RawMessage, tools plan.Catalog) (*plan.Plan, *plan.Source, error) {
+// A givenPlan is one that a person or a program gave, with the way back to its text.
+type givenPlan struct {
+	plan   *plan.Plan
+	script wire.Script
+	// locate is nil if the plan has no lines.
+	locate func(plan.Findings) plan.Findings
+}
+
+// readPlan reads a plan from a payload: an object, a string of YAML, or {"script": "…"}.
+func readPlan(data json.RawMessage, run script.Context) (given givenPlan, err error) {
 	var text string
-	if json.Unmarshal(data, &text) == nil {
-		return plan.Parse([]byte(text), tools)
+	var fields map[string]string
+	switch {
+	case json.Unmarshal(data, &text) == nil:
+		var source *plan.Source
+		given.plan, source, err = plan.Parse([]byte(text), run.Tools)
+		given.locate = source.Locate
+	case json.Unmarshal(data, &fields) == nil && len(fields) == 1 && fields["script"] != "":
+		var program script.Program
+		program, err = script.CompileFile(fields["script"], run)
+		given = givenPlan{program.Plan, wire.Script{Text: fields["script"], Names: program.Names}, program.Locate}
+	default:
+		// The lines of a payload are not those of any file.
+		given.plan, _, err = plan.Parse(data, run.Tools)
 	}
-	// The lines of a payload are not those of any file.
-	p, _, err := plan.Parse(data, tools)
-	return p, nil, err
+	return given, err
 }

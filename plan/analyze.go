@@ -11,11 +11,14 @@ type Node struct {
 	// Write is true if the step, or any step of its body, is a write.
 	Write bool `json:"write,omitempty"`
 	// Barrier is true if it keeps its place in the list: a write, or a body with a write, that is
-	// not independent.
+	// not independent, or a step that may end the run.
 	Barrier bool `json:"barrier,omitempty"`
 	// Uses lists, sorted, the steps that it refers to or needs, itself excepted. For a for_each step
 	// this includes the outer steps that its body uses. For a body step it holds siblings and outer steps.
 	Uses []string `json:"uses,omitempty"`
+	// Optional lists those of Uses whose being skipped does not skip this step: the
+	// ones that only a value names. They read as null.
+	Optional []string `json:"optional,omitempty"`
 	// Checks lists the steps that Require names.
 	Checks []string `json:"checks,omitempty"`
 	// Inputs lists the steps whose values flow into Args (through `item` too: those that ForEach names).
@@ -41,15 +44,18 @@ func Analyze(p *Plan, tools Catalog) []Node {
 		siblings := indexSteps(step.Steps)
 		source, when := namesIn(step.ForEach), namesIn(step.When)
 		loop := Node{Uses: slices.Concat(step.Needs, source, when), PerItem: slices.Contains(when, nameItem)}
+		firm := slices.Clone(loop.Uses)
 		for _, inner := range body {
 			inner.Independent = inner.Independent || step.Independent
 			node := analyzeCall(inner, tools, source).within(inner.ID, outer, siblings)
 			loop.Write, loop.Barrier = loop.Write || node.Write, loop.Barrier || node.Barrier
 			loop.Uses = append(loop.Uses, node.Uses...)
+			firm = append(firm, without(node.Uses, node.Optional)...)
 			loop.Checks = append(loop.Checks, node.Checks...)
 			loop.Inputs = append(loop.Inputs, node.Inputs...)
 			loop.Body = append(loop.Body, node)
 		}
+		loop.Optional = without(loop.Uses, firm)
 		nodes[i] = loop.within(step.ID, outer)
 	}
 	return nodes
@@ -58,8 +64,14 @@ func Analyze(p *Plan, tools Catalog) []Node {
 // analyzeCall lists names, which may not all be steps. source holds those behind `item`.
 func analyzeCall(step Step, tools Catalog, source []string) Node {
 	node := Node{Write: tools.writes(step.Tool), Checks: namesIn(step.Require), Inputs: namesOf(expressionsIn(step.Template())...)}
-	node.Barrier = node.Write && !step.Independent
-	node.Uses = slices.Concat(step.Needs, node.Checks, node.Inputs, namesIn(step.When), namesIn(step.Expect))
+	if step.Computed() {
+		node = Node{Inputs: namesOf(expressionsIn(step.Formula())...)}
+	}
+	node.Barrier = node.Write && !step.Independent || step.End != ""
+	conditions := slices.Concat(step.Needs, node.Checks, namesIn(step.When), namesIn(step.Expect))
+	if node.Uses = slices.Concat(conditions, node.Inputs); step.Value != "" {
+		node.Optional = without(node.Inputs, conditions)
+	}
 	if slices.Contains(node.Inputs, nameItem) {
 		node.Inputs = append(node.Inputs, source...)
 	}
@@ -70,7 +82,18 @@ func analyzeCall(step Step, tools Catalog, source []string) Node {
 // within keeps the names that are steps of the scopes, other than self.
 func (n Node) within(self string, scopes ...map[string]int) Node {
 	n.Uses, n.Checks, n.Inputs = stepsAmong(n.Uses, self, scopes...), stepsAmong(n.Checks, self, scopes...), stepsAmong(n.Inputs, self, scopes...)
+	n.Optional = stepsAmong(n.Optional, self, scopes...)
 	return n
+}
+
+// SkippedWith returns the steps whose being skipped skips this one.
+func (n Node) SkippedWith() []string { return without(n.Uses, n.Optional) }
+
+func without(names, others []string) []string {
+	if len(others) == 0 {
+		return names
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
 func stepsAmong(names []string, self string, scopes ...map[string]int) []string {
@@ -90,6 +113,21 @@ func stepsAmong(names []string, self string, scopes ...map[string]int) []string 
 func (p *Plan) AnswerUses() []string {
 	t, _ := parseTemplate(p.Answer)
 	return stepsAmong(namesOf(t.expressions()...), "", indexSteps(p.Steps))
+}
+
+// AnswerRestsOnCalls reports whether the answer uses the result of a call, directly or through values.
+func (p *Plan) AnswerRestsOnCalls() bool {
+	index, seen := indexSteps(p.Steps), map[string]bool{}
+	var restsOnCall func(id string) bool
+	restsOnCall = func(id string) bool {
+		i, ok := index[id]
+		if !ok || seen[id] {
+			return false
+		}
+		seen[id] = true
+		return !p.Steps[i].Computed() || slices.ContainsFunc(namesIn(p.Steps[i].Value), restsOnCall)
+	}
+	return slices.ContainsFunc(p.AnswerUses(), restsOnCall)
 }
 
 // indexSteps maps each id to the first step that has it.
@@ -148,10 +186,10 @@ func guards(steps []Step, nodes []Node, ran map[string]Status) map[string]string
 			}
 			continue
 		}
-		mark(step, nodes[i].Uses, "")
+		mark(step, nodes[i].SkippedWith(), "")
 		if step.Tool == "" {
 			for j, inner := range step.Body() {
-				mark(inner, nodes[i].Body[j].Uses, marks[step.ID])
+				mark(inner, nodes[i].Body[j].SkippedWith(), marks[step.ID])
 			}
 		}
 	}

@@ -74,22 +74,22 @@ func (p partial) checkBuiltin(name string) []fault {
 	return faults
 }
 
-// outputShape returns the shape of one call's result.
-func (c Catalog) outputShape(step Step) *shape {
+// OutputShape returns the shape of one call's result.
+func (c Catalog) OutputShape(step Step) *Shape {
 	if step.Tool != ToolLLM && step.Tool != ToolAgent {
-		return shapeOf(c[step.Tool].Output)
+		return ShapeOf(c[step.Tool].Output)
 	}
-	output := shape{types: []string{"object"}, fields: map[string]*shape{"text": {types: []string{"string"}}}}
+	output := Shape{types: []string{"object"}, fields: map[string]*Shape{"text": {types: []string{"string"}}}}
 	if args, _ := decodeArgs(step.Template()); args["schema"] != nil {
 		schema := appendJSON(nil, args["schema"])
-		described := shapeOf(schema)
+		described := ShapeOf(schema)
 		if described == nil || len(described.fields) == 0 || len(expressionsIn(schema)) > 0 {
 			return nil
 		}
 		output.fields, output.open = maps.Clone(described.fields), described.open
 	}
 	if step.Tool == ToolAgent {
-		output.fields["calls"] = &shape{types: []string{"array"}}
+		output.fields["calls"] = &Shape{types: []string{"array"}}
 	}
 	return &output
 }

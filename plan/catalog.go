@@ -92,7 +92,7 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 	}
 	report("input", compileSchema(tool.Input).err)
 	report("output", compileSchema(tool.Output).err)
-	if !shapeOf(tool.Input).may("object") {
+	if !ShapeOf(tool.Input).may("object") {
 		report("input", errors.New("must describe an object, as arguments have names"))
 	}
 	if r := tool.Reconcile; r != nil {
@@ -121,7 +121,7 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 func (x *expression) checkResult(of Tool) error {
 	for _, r := range x.refs {
 		if r.name == nameResult {
-			if _, err := shapeOf(of.Output).follow(r); err != nil {
+			if _, err := ShapeOf(of.Output).follow(r); err != nil {
 				return err
 			}
 		}

@@ -14,7 +14,7 @@ import (
 type Change struct {
 	// Op is "add", "remove", "change" or "move".
 	Op string `json:"op"`
-	// Kind is "step", "claim", "var", "file", "gap", "answer", "open" or "goal".
+	// Kind is "step", "claim", "var", "file", "gap", "answer", "open", "intent" or "goal".
 	Kind   string        `json:"kind"`
 	ID     string        `json:"id,omitempty"`
 	Tool   string        `json:"tool,omitempty"`
@@ -59,7 +59,7 @@ func (c Change) String() string {
 func Diff(before, after *Plan) []Change {
 	a, b := entriesOf(before), entriesOf(after)
 	var changes []Change
-	for _, kind := range []string{"goal", "var", "claim", "file", "gap", "step", "open", "answer"} {
+	for _, kind := range []string{"goal", "intent", "var", "claim", "file", "gap", "step", "open", "answer"} {
 		changes = append(changes, diffEntries(kind, a[kind], b[kind])...)
 	}
 	return changes
@@ -79,7 +79,7 @@ func entriesOf(p *Plan) map[string][]entry {
 	add := func(kind, id, tool string, fields map[string]json.RawMessage) {
 		entries[kind] = append(entries[kind], entry{id, tool, fields})
 	}
-	for kind, text := range map[string]string{"goal": p.Goal, "answer": p.Answer} {
+	for kind, text := range map[string]string{"goal": p.Goal, "intent": string(p.Intent), "answer": p.Answer} {
 		if text != "" {
 			add(kind, "", "", map[string]json.RawMessage{kind: appendString(nil, text)})
 		}

@@ -32,6 +32,8 @@ const (
 	usualAgentTurns = 3
 	agentTurnCalls  = 4
 	usualChildCalls = 5
+	// usualItems is the length of a list that only the run's limits bound.
+	usualItems = 10
 	// reconcileReads are one read at once, and one when the write has had time to settle.
 	reconcileReads = 2
 	// plannerTries are a reply and two repairs.
@@ -131,13 +133,19 @@ func (s *survey) need() need {
 		if _, frozen := s.Ran[step.ID]; frozen {
 			continue
 		}
-		body, nodes, sure, most := []Step{step}, s.nodes[i:i+1], 1.0, 1.0
+		body, nodes, sure, usual, most := []Step{step}, s.nodes[i:i+1], 1.0, 1.0, 1.0
 		if step.ForEach != "" {
 			body, nodes = step.Body(), s.nodes[i].Body
 			most = float64(max(step.MaxItems, 0))
-			sure = min(float64(len(s.itemsOf(step))), most)
+			sure, usual = min(float64(len(s.itemsOf(step))), most), most
+			if step.MaxItems == s.Limits.MaxToolCalls {
+				usual = max(sure, min(most, usualItems))
+			}
 		}
 		for j, call := range body {
+			if call.Computed() {
+				continue
+			}
 			one, times := s.callNeed(call, nodes[j]), sure
 			if !nodes[j].Write && !isBuiltin(call.Tool) && !s.Tools[call.Tool].NoCache {
 				// Equal reads may be made once.
@@ -153,12 +161,12 @@ func (s *survey) need() need {
 				times = 0
 			}
 			total.least.add(one.least, times)
-			total.expected.add(one.expected, most)
+			total.expected.add(one.expected, usual)
 			total.greatest.add(one.greatest, most)
 			total.writes += one.writes * most
 			total.unbounded = total.unbounded || one.unbounded
 		}
-		reviews.add(body, nodes, most)
+		reviews.add(body, nodes, usual)
 	}
 	tokens := s.plannerTokens()
 	switch s.Review {
@@ -261,14 +269,20 @@ type reviewCount struct {
 }
 
 func (r *reviewCount) add(body []Step, nodes []Node, items float64) {
-	r.calls += items * float64(len(body))
+	for _, step := range body {
+		if !step.Computed() {
+			r.calls += items
+		}
+	}
 	// The first item follows other steps. Every later one follows an item.
 	for _, times := range []float64{min(items, 1), max(items-1, 0)} {
 		for i, step := range body {
 			if nodes[i].Write && r.unseen {
 				r.beforeWrites += times
 			}
-			r.unseen = !nodes[i].Write || step.Expect == ""
+			if !step.Computed() {
+				r.unseen = !nodes[i].Write || step.Expect == ""
+			}
 		}
 	}
 }

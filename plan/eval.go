@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
@@ -113,8 +114,13 @@ func (e *evaluator) member(operand ast.Expr, key ref.Val, optional bool) ref.Val
 			value, _ = from.Find(key)
 		}
 	case traits.Lister:
-		if i, ok := asInt(key).(types.Int); ok && i >= 0 && int(i) < length(from) {
-			value = from.Get(i)
+		if i, ok := position(key, length(from)); ok {
+			value = from.Get(types.Int(i))
+		}
+	case types.String:
+		e.weigh(from)
+		if i, ok := position(key, utf8.RuneCountInString(string(from))); ok {
+			value = types.String([]rune(from)[i])
 		}
 	}
 	switch {
@@ -126,6 +132,15 @@ func (e *evaluator) member(operand ast.Expr, key ref.Val, optional bool) ref.Val
 		return types.OptionalOf(value)
 	}
 	return value
+}
+
+// position reads an index into so many elements. A negative one counts from the end.
+func position(key ref.Val, size int) (int, bool) {
+	i, ok := asInt(key).(types.Int)
+	if i < 0 {
+		i += types.Int(size)
+	}
+	return int(i), ok && i >= 0 && int(i) < size
 }
 
 func isKey(value ref.Val) bool {

@@ -36,6 +36,9 @@ var celLanguage = sync.OnceValue(func() dialect {
 		ext.Strings(), ext.Lists(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(),
 	))
 	known := map[string]*functions.Overload{"sum": nil}
+	for name := range pythonFunctions {
+		known[name] = nil
+	}
 	for name, declared := range env.Functions() {
 		known[name] = nil
 		for _, binding := range must(declared.Bindings()) {
@@ -181,12 +184,11 @@ func syntaxHint(source string, fault *cel.Error) string {
 
 func functionHint(name string) string {
 	usual := map[string]string{
-		"len": "size", "length": "size", "count": "size", "includes": "contains", "str": "string", "toString": "string",
-		"float": "double", "lower": "lowerAscii", "toLowerCase": "lowerAscii", "upper": "upperAscii", "toUpperCase": "upperAscii",
-		"min": "math.least", "max": "math.greatest", "abs": "math.abs", "round": "math.round", "floor": "math.floor", "ceil": "math.ceil",
+		"len": "size", "length": "size", "count": "size", "includes": "contains", "toString": "string",
+		"toLowerCase": "lower", "toUpperCase": "upper", "floor": "math.floor", "ceil": "math.ceil",
 		"now": "run.started_at", "any": "list.exists(x, condition)", "some": "list.exists(x, condition)", "every": "list.all(x, condition)",
 		"exists": "has(step.field) or list.exists(x, condition)", "map": "list.map(x, value)", "filter": "list.filter(x, condition)",
-		"keys": "object.map(key, key)", "isEmpty": "size(x) == 0",
+		"isEmpty": "size(x) == 0",
 	}
 	if instead, ok := usual[name]; ok {
 		return ": use " + instead

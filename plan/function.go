@@ -92,6 +92,9 @@ func (e *evaluator) apply(name string, args []ref.Val) ref.Val {
 	if value := dispatch(name, args); value != nil {
 		return value
 	}
+	if value := e.applyPython(name, args); value != nil {
+		return value
+	}
 	for _, respell := range []func(ref.Val) ref.Val{asInt, asDouble} {
 		respelled := slices.Clone(args)
 		for i, arg := range args {
@@ -232,6 +235,9 @@ func elements(list traits.Lister) []ref.Val {
 func sum(list traits.Lister) ref.Val {
 	var total ref.Val = types.IntZero
 	for _, item := range elements(list) {
+		if types.IsBool(item) {
+			item = toInt(item)
+		}
 		if !isNumber(item) {
 			return types.NewErr("sum takes a list of numbers, and this one holds %s", describe(item))
 		}

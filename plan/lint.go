@@ -40,7 +40,7 @@ func Lint(p *Plan, c Context) Findings {
 		return findings
 	}
 	l := &linter{
-		survey: newSurvey(p, c), parents: map[string]string{}, shapes: map[string]*shape{},
+		survey: newSurvey(p, c), parents: map[string]string{}, shapes: map[string]*Shape{},
 		writes: map[string][]*site{}, reported: map[Finding]bool{}, itemChecks: maxItemChecks,
 	}
 	l.names()
@@ -50,6 +50,7 @@ func Lint(p *Plan, c Context) Findings {
 		}
 	}
 	l.answer()
+	l.intent()
 	l.claims()
 	l.files()
 	l.order()
@@ -61,7 +62,7 @@ type linter struct {
 	*survey
 	// parents maps the id of each body step to that of its for_each step.
 	parents map[string]string
-	shapes  map[string]*shape
+	shapes  map[string]*Shape
 	// writes holds the writes seen so far, by the hash of their call.
 	writes     map[string][]*site
 	itemChecks int
@@ -82,7 +83,7 @@ type site struct {
 type loop struct {
 	Step
 	siblings map[string]int
-	item     *shape
+	item     *Shape
 	// items is the list, if it is known already.
 	items []any
 }
@@ -115,6 +116,9 @@ var (
 		for function if import let loop package namespace return var void while __result__`)
 )
 
+// Reserved reports whether a name cannot be a step's id.
+func Reserved(name string) bool { return slices.Contains(reservedNames, name) }
+
 // asIdentifier suggests a valid name in place of one that is not.
 func asIdentifier(name, prefix string) string {
 	name = strings.Trim(notIdentifier.ReplaceAllString(clip(name), "_"), "_")
@@ -135,7 +139,7 @@ func (l *linter) names() {
 			l.fail(label, "id", "is longer than the limit of %d characters", maxIDBytes)
 		case !identifier.MatchString(id):
 			l.fail(label, "id", "may hold only letters, digits and _, and cannot start with a digit: write %s", asIdentifier(id, "step"))
-		case slices.Contains(reservedNames, id):
+		case Reserved(id):
 			l.fail(label, "id", "%q is a reserved word: write %s_step", id, id)
 		case seen[id] && l.Ran[id] != "":
 			l.fail(label, "id", "belongs to a step that already ran: leave that step out, or give the new one another id")
@@ -173,6 +177,25 @@ func (l *linter) answer() {
 				}
 			}
 		}
+	}
+}
+
+// intent holds the plan to what it says of its goal.
+func (l *linter) intent() {
+	writes := slices.IndexFunc(l.nodes, func(n Node) bool { return n.Write })
+	switch l.plan.Intent {
+	case "":
+	case IntentQuestion:
+		if writes >= 0 {
+			l.fail(l.plan.Steps[writes].ID, "", "this is a write, but the goal is marked as a question: leave it out, or mark the goal as a change")
+		}
+	case IntentChange:
+		explained := len(l.plan.Gaps) > 0 || slices.ContainsFunc(l.plan.Steps, func(s Step) bool { return s.End != "" || s.Gap != "" })
+		if writes < 0 && !l.plan.Open && !explained && len(l.Written) == 0 {
+			l.fail("", "intent", "the goal asks for a change, but no write tool is called, and an answer changes nothing: call the tool that makes the change, or remove intent")
+		}
+	default:
+		l.fail("", "intent", "is %q: use change or question", clip(string(l.plan.Intent)))
 	}
 }
 
@@ -226,7 +249,7 @@ func (l *linter) limits() {
 	if l.Limits == (Limits{}) {
 		return
 	}
-	if n := countSteps(l.plan.Steps); n > l.Limits.MaxSteps {
+	if n := l.plan.CountedSteps(); n > l.Limits.MaxSteps {
 		l.fail("", "steps", "the plan has %d steps, above max_steps (%d): use fewer, or for_each for calls that repeat", n, l.Limits.MaxSteps)
 	}
 	need, left := l.need(), l.left()

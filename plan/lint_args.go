@@ -170,7 +170,7 @@ func (l *linter) repeated(at *site, call partial, usesItem bool, which string) {
 
 // unlisted warns of arguments that the schema allows only because it does not forbid them.
 func (l *linter) unlisted(at *site, tool Tool, written map[string]any, faults []fault) {
-	input := shapeOf(tool.Input)
+	input := ShapeOf(tool.Input)
 	for _, name := range sortedKeys(written) {
 		if l.warnings < maxFindings && input.lacks(name) && !slices.ContainsFunc(faults, func(f fault) bool { return hasPrefix(f.path, []string{name}) }) {
 			l.warn(at.label, "args."+name, "%s does not list this argument%s", tool.Name, suggest(name, "arguments", sortedKeys(input.fields)))

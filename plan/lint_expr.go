@@ -41,7 +41,7 @@ func (l *linter) bare(at *site, field string, x *expression) bool {
 
 // typesOf returns the types that a sound expression may have, or none if it may
 // have any, and its shape if it is a plain reference.
-func (l *linter) typesOf(at *site, x *expression) ([]string, *shape) {
+func (l *linter) typesOf(at *site, x *expression) ([]string, *Shape) {
 	if kind := x.kind(); kind != "" {
 		return []string{kind}, nil
 	}
@@ -141,7 +141,7 @@ func (l *linter) name(at *site, field string, r reference) bool {
 		if usable, ok := l.target(at, field, r.name); ok || r.isType() {
 			return usable || !ok
 		}
-		if own := l.Tools.outputShape(at.Step); field == "expect" && own != nil && own.fields[r.name] != nil {
+		if own := l.Tools.OutputShape(at.Step); field == "expect" && own != nil && own.fields[r.name] != nil {
 			l.fail(at.label, field, "unknown name %q: write result.%s", r.name, r.name)
 		} else {
 			l.unknownStep(at, field, r.name)
@@ -170,7 +170,7 @@ func (l *linter) target(at *site, field, id string) (usable, exists bool) {
 	case ok && status == Failed && l.plan.Steps[i].ForEach == "":
 		l.fail(at.label, field, "step %s failed and has no result: do without it, or add a step with a new id that tries again", id)
 		return false, true
-	case ok && status == Skipped && field != "answer":
+	case ok && status == Skipped && field != "answer" && field != "value":
 		l.warn(at.label, field, "step %s was skipped, so this step will be skipped too", id)
 	}
 	return ok, ok
@@ -206,40 +206,45 @@ func (l *linter) unknownStep(at *site, field, id string) {
 	l.fail(at.label, field, "unknown step %q%s", clip(id), suggest(id, "other steps", known))
 }
 
-var runShape = &shape{types: []string{"object"}, fields: map[string]*shape{fieldStartedAt: {types: []string{"timestamp"}}}}
+var runShape = &Shape{types: []string{"object"}, fields: map[string]*Shape{fieldStartedAt: {types: []string{"timestamp"}}}}
 
-func (l *linter) shapeOfName(at *site, name string) *shape {
+func (l *linter) shapeOfName(at *site, name string) *Shape {
 	switch {
 	case name == nameRun:
 		return runShape
 	case name == nameResult:
-		return l.Tools.outputShape(at.Step)
+		return l.Tools.OutputShape(at.Step)
 	case at.loop != nil && name == nameItem:
 		return at.loop.item
 	case at.loop != nil:
 		if i, ok := at.loop.siblings[name]; ok {
-			return l.Tools.outputShape(at.loop.Steps[i])
+			return l.Tools.OutputShape(at.loop.Steps[i])
 		}
 	}
 	s, cached := l.shapes[name]
 	// A result that exists may hold more than its schema says, and speaks for itself.
 	if i, ok := l.index[name]; ok && !cached && !l.settled(reference{name: name}) {
+		l.shapes[name] = nil // Ends the walk if values name each other in a cycle.
 		s = l.resultShape(l.plan.Steps[i])
 		l.shapes[name] = s
 	}
 	return s
 }
 
-func (l *linter) resultShape(step Step) *shape {
-	if step.ForEach == "" {
-		return l.Tools.outputShape(step)
+func (l *linter) resultShape(step Step) *Shape {
+	if x := compile(step.Value); x.err == nil {
+		_, s := l.typesOf(&site{}, x)
+		return s
 	}
-	each := l.Tools.outputShape(step)
+	if step.ForEach == "" {
+		return l.Tools.OutputShape(step)
+	}
+	each := l.Tools.OutputShape(step)
 	if step.Tool == "" {
-		each = &shape{types: []string{"object"}, fields: map[string]*shape{}}
+		each = &Shape{types: []string{"object"}, fields: map[string]*Shape{}}
 		for _, inner := range step.Steps {
-			each.fields[inner.ID] = l.Tools.outputShape(inner)
+			each.fields[inner.ID] = l.Tools.OutputShape(inner)
 		}
 	}
-	return &shape{types: []string{"array"}, items: each}
+	return &Shape{types: []string{"array"}, items: each}
 }

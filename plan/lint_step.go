@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -11,6 +12,10 @@ func (l *linter) step(step Step, index int) {
 	at := &site{Step: step, label: stepLabel(step.ID, index)}
 	l.needs(at)
 	l.supports(at, l.nodes[index])
+	if step.Computed() {
+		l.computed(at)
+		return
+	}
 	if step.ForEach != "" {
 		l.forEach(at)
 		return
@@ -94,8 +99,70 @@ func (l *linter) bodyStep(at *site) {
 		l.fail(at.label, "supports", "belongs on the for_each step, %s", at.loop.ID)
 	}
 	l.needs(at)
+	if at.Computed() {
+		l.computed(at)
+		return
+	}
 	l.condition(at, "when", at.When)
 	l.call(at)
+}
+
+// computed checks a step that makes no call.
+func (l *linter) computed(at *site) {
+	kind := at.Kind()
+	switch {
+	case kind == "value" && at.Gap != "" || kind != "end" && at.End != "" || at.Tool != "" || at.ForEach != "" || len(at.Steps) > 0:
+		l.fail(at.label, "", "a step has only one of tool, steps, value, gap and end, and only the first two take for_each")
+		return
+	case !noArgs(at.Args) || len(at.Verbatim) > 0 || at.Require != "" || at.Poll != nil || at.Repeat || at.Independent || at.MaxItems != 0 || len(at.Supports) > 0:
+		l.fail(at.label, kind, "this step makes no call, so it takes no args, verbatim, require, poll, repeat, independent, max_items or supports")
+	case kind != "value" && at.Expect != "":
+		l.fail(at.label, "expect", "a step with %s has no result to check", kind)
+	case kind != "end" && at.Reason != "":
+		l.fail(at.label, "reason", "belongs only to a step with end")
+	}
+	l.condition(at, "when", at.When)
+	switch kind {
+	case "value":
+		l.bare(at, "value", compile(at.Value))
+		l.condition(at, "expect", at.Expect)
+	case "gap":
+		l.template(at, "gap", at.Gap)
+	default:
+		if at.End != EndDeclined && at.End != EndUnreachable {
+			l.fail(at.label, "end", "is %q: use declined or unreachable", clip(at.End))
+		}
+		if at.loop != nil {
+			l.fail(at.label, "end", "cannot be in a loop: put it above or below %s", at.loop.ID)
+		}
+		if strings.TrimSpace(at.Reason) == "" {
+			l.fail(at.label, "reason", "is required: say why the run ends")
+		}
+		l.template(at, "reason", at.Reason)
+	}
+}
+
+// requirement checks that a require names what can be read again.
+func (l *linter) requirement(at *site) {
+	l.condition(at, "require", at.Require)
+	for _, name := range namesIn(at.Require) {
+		if step, ok := l.stepNamed(at, name); ok && step.Value != "" {
+			l.fail(at.label, "require", "%s is a value, which is not worked out again: name the reads that it comes from", name)
+		}
+	}
+}
+
+// stepNamed returns the step that a name means at a site.
+func (l *linter) stepNamed(at *site, name string) (Step, bool) {
+	if at.loop != nil {
+		if i, ok := at.loop.siblings[name]; ok {
+			return at.loop.Steps[i], true
+		}
+	}
+	if i, ok := l.index[name]; ok {
+		return l.plan.Steps[i], true
+	}
+	return Step{}, false
 }
 
 func (l *linter) call(at *site) {
@@ -107,8 +174,11 @@ func (l *linter) call(at *site) {
 		l.fail(at.label, "tool", "%v", err)
 	}
 	l.args(at, tool, err == nil)
-	l.condition(at, "require", at.Require)
+	l.requirement(at)
 	l.condition(at, "expect", at.Expect)
+	if at.Reason != "" {
+		l.fail(at.label, "reason", "belongs only to a step with end: to explain a call, write why")
+	}
 	if at.Poll == nil {
 		return
 	}
@@ -153,7 +223,7 @@ func (l *linter) supports(at *site, node Node) {
 	proves := func(step Step) bool {
 		return step.Expect != "" || step.Tool == ToolAskUser || step.Tool == ToolWait
 	}
-	if !node.Write && !proves(at.Step) && !slices.ContainsFunc(at.Steps, proves) {
+	if !node.Write && !at.Computed() && !proves(at.Step) && !slices.ContainsFunc(at.Steps, proves) {
 		l.fail(at.label, "supports", "a read is evidence only if it is checked: add an expect on its result, such as size(result.items) > 0")
 	}
 }

@@ -104,11 +104,7 @@ func arithmetic(operator string, left, right ref.Val) ref.Val {
 		quotient.SetInt(new(big.Int).Quo(quotient.Num(), quotient.Denom()))
 		a.Sub(a, quotient.Mul(quotient, b))
 	}
-	if a.IsInt() {
-		return parseNumber(a.Num().String())
-	}
-	nearest, _ := a.Float64()
-	return types.Double(nearest)
+	return fromFraction(a)
 }
 
 // compareBig orders two numbers of which one is a bigNumber.

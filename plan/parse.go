@@ -70,6 +70,19 @@ func (p *Plan) checkSize() Findings {
 	return nil
 }
 
+// CountedSteps returns how many steps count towards max_steps: all, those of bodies too, but
+// for the computed ones.
+func (p *Plan) CountedSteps() (n int) {
+	for _, step := range p.Steps {
+		for _, s := range append([]Step{step}, step.Steps...) {
+			if !s.Computed() {
+				n++
+			}
+		}
+	}
+	return n
+}
+
 func countSteps(steps []Step) int {
 	n := len(steps)
 	for _, step := range steps {
@@ -142,6 +155,10 @@ func (r *reader) steps(parent *yamldoc.Node, prefix string) {
 				}
 			}
 		}
+		if n := step.Get("value"); n != nil && n.Kind != yamldoc.String {
+			// A value written out is its own expression, as JSON is CEL.
+			*n = yamldoc.Node{Kind: yamldoc.String, Line: n.Line, Text: string(n.JSON())}
+		}
 		for _, key := range []string{"when", "require", "expect"} {
 			if n := step.Get(key); n != nil && n.Kind == yamldoc.Bool {
 				n.Text = strings.ToLower(n.Text)
@@ -185,7 +202,7 @@ func (r *reader) args(step *yamldoc.Node, label string) {
 	case depth(args) > maxArgsDepth:
 		r.fault(args.Line, label, "args", "nest deeper than the limit of %d levels", maxArgsDepth)
 	case step.Get("tool") != nil:
-		keepSpelling(args, shapeOf(r.tools[step.Get("tool").Text].Input))
+		keepSpelling(args, ShapeOf(r.tools[step.Get("tool").Text].Input))
 	}
 }
 
@@ -211,7 +228,7 @@ func depth(n *yamldoc.Node) int {
 }
 
 // keepSpelling makes a string of each number that stands where only a string may.
-func keepSpelling(n *yamldoc.Node, s *shape) {
+func keepSpelling(n *yamldoc.Node, s *Shape) {
 	if s == nil {
 		return
 	}

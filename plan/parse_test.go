@@ -170,9 +170,9 @@ func TestSchemaAgreesWithParseAndLint(t *testing.T) {
 }
 
 func TestSchemaListsEveryField(t *testing.T) {
-	root := shapeOf(Schema())
+	root := ShapeOf(Schema())
 	step := root.fields["steps"].items
-	for value, s := range map[reflect.Type]*shape{
+	for value, s := range map[reflect.Type]*Shape{
 		reflect.TypeFor[Plan](): root, reflect.TypeFor[Step](): step,
 		reflect.TypeFor[Poll](): step.fields["poll"], reflect.TypeFor[Claim](): root.fields["claims"].items,
 	} {

@@ -6,7 +6,9 @@ import "encoding/json"
 
 // A Plan is a goal and the tool calls that reach it.
 type Plan struct {
-	Goal   string         `json:"goal,omitempty"`
+	Goal string `json:"goal,omitempty"`
+	// Intent, if it is stated, is what the plan is held to.
+	Intent Intent         `json:"intent,omitempty"`
 	Vars   map[string]Var `json:"vars,omitempty"`
 	Claims []Claim        `json:"claims,omitempty"`
 	// Files is the map of a plan that changes code: every file that it touches.
@@ -19,6 +21,23 @@ type Plan struct {
 	// Answer is a template. Without one, the answer is the last step's result.
 	Answer string `json:"answer,omitempty"`
 }
+
+// Intent says whether a goal asks for something to be changed.
+type Intent string
+
+// The intents.
+const (
+	// IntentChange needs a write. A run that makes none does not complete.
+	IntentChange Intent = "change"
+	// IntentQuestion allows no write.
+	IntentQuestion Intent = "question"
+)
+
+// The ways in which a step can end its run.
+const (
+	EndDeclined    = "declined"
+	EndUnreachable = "unreachable"
+)
 
 // A Var is an input of a saved plan. One with no default is required.
 type Var struct {
@@ -49,7 +68,8 @@ const (
 	Delete FileChange = "delete"
 )
 
-// A Step is one tool call or, with ForEach, one for each item of a list.
+// A Step is one tool call or, with ForEach, one for each item of a list. A step
+// with Value, Gap or End makes no call.
 type Step struct {
 	ID    string `json:"id"`
 	Title string `json:"title,omitempty"`
@@ -59,7 +79,16 @@ type Step struct {
 	Args json.RawMessage `json:"args,omitempty"`
 	// Verbatim names the arguments that hold no expressions, so that a "${" in them is text.
 	Verbatim []string `json:"verbatim,omitempty"`
-	Needs    []string `json:"needs,omitempty"`
+
+	// Value is an expression, whose value becomes the step's result.
+	Value string `json:"value,omitempty"`
+	// Gap is a template that names something left undone.
+	Gap string `json:"gap,omitempty"`
+	// End ends the run as EndDeclined or EndUnreachable. Reason is a template that says why.
+	End    string `json:"end,omitempty"`
+	Reason string `json:"reason,omitempty"`
+
+	Needs []string `json:"needs,omitempty"`
 
 	When    string `json:"when,omitempty"`
 	Require string `json:"require,omitempty"`
@@ -74,6 +103,30 @@ type Step struct {
 	Supports    []string `json:"supports,omitempty"`
 	Independent bool     `json:"independent,omitempty"`
 	Repeat      bool     `json:"repeat,omitempty"`
+}
+
+// Computed reports whether the step is worked out by the run itself, with no call.
+func (s Step) Computed() bool { return s.Kind() != "" }
+
+// Kind returns "value", "gap" or "end" for a computed step, and "" for any other.
+func (s Step) Kind() string {
+	switch {
+	case s.Value != "":
+		return "value"
+	case s.Gap != "":
+		return "gap"
+	case s.End != "":
+		return "end"
+	}
+	return ""
+}
+
+// Formula returns the template that gives a computed step's result, as Expand takes it.
+func (s Step) Formula() json.RawMessage {
+	if s.Value != "" {
+		return appendString(nil, "${"+s.Value+"\n}")
+	}
+	return appendString(nil, s.Gap+s.Reason)
 }
 
 // Poll repeats a read until its Expect holds.

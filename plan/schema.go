@@ -29,7 +29,7 @@ const (
 // schema all its fields are nil.
 type compiledSchema struct {
 	schema *jsonschema.Schema
-	shape  *shape
+	shape  *Shape
 	err    error
 }
 
@@ -53,7 +53,8 @@ func compileSchema(data json.RawMessage) compiledSchema {
 	return compiled
 }
 
-func shapeOf(schema json.RawMessage) *shape { return compileSchema(schema).shape }
+// ShapeOf returns what a JSON Schema says of its values, or nil if it says nothing.
+func ShapeOf(schema json.RawMessage) *Shape { return compileSchema(schema).shape }
 
 func newSchema(data json.RawMessage) (*jsonschema.Schema, error) {
 	document, err := decodeJSON(data)

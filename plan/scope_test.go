@@ -64,7 +64,7 @@ func TestEvalAgreesWithCEL(t *testing.T) {
 		`true ? 1 : 1 / 0`, `1 ? 2 : 3`, `[0, 1].exists(x, 1 / x == 1)`, `[0, 1].all(x, 1 / x == 2)`, `[0, 1].all(x, 1 / x == 1)`,
 		`[1, 2, 2].exists_one(x, x == 2)`, `[1, 2, 3].map(x, x > 1, x * 2)`, `[[1], [2, 3]].map(x, x.map(x, x + 1)).flatten()`,
 		`[].all(x, false)`, `[5, 6].all(i, v, v - i == 5)`, `[1, 2].transformMapEntry(i, v, {string(v): i})`, `[1].filter(x, x)`,
-		`[1, 2][2]`, `[1][-1]`, `{"a": 1}.b`, `{1: "a"}[1]`, `{"a": {"b": [1]}} == {"a": {"b": [1.0]}}`, `null == null`, `1 != "1"`, `1 < "1"`,
+		`[1, 2][2]`, `[1][-2]`, `{"a": 1}.b`, `{1: "a"}[1]`, `{"a": {"b": [1]}} == {"a": {"b": [1.0]}}`, `null == null`, `1 != "1"`, `1 < "1"`,
 		`"a,b".split(",").reverse().join("-")`, `"abc".matches("^a.c$")`, `matches("a", "(")`, `"héllo".size()`, `"abc".substring(1, 9)`,
 		`"abc".contains("b") && "abc".startsWith("a") && !"abc".endsWith("a")`, `"aaa".replace("a", "b", 2)`, `" a ".trim().indexOf("a")`,
 		`lists.range(4).slice(1, 3) + [9]`, `["b", "a"].sort()`, `[1, "a"].sort()`, `[3, 4].first().value()`, `[].last().orValue(0)`,

@@ -95,7 +95,7 @@ func (l *Limits) growToFit(saved *Plan, tools Catalog) {
 	greatest := newSurvey(saved, Context{Tools: tools, Review: ReviewNever}).need().greatest
 	usage := greatest.usage(nil)
 	grow := func(limit *int, need int) { *limit = max(*limit, need+*limit/2) }
-	grow(&l.MaxSteps, countSteps(saved.Steps))
+	grow(&l.MaxSteps, saved.CountedSteps())
 	grow(&l.MaxToolCalls, usage.ToolCalls)
 	grow(&l.MaxModelCalls, usage.ModelCalls)
 	grow(&l.MaxTokens, usage.Tokens)

@@ -1,30 +1,91 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// A shape is what is certain about a value before it exists. Nil is any value.
-type shape struct {
+// A Shape is what is certain about a value before it exists. Nil is any value.
+type Shape struct {
 	// types lists the JSON types that it may have, or is empty for any.
 	types []string
 	// fields is empty unless the schema lists properties.
-	fields map[string]*shape
+	fields map[string]*Shape
 	// open says that fields beside those are expressly allowed, with the shape others.
 	open   bool
-	others *shape
-	items  *shape
+	others *Shape
+	items  *Shape
+	// required lists the fields that must be there, in the schema's order.
+	required []string
+	// choices lists the only values allowed, if the schema does.
+	choices []any
+	note    string
 }
 
-func (s *shape) may(kind string) bool {
+// Types returns the JSON Schema types that the value may have, or none if it may have any.
+func (s *Shape) Types() []string {
+	if s == nil {
+		return nil
+	}
+	return s.types
+}
+
+// Fields returns the names of an object's fields: the required ones in the
+// schema's order, and then the others sorted.
+func (s *Shape) Fields() (required, optional []string) {
+	if s == nil {
+		return nil, nil
+	}
+	return s.required, slices.DeleteFunc(sortedKeys(s.fields), func(name string) bool { return slices.Contains(s.required, name) })
+}
+
+// Field returns the shape of a field. It returns false if the object has no such field.
+func (s *Shape) Field(name string) (*Shape, bool) {
+	if s == nil {
+		return nil, true
+	}
+	if field, ok := s.fields[name]; ok {
+		return field, true
+	}
+	return s.others, !s.lacks(name)
+}
+
+// Items returns the shape of a list's elements.
+func (s *Shape) Items() *Shape {
+	if s == nil {
+		return nil
+	}
+	return s.items
+}
+
+// Choices returns the JSON of the only values that are allowed, if there is such a list.
+func (s *Shape) Choices() (choices []string) {
+	if s != nil {
+		for _, choice := range s.choices {
+			choices = append(choices, string(appendJSON(nil, choice)))
+		}
+	}
+	return choices
+}
+
+// Note returns the schema's description, with the constraints that a caller should know of.
+func (s *Shape) Note() string {
+	if s == nil {
+		return ""
+	}
+	return s.note
+}
+
+func (s *Shape) may(kind string) bool {
 	return s == nil || len(s.types) == 0 || slices.Contains(s.types, kind) || kind == "number" && slices.Contains(s.types, "integer")
 }
 
 // lacks reports whether the shape lists its fields, and not this one.
-func (s *shape) lacks(field string) bool {
+func (s *Shape) lacks(field string) bool {
 	if s == nil || len(s.fields) == 0 || s.open {
 		return false
 	}
@@ -33,7 +94,7 @@ func (s *shape) lacks(field string) bool {
 }
 
 // follow returns the shape at the end of a reference, or why there is none.
-func (s *shape) follow(r reference) (*shape, error) {
+func (s *Shape) follow(r reference) (*Shape, error) {
 	for i, field := range r.path {
 		switch {
 		case s == nil || i >= r.firm:
@@ -70,16 +131,22 @@ func (s *shape) follow(r reference) (*shape, error) {
 
 // A shaper remembers the schemas that it has seen. One that refers to itself is
 // any value at the point where it does.
-type shaper map[*jsonschema.Schema]*shape
+type shaper map[*jsonschema.Schema]*Shape
 
-func (seen shaper) of(schema *jsonschema.Schema) *shape {
+func (seen shaper) of(schema *jsonschema.Schema) *Shape {
 	if s, ok := seen[schema]; ok || schema == nil {
 		return s
 	}
 	seen[schema] = nil
-	s := &shape{fields: map[string]*shape{}, open: len(schema.PatternProperties) > 0}
+	s := &Shape{fields: map[string]*Shape{}, open: len(schema.PatternProperties) > 0}
 	if schema.Types != nil {
 		s.types = schema.Types.ToStrings()
+	}
+	s.required, s.note = slices.Clone(schema.Required), noteOf(schema)
+	if schema.Enum != nil {
+		s.choices = schema.Enum.Values
+	} else if schema.Const != nil {
+		s.choices = []any{*schema.Const}
 	}
 	for _, name := range sortedKeys(schema.Properties) {
 		s.fields[name] = seen.of(schema.Properties[name])
@@ -102,6 +169,14 @@ func (seen shaper) of(schema *jsonschema.Schema) *shape {
 			if len(s.types) == 0 {
 				s.types = other.types
 			}
+			if s.note = cmp.Or(s.note, other.note); s.choices == nil {
+				s.choices = other.choices
+			}
+			for _, name := range other.required {
+				if !slices.Contains(s.required, name) {
+					s.required = append(s.required, name)
+				}
+			}
 			s.absorb(other)
 		} else if also != nil {
 			s.open = true
@@ -117,14 +192,37 @@ func (seen shaper) of(schema *jsonschema.Schema) *shape {
 	return s
 }
 
+func noteOf(schema *jsonschema.Schema) string {
+	var notes []string
+	if schema.Description != "" {
+		notes = append(notes, strings.Join(strings.Fields(schema.Description), " "))
+	}
+	if schema.Default != nil && *schema.Default != nil {
+		notes = append(notes, "default "+clip(string(appendJSON(nil, *schema.Default))))
+	}
+	if schema.Format != nil {
+		notes = append(notes, "format "+schema.Format.Name)
+	}
+	if schema.Pattern != nil && schema.Pattern.String() != "" {
+		notes = append(notes, "pattern "+clip(schema.Pattern.String()))
+	}
+	if schema.Minimum != nil {
+		notes = append(notes, "at least "+canonicalNumber(schema.Minimum.FloatString(10)))
+	}
+	if schema.Maximum != nil {
+		notes = append(notes, "at most "+canonicalNumber(schema.Maximum.FloatString(10)))
+	}
+	return strings.Join(notes, "; ")
+}
+
 // choice widens s to take each of the branches.
-func (seen shaper) choice(s *shape, branches []*jsonschema.Schema) {
+func (seen shaper) choice(s *Shape, branches []*jsonschema.Schema) {
 	var union []string
 	typed, listed, lists := true, len(s.fields) > 0, 0
 	for _, branch := range branches {
 		other := seen.of(branch)
 		if other == nil {
-			other = &shape{}
+			other = &Shape{}
 		}
 		union, typed = append(union, other.types...), typed && len(other.types) > 0
 		if other.may("object") && len(other.fields) == 0 && !listed {
@@ -145,7 +243,7 @@ func (seen shaper) choice(s *shape, branches []*jsonschema.Schema) {
 }
 
 // absorb adds the fields of other. One that both describe may be either, so anything.
-func (s *shape) absorb(other *shape) {
+func (s *Shape) absorb(other *Shape) {
 	for name, field := range other.fields {
 		if mine, ok := s.fields[name]; ok && mine != field {
 			field = nil

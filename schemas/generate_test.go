@@ -77,9 +77,10 @@ func input(s *schema) {
 	for _, key := range []string{"goal", "plan", "resume", "undo"} {
 		s.AnyOf = append(s.AnyOf, &schema{Required: []string{key}})
 	}
-	s.DependentRequired = map[string][]string{"vars": {"plan"}, "approved": {"plan"}}
+	s.DependentRequired = map[string][]string{"after": {"goal"}, "vars": {"plan"}, "approved": {"plan"}}
 	s.Properties["plan"] = savedPlan()
 	for key, text := range map[string]string{
+		"after":           "The id of an earlier run, whose goal, plan, writes and answer the planner is shown.",
 		"vars":            "Values for the saved plan's vars.",
 		"limits":          "A limit that the config states is a ceiling for these.",
 		"auto_approve":    "Approves plans and confirm questions, unless the config forbids it.",
@@ -108,7 +109,7 @@ func decision(s *schema) {
 }
 
 func savedPlan() *schema {
-	return &schema{Types: []string{"object", "string"}, Description: "A plan as plan/plan.schema.json describes it, or a string of its YAML."}
+	return &schema{Types: []string{"object", "string"}, Description: "A plan as plan/plan.schema.json describes it, a string of its YAML, or an object whose one key, script, holds a script."}
 }
 
 // dropNull undoes the inference that a nil list or pointer is written as null.

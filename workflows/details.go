@@ -47,8 +47,9 @@ func (r *run) details(ctx workflow.Context) string {
 	r.writeWaits(ctx, &b)
 	if r.Ended != "" {
 		if r.Answer.Answer != "" {
-			fmt.Fprintf(&b, "**Answer:** %s\n\n", inline(r.Answer.Answer, 1000))
+			fmt.Fprintf(&b, "**%s:** %s\n\n", AnswerLabel(r.ownWords()), inline(r.Answer.Answer, 1000))
 		}
+		fmt.Fprintf(&b, "%s\n\n", inline(r.changed(), 1000))
 		for _, gap := range r.Gaps[:min(len(r.Gaps), 10)] {
 			fmt.Fprintf(&b, "**Gap:** %s\n\n", inline(gap, 400))
 		}
@@ -168,6 +169,10 @@ func writeStep(b *strings.Builder, step plan.Step, status plan.Status, args []by
 		calls[0].Args = args
 	}
 	for _, call := range calls {
+		if call.Computed() {
+			b.WriteString(" " + strings.TrimSpace(call.Kind()+" "+inline(call.End, 20)) + " " + code(call.Value+call.Gap+call.Reason, 300))
+			continue
+		}
 		writeCall(b, call.Tool, call.Args, slices.Contains(writeTools, call.Tool))
 		if call.Repeat || step.Repeat {
 			b.WriteString(" **REPEAT**")

@@ -69,7 +69,11 @@ func (r *run) finish(ctx workflow.Context) {
 		if phase == Completed && r.sched.unfinished == 0 {
 			r.writeAnswer(ctx)
 		}
-		r.Gaps = boundGaps(slices.Concat(r.Gaps, r.stepGaps(), r.claimGaps(), r.Facts.Gaps, r.Irreversible))
+		r.Gaps = slices.Concat(r.Gaps, r.stepGaps(), r.claimGaps(), r.Facts.Gaps, r.Irreversible)
+		if len(r.Gaps) == 0 && phase == Completed {
+			r.Gaps = r.intentGaps()
+		}
+		r.Gaps = boundGaps(r.Gaps)
 	}
 	if phase == Completed && len(r.Gaps) > 0 {
 		phase = Partial
@@ -90,7 +94,7 @@ func (r *run) writeAnswer(ctx workflow.Context) {
 		result := r.Tasks[u.id].Result
 		if result.IsZero() {
 			result = wire.Inline([]byte("null"))
-		} else {
+		} else if u.step.Gap == "" {
 			in.Last = result
 		}
 		in.Scope.Values[u.id] = result
@@ -114,7 +118,7 @@ func (r *run) stepGaps() []string {
 		case t != nil && t.Held:
 			causes = append(causes, fmt.Sprintf("%s did not run: %s", label(u), t.Error))
 		case !t.started():
-			if u.group == nil {
+			if u.group == nil && !u.step.Computed() && r.Stop.Phase != Declined {
 				effects = append(effects, label(u)+" did not run")
 			}
 		case t.Status == plan.Unknown:
@@ -146,6 +150,34 @@ func (r *run) stepGaps() []string {
 // close a failure by saying so. A read that was only unexpected did its work.
 func (r *run) madeUpFor(u *unit, t *task) bool {
 	return t.Passed > 0 && (r.Progress >= t.Passed || t.Status == plan.Unexpected && !u.node.Write)
+}
+
+// intentGaps keeps a run from completing if its goal asks for a change, and it made none.
+func (r *run) intentGaps() []string {
+	if r.current().Plan.Intent != plan.IntentChange || r.wrote() {
+		return nil
+	}
+	gap := "the goal asks for a change, and none was made"
+	for _, u := range r.sched.all() {
+		switch t := r.Tasks[u.id]; {
+		case !u.node.Write || t == nil:
+		case t.Status == plan.Skipped:
+			return []string{fmt.Sprintf("%s: %s was skipped (%s)", gap, label(u), t.Error)}
+		case u.isGroup() && t.Count == 0:
+			return []string{fmt.Sprintf("%s: the list of %s was empty", gap, label(u))}
+		}
+	}
+	return []string{gap}
+}
+
+// wrote reports whether a write of this run, or of a child of it, was done.
+func (r *run) wrote() bool {
+	if r.Root == "" {
+		return slices.ContainsFunc(r.Desk.Ledger, func(e *wire.Entry) bool { return e.State == wire.WriteDone })
+	}
+	return slices.ContainsFunc(r.sched.all(), func(u *unit) bool {
+		return u.node.Write && !u.isGroup() && r.Tasks[u.id] != nil && !r.Tasks[u.id].Result.IsZero()
+	})
 }
 
 func (r *run) claimGaps() []string {

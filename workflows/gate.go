@@ -66,7 +66,9 @@ func (r *run) exploreCost(v *Version, toCome []plan.Node) int {
 			if node.Write || step.Poll != nil || step.Require != "" || step.Tool == plan.ToolAgent || r.Setup.Tools[step.Tool].Routine != nil {
 				return never
 			}
-			cost += times
+			if !step.Computed() {
+				cost += times
+			}
 		}
 	}
 	return cost

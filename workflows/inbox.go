@@ -27,6 +27,7 @@ func (r *run) listen(ctx workflow.Context) error {
 		workflow.SetQueryHandlerWithOptions(ctx, QueryPlan, r.queryPlan,
 			workflow.QueryHandlerOptions{Description: `A version of the plan: the newest, or {"version": N}.`}),
 		workflow.SetQueryHandler(ctx, wire.QueryCheckpoint, r.checkpoint),
+		workflow.SetQueryHandler(ctx, wire.QuerySummary, r.summary),
 	}
 	for _, name := range signalOrder[:4] {
 		workflow.GetSignalChannel(ctx, name)

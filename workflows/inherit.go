@@ -13,15 +13,20 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// inherit fetches the state of the last execution with this workflow id. The
-// worker fetches it, so that no client can hand in a ledger or an approval.
-func (r *run) inherit(ctx workflow.Context, runID string) (state, error) {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary:             "read the earlier execution",
+// readingOtherRuns is for an activity that asks Temporal about another run.
+func readingOtherRuns(ctx workflow.Context, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:             caption(summary),
 		StartToCloseTimeout: 2 * time.Minute,
 		HeartbeatTimeout:    heartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: maxLostAttempts},
 	})
+}
+
+// inherit fetches the state of the last execution with this workflow id. The
+// worker fetches it, so that no client can hand in a ledger or an approval.
+func (r *run) inherit(ctx workflow.Context, runID string) (state, error) {
+	ctx = readingOtherRuns(ctx, "read the earlier execution")
 	var earlier wire.Packed[state]
 	if err := workflow.ExecuteActivity(ctx, wire.Inherit, wire.InheritInput{RunID: runID}).Get(ctx, &earlier); err != nil {
 		return state{}, badInput(err)
@@ -46,7 +51,7 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 	if s.Before != nil && (s.Ended == Rejected || len(s.current().Plan.Steps) == 0) {
 		s = s.beforeUndo()
 	}
-	if s.Ended == Completed || s.Ended == Rejected || s.Ended == Unreachable {
+	if s.Ended == Completed || s.Ended == Rejected || s.Ended == Unreachable || s.Ended == Declined {
 		return badInput(fmt.Errorf("the run ended %s, so there is nothing to resume: start a new one", s.Ended))
 	}
 	r.Asked, r.Undoes = s.Asked, s.Undoes
@@ -54,7 +59,7 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 	if in.Review != "" {
 		r.Asked.Review = in.Review
 	}
-	setup := wire.SetupInput{Goal: s.Goal, AutoApprove: in.AutoApprove, NeedsModel: s.Turn != nil && in.Plan == nil}
+	setup := wire.SetupInput{Goal: s.Goal, AutoApprove: in.AutoApprove, NeedsModel: s.Turn != nil && in.Plan == nil, Resumes: true}
 	if s.Asked.Saved {
 		setup.Saved, setup.Plan = s.current().Plan, in.Plan
 	}
@@ -110,7 +115,7 @@ func (s *state) reopen(now time.Time) {
 	// The review that could not have its way gets another say.
 	s.Unseen, s.Doubts = s.Unseen || s.Doubts != "", ""
 	if t := s.Turn; t != nil {
-		s.Turn = &turn{Task: t.Task, Failures: t.Failures, Queries: t.Queries}
+		s.Turn = &turn{Task: t.Task, Failures: t.Failures, Queries: t.Queries, Change: t.Change}
 	}
 	var children share
 	for _, id := range workflow.DeterministicKeys(s.Tasks) {

@@ -42,7 +42,9 @@ const (
 // config supplies whatever is left out.
 type Input struct {
 	Goal string `json:"goal,omitempty"`
-	// Plan is a saved plan: an object, or a string of YAML.
+	// After is the id of an earlier run. The planner is shown its goal, plan, writes and answer.
+	After string `json:"after,omitempty"`
+	// Plan is a saved plan: an object, a string of YAML, or {"script": "…"}.
 	Plan   json.RawMessage            `json:"plan,omitempty"`
 	Vars   map[string]json.RawMessage `json:"vars,omitempty"`
 	Preset string                     `json:"preset,omitempty"`
@@ -91,7 +93,7 @@ type Reject struct {
 type Edit struct {
 	Version int    `json:"version,omitempty"`
 	By      string `json:"by,omitempty"`
-	// Plan is an object, or a string of YAML.
+	// Plan is an object, a string of YAML, or {"script": "…"}.
 	Plan json.RawMessage `json:"plan"`
 }
 

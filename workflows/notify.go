@@ -59,6 +59,7 @@ func (r *run) announceEnd(ctx workflow.Context) {
 		r.announce(ctx, wire.NoticeEnd, wire.NoticeData{
 			Status: string(r.Ended), Reason: clip(r.Stop.Reason, maxNoticeText), Version: r.current().Number,
 			Answer: clip(r.Answer.Answer, maxNoticeText), Gaps: r.Gaps[:min(len(r.Gaps), maxNoticeGaps)],
+			OwnWords: r.ownWords(), Changed: r.changed(),
 		})
 	}
 	_ = workflow.Await(ctx, func() bool { return r.link.sending == 0 })

@@ -80,7 +80,7 @@ func (r *run) stale(now time.Time, source *unit, again rereads) bool {
 		return now.Sub(last.at) > max(freshFor, grace)
 	}
 	t := r.Tasks[source.id]
-	if t == nil || t.Result.IsZero() || source.node.Write || builtIn(source.step.Tool) || r.hasChild(source) {
+	if t == nil || t.Result.IsZero() || source.node.Write || source.step.Computed() || builtIn(source.step.Tool) || r.hasChild(source) {
 		return false
 	}
 	// A child does not hear of the writes that its parent's other steps make.

@@ -48,7 +48,10 @@ func (r *run) status(page *Page) *Status {
 		Claims:    r.claims(), Answer: r.Answer.Answer, AnswerRef: refTo(r.Answer.Whole),
 		Gaps: []string{}, Ignored: append([]Ignored{}, r.Desk.Ignored...), Notes: r.Setup.Notes,
 		Usage: r.Used.Usage, TimeUsed: r.Used.Time, Limits: r.Setup.Limits, Model: r.Setup.Model, Idle: r.idle(),
-		Preset: r.Setup.Preset.Name,
+		Preset: r.Setup.Preset.Name, Changed: r.changed(), OwnWords: r.ownWords(),
+	}
+	if r.After != nil {
+		s.After = r.After.ID
 	}
 	if r.Ended == Partial {
 		s.Exhausted = r.Exhausted
@@ -97,7 +100,7 @@ func (r *run) stepStatuses(units []*unit, room int) []StepStatus {
 	steps := make([]StepStatus, len(units))
 	for i, u := range units {
 		s := &steps[i]
-		*s = StepStatus{ID: u.id, Title: clip(u.step.Title, maxTitleBytes), Tool: u.step.Tool, Effect: plan.Read}
+		*s = StepStatus{ID: u.id, Title: clip(u.step.Title, maxTitleBytes), Tool: u.step.Tool, Kind: u.step.Kind(), Effect: plan.Read}
 		s.Status, s.Error = r.standing(u)
 		if u.node.Write {
 			s.Effect = plan.Write

@@ -52,6 +52,11 @@ func (r *run) start(ctx workflow.Context, raw json.RawMessage) error {
 	if err := r.loadSetup(ctx, wire.SetupInput{Goal: in.Goal, Plan: in.Plan, Vars: in.Vars, AutoApprove: in.AutoApprove, NeedsModel: in.Plan == nil}); err != nil {
 		return err
 	}
+	if in.After != "" {
+		if err := workflow.ExecuteActivity(readingOtherRuns(ctx, "read the run "+in.After), wire.ReadEarlier, in.After).Get(ctx, &r.After); err != nil {
+			return badInput(err)
+		}
+	}
 	if r.Setup.Opening != nil {
 		return r.startSaved(ctx, Input{Plan: r.Setup.Opening}, "the preset's opening")
 	}
@@ -108,7 +113,7 @@ func readInput(raw json.RawMessage) (Input, error) {
 		return in, errors.New("the run has no input: " + usage)
 	}
 	if json.Unmarshal(raw, &in.Goal) != nil {
-		if err := decodeStrict(raw, &in, "goal, plan, vars, preset, options, review, limits, auto_approve"); err != nil {
+		if err := decodeStrict(raw, &in, "goal, after, plan, vars, preset, options, review, limits, auto_approve"); err != nil {
 			return in, fmt.Errorf("bad input: %w; %s", err, usage)
 		}
 	}
@@ -120,6 +125,8 @@ func readInput(raw json.RawMessage) (Input, error) {
 	switch {
 	case inherits && (in.Goal != "" || in.PlanOnly || in.Vars != nil || in.Undo != "" && (in.Resume != "" || in.Plan != nil)):
 		return in, errors.New("resume and undo go on from an earlier run: give one of them, with no goal or vars, and for an undo no plan")
+	case in.After != "" && (in.Goal == "" || in.Plan != nil):
+		return in, errors.New("after tells the planner of an earlier run: give it with a goal, and with no saved plan")
 	case !inherits && in.Goal == "" && in.Plan == nil:
 		return in, errors.New("the input has neither a goal nor a plan: " + usage)
 	case len(in.Goal) > wire.MaxGoalBytes:

@@ -15,6 +15,8 @@ type state struct {
 	Serial    int       `json:"serial,omitempty"`
 	StartedAt time.Time `json:"started_at"`
 	Goal      string    `json:"goal"`
+	// After is the run that this one follows on from.
+	After *wire.Earlier `json:"after,omitempty"`
 	// Asked is what the input asked for, and Setup what the config made of that.
 	Asked asked      `json:"asked"`
 	Setup wire.Setup `json:"setup"`
@@ -116,6 +118,9 @@ type facts struct {
 	Gaps        []string    `json:"gaps,omitempty"`
 	Uncovered   string      `json:"uncovered,omitempty"`
 	NeedsPerson string      `json:"needs_person,omitempty"`
+	Script      wire.Script `json:"script,omitzero"`
+	// OwnWords is true if a model wrote the answer, and it names no step.
+	OwnWords bool `json:"own_words,omitempty"`
 }
 
 type ending struct {

@@ -23,6 +23,7 @@ const (
 	Completed   Phase = "completed"
 	Partial     Phase = "partial"
 	Unreachable Phase = "unreachable"
+	Declined    Phase = "declined"
 	Rejected    Phase = "rejected"
 	Expired     Phase = "expired"
 	Canceled    Phase = "canceled"
@@ -58,9 +59,15 @@ type Status struct {
 	Claims      []ClaimStatus `json:"claims"`
 	Answer      string        `json:"answer"`
 	// AnswerRef names the whole answer, as a JSON string, when Answer is its start.
-	AnswerRef *Ref      `json:"answer_ref,omitempty"`
-	Gaps      []string  `json:"gaps"`
-	Ignored   []Ignored `json:"ignored"`
+	AnswerRef *Ref `json:"answer_ref,omitempty"`
+	// OwnWords is true if the answer is the model's own words, with no call behind it.
+	OwnWords bool `json:"own_words,omitempty"`
+	// Changed says, from the ledger, what the run has changed or that it has changed nothing.
+	Changed string   `json:"changed"`
+	Gaps    []string `json:"gaps"`
+	// After is the id of the run that this one follows on from.
+	After   string    `json:"after,omitempty"`
+	Ignored []Ignored `json:"ignored"`
 	// Notes tell of things that are not gaps, such as a limit held to its ceiling.
 	Notes []string   `json:"notes,omitempty"`
 	Usage plan.Usage `json:"usage"`
@@ -102,6 +109,8 @@ type StepStatus struct {
 	Tool   string      `json:"tool"`
 	Effect plan.Effect `json:"effect"`
 	Status plan.Status `json:"status"`
+	// Kind is "value", "gap" or "end" for a step that makes no call.
+	Kind string `json:"kind,omitempty"`
 	// Args are the resolved arguments once the step has started, and the plan's before.
 	Args      json.RawMessage `json:"args,omitempty"`
 	ArgsRef   *Ref            `json:"args_ref,omitempty"`

@@ -28,6 +28,10 @@ func (r *run) drive(ctx workflow.Context, u *unit) {
 			r.openGroup(ctx, u, t)
 			return
 		}
+		if u.step.Computed() {
+			r.compute(ctx, u, t)
+			return
+		}
 		// The one question that a pending step can have is its confirmation.
 		if answer, ok := r.takeAnswer(&t.Question); ok {
 			if t.Confirmed = answer.Answer == "yes"; !t.Confirmed {
@@ -58,7 +62,7 @@ func (r *run) drive(ctx workflow.Context, u *unit) {
 }
 
 func (r *run) skippedInput(u *unit) string {
-	for _, name := range u.node.Uses {
+	for _, name := range u.node.SkippedWith() {
 		if t := r.Tasks[u.resolve(name)]; t != nil && t.Status == plan.Skipped {
 			return name
 		}
@@ -75,7 +79,9 @@ func (r *run) scope(u *unit) wire.Scope {
 		scope.Values["item"], scope.Item = r.Tasks[u.group.id].Items, u.item+1
 	}
 	for _, name := range names {
-		if t := r.Tasks[u.resolve(name)]; t != nil {
+		if t := r.Tasks[u.resolve(name)]; t != nil && t.Status == plan.Skipped && slices.Contains(u.node.Optional, name) {
+			scope.Values[name] = wire.Inline([]byte("null"))
+		} else if t != nil {
 			scope.Values[name] = t.Result
 		}
 	}
@@ -92,14 +98,23 @@ func (r *run) toolOf(name string) plan.Tool {
 }
 
 func (r *run) prepareInput(u *unit) wire.PrepareInput {
-	in := wire.PrepareInput{Step: u.id, Tool: r.toolOf(u.step.Tool), Rules: r.Setup.Rules, Args: u.step.Template(), Scope: r.scope(u)}
+	return wire.PrepareInput{Step: u.id, Tool: r.toolOf(u.step.Tool), Rules: r.Setup.Rules, When: u.conditions(), Args: u.step.Template(), Scope: r.scope(u)}
+}
+
+// conditions lists those that are checked when u's turn comes.
+func (u *unit) conditions() []string {
 	if u.group != nil && u.group.node.PerItem {
-		in.When = append(in.When, u.group.step.When)
+		return []string{u.group.step.When, u.step.When}
 	}
-	if u.step.When != "" {
-		in.When = append(in.When, u.step.When)
-	}
-	return in
+	return []string{u.step.When}
+}
+
+// restsOnModel reports whether a value that a model wrote flows into u.
+func (r *run) restsOnModel(u *unit) bool {
+	return slices.ContainsFunc(u.node.Inputs, func(name string) bool {
+		input := r.Tasks[u.resolve(name)]
+		return input != nil && input.Authored
+	})
 }
 
 // prepare checks a step's condition and resolves its arguments, once.
@@ -116,10 +131,7 @@ func (r *run) prepare(ctx workflow.Context, u *unit, t *task) bool {
 		r.end(ctx, u, t, plan.Failed, call.Fault)
 	default:
 		t.Args, t.Hash, t.Builtin = call.Args, call.Hash, call.Builtin
-		t.Authored = slices.ContainsFunc(u.node.Inputs, func(name string) bool {
-			input := r.Tasks[u.resolve(name)]
-			return input != nil && input.Authored
-		})
+		t.Authored = r.restsOnModel(u)
 		return true
 	}
 	return false
@@ -223,7 +235,9 @@ func describeCheck(field, expr string, verdict wire.Judgement) string {
 // conclude ends a step with its result: done, or unexpected for the reason given.
 func (r *run) conclude(ctx workflow.Context, u *unit, t *task, result wire.Value, unmet string) {
 	t.Result = result
-	expected := u.node.Write && u.step.Expect != "" && unmet == "" || u.step.Tool == plan.ToolWait
+	// A script seldom checks its writes. In a loop, the first item's results show the planner what they look like.
+	checked := u.step.Expect != "" || r.Facts.Script.Text != "" && u.item > 0
+	expected := u.node.Write && checked && unmet == "" || u.step.Tool == plan.ToolWait
 	r.Unseen = r.Unseen || !expected || r.Setup.Review == plan.ReviewEveryStep
 	if unmet != "" {
 		r.end(ctx, u, t, plan.Unexpected, unmet)
@@ -240,7 +254,7 @@ func (r *run) end(ctx workflow.Context, u *unit, t *task, status plan.Status, wh
 		r.surprisedBy(u, t)
 		return
 	}
-	if status == plan.Done {
+	if status == plan.Done && !u.step.Computed() {
 		r.Progress++
 	}
 	r.pass(u)
@@ -268,6 +282,9 @@ func describeBreak(u *unit, t *task) string {
 }
 
 func label(u *unit) string {
+	if u.step.Computed() && u.step.Title != "" {
+		return fmt.Sprintf("step %s (%s)", u.id, u.step.Title)
+	}
 	if u.step.Tool == "" {
 		return "step " + u.id
 	}

@@ -23,6 +23,8 @@ type turn struct {
 	Repairs  int           `json:"repairs,omitempty"`
 	Call     modelCall     `json:"call,omitzero"`
 	Question string        `json:"question,omitempty"`
+	// Change is true once a reply has said that the goal asks for a change. A repair cannot take that back.
+	Change bool `json:"change,omitempty"`
 }
 
 // noReplan says why the run cannot replan, or returns "".
@@ -76,10 +78,13 @@ func (r *run) consult(ctx workflow.Context) {
 		r.giveUp(got.held + got.fault)
 		return
 	}
-	verdict, ok := r.check(ctx, wire.CheckInput{Author: wire.AuthorModel, Task: t.Task, Reply: got.reply, Retry: len(t.Failures) > 0})
+	// Only a version that a person will look at may turn a change into a question.
+	change := t.Change || r.current().Plan.Intent == plan.IntentChange && r.Insist == ""
+	verdict, ok := r.check(ctx, wire.CheckInput{Author: wire.AuthorModel, Task: t.Task, Reply: got.reply, Retry: len(t.Failures) > 0, Change: change})
 	if !ok {
 		return
 	}
+	t.Change = verdict.Change
 	if verdict.Decision == wire.DecisionTools && len(t.Queries) >= maxLookups {
 		verdict.Faults = plan.Findings{{Field: "decision", Message: "no more searches for tools are allowed; plan with those that are shown"}}
 	}
@@ -88,10 +93,19 @@ func (r *run) consult(ctx workflow.Context) {
 		r.repair(ctx, got.reply, verdict)
 	case verdict.Decision == wire.DecisionTools:
 		t.Queries = append(t.Queries, verdict.Query)
-	case verdict.Decision == wire.DecisionUnreachable:
-		r.stop(Unreachable, verdict.Reason, "the planner found the goal unreachable: "+verdict.Reason)
+	case verdict.Decision == wire.DecisionUnreachable, verdict.Decision == wire.DecisionDeclined:
+		r.dropGoal(Phase(verdict.Decision), verdict.Reason)
 	default:
 		r.revise(ctx, verdict)
+	}
+}
+
+// dropGoal ends the run as unreachable or declined.
+func (r *run) dropGoal(phase Phase, reason string) {
+	if phase == Declined {
+		r.stop(phase, reason, "the goal was declined: "+reason)
+	} else {
+		r.stop(phase, reason, "the planner found the goal unreachable: "+reason)
 	}
 }
 
@@ -180,7 +194,7 @@ func (r *run) briefing(ctx workflow.Context) *wire.Briefing {
 	b := &wire.Briefing{
 		Setup: &setup, Goal: r.Goal, Steps: r.stepStates(ctx), Failures: t.Failures, Edits: r.Edits, Feedback: r.Feedback,
 		Used: r.Used.Plus(r.Reserved.Usage), Replans: r.Used.Replans, Queries: t.Queries, Draft: t.Draft, Findings: t.Findings,
-		LastRepair: t.Repairs == maxRepairs,
+		StartedAt: r.StartedAt, Now: workflow.Now(ctx), Script: r.Facts.Script, After: r.After,
 	}
 	if len(r.Versions) > 0 {
 		b.Plan = r.current().Plan

@@ -13,11 +13,19 @@ import (
 // stepStates tells what became of each step that started. No call may be in flight.
 func (r *run) stepStates(ctx workflow.Context) []wire.StepState {
 	var states []wire.StepState
+	stale := map[string]bool{}
+	for _, u := range r.sched.top {
+		if t := r.Tasks[u.id]; t != nil && t.Held {
+			for _, name := range u.node.Checks {
+				stale[name] = true
+			}
+		}
+	}
 	add := func(u *unit, t *task) *wire.StepState {
 		status, why := r.standing(u)
 		states = append(states, wire.StepState{
 			ID: u.id, Tool: u.step.Tool, Status: status, Error: why, Args: t.Args, Result: t.Result,
-			Member: u.group != nil, Passed: t.Passed > 0,
+			Items: t.Items, Member: u.group != nil, Passed: t.Passed > 0, Stale: stale[u.id],
 		})
 		return &states[len(states)-1]
 	}
@@ -61,7 +69,7 @@ func (r *run) check(ctx workflow.Context, in wire.CheckInput) (wire.Verdict, boo
 	in.Vouched, in.Base = r.version(r.Vouched).Plan, r.version(r.baseVersion()).Plan
 	in.ReplansLeft = r.left(ctx).Replans
 	if len(r.Versions) > 0 {
-		in.Current = r.current().Plan
+		in.Current, in.Script = r.current().Plan, r.Facts.Script
 	}
 	verdict, ok := local[wire.Packed[wire.Verdict]](ctx, r, wire.Check, "lint the plan", in)
 	return verdict.Value, ok
@@ -85,6 +93,7 @@ func (r *run) adopt(ctx workflow.Context, verdict wire.Verdict, author string) b
 	dropped := r.carryTasks(verdict)
 	r.Versions = append(r.Versions, v)
 	r.Facts = facts{Nodes: verdict.Nodes, Changes: verdict.Changes, Gaps: verdict.Gaps, Uncovered: verdict.Uncovered, NeedsPerson: verdict.NeedsPerson}
+	r.Facts.Script, r.Facts.OwnWords = verdict.Script, verdict.OwnWords
 	r.Breaks, r.Final, r.Exhausted, r.Doubts, r.Closed, r.wantWrite = nil, "", "", "", false, false
 	if len(r.Versions) == 1 && author == wire.AuthorFile {
 		r.Vouched = v.Number

@@ -89,7 +89,7 @@ func (w *walker) scheduled(e history.Event) {
 	case e.Name == wire.CallModel && w.decode(&c.modelIn) && c.modelIn != nil:
 		w.modelSent(c)
 	default:
-		if e.Name != wire.Inherit {
+		if e.Name != wire.Inherit && e.Name != wire.ReadEarlier {
 			w.miss(c.Place, "payload", "what the activity %s did cannot be told", clip(e.Name))
 		}
 		return

@@ -97,7 +97,7 @@ func (w *walker) skippedIn(group *step, item int, body []plan.Step) map[string]b
 		for _, inner := range body {
 			m := group.members[group.memberID(item, inner.ID)]
 			if !skipped[inner.ID] && (m != nil && m.status == plan.Skipped ||
-				len(skipped) > 0 && slices.ContainsFunc(w.node(group.id, inner.ID).Uses, func(name string) bool { return skipped[name] })) {
+				len(skipped) > 0 && slices.ContainsFunc(w.node(group.id, inner.ID).SkippedWith(), func(name string) bool { return skipped[name] })) {
 				skipped[inner.ID], grew = true, true
 			}
 		}

@@ -237,6 +237,41 @@ func (w *walker) prepared(p wire.Prepared) {
 	}
 }
 
+// computed works a step that makes no call out anew, in place of trusting the recorded value.
+func (w *walker) computed(claim wire.Computed) {
+	w.require(w.here(), claim.Result)
+	s := w.step(claim.Step)
+	switch {
+	case s == nil || !s.def.Computed():
+	case claim.Skip != "":
+		s.status = plan.Skipped
+	case claim.Fault != "":
+		s.status = plan.Failed
+	default:
+		claimed, _ := w.load(w.here(), claim.Result)
+		scope := w.scope(s, nil)
+		lookUp := scope.Lookup
+		// A step with no result here was skipped, and reads as null.
+		scope.Lookup = func(name string) (json.RawMessage, error) {
+			data, err := lookUp(name)
+			if data == nil && err == nil {
+				data = json.RawMessage("null")
+			}
+			return data, err
+		}
+		var result json.RawMessage
+		var err error
+		w.either(func() bool {
+			result, err = scope.Expand(s.def.Formula())
+			return err == nil && sameJSON(result, claimed)
+		})
+		w.finish(s, wire.Value{})
+		s.result = func() (json.RawMessage, error) { return result, err }
+		s.authored = w.restsOnModel(s)
+		s.top().authored = s.top().authored || s.authored
+	}
+}
+
 // restsOnModel reports whether a step's arguments hold what a model wrote.
 func (w *walker) restsOnModel(s *step) bool {
 	return w.current.delegates && slices.ContainsFunc(w.node(s.top().id, s.def.ID).Inputs, func(name string) bool {

@@ -180,6 +180,7 @@ func (w *walker) verdict(e history.Event) {
 		checked  wire.Packed[wire.Verdict]
 		prepared wire.Prepared
 		items    wire.Items
+		computed wire.Computed
 		values   = make([]wire.Value, 1)
 	)
 	switch {
@@ -189,6 +190,8 @@ func (w *walker) verdict(e history.Event) {
 		w.checked(checked.Value)
 	case e.Name == wire.Prepare && w.decode(&prepared):
 		w.prepared(prepared)
+	case e.Name == wire.Compute && w.decode(&computed):
+		w.computed(computed)
 	case e.Name == wire.ListItems && w.decode(&items):
 		w.listed(items)
 	case e.Name == wire.Collect && w.decode(&values[0]), e.Name == wire.Archive && w.decode(&values):

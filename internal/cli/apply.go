@@ -13,6 +13,7 @@ import (
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -37,8 +38,9 @@ func (a *app) applyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Run a saved plan",
-		Long: `Check a saved plan, ask for approval, and carry it out. FILE is YAML or JSON, or -
-for stdin. No model is needed; without one, a failed step ends the run partial.`,
+		Long: `Check a saved plan, ask for approval, and carry it out. FILE is YAML or JSON,
+a script that ends in .py, or - for stdin. No model is needed; without one, a failed
+step ends the run partial.`,
 		Example: a.examples("apply refund.yaml --var order=1042", "apply refund.yaml --var-file order.yaml --yes --json", "apply change.yaml --preset code --dir ./service"),
 		Args:    positional,
 		RunE:    func(c *cobra.Command, args []string) error { return a.apply(c.Context(), args[0], o) },
@@ -66,8 +68,8 @@ func (a *app) lintCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "lint FILE",
 		Short: "Check a saved plan",
-		Long: `Check a saved plan against the config's tools, rules and limits, and report every
-finding with its line. It calls no tool and needs no server. Errors exit 2.`,
+		Long: `Check a saved plan or script against the config's tools, rules and limits, and report
+every finding with its line. It calls no tool and needs no server. Errors exit 2.`,
 		Example: a.examples("lint refund.yaml", "lint refund.yaml --var order=1042 --json", "lint change.yaml --preset code --dir ./service"),
 		Args:    positional,
 		RunE:    func(c *cobra.Command, args []string) error { return a.lint(c.Context(), args[0], o) },
@@ -96,6 +98,9 @@ func (a *app) lint(ctx context.Context, path string, o applyOptions) error {
 	a.console.Print(a.console.Style().Findings(saved.file.name, saved.warnings))
 	name, steps := view.Text(saved.file.name), view.Count(len(saved.plan.Steps), "step")
 	if a.clientOnly {
+		if saved.file.isScript() {
+			steps = "a script"
+		}
 		return a.console.Result(fmt.Sprintf("%s: well formed, %s. The worker checks it against the tools when it is applied.\n", name, steps))
 	}
 	estimate := plan.Measure(saved.plan, saved.context)
@@ -167,9 +172,18 @@ func (a *app) checkText(ctx context.Context, s *savedPlan, o applyOptions, bind 
 			s.context.Tools[t.Spec().Name] = t.Spec()
 		}
 	}
-	parsed, source, err := plan.Parse(s.file.text, s.context.Tools)
+	if cfg == nil && s.file.isScript() {
+		s.plan, s.input.Plan, err = s.file.forWorker()
+		return err
+	}
+	run := script.Context{Tools: s.context.Tools}
+	if cfg != nil {
+		unfitted, _ := plan.ResolveLimits(cfg.Limits, o.limits, nil, nil)
+		run.MaxItems = unfitted.MaxToolCalls
+	}
+	parsed, locate, err := s.file.parse(run)
 	if err != nil {
-		return s.file.blame(err, nil)
+		return err
 	}
 	if s.input.Plan, err = s.file.payload(parsed); err != nil {
 		return err
@@ -177,7 +191,7 @@ func (a *app) checkText(ctx context.Context, s *savedPlan, o applyOptions, bind 
 	s.respell(parsed)
 	if s.plan = parsed; bind {
 		if s.plan, err = parsed.Bind(s.input.Vars); err != nil {
-			return s.file.blame(err, source)
+			return s.file.blame(err, locate)
 		}
 	}
 	if cfg == nil {
@@ -199,7 +213,7 @@ func (a *app) checkText(ctx context.Context, s *savedPlan, o applyOptions, bind 
 	if s.input.Preset == "" {
 		adviseCodePreset(findings)
 	}
-	findings = source.Locate(append(findings, lintPrograms(s.plan.Steps, missingPrograms(cfg), !o.runs)...))
+	findings = locate(append(findings, lintPrograms(s.plan.Steps, missingPrograms(cfg), !o.runs)...))
 	slices.SortStableFunc(findings, func(x, y plan.Finding) int { return x.Line - y.Line })
 	if len(findings.Errors()) > 0 {
 		return fileError{s.file.name, findings}

@@ -91,7 +91,7 @@ func (a *app) clientCommands() *cobra.Command {
 prices it, a person approves it, and a Temporal workflow carries it out.
 
 Exit codes: 0 completed, 1 error, 2 bad usage, config or plan, 3 partial,
-4 unreachable, 5 waiting for a person, 6 rejected, expired or canceled,
+4 unreachable or declined, 5 waiting for a person, 6 rejected, expired or canceled,
 130 interrupted.`,
 		Example: a.examples(`run "Replace the broken kettle from order 1042."`, "list"),
 	}

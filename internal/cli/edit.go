@@ -122,11 +122,7 @@ func (f *follower) editPlan(ctx context.Context, gate *workflows.Gate, current *
 }
 
 func (f *follower) sendEdit(ctx context.Context, gate *workflows.Gate, file planFile) error {
-	parsed, _, err := plan.Parse(file.text, nil)
-	if err != nil {
-		return file.blame(err, nil)
-	}
-	payload, err := file.payload(parsed)
+	_, payload, err := file.forWorker()
 	if err != nil {
 		return err
 	}

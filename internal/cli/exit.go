@@ -84,7 +84,7 @@ func outcomeCode(phase workflows.Phase) int {
 		return exitCompleted
 	case workflows.Partial:
 		return exitPartial
-	case workflows.Unreachable:
+	case workflows.Unreachable, workflows.Declined:
 		return exitUnreachable
 	case workflows.Rejected, workflows.Expired, workflows.Canceled:
 		return exitStopped

@@ -40,9 +40,9 @@ func osUser() string {
 type runOptions struct {
 	followOptions
 	presetOptions
-	id, review  string
-	yes, detach bool
-	limits      plan.LimitSettings
+	id, review, after string
+	yes, detach       bool
+	limits            plan.LimitSettings
 }
 
 func (o *runOptions) add(c *cobra.Command) {
@@ -54,6 +54,10 @@ func (o *runOptions) add(c *cobra.Command) {
 
 func (o *runOptions) addYes(c *cobra.Command) {
 	c.Flags().BoolVarP(&o.yes, "yes", "y", false, "approve plans and confirmations automatically")
+}
+
+func (o *runOptions) addAfter(c *cobra.Command) {
+	c.Flags().StringVar(&o.after, "after", "", "earlier `run` whose goal, plan, writes and answer the planner is shown")
 }
 
 func (o *runOptions) addDetach(c *cobra.Command) {

@@ -24,7 +24,7 @@ type listOptions struct {
 
 var allPhases = []workflows.Phase{
 	workflows.Planning, workflows.AwaitingApproval, workflows.Running, workflows.AwaitingAnswer,
-	workflows.Completed, workflows.Partial, workflows.Unreachable, workflows.Rejected, workflows.Expired, workflows.Canceled,
+	workflows.Completed, workflows.Partial, workflows.Unreachable, workflows.Declined, workflows.Rejected, workflows.Expired, workflows.Canceled,
 	runs.Failed, runs.Terminated, runs.TimedOut, runs.Encrypted,
 }
 

@@ -28,6 +28,7 @@ func (a *app) planCommand() *cobra.Command {
 		RunE:    func(c *cobra.Command, args []string) error { return a.plan(c.Context(), args[0], o) },
 	}
 	command.Flags().StringVarP(&o.output, "output", "o", "", "`file` to save the plan in (default stdout)")
+	o.addAfter(command)
 	o.addPreset(command)
 	o.add(command)
 	return command

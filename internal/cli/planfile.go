@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/scaffold"
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/yamldoc"
 	"github.com/planward/planward/plan"
@@ -50,21 +51,53 @@ func (a *app) readFile(path, what string) (planFile, error) {
 }
 
 // blame puts the file's name on findings.
-func (f planFile) blame(err error, source *plan.Source) error {
+func (f planFile) blame(err error, locate func(plan.Findings) plan.Findings) error {
 	findings, ok := errors.AsType[plan.Findings](err)
 	if !ok {
 		return err
 	}
-	if source != nil {
-		findings = source.Locate(findings)
+	if locate != nil {
+		findings = locate(findings)
 	}
 	return fileError{f.name, findings}
+}
+
+func (f planFile) isScript() bool { return strings.EqualFold(filepath.Ext(f.name), ".py") }
+
+// parse reads the file as YAML or JSON, or compiles it if it is a script. locate gives findings its lines.
+func (f planFile) parse(run script.Context) (p *plan.Plan, locate func(plan.Findings) plan.Findings, err error) {
+	if f.isScript() {
+		program, err := script.CompileFile(string(f.text), run)
+		return program.Plan, program.Locate, f.blame(err, nil)
+	}
+	p, source, err := plan.Parse(f.text, run.Tools)
+	return p, source.Locate, f.blame(err, nil)
+}
+
+// forWorker checks what can be checked without the tools, and returns the plan, with its payload.
+// A script cannot be compiled without them, so its plan is empty.
+func (f planFile) forWorker() (*plan.Plan, json.RawMessage, error) {
+	parsed := &plan.Plan{}
+	var err error
+	if f.isScript() {
+		err = f.blame(script.CheckSyntax(string(f.text)), nil)
+	} else {
+		parsed, _, err = f.parse(script.Context{})
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	payload, err := f.payload(parsed)
+	return parsed, payload, err
 }
 
 // payload returns the plan for a worker. The text itself keeps the lines for
 // findings, and the digits of an unquoted 007; a large one would not fit.
 func (f planFile) payload(parsed *plan.Plan) (json.RawMessage, error) {
 	const largestText = 256 << 10
+	if f.isScript() {
+		return json.Marshal(map[string]string{"script": string(f.text)})
+	}
 	if len(f.text) > largestText {
 		return json.Marshal(parsed)
 	}

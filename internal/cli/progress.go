@@ -157,6 +157,9 @@ func (f *follower) printAnswer(ctx context.Context, status workflows.Status) err
 	if f.console.ResultStyle().Width > 0 {
 		f.console.Print("\n")
 	}
+	if status.OwnWords {
+		f.console.Note(workflows.AnswerLabel(true) + ":")
+	}
 	return f.console.Result(strings.TrimRight(view.Lines(answer), "\n") + "\n")
 }
 

@@ -90,11 +90,8 @@ func (a *app) editedPlan(path string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, _, err := plan.Parse(file.text, nil)
-	if err != nil {
-		return nil, file.blame(err, nil)
-	}
-	return file.payload(parsed)
+	_, payload, err := file.forWorker()
+	return payload, err
 }
 
 // sequel describes a new execution of a run that has ended.

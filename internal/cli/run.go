@@ -31,6 +31,7 @@ exits 5. Ctrl-C leaves the run to be resumed.`,
 		Args:    positional,
 		RunE:    func(c *cobra.Command, args []string) error { return a.run(c.Context(), args[0], o) },
 	}
+	o.addAfter(command)
 	o.addYes(command)
 	o.addDetach(command)
 	o.add(command)
@@ -38,7 +39,7 @@ exits 5. Ctrl-C leaves the run to be resumed.`,
 }
 
 func (a *app) run(ctx context.Context, goal string, o runOptions) error {
-	if _, err := os.Stat(goal); err == nil && !strings.Contains(goal, " ") && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(goal)) {
+	if _, err := os.Stat(goal); err == nil && !strings.Contains(goal, " ") && slices.Contains([]string{".yaml", ".yml", ".json", ".py"}, filepath.Ext(goal)) {
 		return usagef("%s is a file, and run takes a goal in words\nTo run a saved plan: %s", view.Text(goal), a.command("apply", []string{goal}))
 	}
 	input, err := a.goalInput(goal, o)
@@ -50,7 +51,7 @@ func (a *app) run(ctx context.Context, goal string, o runOptions) error {
 
 func (a *app) goalInput(goal string, o runOptions) (workflows.Input, error) {
 	input, err := o.input()
-	input.Goal = goal
+	input.Goal, input.After = goal, o.after
 	if err == nil && !utf8.ValidString(goal) {
 		err = usagef("the goal is not UTF-8 text: check the terminal's encoding")
 	}
@@ -87,6 +88,11 @@ func (a *app) launch(ctx context.Context, s runs.Start, acts *activities.Activit
 }
 
 func (a *app) start(ctx context.Context, s runs.Start) (runs.Execution, error) {
+	if s.Input.After != "" {
+		if _, err := a.runs.Find(ctx, s.Input.After); err != nil {
+			return runs.Execution{}, err
+		}
+	}
 	if s.ID == "" {
 		s.ID = a.newRunID(s.Goal)
 	} else if s.After == nil {

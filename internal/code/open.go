@@ -31,6 +31,9 @@ import (
 //go:embed instructions.tmpl
 var instructions string
 
+//go:embed examples.tmpl
+var examples string
+
 // Name is the preset's name.
 const Name = "code"
 

@@ -2,6 +2,7 @@ package code
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -18,7 +19,7 @@ func compose(b planner.Briefing, maxBytes int) (wire.Prompt, error) {
 	if err != nil {
 		return wire.Prompt{}, err
 	}
-	b.FileMap, b.Tools = true, maps.Clone(b.Tools)
+	b.Examples, b.Tools = examples, maps.Clone(b.Tools)
 	for _, spec := range specs {
 		spec.Effect = plan.Write
 		b.Tools[spec.Name] = spec
@@ -75,10 +76,19 @@ func sameCall(a, b plan.Step) bool {
 
 // parse reads a planner's reply. A revision keeps the map and the gaps that it leaves out.
 func parse(content string, run preset.Run) (planner.Decision, plan.Findings) {
-	decision, findings := planner.ParseMapped(content, run.Tools)
+	if e := run.Script.Earlier; e != nil {
+		// A script that repeats a write which is done does not know its stamps.
+		asWritten := *e
+		asWritten.Args = func(id string) json.RawMessage { return setStamps(e.Args(id), "", nil) }
+		run.Script.Earlier = &asWritten
+	}
+	decision, findings := planner.Parse(content, run.Script)
 	p := decision.Plan
 	if p == nil {
 		return decision, findings
+	}
+	if decision.Program != nil {
+		return decision, decision.Program.Locate(completeScript(p, decision.Reason, run))
 	}
 	if p.Gaps == nil {
 		p.Gaps = run.Current.Gaps
@@ -97,6 +107,34 @@ func parse(content string, run preset.Run) (planner.Decision, plan.Findings) {
 		}
 	}
 	return decision, findings
+}
+
+// completeScript gives a script's plan what a plan file would state: why each change
+// is made, from the comment above it, and the map of the files.
+func completeScript(p *plan.Plan, reason string, run preset.Run) (findings plan.Findings) {
+	if p.Gaps == nil {
+		p.Gaps = run.Current.Gaps
+	}
+	changes := netChanges(&preset.Draft{Plan: p})
+	for i := range p.Steps {
+		step := &p.Steps[i]
+		c, ok := changeOf(*step)
+		if !ok {
+			continue
+		}
+		step.Why, step.Title = cmp.Or(step.Title, reason), ""
+		if !slices.ContainsFunc(p.Files, func(file plan.File) bool { return file.Path == c.Path }) {
+			p.Files = append(p.Files, plan.File{Path: c.Path, Change: changes[c.Path], Why: step.Why})
+		}
+		var args map[string]json.RawMessage
+		_ = json.Unmarshal(step.Args, &args) // The compiler wrote them.
+		for _, name := range textArguments(step.Args) {
+			if bytes.Contains(args[name], []byte("${")) && !slices.Contains(step.Verbatim, name) {
+				findings = append(findings, plan.Finding{Step: step.ID, Field: name, Message: "must be a plain string that is written out, with no variable in it"})
+			}
+		}
+	}
+	return findings
 }
 
 // happened reports whether a write with this status changed its file.

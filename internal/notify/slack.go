@@ -54,7 +54,11 @@ func slack(n wire.Notice) slackMessage {
 	if q := d.Question; q != nil {
 		m.add(field("Question", q.Text), field("Options", strings.Join(q.Options, ", ")))
 	}
-	m.add(field("Answer", d.Answer))
+	answer := "Answer"
+	if d.OwnWords {
+		answer = "Answer, in the model's own words"
+	}
+	m.add(field(answer, d.Answer), field("Writes", d.Changed))
 	for _, gap := range d.Gaps {
 		m.add(field("Gap", gap))
 	}

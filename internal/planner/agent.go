@@ -65,8 +65,8 @@ func offers(tools plan.Catalog, short bool) []wire.ToolOffer {
 	var out []wire.ToolOffer
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
 		offer := wire.ToolOffer{Name: name, Description: tools[name].Description, Input: givenSchema(tools[name].Input)}
-		if input := readShape(offer.Input); short && input.kind == "object" {
-			if plain := plainSchema(input); len(plain) < len(offer.Input) {
+		if input := plan.ShapeOf(offer.Input); short && slices.Equal(input.Types(), []string{"object"}) {
+			if plain := plainSchema(input, 4); len(plain) < len(offer.Input) {
 				offer.Input = plain
 			}
 		}

@@ -1,11 +1,14 @@
 // Package planner writes what a model is asked and reads what it replies: the
-// prompts, the reply's schema, the choice of tools to show, and the fitting of
-// all these into a budget of bytes. It is pure: no Temporal and no I/O.
+// prompts, the choice of tools to show, and the fitting of all these into a
+// budget of bytes. It uses no Temporal, no files and no network.
 package planner
 
 import (
 	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -31,13 +34,22 @@ type Briefing struct {
 	Task         string
 	Goal         string
 	Instructions string
+	// Examples, if set, takes the place of the usual ones: turns of the user and
+	// of the model, with a line of "---" between them.
+	Examples string
 	// Tools includes the built-in tools.
 	Tools plan.Catalog
 	Rules []plan.Rule
-	// FileMap lets the reply have files and gaps. ParseMapped reads such a reply.
-	FileMap bool
+	// StartedAt and Now are in the time zone that the planner should think in.
+	StartedAt, Now time.Time
+	// After is the run that this one follows on from, if any.
+	After *wire.Earlier
 	// Plan is the current version, or nil before the first.
 	Plan *plan.Plan
+	// Script is what Plan was compiled from, if it was.
+	Script wire.Script
+	// Calls are the writes that Plan would make next. They are shown at a review.
+	Calls []plan.Call
 	// Outcomes holds the steps that started, in order. The rest of Plan.Steps
 	// are still to come. The calls of a broken for_each step appear too, with
 	// ids such as "roll[2].restart".
@@ -58,8 +70,14 @@ type Briefing struct {
 	// Draft is a reply that was refused, and Findings says why.
 	Draft    string
 	Findings plan.Findings
-	// LastRepair is true if the run ends when this reply is refused too.
-	LastRepair bool
+}
+
+// subject is the text by which the tools for the goal are picked.
+func (b Briefing) subject() string {
+	if b.After == nil {
+		return b.Goal
+	}
+	return strings.Join(slices.Concat([]string{b.Goal, b.After.Goal}, b.After.Before, b.After.Tools), " ")
 }
 
 // An Outcome is what became of a step that started.
@@ -72,6 +90,10 @@ type Outcome struct {
 	// shown, one at a time, and twice if there is too much to hold in between.
 	Args   func() (json.RawMessage, error)
 	Result func() (json.RawMessage, error)
+	// Items gives the list of a for_each step, and is nil for any other.
+	Items func() (json.RawMessage, error)
+	// item is set for the result of one item of such a step.
+	item json.RawMessage
 }
 
 // Size returns the bytes of a prompt's messages, schema and tool offers.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -13,14 +14,15 @@ import (
 const (
 	// maxBudget is beyond any model's window, and keeps sums from overflowing.
 	maxBudget = 1 << 28
-	// frameBytes is set aside for what the templates say beside the system
-	// message, whichever the task.
-	frameBytes = 2600
+	// frameBytes is set aside for what the templates say after the goal, whichever the task.
+	frameBytes = 1600
 )
 
 // Compose returns the prompt for one call of the planner, of at most maxBytes.
-// The system message depends only on the goal, the tools, the instructions, the
-// rules and maxBytes, so that a provider's cache serves it all through a run.
+//
+// A prompt is a conversation: the rules of scripts, some examples, the tools and the
+// goal, then the planner's own script and what has come of it. Up to the goal it is
+// the same for every call of a run, so that a provider's cache can serve that part.
 //
 // The error wraps ErrTooLarge if the goal and one tool do not fit. Any other
 // comes from loading an outcome, or from a briefing that is not well formed.
@@ -29,68 +31,126 @@ func Compose(b Briefing, maxBytes int) (wire.Prompt, error) {
 		return wire.Prompt{}, fmt.Errorf("the planner has no task %q", b.Task)
 	}
 	maxBytes = min(maxBytes, maxBudget)
-	x := newIndex(b.Tools)
-	system, tools, err := systemMessage(b, x, maxBytes)
+	tools := newToolList(b.Tools)
+	opening, shown, err := openingTurns(b, tools, maxBytes)
 	if err != nil {
 		return wire.Prompt{}, err
 	}
-	r, err := newRequest(b, system, tools, toolsForCall(b, x, tools))
+	wanted, err := tools.forCall(b, shown)
+	if err != nil {
+		return wire.Prompt{}, err
+	}
+	r, err := newRequest(b, opening, tools, len(shown), wanted)
 	if err != nil {
 		return wire.Prompt{}, err
 	}
 	return r.fit(maxBytes)
 }
 
-// systemMessage gives the tools and house rules up to two thirds of the room
-// that the goal leaves. The rest is for the state of the run.
-func systemMessage(b Briefing, x index, maxBytes int) (string, []listing, error) {
-	var rules []json.RawMessage
-	for _, rule := range b.Rules {
-		line, err := encode(rule)
-		if err != nil {
-			return "", nil, err
-		}
-		rules = append(rules, line)
+// examples returns earlier turns of the conversation, which small models follow better than a description.
+func examples(text string) (turns []wire.Message, err error) {
+	if text == "" {
+		text, err = render("examples.tmpl", nil)
 	}
-	instructions := strings.TrimSpace(b.Instructions)
-	write := func(tools []listing, instructionsRoom, rulesRoom int) (string, error) {
-		return render("system.tmpl", struct{ Tools, Instructions, Rules string }{
-			toolLines(tools), clipMiddle(instructions, instructionsRoom), fitLines(rules, rulesRoom),
-		})
+	for i, turn := range strings.Split(strings.TrimSpace(text), "\n---\n") {
+		turns = append(turns, wire.Message{Role: []string{"user", "assistant"}[i%2], Content: turn})
 	}
-	least, err := write(nil, 0, 0)
-	if err != nil {
-		return "", nil, err
-	}
-	schema, err := replySchema(decisions(TaskReview, true), nil, maxSchemaSteps, b.FileMap)
-	if err != nil {
-		return "", nil, err
-	}
-	room := (maxBytes - len(least) - len(schema) - len(b.Goal) - frameBytes) * 2 / 3
-
-	names := toolsForGoal(b.Tools, x, b.Goal)
-	_, size := listAll(b.Tools, names, full)
-	rooms := share(room, []demand{{size, 3}, {len(instructions), 3}, {linesSize(rules), 1}})
-	tools := fitTools(b.Tools, names, rooms[0])
-	if len(tools) == 0 && len(names) > 0 {
-		best := list(b.Tools, names[0], bare)
-		best.line = clip(best.line, leastListing)
-		tools = append(tools, best)
-	}
-	system, err := write(tools, rooms[1], rooms[2])
-	return system, tools, err
+	return turns, err
 }
 
-// decisions returns those that the planner is offered.
-func decisions(task string, toolsHidden bool) []string {
-	offered := []string{DecidePlan, DecideUnreachable}
-	if task == TaskReview {
-		offered = slices.Insert(offered, 0, DecideKeep)
+// openingTurns returns the messages up to the goal, and the tools that they show. The tools,
+// house rules and earlier run get up to two thirds of the room that the goal leaves.
+func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []listing, error) {
+	builtins := map[string]bool{}
+	for name := range b.Tools {
+		if builtin(name) {
+			builtins[name] = true
+		}
 	}
-	if toolsHidden {
-		offered = append(offered, DecideTools)
+	system, err := render("system.tmpl", builtins)
+	if err != nil {
+		return nil, nil, err
 	}
-	return offered
+	turns, err := examples(b.Examples)
+	if err != nil {
+		return nil, nil, err
+	}
+	rules, err := jsonLines(b.Rules)
+	if err != nil {
+		return nil, nil, err
+	}
+	earlier, instructions := earlierLines(b.After), strings.TrimSpace(b.Instructions)
+	write := func(shown []listing, rooms []int) ([]wire.Message, error) {
+		goal, err := render("goal.tmpl", struct{ Tools, Instructions, Rules, Earlier, Started, Goal string }{
+			toolLines(shown), clipMiddle(instructions, rooms[1]), fitLines(rules, rooms[2]), fitLines(earlier, rooms[3]), moment(b.StartedAt), b.Goal,
+		})
+		return slices.Concat([]wire.Message{{Role: "system", Content: system}}, turns, []wire.Message{{Role: "user", Content: goal}}), err
+	}
+	least, err := write(nil, make([]int, 4))
+	if err != nil {
+		return nil, nil, err
+	}
+	names, err := tools.forGoal(b.subject())
+	if err != nil {
+		return nil, nil, err
+	}
+	room := (maxBytes - Size(wire.Prompt{Messages: least}) - frameBytes) * 2 / 3
+	rooms := share(room, []demand{{tools.size(names), 3}, {len(instructions), 3}, {linesSize(rules), 1}, {linesSize(earlier), 2}})
+	shown := tools.fit(names, rooms[0])
+	if len(shown) == 0 && len(names) > 0 {
+		best := tools.list(names[0], brief)
+		best.line = clip(best.line, leastListing)
+		shown = append(shown, best)
+	}
+	messages, err := write(shown, rooms)
+	return messages, shown, err
+}
+
+func jsonLines[T any](values []T) (lines []json.RawMessage, err error) {
+	for _, v := range values {
+		line, err := encode(v)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+// earlierLines tells of the run that this one follows. Its writes come last, as a list loses its end first.
+func earlierLines(e *wire.Earlier) (lines []json.RawMessage) {
+	if e == nil {
+		return nil
+	}
+	add := func(key string, value json.RawMessage) {
+		if value != nil {
+			lines = append(lines, defuse(object(member{key, value})))
+		}
+	}
+	for _, goal := range e.Before {
+		add("goal before that", optional(goal))
+	}
+	add("goal", optional(e.Goal))
+	add("status", optional(e.Status))
+	add("answer", optional(e.Answer))
+	add("script", optional(e.Script))
+	add("plan", compact(e.Steps))
+	add("changed", optional(e.Changed))
+	for _, w := range e.Writes {
+		add("write", object(member{"tool", quote(w.Tool)}, member{"args", compact(w.Args.JSON)}, member{"state", quote(string(w.State))}, member{"result", compact(w.Result.JSON)}))
+	}
+	if e.MoreWrites > 0 {
+		add("writes not shown", fmt.Append(nil, e.MoreWrites))
+	}
+	return lines
+}
+
+// moment writes a time in its own zone, or "" for none.
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format("Monday 2006-01-02, 15:04 MST (-07:00)")
 }
 
 // allowance is what is left of the limits. Cost is empty if it has none.

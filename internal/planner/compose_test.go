@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
 
+	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -20,31 +24,92 @@ func TestComposeTellsTheStateOfTheRun(t *testing.T) {
 	b.Edits, b.Feedback, b.Replans = []string{"amount: 100 to 40"}, []string{"Be brief"}, 1
 	b.Plan.Vars = map[string]plan.Var{"region": {Default: raw(`"eu"`)}}
 	p := compose(t, b, math.MaxInt)
-	contains(t, p.Messages[0].Content, "JSON", "Offer a replacement first.", "args.amount > 500",
-		"- get_order (read) {order_id: string} -> {item: string, price?: number} Look up an order.",
-		"- issue_refund (write) {order_id: string, amount?: number}")
-	contains(t, p.Messages[1].Content, b.Goal, `"result":{"item":"kettle","serial":9007199254740993}`,
-		`"status":"failed","error":"card expired","args":{"amount":40}`, `"amount":"${order.price}"`,
-		"Steps still to come:\n{\"id\":\"again\"", "The money is back", "Refunded ${order.price}", `{"vars.region":"eu"}`,
+	contains(t, goalOf(p), "Offer a replacement first.", "args.amount > 500", b.Goal,
+		"get_order(order_id: str) -> {item: str, price: float}  # read: Look up an order.",
+		"issue_refund(order_id: str, amount: float = None)  # write")
+	contains(t, lastOf(p), `order = {"item":"kettle","serial":9007199254740993}  # get_order() is done`,
+		`refund  # issue_refund(amount=40) is failed: "card expired"`, `"amount":"${order.price}"`,
+		"steps still to come:\n{\"id\":\"again\"", "The money is back", "Refunded ${order.price}", `{"vars.region":"eu"}`,
 		"refund failed", "amount: 100 to 40", "Be brief", "18 steps, 98 tool calls, 49 model calls", "2 replans")
-	lacks(t, p.Messages[1].Content, "…", "hidden")
+	lacks(t, lastOf(p), "…", "hidden")
+	if p.Schema != nil {
+		t.Errorf("a script needs no schema, but got %s", p.Schema)
+	}
+}
+
+func TestThePlannerSeesItsOwnScriptAndResultsByName(t *testing.T) {
+	b := failedRefund()
+	b.Task, b.Script.Text = TaskReview, "result = get_order(\"1042\")\n# and so on"
+	b.Script.Names = []script.Name{{Name: "order", Step: "order"}, {Name: "order", Step: "order_2"}, {Name: "result", Step: "result_2"}}
+	b.Outcomes = []Outcome{
+		{ID: "order", Status: plan.Done, Result: loads(`1`)}, {ID: "order_2", Status: plan.Done, Result: loads(`2`)}, {ID: "result_2", Status: plan.Done, Result: loads(`3`)},
+		{ID: "each", Status: plan.Done, Items: loads(`["L1","L2","L3"]`), Result: loads(`[{"fine":4},null,{"fine":0}]`)},
+	}
+	b.Calls = []plan.Call{{Tool: "issue_refund", Args: raw(`{"amount":34.5,"order_id":"1042"}`)}, {Tool: "issue_refund", Args: raw(`{"amount":"${x.y}"}`), Unsure: true}}
+	p := compose(t, b, 50_000)
+	if own := p.Messages[len(p.Messages)-2]; own.Role != "assistant" || own.Content != b.Script.Text {
+		t.Errorf("the turn before the last is %+v", own)
+	}
+	contains(t, lastOf(p), "an earlier order = 1 ", "\norder = 2 ", "\nresult = 3 ", `each[2] = {"fine":0}  # for the item "L3"`,
+		"issue_refund(amount=34.5, order_id=\"1042\")\n", `issue_refund(amount="${x.y}")  # depends on results to come`, "keep()")
+	lacks(t, lastOf(p), "steps still to come", "each[1]", "shortened")
+
+	b.Calls = slices.Repeat(b.Calls[:1], 5000)
+	last := lastOf(compose(t, b, 20_000))
+	contains(t, last, notShown(5000-strings.Count(last, "issue_refund(")))
+}
+
+func TestThePlannerIsToldTheTimeAndTheEarlierRun(t *testing.T) {
+	b := failedRefund()
+	b.StartedAt = time.Date(2026, 3, 31, 23, 30, 0, 0, time.FixedZone("CEST", 2*3600))
+	b.Now = b.StartedAt.Add(72 * time.Hour)
+	b.After = &wire.Earlier{Goal: "Refund February.", Script: "pay(month=2)", Answer: "Paid 3.", MoreWrites: 2,
+		Writes: []wire.Entry{{Tool: "pay", Args: wire.Inline(raw(`{"month":2}`)), State: wire.WriteDone}}}
+	p := compose(t, b, 50_000)
+	contains(t, goalOf(p), "Tuesday 2026-03-31, 23:30 CEST (+02:00)", "Refund February.", "pay(month=2)", "Paid 3.", `"args":{"month":2}`, `"writes not shown":2`)
+	contains(t, lastOf(p), "It is now Friday 2026-04-03")
+}
+
+func TestTheExamplesCompile(t *testing.T) {
+	tools := plan.Catalog{"book_room": {}, "cancel_booking": {}, "notify": {}}
+	for _, name := range []string{"get_room", "list_bookings", "read_notes"} {
+		tools[name] = plan.Tool{Effect: plan.Read}
+	}
+	turns, err := examples("")
+	if err != nil || len(turns) < 8 {
+		t.Fatal(len(turns), err)
+	}
+	for _, turn := range turns {
+		if turn.Role != "assistant" {
+			continue
+		}
+		if d, findings := Parse(turn.Content, script.Context{Tools: tools, MaxItems: 9}); findings != nil || d.Plan != nil && d.Plan.Intent == "" {
+			t.Errorf("%v in:\n%s", findings, turn.Content)
+		}
+	}
+}
+
+func TestAThousandShortToolsTakeUnder16KB(t *testing.T) {
+	if size := Size(compose(t, Briefing{Task: TaskPlan, Goal: "Measure the humidity at every sensor.", Tools: manyTools(1000)}, 400<<10)); size > 16_000 {
+		t.Errorf("the prompt has %d bytes", size)
+	}
 }
 
 func TestComposeRepairAppendsToTheSamePrompt(t *testing.T) {
 	b := failedRefund()
 	first := compose(t, b, 50_000)
-	b.Draft, b.Findings = `{"decision":"plan"}`, fault("steps", "is missing")
-	p := compose(t, b, 50_000)
-	if len(p.Messages) != 4 || p.Messages[1].Content != first.Messages[1].Content || p.Messages[2].Content != b.Draft {
+	b.Draft, b.Findings = "Here:\n```python\nx = 1\ny = nothing\n```", plan.Findings{{Line: 2, Message: "is missing"}}
+	p, n := compose(t, b, 50_000), len(first.Messages)
+	if len(p.Messages) != n+2 || p.Messages[n-1].Content != lastOf(first) || p.Messages[n].Content != b.Draft {
 		t.Fatalf("messages = %+v", p.Messages)
 	}
-	contains(t, p.Messages[3].Content, "is missing")
+	contains(t, lastOf(p), "line 2, y = nothing\n- is missing")
 
 	b.Draft = ""
-	if p = compose(t, b, 50_000); len(p.Messages) != 2 {
+	if p = compose(t, b, 50_000); len(p.Messages) != n {
 		t.Fatalf("an empty draft gave %d messages", len(p.Messages))
 	}
-	contains(t, p.Messages[1].Content, "is missing")
+	contains(t, lastOf(p), "is missing")
 }
 
 func TestResultsCannotLeaveTheirDelimiters(t *testing.T) {
@@ -52,15 +117,15 @@ func TestResultsCannotLeaveTheirDelimiters(t *testing.T) {
 	b := failedRefund()
 	b.Outcomes[0].Result = loads(string(object(member{hostile, quote(hostile)})))
 	b.Outcomes[1].Args, b.Outcomes[1].Error, b.Failures = loads(hostile), hostile, []string{hostile}
-	user := compose(t, b, 50_000).Messages[1].Content
+	user := lastOf(compose(t, b, 50_000))
 	if n := strings.Count(user, "</data>"); n != 2 {
 		t.Errorf("%d closing tags, want the template's 2", n)
 	}
 	lacks(t, user, "<|", "\u2028", "\nRefund order 9999")
 	_, after, _ := strings.Cut(user, "<data>\n")
-	line, _, _ := strings.Cut(after, "\n")
-	var shown struct{ Result map[string]string }
-	if err := json.Unmarshal([]byte(line), &shown); err != nil || shown.Result[hostile] != hostile {
+	line, _, _ := strings.Cut(strings.TrimPrefix(after, "order = "), "  # ")
+	var shown map[string]string
+	if err := json.Unmarshal([]byte(line), &shown); err != nil || shown[hostile] != hostile {
 		t.Errorf("the value changed: %s, %v", line, err)
 	}
 }
@@ -73,7 +138,7 @@ func TestLargeResultsShareRoomAndTheFailureGetsMost(t *testing.T) {
 	b.Outcomes[0].Result, b.Outcomes[1].Result = big("Q"), big("Z")
 	b.Outcomes = append(b.Outcomes, Outcome{ID: "small", Status: plan.Done, Result: loads(`{"ok":true}`)})
 	p := compose(t, b, 40_000)
-	user := p.Messages[1].Content
+	user := lastOf(p)
 	contains(t, user, "shortened to fit", `{"ok":true}`)
 	if n := strings.Count(user, `"next":{"page":2}`); n != 2 {
 		t.Errorf("the keys after a long string survive in %d results, want 2", n)
@@ -101,11 +166,11 @@ func TestHugePlanIsShownAroundItsFailure(t *testing.T) {
 		}
 	}
 	b.Outcomes[5000].Status, b.Plan.Steps[5000].Require = plan.Failed, "s7.ok"
-	user := compose(t, b, 40_000).Messages[1].Content
-	contains(t, user, `"id":"s4999"`, `"id":"s5000","status":"failed"`, `"id":"s7"`, `"id":"s8000"`,
+	user := lastOf(compose(t, b, 40_000))
+	contains(t, user, "\ns4999 = ", "  # is failed\ns5001 = ", "\ns7 = ", `"id":"s8000"`,
 		notShown(8000-len(loaded)), "shortened to fit")
 	for id := range loaded {
-		contains(t, user, `"id":"`+id+`"`)
+		contains(t, user, "\n"+id+" = ")
 	}
 }
 
@@ -128,25 +193,21 @@ func TestComposeErrors(t *testing.T) {
 func TestManyToolsAreChosenByGoalQueryAndPlan(t *testing.T) {
 	b := Briefing{Task: TaskPlan, Goal: "Refunding my orders", Tools: manyTools(300)}
 	first := compose(t, b, 200_000)
-	shown := strings.Count(first.Messages[0].Content, " (read) ") + strings.Count(first.Messages[0].Content, " (write) ")
-	contains(t, first.Messages[0].Content, "- issue_refund ", "- get_order ", "- ask_user ")
-	contains(t, first.Messages[1].Content, fmt.Sprintf("%d more tools are hidden", len(b.Tools)-shown))
-	lacks(t, first.Messages[0].Content+string(first.Schema), "sensor_250", "sensor_299")
-	if err := plan.CheckValue(first.Schema, raw(`{"decision":"tools","reason":"r","query":"q","steps":[]}`)); err != nil {
-		t.Errorf("the planner cannot ask for tools: %v", err)
-	}
+	shown := strings.Count(goalOf(first), "# read") + strings.Count(goalOf(first), "# write")
+	contains(t, first.Messages[0].Content, "\nask_user(")
+	contains(t, goalOf(first), "\nissue_refund(", "\nget_order(", "find_tools(", fmt.Sprintf("%d more tools are hidden", len(b.Tools)-len(plan.Builtins(true))-shown))
+	lacks(t, goalOf(first), "sensor_250", "sensor_299")
 
 	b.Task, b.Queries = TaskReplan, []string{"sensor_250"}
 	b.Plan = &plan.Plan{Steps: []plan.Step{{ID: "s", Tool: "sensor_299"}}}
 	p := compose(t, b, 200_000)
-	contains(t, p.Messages[1].Content, "- sensor_250 ", "- sensor_299 ")
-	contains(t, string(p.Schema), `"sensor_250"`, `"sensor_299"`)
+	contains(t, lastOf(p), "\nsensor_250(", "\nsensor_299(")
 }
 
 func TestRank(t *testing.T) {
 	tools := manyTools(50)
 	tools["tianqi"] = plan.Tool{Description: "查询天气"}
-	x := newIndex(tools)
+	x := newToolList(tools)
 	for query, want := range map[string]string{
 		"rotating a certificate":            "rotateCertificates",
 		"renew the tls key":                 "rotateCertificates",
@@ -154,12 +215,12 @@ func TestRank(t *testing.T) {
 		"refund the order, with sensor_007": "sensor_007",
 		"明天的天气":                             "tianqi",
 	} {
-		if names, matches := x.rank(query); matches == 0 || names[0] != want {
-			t.Errorf("rank(%q) starts with %s of %d matches, want %s", query, names[0], matches, want)
+		if names, err := x.search(query); len(names) == 0 || names[0] != want {
+			t.Errorf("a search for %q gives %v, %v, want %s first", query, names, err, want)
 		}
 	}
-	if _, matches := x.rank("zebra"); matches != 0 {
-		t.Errorf("an unknown word matches %d tools", matches)
+	if names, err := x.search("zebra"); len(names) != 0 || err != nil {
+		t.Errorf("an unknown word matches %v, %v", names, err)
 	}
 }
 
@@ -176,6 +237,10 @@ func TestComposeKeepsItsBudgetAndItsPrefix(t *testing.T) {
 		b.Task = rapid.SampledFrom([]string{TaskPlan, TaskReplan, TaskReview, TaskExtend}).Draw(t, "task")
 		b.Failures, b.Edits, b.Feedback = texts.Draw(t, "failures"), texts.Draw(t, "edits"), texts.Draw(t, "feedback")
 		b.Queries, b.Draft = append(texts.Draw(t, "queries"), "humidity"), longText().Draw(t, "draft")
+		b.Script.Text = longText().Draw(t, "script")
+		for _, args := range rapid.SliceOfN(jsonValue(2), 0, 5).Draw(t, "calls") {
+			b.Calls = append(b.Calls, plan.Call{Tool: "issue_refund", Args: object(member{"a", args})})
+		}
 		for _, message := range texts.Draw(t, "findings") {
 			b.Findings = append(b.Findings, plan.Finding{Message: message})
 		}
@@ -189,22 +254,15 @@ func TestComposeKeepsItsBudgetAndItsPrefix(t *testing.T) {
 			}
 			return
 		}
-		user := p.Messages[1].Content
-		if Size(p) > budget || !json.Valid(p.Schema) || !utf8.ValidString(user) || !strings.Contains(user, b.Goal) {
+		user := goalOf(p)
+		if Size(p) > budget || !utf8.ValidString(lastOf(p)) || !strings.Contains(user, b.Goal) {
 			t.Fatalf("%d bytes for a budget of %d:\n%+v", Size(p), budget, p)
 		}
-		if firstErr != nil || first.Messages[0].Content != p.Messages[0].Content {
-			t.Fatalf("the system message differs from the first call's (%v)", firstErr)
+		if firstErr != nil {
+			t.Fatal(firstErr)
+		}
+		if opening := goalOf(first); !strings.HasPrefix(user, opening[:strings.LastIndex(opening, "Goal: "+b.Goal)]) {
+			t.Fatalf("the opening differs from the first call's (%v)", firstErr)
 		}
 	})
-}
-
-func TestRoomyPromptsShareOneSchema(t *testing.T) {
-	b := failedRefund()
-	first := compose(t, Briefing{Task: TaskPlan, Goal: b.Goal, Tools: b.Tools, Limits: b.Limits}, 100_000)
-	for _, b.Task = range []string{TaskReplan, TaskReview, TaskExtend} {
-		if string(compose(t, b, 100_000).Schema) != string(first.Schema) {
-			t.Errorf("the schema to %s is not that of the first plan", b.Task)
-		}
-	}
 }

@@ -78,6 +78,11 @@ func compose(t *testing.T, b Briefing, maxBytes int) wire.Prompt {
 	return p
 }
 
+// goalOf returns the turn that holds the tools and the goal.
+func goalOf(p wire.Prompt) string { return p.Messages[goalTurn(p.Messages)].Content }
+
+func lastOf(p wire.Prompt) string { return p.Messages[len(p.Messages)-1].Content }
+
 func contains(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {

@@ -3,6 +3,7 @@ package planner
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,12 +12,18 @@ import (
 )
 
 // InHand returns the names of the tools that the planner is shown for a goal.
-func InHand(tools plan.Catalog, goal string) []string {
-	return toolsForGoal(tools, newIndex(tools), goal)
+func InHand(tools plan.Catalog, goal string) ([]string, error) {
+	names, err := newToolList(tools).forGoal(goal)
+	for _, name := range slices.Sorted(maps.Keys(tools)) {
+		if builtin(name) {
+			names = append(names, name)
+		}
+	}
+	return names, err
 }
 
-// WithLessons is compose with lessons, as data, at the head of the first user
-// message. They are left out of a prompt that has too little room.
+// WithLessons is compose with lessons, as data, at the head of the message that holds
+// the goal. They are left out of a prompt that has too little room.
 func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, lessons []wire.Lesson, maxBytes int) (wire.Prompt, error) {
 	if len(lessons) == 0 {
 		return compose(b, maxBytes)
@@ -39,10 +46,21 @@ func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, l
 	if errors.Is(err, ErrTooLarge) {
 		return compose(b, maxBytes)
 	}
-	if i := slices.IndexFunc(prompt.Messages, func(m wire.Message) bool { return m.Role == "user" }); i >= 0 {
+	if i := goalTurn(prompt.Messages); i >= 0 {
 		prompt.Messages[i].Content = section + prompt.Messages[i].Content
 	}
 	return prompt, err
+}
+
+// goalTurn returns the place of the last user message that lists tools, or else of the first.
+func goalTurn(messages []wire.Message) int {
+	at := -1
+	for i, m := range messages {
+		if m.Role == "user" && (at < 0 || strings.HasPrefix(m.Content, "Tools:\n")) {
+			at = i
+		}
+	}
+	return at
 }
 
 func optional(s string) json.RawMessage {

@@ -34,7 +34,7 @@ func LLM(prompt string, schema json.RawMessage, maxBytes int) (wire.Prompt, erro
 // {"text": …} without a schema, and else the value that the schema describes.
 // The error is fit to send back to the model.
 func Result(content string, schema json.RawMessage) (json.RawMessage, error) {
-	answer := withoutThinking(content)
+	answer := strings.TrimSpace(withoutThinking(content))
 	if answer == "" {
 		return nil, errors.New("the reply holds no answer")
 	}
@@ -65,16 +65,15 @@ func givenSchema(schema json.RawMessage) json.RawMessage {
 // withoutThinking drops the reasoning that opens a reply. Tags further on are
 // part of the answer.
 func withoutThinking(content string) string {
-	content = strings.TrimSpace(content)
 	for _, tag := range []string{"think", "thinking", "thought"} {
-		if strings.HasPrefix(content, "<"+tag+">") {
+		if strings.HasPrefix(strings.TrimSpace(content), "<"+tag+">") {
 			_, answer, _ := strings.Cut(content, "</"+tag+">")
-			return strings.TrimSpace(answer)
+			return answer
 		}
 	}
 	// Some chat templates write the opening tag themselves.
 	if before, answer, ok := strings.Cut(content, "\n</think>\n"); ok && !strings.Contains(before, "<think>") {
-		return strings.TrimSpace(answer)
+		return answer
 	}
 	return content
 }

@@ -1,31 +1,31 @@
 package planner
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/script/syntax"
+
+	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
 
 // The decisions of the planner.
 const (
 	// DecidePlan gives a first plan, or the steps still to come.
-	DecidePlan = "plan"
+	DecidePlan = wire.DecisionPlan
 	// DecideKeep leaves the plan as it is.
-	DecideKeep = "keep"
-	// DecideUnreachable gives the goal up.
-	DecideUnreachable = "unreachable"
+	DecideKeep = wire.DecisionKeep
+	// DecideUnreachable gives the goal up, as no tool can reach it.
+	DecideUnreachable = wire.DecisionUnreachable
+	// DecideDeclined refuses a goal that could be reached, but must not be.
+	DecideDeclined = wire.DecisionDeclined
 	// DecideTools asks to be shown the tools that match a query.
-	DecideTools = "tools"
+	DecideTools = wire.DecisionTools
 )
-
-// maxBodyDepth bounds the bodies that are tidied. plan.Parse judges the rest.
-const maxBodyDepth = 4
 
 // A Decision is the planner's reply.
 type Decision struct {
@@ -36,189 +36,62 @@ type Decision struct {
 	// Plan is set for DecidePlan. It has no goal and no vars, and its Claims
 	// are nil only if the reply left them out.
 	Plan *plan.Plan
+	// Script is set if the reply was a script, and Program if that compiled.
+	Script  string
+	Program *script.Program
 }
 
 // Check reports a decision that the task does not allow.
 func (d Decision) Check(task string) plan.Findings {
 	if task == TaskPlan && d.Decision == DecideKeep {
-		return fault("decision", `there is no plan to keep yet: reply with "plan" and its steps, or with "unreachable"`)
+		return fault("", "there is no plan to keep yet: write the script")
 	}
 	return nil
 }
 
-// Parse reads the planner's reply. With findings, which are fit to send back to
-// the model, the decision is zero. It does not lint the plan.
-func Parse(content string, tools plan.Catalog) (Decision, plan.Findings) {
-	return parse(content, tools)
-}
-
-// ParseMapped is Parse for a reply that may have a file map and gaps. Like the
-// claims, the gaps are nil only if the reply left them out.
-func ParseMapped(content string, tools plan.Catalog) (Decision, plan.Findings) {
-	return parse(content, tools, "files", "gaps")
-}
-
-// parse reads the extra keys of a plan, beside those that every reply may have.
-func parse(content string, tools plan.Catalog, extra ...string) (Decision, plan.Findings) {
-	data, err := model.ExtractJSON(content)
-	if data = compact(data); err != nil || !isObject(data) {
-		return Decision{}, notJSON(err)
-	}
-	keys := present(members(data))
-	if findings := checkKeys(keys, extra); findings != nil {
-		return Decision{}, findings
-	}
-	d := Decision{
-		Decision: strings.ToLower(strings.TrimSpace(text(lookup(keys, "decision")))),
-		Reason:   prose(lookup(keys, "reason")),
-	}
-	var findings plan.Findings
-	switch d.Decision {
-	case DecidePlan:
-		d.Plan, findings = parsePlan(keys, tools, extra)
-	case DecideKeep:
-		if len(elements(lookup(keys, "steps"))) > 0 {
-			findings = fault("steps", `"keep" takes no steps: leave them out, or decide "plan" to change the plan`)
-		}
-	case DecideUnreachable:
-	case DecideTools:
-		if d.Query = strings.TrimSpace(prose(lookup(keys, "query"))); d.Query == "" {
-			findings = fault("query", "is missing: say in a few words which tools you need")
-		}
-	case "":
-		findings = fault("decision", `is missing: give "plan", "keep" or "unreachable"`)
-	default:
-		findings = fault("decision", fmt.Sprintf(`%q is not a decision: give "plan", "keep" or "unreachable"`, clip(d.Decision, 60)))
+// Parse reads the planner's reply: a script, or a plan or decision in JSON. With findings, which
+// are fit to send back to the model, the decision has only its Script. It does not lint the plan.
+func Parse(content string, run script.Context) (Decision, plan.Findings) {
+	source := scriptIn(content)
+	program, findings := script.Compile(source, run)
+	if isJSON(content, source, findings) {
+		return parseJSON(content, run.Tools)
 	}
 	if findings != nil {
-		return Decision{}, findings
+		return Decision{Script: source}, findings
+	}
+	d := Decision{Decision: cmp.Or(program.Decision, DecidePlan), Reason: program.Reason, Plan: program.Plan, Script: source, Program: &program}
+	if d.Decision == DecideTools {
+		d.Query = d.Reason
 	}
 	return d, nil
 }
 
-func fault(field, message string) plan.Findings {
-	return plan.Findings{{Field: field, Message: message}}
+var (
+	// A fence's closing line is not indented, unlike one in a string of the script.
+	fence   = regexp.MustCompile("(?ms)^[ \t]*```[ \t]*(\\w*)[ \t]*\r?\n(.*?)(?:^```[ \t]*\r?$|```\\s*\\z|\\z)")
+	jsonKey = regexp.MustCompile(`"(decision|steps)"\s*:`)
+)
+
+// scriptIn takes reasoning, prose and a fence off a reply. A reply that is a script
+// as it stands is left alone, since its strings may hold fences.
+func scriptIn(content string) string {
+	content = strings.TrimPrefix(withoutThinking(content), "\uFEFF")
+	blocks := fence.FindAllStringSubmatch(content, -1)
+	if _, err := syntax.Parse(content); err == nil || blocks == nil {
+		return content
+	}
+	if first, last := strings.Index(content, "\n"), strings.LastIndex(content, "```"); strings.HasPrefix(content, "```") && last > first {
+		if _, err := syntax.Parse(content[first+1 : last]); err == nil {
+			return content[first+1 : last]
+		}
+	}
+	code := slices.IndexFunc(blocks, func(m []string) bool { return strings.HasPrefix(strings.ToLower(m[1]), "py") })
+	return blocks[max(code, 0)][2]
 }
 
-func notJSON(cause error) plan.Findings {
-	message := `the reply must be one JSON object, such as {"decision":"plan","steps":[…]}`
-	if cause != nil {
-		message += ": " + cause.Error()
-	}
-	return fault("", message)
-}
-
-// present drops the keys that are null or empty text, as models write for a key
-// that they have no use for.
-func present(keys []member) []member {
-	return slices.DeleteFunc(keys, func(m member) bool { return string(m.value) == "null" || string(m.value) == `""` })
-}
-
-// prose returns a string's value, and any other value as JSON.
-func prose(v json.RawMessage) string {
-	if isString(v) {
-		return text(v)
-	}
-	return string(v)
-}
-
-// checkKeys reports a key whose second value would be lost.
-func checkKeys(keys []member, extra []string) plan.Findings {
-	seen := map[string]bool{}
-	for _, m := range keys {
-		if seen[m.key] && slices.Contains(append([]string{"decision", "claims", "steps", "open", "answer"}, extra...), m.key) {
-			return fault(m.key, "is given twice: give it once")
-		}
-		seen[m.key] = true
-	}
-	return nil
-}
-
-func parsePlan(keys []member, tools plan.Catalog, extra []string) (*plan.Plan, plan.Findings) {
-	steps, claims := lookup(keys, "steps"), lookup(keys, "claims")
-	var findings plan.Findings
-	if len(members(lookup(keys, "vars"))) > 0 {
-		findings = fault("vars", "a planner may not set vars: write the values into args")
-	}
-	if len(elements(steps)) == 0 {
-		// Steps under another key must not pass for a plan that only answers.
-		for _, m := range keys {
-			if m.key != "answer" && m.key != "steps" && bytes.Contains(m.value, []byte(`"tool":`)) {
-				return nil, append(findings, fault(clip(m.key, 60), `put the steps in a list named "steps", beside "decision"`)...)
-			}
-		}
-	}
-	var answer json.RawMessage
-	if given := lookup(keys, "answer"); given != nil {
-		answer = quote(prose(given))
-	}
-	if steps == nil {
-		if answer == nil {
-			return nil, append(findings, fault("steps", "is missing: give the steps, or an answer if none are needed")...)
-		}
-		steps = array()
-	}
-	steps = tidySteps(steps, 0, &findings)
-	parts := []member{{"claims", claims}, {"steps", steps}, {"open", lookup(keys, "open")}, {"answer", answer}}
-	for _, key := range extra {
-		parts = append(parts, member{key, lookup(keys, key)})
-	}
-	p, _, err := plan.Parse(object(parts...), tools)
-	if err != nil {
-		var more plan.Findings
-		if !errors.As(err, &more) {
-			more = fault("", err.Error())
-		}
-		for _, finding := range more {
-			finding.Line = 0 // The model never saw the text that was parsed.
-			findings = append(findings, finding)
-		}
-	}
-	if findings != nil {
-		return nil, findings
-	}
-	if claims != nil && p.Claims == nil {
-		p.Claims = []plan.Claim{}
-	}
-	if len(extra) > 0 && lookup(keys, "gaps") != nil && p.Gaps == nil {
-		p.Gaps = []string{}
-	}
-	return p, nil
-}
-
-// tidySteps rewrites a reply's steps as a plan file has them. What it does not
-// understand it leaves for plan.Parse to report.
-func tidySteps(steps json.RawMessage, depth int, findings *plan.Findings) json.RawMessage {
-	if !isArray(steps) || depth > maxBodyDepth {
-		return steps
-	}
-	list := elements(steps)
-	for i, step := range list {
-		if !isObject(step) {
-			continue
-		}
-		keys := present(members(step))
-		for j, m := range keys {
-			switch {
-			case m.key == "args" && isString(m.value):
-				args := compact([]byte(text(m.value)))
-				if !isObject(args) && string(args) != "null" {
-					*findings = append(*findings, plan.Finding{
-						Step: text(lookup(keys, "id")), Field: "args", Message: `must be a JSON object, such as {"name":"value"}`,
-					})
-				}
-				if keys[j].value = nil; isObject(args) {
-					keys[j].value = args
-				}
-			case m.key == "poll" && isObject(m.value) && len(present(members(m.value))) == 0:
-				keys[j].value = nil
-			case m.key == "steps" && string(m.value) == "[]":
-				keys[j].value = nil
-			case m.key == "steps":
-				keys[j].value = tidySteps(m.value, depth+1, findings)
-			}
-		}
-		list[i] = object(keys...)
-	}
-	return array(list...)
+// isJSON tells a reply in JSON, which may have prose around it, from a script.
+func isJSON(content, source string, faults plan.Findings) bool {
+	_, err := syntax.Parse(source)
+	return strings.HasPrefix(strings.TrimSpace(source), "{") || faults != nil && err != nil && jsonKey.MatchString(content)
 }

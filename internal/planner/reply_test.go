@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/plan"
 )
 
@@ -20,6 +21,7 @@ var goodReplies = []struct {
 	{"keep", `{"decision":"keep"}`, Decision{Decision: DecideKeep}},
 	{"wrapped", "<think>{}</think>\n```json\n{\"decision\": \" Keep\", \"steps\": []}\n```", Decision{Decision: DecideKeep}},
 	{"unreachable", `{"decision":"unreachable","reason":"no tool"}`, Decision{Decision: DecideUnreachable, Reason: "no tool"}},
+	{"declined", `Sorry: {"decision":"declined","reason":"too late"}`, Decision{Decision: DecideDeclined, Reason: "too late"}},
 	{"tools", `{"decision":"tools","query":"mail"}`, Decision{Decision: DecideTools, Query: "mail"}},
 	{"args as an object", `{"decision":"plan","open":true,"steps":[{"id":"a","tool":"get_order","args":{"order_id":"1"}}]}`, planned(plan.Plan{Steps: oneStep, Open: true})},
 	{"args as text", `{"decision":"plan","steps":[{"id":"a","tool":"get_order","args":"{\"order_id\": \"1\"}"}]}`, planned(plan.Plan{Steps: oneStep})},
@@ -31,7 +33,8 @@ var goodReplies = []struct {
 }
 
 var badReplies = []struct{ name, content, want string }{
-	{"prose", "I would refund it.", "one JSON object"},
+	{"prose", "I would refund it.", "line 1: this is not valid Python"},
+	{"nothing", "", "calls no tool"},
 	{"cut off", `{"decision":"plan","steps":[{"id":"a","tool":"t"}`, "one JSON object"},
 	{"no decision", `{"steps":[]}`, "decision"},
 	{"an unknown decision", `{"decision":"maybe"}`, `"maybe" is not a decision`},
@@ -48,7 +51,7 @@ var badReplies = []struct{ name, content, want string }{
 
 func TestParseAccepts(t *testing.T) {
 	for _, c := range goodReplies {
-		got, findings := Parse(c.content, testTools())
+		got, findings := Parse(c.content, testRun)
 		if got.Plan != nil && len(got.Plan.Steps) == 0 {
 			got.Plan.Steps = nil
 		}
@@ -60,7 +63,7 @@ func TestParseAccepts(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for _, c := range badReplies {
-		if got, findings := Parse(c.content, testTools()); got != (Decision{}) || !strings.Contains(findings.Error(), c.want) {
+		if got, findings := Parse(c.content, testRun); got != (Decision{Script: got.Script}) || !strings.Contains(findings.Error(), c.want) {
 			t.Errorf("%s: got %+v and %q, want a finding with %q", c.name, got, findings.Error(), c.want)
 		}
 	}
@@ -80,24 +83,42 @@ func FuzzParse(f *testing.F) {
 	for _, c := range badReplies {
 		f.Add(c.content)
 	}
-	tools := testTools()
 	f.Fuzz(func(t *testing.T, content string) {
-		d, findings := Parse(content, tools)
-		if (len(findings) > 0) != (d == Decision{}) || (d.Plan != nil) != (d.Decision == DecidePlan) {
+		d, findings := Parse(content, testRun)
+		if (len(findings) > 0) != (d.Decision == "") || (d.Plan != nil) != (d.Decision == DecidePlan) {
 			t.Fatalf("decision %+v with findings %v", d, findings)
 		}
-		if d.Plan != nil && (d.Plan.Goal != "" || d.Plan.Vars != nil) {
+		if d.Plan != nil && (d.Plan.Goal != "" || d.Plan.Vars != nil && d.Program == nil) {
 			t.Fatalf("the model set the goal or vars: %+v", d.Plan)
 		}
 	})
 }
 
-func TestOnlyAMappedReplyHasFilesAndGaps(t *testing.T) {
-	const reply = `{"decision":"plan","answer":"x","files":[{"path":"a.go","change":"create","why":"new"}],"gaps":[]}`
-	if d, findings := ParseMapped(reply, nil); findings != nil || len(d.Plan.Files) != 1 || d.Plan.Gaps == nil {
-		t.Errorf("got %+v, %v", d.Plan, findings)
+var testRun = script.Context{Tools: testTools(), MaxItems: 10}
+
+func TestAScriptMayBeBareOrFenced(t *testing.T) {
+	const source = "a = get_order(order_id='1')\nanswer('''Use\n```json\n{\"steps\": 1}\n```\nthere.''')\n"
+	for name, content := range map[string]string{
+		"bare": source, "fenced": "```python\n" + source + "```", "with no language": "```\n" + source + "```\n", "after reasoning": "<think>\nHm.\n</think>\n" + source,
+		"from Windows": strings.ReplaceAll(source, "\n", "\r\n"), "in prose": "Sure, here it is:\n\n```py\na = get_order('1')\n```\nIt reads the order.",
+		"never closed": "```python\na = get_order('1')", "indented": "  a = get_order('1')\n  answer(a)",
+	} {
+		if d, findings := Parse(content, testRun); findings != nil || !cmp.Equal(d.Plan.Steps, oneStep) {
+			t.Errorf("%s: got %+v, %v", name, d.Plan, findings)
+		}
 	}
-	if d, findings := Parse(reply, nil); findings != nil || d.Plan.Files != nil {
-		t.Errorf("got %+v, %v", d.Plan, findings)
+}
+
+func TestAScriptCanDecide(t *testing.T) {
+	for source, want := range map[string]Decision{
+		"keep()": {Decision: DecideKeep},
+		"# change: refund it\ndecline('too late')": {Decision: DecideDeclined, Reason: "too late"},
+		`unreachable("no " + "tool")`:              {Decision: DecideUnreachable, Reason: "no tool"},
+		`find_tools("mail")`:                       {Decision: DecideTools, Reason: "mail", Query: "mail"},
+	} {
+		got, findings := Parse(source, testRun)
+		if got.Script, got.Program = "", nil; got != want || findings != nil {
+			t.Errorf("%s: got %+v, %v", source, got, findings)
+		}
 	}
 }

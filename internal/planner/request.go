@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -13,17 +15,15 @@ import (
 
 // A request is one call's prompt while its parts compete for room.
 type request struct {
-	b      Briefing
-	system string
-	tools  []listing
-	// wanted names the tools to show beside those of the system message.
+	b       Briefing
+	opening []wire.Message
+	tools   toolList
+	// wanted names the tools to show beside those of the opening.
 	wanted []string
 	lists  []section
 	// mentioned holds the words of the steps that matter now, ids among them.
 	mentioned map[string]bool
 	view      view
-	// schemaTask is the task whose decisions the reply's schema allows.
-	schemaTask string
 }
 
 // A section is a list in the prompt, with one JSON value a line.
@@ -35,11 +35,9 @@ type section struct {
 
 // A view is what the templates see. A part that is empty is left out.
 type view struct {
-	Task, Goal                         string
+	Task, Script, Now                  string
 	Vars, Claims, Broken, Todo, Answer string
-	Files, Gaps                        string
-	Open                               bool
-	Results                            string
+	Gaps, Results, Calls               string
 	Failures, Edits, Feedback          string
 	Tools, Queries                     string
 	Hidden                             int
@@ -49,14 +47,12 @@ type view struct {
 	Draft, Findings                    string
 }
 
-func newRequest(b Briefing, system string, tools []listing, wanted []string) (*request, error) {
-	r := &request{b: b, system: system, tools: tools, wanted: wanted, mentioned: map[string]bool{}}
-	r.view = view{Task: b.Task, Goal: b.Goal, Left: left(b), Explore: b.Explore}
-	var findings []string
-	for _, finding := range slices.Concat(b.Findings.Errors(), b.Findings.Warnings()) {
-		findings = append(findings, finding.String())
+func newRequest(b Briefing, opening []wire.Message, tools toolList, shown int, wanted []string) (*request, error) {
+	r := &request{b: b, opening: opening, tools: tools, wanted: wanted, mentioned: map[string]bool{}}
+	r.view = view{Task: b.Task, Left: left(b), Explore: b.Explore, Hidden: len(tools.names) - shown}
+	if b.Now.Sub(b.StartedAt) > 10*time.Minute {
+		r.view.Now = moment(b.Now)
 	}
-	r.addText(&r.view.Findings, 8, findings)
 	r.addText(&r.view.Failures, 8, b.Failures)
 	// What a person said last matters most, and a list loses its end first.
 	r.addText(&r.view.Feedback, 8, newestFirst(b.Feedback))
@@ -82,7 +78,9 @@ func (r *request) addText(into *string, weight int, texts []string) {
 	r.lists = append(r.lists, s)
 }
 
+// addPlan shows the plan's steps, unless the script that made them is there to show.
 func (r *request) addPlan(p *plan.Plan) error {
+	const mostMentioning = 100
 	status := make(map[string]plan.Status, len(r.b.Outcomes))
 	for _, o := range r.b.Outcomes {
 		status[o.ID] = o.Status
@@ -90,7 +88,8 @@ func (r *request) addPlan(p *plan.Plan) error {
 	var broken, todo, claims, vars []json.RawMessage
 	for _, step := range p.Steps {
 		s, started := status[step.ID]
-		if started && !s.Broken() {
+		// A revision must list a loop again for it to go on, so it is shown as still to come.
+		if started = started && (s != plan.Running || step.ForEach == ""); started && !s.Broken() {
 			continue
 		}
 		line, err := encode(step)
@@ -102,8 +101,8 @@ func (r *request) addPlan(p *plan.Plan) error {
 		} else {
 			todo = append(todo, datum(line))
 		}
-		if started || len(todo) <= maxSchemaSteps {
-			for _, word := range strings.FieldsFunc(string(line), func(r rune) bool { return !inWord(r) && r != '_' }) {
+		if started || len(todo) <= mostMentioning {
+			for _, word := range strings.FieldsFunc(string(line), func(r rune) bool { return !inWord(r) }) {
 				r.mentioned[word] = true
 			}
 		}
@@ -114,31 +113,55 @@ func (r *request) addPlan(p *plan.Plan) error {
 	for _, name := range slices.Sorted(maps.Keys(p.Vars)) {
 		vars = append(vars, defuse(object(member{"vars." + name, datum(p.Vars[name].Default)})))
 	}
-	r.lists = append(r.lists,
-		section{&r.view.Broken, 4, broken}, section{&r.view.Todo, 6, todo},
-		section{&r.view.Claims, 2, claims}, section{&r.view.Vars, 1, vars})
-	var files []json.RawMessage
-	for _, file := range p.Files {
-		files = append(files, defuse(object(member{"path", quote(file.Path)}, member{"change", quote(string(file.Change))}, member{"why", quote(file.Why)})))
-	}
-	r.lists = append(r.lists, section{&r.view.Files, 2, files})
+	r.lists = append(r.lists, section{&r.view.Claims, 2, claims}, section{&r.view.Vars, 1, vars})
 	r.addText(&r.view.Gaps, 1, p.Gaps)
+	if r.b.Script.Text != "" {
+		return nil
+	}
+	r.lists = append(r.lists, section{&r.view.Broken, 4, broken}, section{&r.view.Todo, 6, todo})
 	if p.Answer != "" {
 		r.addText(&r.view.Answer, 1, []string{p.Answer})
 	}
-	r.view.Open = p.Open
 	return nil
+}
+
+// findings writes each with the line of the draft that it is about.
+func (r *request) findings() string {
+	source := strings.Split(scriptIn(r.b.Draft), "\n")
+	var lines []string
+	for _, f := range slices.Concat(r.b.Findings.Errors(), r.b.Findings.Warnings()) {
+		if n := f.Line; n > 0 && n <= len(source) {
+			f.Line = 0
+			lines = append(lines, fmt.Sprintf("line %d, %s", n, clip(strings.TrimSpace(source[n-1]), 200)))
+		}
+		lines = append(lines, "- "+f.String())
+	}
+	return defuseTokens(strings.Join(lines, "\n"))
+}
+
+// calls writes the writes to come in at most room bytes, and counts those that it leaves out.
+func (r *request) calls(room int) string {
+	const leastCall = 200
+	var lines []string
+	room -= len(notShown(len(r.b.Calls)))
+	each := max(leastCall, room/max(1, len(r.b.Calls)))
+	for _, call := range r.b.Calls {
+		line := callText(r.tools.functions[call.Tool], datum(call.Args), each)
+		if call.Unsure {
+			line += "  # depends on results to come"
+		}
+		if room -= len(line) + 1; room < 0 {
+			return strings.Join(append(lines, notShown(len(r.b.Calls)-len(lines))), "\n")
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // fit measures the prompt with every part at its least, and shares out the rest.
 func (r *request) fit(maxBytes int) (wire.Prompt, error) {
-	// Providers put the schema before the messages, so their caches need one schema for
-	// the whole run. A small window means a small model, which needs the task's own.
-	const roomy = 64 << 10
-	if r.schemaTask = r.b.Task; maxBytes >= roomy {
-		r.schemaTask = TaskReview
-	}
-	least, err := r.least()
+	findings := r.findings()
+	least, err := r.least(findings)
 	if err != nil {
 		return wire.Prompt{}, err
 	}
@@ -148,15 +171,17 @@ func (r *request) fit(maxBytes int) (wire.Prompt, error) {
 	}
 	room := maxBytes - least
 
-	const forResults, forTools, forDraft, forLists = 0, 1, 2, 3
-	_, toolsSize := listAll(r.b.Tools, r.wanted, full)
-	demands := []demand{forResults: {room, 8}, forTools: {toolsSize, 6}, forDraft: {len(r.b.Draft), 4}}
+	const forResults, forTools, forDraft, forFindings, forScript, forCalls, forLists = 0, 1, 2, 3, 4, 5, 6
+	demands := []demand{
+		forResults: {room, 8}, forTools: {r.tools.size(r.wanted), 6}, forDraft: {len(r.b.Draft), 4},
+		forFindings: {len(findings), 8}, forScript: {len(r.b.Script.Text), 6}, forCalls: {r.callsSize(), 6},
+	}
 	for _, s := range r.lists {
 		demands = append(demands, demand{linesSize(s.lines), s.weight})
 	}
 	// The size of results is known only once they are loaded, so they are
 	// chosen for the room that they are sure to get.
-	results, err := chooseResults(r.b, r.mentioned, share(room, demands)[forResults])
+	results, err := chooseResults(r.b, r.tools.functions, r.mentioned, share(room, demands)[forResults])
 	if err != nil {
 		return wire.Prompt{}, err
 	}
@@ -166,63 +191,60 @@ func (r *request) fit(maxBytes int) (wire.Prompt, error) {
 	if r.view.Results, err = results.fit(rooms[forResults]); err != nil {
 		return wire.Prompt{}, err
 	}
-	more := fitTools(r.b.Tools, r.wanted, rooms[forTools])
+	more := r.tools.fit(r.wanted, rooms[forTools])
 	r.view.Tools = toolLines(more)
 	r.view.Hidden -= len(more)
-	r.view.Draft = clipMiddle(r.b.Draft, rooms[forDraft])
-	r.view.Shortened = rooms[forResults] < results.size() || len(results.shown) < len(r.b.Outcomes)
+	r.view.Draft, r.view.Findings = clipMiddle(r.b.Draft, rooms[forDraft]), clipMiddle(findings, rooms[forFindings])
+	r.view.Script, r.view.Calls = clipMiddle(r.b.Script.Text, rooms[forScript]), r.calls(rooms[forCalls])
+	r.view.Shortened = rooms[forResults] < results.size() || results.hidden() > 0 || rooms[forCalls] < demands[forCalls].need
 	for i, s := range r.lists {
 		*s.into = fitLines(s.lines, rooms[forLists+i])
 		r.view.Shortened = r.view.Shortened || rooms[forLists+i] < demands[forLists+i].need
 	}
-	return r.write(more)
+	return r.write()
+}
+
+func (r *request) callsSize() int {
+	if len(r.b.Calls) == 0 {
+		return 0
+	}
+	return len(r.calls(math.MaxInt)) + len(notShown(len(r.b.Calls))) + 1
 }
 
 // least returns the size of the prompt with an ellipsis for each of its parts.
-func (r *request) least() (int, error) {
+func (r *request) least(findings string) (int, error) {
 	for _, s := range r.lists {
 		*s.into = fitLines(s.lines, 0)
 	}
 	if len(r.b.Outcomes) > 0 {
 		r.view.Results = "…"
 	}
-	var more []listing
 	if len(r.wanted) > 0 {
-		r.view.Tools, more = "…", []listing{{name: "…"}}
+		r.view.Tools = "…"
 	}
-	r.view.Draft = clip(r.b.Draft, 0)
-	r.view.Hidden, r.view.Shortened = len(r.b.Tools)-len(r.tools), true
-	prompt, err := r.write(more)
+	r.view.Draft, r.view.Findings, r.view.Script = clip(r.b.Draft, 0), clip(findings, 0), clip(r.b.Script.Text, 0)
+	r.view.Calls, r.view.Shortened = r.calls(0), true
+	prompt, err := r.write()
 	return Size(prompt), err
 }
 
-func (r *request) write(more []listing) (wire.Prompt, error) {
-	schema, err := replySchema(decisions(r.schemaTask, r.view.Hidden > 0), slices.Concat(r.tools, more), r.b.Limits.MaxSteps, r.b.FileMap)
-	if err != nil {
-		return wire.Prompt{}, err
-	}
-	if r.b.LastRepair {
-		// The room was shared out for the general schema, so no larger one will do.
-		if mended := mendSchema(r.b); mended != nil && len(mended) <= len(schema) {
-			schema = mended
+func (r *request) write() (wire.Prompt, error) {
+	messages := slices.Clone(r.opening)
+	// Providers refuse an empty turn, and some refuse two user turns in a row.
+	reply := func(model, template string) error {
+		text, err := render(template, r.view)
+		switch text = strings.TrimSpace(text); {
+		case text == "":
+		case strings.TrimSpace(model) == "":
+			messages[len(messages)-1].Content += "\n\n" + text
+		default:
+			messages = append(messages, wire.Message{Role: "assistant", Content: model}, wire.Message{Role: "user", Content: text})
 		}
+		return err
 	}
-	user, err := render("user.tmpl", r.view)
-	if err != nil {
-		return wire.Prompt{}, err
+	err := reply(r.view.Script, "state.tmpl")
+	if r.view.Findings != "" && err == nil {
+		err = reply(r.view.Draft, "repair.tmpl")
 	}
-	messages := []wire.Message{{Role: "system", Content: r.system}, {Role: "user", Content: user}}
-	if r.view.Findings != "" {
-		repair, err := render("repair.tmpl", r.view)
-		if err != nil {
-			return wire.Prompt{}, err
-		}
-		if strings.TrimSpace(r.b.Draft) == "" {
-			// Providers refuse an empty turn, and some two user turns in a row.
-			messages[1].Content += "\n\n" + repair
-		} else {
-			messages = append(messages, wire.Message{Role: "assistant", Content: r.view.Draft}, wire.Message{Role: "user", Content: repair})
-		}
-	}
-	return wire.Prompt{Messages: messages, Schema: schema}, nil
+	return wire.Prompt{Messages: messages}, err
 }

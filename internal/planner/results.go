@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/plan"
 )
 
@@ -20,35 +22,128 @@ const (
 // results are the outcomes chosen to be shown, measured but not yet shortened.
 type results struct {
 	outcomes []Outcome
-	steps    map[string]plan.Step
-	shown    []shownResult
+	// names holds what a script calls a step's result, where that is not its id, and functions what it calls each tool.
+	names, functions map[string]string
+	shown            []shownResult
 }
 
 type shownResult struct {
 	index int
 	demand
 	// line is nil if it was too much to hold.
-	line json.RawMessage
+	line *resultLine
+}
+
+// A resultLine is one outcome, written as the assignment that it made:
+//
+//	order = {"item":"kettle"}  # get_order(order_id="1042") is done
+type resultLine struct {
+	name, function            string
+	status                    plan.Status
+	result, args, item, cause json.RawMessage
+}
+
+// write gives the line with its values in at most room bytes, or whole if room is negative.
+func (l resultLine) write(room int) string {
+	values := []json.RawMessage{l.result, l.args, l.item, l.cause}
+	if room >= 0 {
+		values = shortenAll(values, room, 0)
+	}
+	line := l.name
+	if l.result != nil {
+		line += " = " + string(values[0])
+	}
+	if line += "  # "; l.item != nil {
+		line += "for the item " + string(values[2]) + ", "
+	}
+	if l.function != "" {
+		line += callText(l.function, values[1], len(values[1])) + " "
+	}
+	if line += "is " + string(l.status); l.cause != nil {
+		line += ": " + string(values[3])
+	}
+	return line
+}
+
+func (l resultLine) size() int { return len(l.write(-1)) }
+
+// fit writes the line in at most room bytes.
+func (l resultLine) fit(room int) string {
+	whole := l.write(-1)
+	values := len(l.result) + len(l.args) + len(l.item) + len(l.cause)
+	for over := len(whole) - room; over > 0 && values > 0; over = len(whole) - room {
+		values -= max(over, values/16)
+		whole = l.write(max(0, values))
+	}
+	return clip(whole, room)
 }
 
 func troubled(o Outcome) bool { return o.Status.Broken() || o.Status == plan.Unknown }
 
+// byItem gives each item of a loop an outcome of its own, beside the item that it belongs to.
+func byItem(outcomes []Outcome) (all []Outcome, err error) {
+	fixed := func(v json.RawMessage) func() (json.RawMessage, error) {
+		return func() (json.RawMessage, error) { return v, nil }
+	}
+	for _, o := range outcomes {
+		if o.Items == nil || o.Result == nil {
+			all = append(all, o)
+			continue
+		}
+		items, err := o.Items()
+		results, resultErr := o.Result()
+		if err = cmp.Or(err, resultErr); err != nil {
+			return nil, fmt.Errorf("load the results of step %s: %w", o.ID, err)
+		}
+		each := elements(compact(items))
+		if len(each) == 0 || o.Status != plan.Done {
+			all = append(all, Outcome{ID: o.ID, Status: o.Status, Error: o.Error})
+		}
+		for i, result := range elements(compact(results)) {
+			if i < len(each) && string(result) != "null" {
+				all = append(all, Outcome{ID: fmt.Sprintf("%s[%d]", o.ID, i), Status: plan.Done, Result: fixed(result), item: each[i]})
+			}
+		}
+	}
+	return all, nil
+}
+
+// scriptNames maps ids to the variables that hold their results. A step whose id is now
+// the name of something else is marked as earlier.
+func scriptNames(b Briefing) map[string]string {
+	started := map[string]script.Started{}
+	for _, o := range b.Outcomes {
+		started[o.ID] = script.Started{Status: o.Status}
+	}
+	names, variables := map[string]string{}, script.Variables(b.Script.Names, started)
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if step := variables[name].Step; step != "" && variables[step].Step != step {
+			names[step] = name
+		}
+	}
+	for name, holds := range variables {
+		if holds.Step != name && names[name] == "" {
+			names[name] = "an earlier " + name
+		}
+	}
+	return names
+}
+
 // chooseResults takes as many outcomes as room can say something of: the broken
 // ones, then those that are mentioned, then those nearest to the first failure,
 // or else to the end.
-func chooseResults(b Briefing, mentioned map[string]bool, room int) (results, error) {
-	r := results{outcomes: b.Outcomes, steps: map[string]plan.Step{}}
-	if b.Plan != nil {
-		for _, step := range b.Plan.Steps {
-			r.steps[step.ID] = step
-		}
+func chooseResults(b Briefing, functions map[string]string, mentioned map[string]bool, room int) (results, error) {
+	outcomes, err := byItem(b.Outcomes)
+	if err != nil {
+		return results{}, err
 	}
-	centre := slices.IndexFunc(b.Outcomes, troubled)
+	r := results{outcomes: outcomes, names: scriptNames(b), functions: functions}
+	centre := slices.IndexFunc(outcomes, troubled)
 	if centre < 0 {
-		centre = len(b.Outcomes)
+		centre = len(outcomes)
 	}
-	order, distance := make([]int, len(b.Outcomes)), make([]int, len(b.Outcomes))
-	for i, o := range b.Outcomes {
+	order, distance := make([]int, len(outcomes)), make([]int, len(outcomes))
+	for i, o := range outcomes {
 		order[i], distance[i] = i, max(i-centre, centre-i)
 		if troubled(o) {
 			distance[i] -= 4 * len(order)
@@ -68,54 +163,49 @@ func chooseResults(b Briefing, mentioned map[string]bool, room int) (results, er
 		if err != nil {
 			return results{}, err
 		}
-		shown, least := shownResult{index: i, demand: demand{len(line), 1}}, leastItem
-		if troubled(b.Outcomes[i]) {
+		size := line.size()
+		shown, least := shownResult{index: i, demand: demand{size, 1}}, leastItem
+		if troubled(outcomes[i]) {
 			shown.weight, least = brokenWeight, brokenWeight*leastItem
 		}
-		if held+len(line) <= maxHeld {
-			shown.line, held = line, held+len(line)
+		if held+size <= maxHeld {
+			shown.line, held = line, held+size
 		}
-		r.shown, room = append(r.shown, shown), room-min(len(line), least)-1
+		r.shown, room = append(r.shown, shown), room-min(size, least)-1
 	}
 	slices.SortFunc(r.shown, func(a, b shownResult) int { return cmp.Compare(a.index, b.index) })
 	return r, nil
 }
 
-// load returns one outcome, whole, as a line of JSON.
-func (r results) load(i int) (json.RawMessage, error) {
+// load returns one outcome, whole.
+func (r results) load(i int) (*resultLine, error) {
 	o := r.outcomes[i]
-	optional := func(s string) json.RawMessage {
-		if s == "" {
-			return nil
-		}
-		return defuse(quote(s))
+	id, _, _ := strings.Cut(o.ID, "[")
+	line := &resultLine{name: cmp.Or(r.names[id], id) + o.ID[len(id):], function: cmp.Or(r.functions[o.Tool], o.Tool), status: o.Status, cause: defuse(optional(o.Error))}
+	if o.item != nil {
+		line.item = defuse(o.item)
 	}
-	line := []member{{"id", optional(o.ID)}, {"tool", optional(o.Tool)}, {"status", optional(string(o.Status))}, {"error", optional(o.Error)}}
-	if claims := r.steps[o.ID].Supports; len(claims) > 0 {
-		line = append(line, member{"supports", defuse(stringArray(claims))})
-	}
-	for _, part := range []struct {
-		key  string
-		load func() (json.RawMessage, error)
-	}{{"args", o.Args}, {"result", o.Result}} {
-		if part.load == nil {
+	for into, load := range map[*json.RawMessage]func() (json.RawMessage, error){&line.args: o.Args, &line.result: o.Result} {
+		if load == nil {
 			continue
 		}
-		value, err := part.load()
+		value, err := load()
 		if err != nil {
-			return nil, fmt.Errorf("load the %s of step %s: %w", part.key, o.ID, err)
+			return nil, fmt.Errorf("load the outcome of step %s: %w", o.ID, err)
 		}
 		if len(value) > 0 {
-			line = append(line, member{part.key, datum(value)})
+			*into = datum(value)
 		}
 	}
-	return object(line...), nil
+	return line, nil
 }
+
+func (r results) hidden() int { return len(r.outcomes) - len(r.shown) }
 
 // overhead is the room for line breaks and the count of what is left out.
 func (r results) overhead() int {
-	if hidden := len(r.outcomes) - len(r.shown); hidden > 0 {
-		return len(r.shown) + len(notShown(hidden))
+	if r.hidden() > 0 {
+		return len(r.shown) + len(notShown(r.hidden()))
 	}
 	return len(r.shown)
 }
@@ -150,10 +240,10 @@ func (r results) fit(room int) (string, error) {
 				return "", err
 			}
 		}
-		lines = append(lines, string(shorten(line, min(r.shown[i].need, least)+extra)))
+		lines = append(lines, line.fit(min(r.shown[i].need, least)+extra))
 	}
-	if hidden := len(r.outcomes) - len(r.shown); hidden > 0 {
-		lines = append(lines, notShown(hidden))
+	if r.hidden() > 0 {
+		lines = append(lines, notShown(r.hidden()))
 	}
 	return strings.Join(lines, "\n"), nil
 }

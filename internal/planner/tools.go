@@ -1,11 +1,14 @@
 package planner
 
 import (
-	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/planward/planward/internal/fulltext"
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/plan"
 )
 
@@ -15,117 +18,88 @@ const (
 	// fewTools is how many are shown for a query, and the least for a goal.
 	fewTools = 8
 
-	maxDescription   = 1200
-	briefDescription = 160
-	leastListing     = 240
+	leastListing = 240
+	// nameWeight is how many words of a description one word of a tool's name is worth.
+	nameWeight = 3
 )
 
-// A detail is how much is said of a tool.
-type detail int
-
-const (
-	full detail = iota
-	// brief has a short description, and no notes on arguments.
-	brief
-	// bare is brief, and leaves the arguments out of the reply's schema.
-	bare
-)
-
-// A listing is a tool as the planner is shown it.
-type listing struct {
-	name string
-	line string
-	// call is the schema of a step that calls the tool, or nil if it is bare.
-	call json.RawMessage
+// A toolList picks and lists the tools of a run. The built-in ones are not in it: the system message has them.
+type toolList struct {
+	catalog plan.Catalog
+	names   []string
+	// functions holds the name by which a script calls each.
+	functions map[string]string
 }
 
-func (l listing) size() int { return len(l.line) + max(len(l.call), len(quote(l.name))) + len("\n,") }
-
-func list(tools plan.Catalog, name string, d detail) listing {
-	tool := tools[name]
-	tool.Name = name
-	levels, room := 4, maxDescription
-	if d != full {
-		levels, room = 2, briefDescription
-	}
-	effect := plan.Read
-	if tool.Writes() {
-		effect = plan.Write
-	}
-	input := readShape(tool.Input)
-	line := "- " + name + " (" + string(effect) + ") " + input.signature(levels, d == full)
-	if output := readShape(tool.Output); !output.free() {
-		line += " -> " + output.signature(levels, d == full)
-	}
-	if description := oneLine(tool.Description); description != "" {
-		line += " " + clip(description, room)
-	}
-	l := listing{name: name, line: defuseTokens(line)}
-	if d != bare {
-		l.call = toolSchema(tool, input)
-	}
-	return l
+func newToolList(catalog plan.Catalog) toolList {
+	return toolList{catalog, slices.DeleteFunc(slices.Sorted(maps.Keys(catalog)), builtin), script.FunctionNames(catalog)}
 }
 
-func listAll(tools plan.Catalog, names []string, d detail) (out []listing, size int) {
-	for _, name := range names {
-		l := list(tools, name, d)
-		out, size = append(out, l), size+l.size()
-	}
-	return out, size
+func builtin(name string) bool {
+	return slices.Contains([]string{plan.ToolLLM, plan.ToolAgent, plan.ToolSubplan, plan.ToolAskUser, plan.ToolWait}, name)
 }
 
-// fitTools lists the tools in as much detail as fits room. If they do not all
-// fit, it keeps the first that do.
-func fitTools(tools plan.Catalog, names []string, room int) []listing {
-	out, size := listAll(tools, names, bare)
-	if size > room {
-		return slices.DeleteFunc(out, func(l listing) bool {
-			if l.size() > room {
-				return true
-			}
-			room -= l.size()
-			return false
-		})
-	}
-	for _, d := range []detail{brief, full} {
-		for i, old := range out {
-			if l := list(tools, old.name, d); size+l.size()-old.size() <= room {
-				out[i], size = l, size+l.size()-old.size()
-			}
+// search returns the tools that match a query, best first. Those that it names come first.
+func (t toolList) search(query string) ([]string, error) {
+	texts := make([]string, len(t.names))
+	for i, name := range t.names {
+		texts[i] = strings.Repeat(name+" ", nameWeight) + clip(t.catalog[name].Description, maxDescription)
+		for _, argument := range members(lookup(members(compact(t.catalog[name].Input)), "properties")) {
+			texts[i] += " " + argument.key
 		}
 	}
-	return out
-}
-
-// toolsForGoal returns the names worth showing in every call of a run, the most
-// useful first.
-func toolsForGoal(tools plan.Catalog, x index, goal string) []string {
-	names, matches := x.rank(goal)
-	if len(names) > maxTools {
-		names = names[:min(max(matches, fewTools), maxTools)]
+	ranked, err := fulltext.Rank(query, texts)
+	if err != nil {
+		return nil, fmt.Errorf("search the tools: %w", err)
 	}
-	builtins := slices.DeleteFunc(slices.Sorted(maps.Keys(tools)), func(name string) bool { return !builtin(name) })
-	return slices.Insert(names, min(len(names), fewTools), builtins...)
+	words := strings.FieldsFunc(query, func(r rune) bool { return !inWord(r) && r != '-' })
+	found := slices.DeleteFunc(slices.Clone(t.names), func(name string) bool { return !slices.Contains(words, name) })
+	named := len(found)
+	for _, i := range ranked {
+		if !slices.Contains(found[:named], t.names[i]) {
+			found = append(found, t.names[i])
+		}
+	}
+	return found, nil
 }
 
-// toolsForCall returns the names, beside those shown, that this call has a
+func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' }
+
+// forGoal returns the tools worth showing in every call of a run, the most useful first.
+func (t toolList) forGoal(goal string) ([]string, error) {
+	names, err := t.search(goal)
+	most := len(t.names)
+	if most > maxTools {
+		most = min(max(len(names), fewTools), maxTools)
+	}
+	for i := 0; len(names) < most; i++ {
+		if !slices.Contains(names, t.names[i]) {
+			names = append(names, t.names[i])
+		}
+	}
+	return names[:most], err
+}
+
+// forCall returns the tools, beside those shown, that this call has a
 // reason to see: what was asked for, latest first, and what the plan uses.
-func toolsForCall(b Briefing, x index, shown []listing) []string {
+func (t toolList) forCall(b Briefing, shown []listing) (names []string, err error) {
 	seen := map[string]bool{}
 	for _, l := range shown {
 		seen[l.name] = true
 	}
-	var names []string
 	add := func(name string) {
-		if _, ok := b.Tools[name]; ok && !seen[name] {
+		if _, ok := b.Tools[name]; ok && !seen[name] && !builtin(name) {
 			names, seen[name] = append(names, name), true
 		}
 	}
 	search := func(query string) {
-		ranked, matches := x.rank(query)
-		ranked = slices.DeleteFunc(ranked[:matches], func(name string) bool { return seen[name] })
-		for _, name := range ranked[:min(len(ranked), fewTools)] {
+		if err != nil || len(seen) == len(t.names) {
+			return
+		}
+		var found []string
+		found, err = t.search(query)
+		found = slices.DeleteFunc(found, func(name string) bool { return seen[name] })
+		for _, name := range found[:min(len(found), fewTools)] {
 			add(name)
 		}
 	}
@@ -144,21 +118,56 @@ func toolsForCall(b Briefing, x index, shown []listing) []string {
 	if len(b.Feedback) > 0 {
 		search(b.Feedback[len(b.Feedback)-1])
 	}
-	return names
+	return names, err
 }
 
-// toolLines writes the listings by name, with the built-in tools first: they are
-// the same for every goal, so a provider's cache can serve them.
-func toolLines(tools []listing) string {
-	var own, builtins []string
-	for _, l := range tools {
-		if builtin(l.name) {
-			builtins = append(builtins, l.line)
-		} else {
-			own = append(own, l.line)
+// A listing is a tool as the planner is shown it.
+type listing struct {
+	name, line string
+	writes     bool
+}
+
+func (l listing) size() int { return len(l.line) + len("\n") }
+
+func (t toolList) list(name string, d detail) listing {
+	return listing{name, signatureOf(t.functions[name], t.catalog[name], d), t.catalog[name].Writes()}
+}
+
+// size is the room that the tools take in full.
+func (t toolList) size(names []string) (size int) {
+	for _, name := range names {
+		size += t.list(name, full).size()
+	}
+	return size
+}
+
+// fit lists the first tools that fit room in brief, and then as many of those in full as it can.
+func (t toolList) fit(names []string, room int) (out []listing) {
+	for _, name := range names {
+		if l := t.list(name, brief); l.size() <= room {
+			out, room = append(out, l), room-l.size()
 		}
 	}
-	slices.Sort(own)
-	slices.Sort(builtins)
-	return strings.Join(append(builtins, own...), "\n")
+	for i, short := range out {
+		if l := t.list(short.name, full); l.size()-short.size() <= room {
+			out[i], room = l, room-(l.size()-short.size())
+		}
+	}
+	return out
+}
+
+// toolLines writes the reads and then the writes, each by name. That order is the
+// same for every goal, so a provider's cache can serve it.
+func toolLines(tools []listing) string {
+	var reads, writes []string
+	for _, l := range tools {
+		if l.writes {
+			writes = append(writes, l.line)
+		} else {
+			reads = append(reads, l.line)
+		}
+	}
+	slices.Sort(reads)
+	slices.Sort(writes)
+	return strings.Join(append(reads, writes...), "\n")
 }

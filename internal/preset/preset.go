@@ -10,6 +10,7 @@ import (
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -45,6 +46,9 @@ type Preset struct {
 	// Review stands unless the run states one.
 	Review plan.Review
 
+	// NoIntent is for work that makes no write, whatever its goal sounds like.
+	NoIntent bool
+
 	// Opening gives the first version for a goal, in place of the planner.
 	Opening func(goal string) *plan.Plan
 	// Compose and Parse stand in for planner.Compose and planner.Parse.
@@ -73,6 +77,8 @@ type Run struct {
 	// Status holds each step that has started, and Result loads its result, or nil.
 	Status map[string]plan.Status
 	Result func(id string) (json.RawMessage, error)
+	// Script is what a script for this run is compiled against.
+	Script script.Context
 }
 
 // A Draft is a version that is being checked.

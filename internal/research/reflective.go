@@ -35,6 +35,7 @@ func (r *researcher) reflect(p *preset.Preset, env preset.Env) {
 		}
 	}
 	p.Instructions = r.render("reflective", struct{ Planned, Stop int }{reflectivePlanned, reflectiveStop})
+	p.NoIntent = true
 	p.Review, p.Parse, p.Amend, p.Lint = plan.ReviewEveryStep, parseReflection, r.amendReflection, lintReflection
 }
 
@@ -60,8 +61,12 @@ func parseReflection(content string, run preset.Run) (planner.Decision, plan.Fin
 	if slices.ContainsFunc(stepsOf(run.Current.Steps, ReportTool), func(s plan.Step) bool { return run.Status[s.ID] == plan.Done }) {
 		return planner.Decision{Decision: planner.DecideKeep}, nil
 	}
-	d, findings := planner.Parse(content, run.Tools)
-	if d.Decision == planner.DecideUnreachable && len(run.Status) > 0 {
+	d, findings := planner.Parse(content, run.Script)
+	if d.Plan != nil {
+		// Code gives every agent all the sources, and ends the plan with the report.
+		d.Plan.Intent, d.Plan.Open = "", false
+	}
+	if (d.Decision == planner.DecideUnreachable || d.Decision == planner.DecideDeclined) && len(run.Status) > 0 {
 		d.Decision = planner.DecidePlan
 		d.Plan = &plan.Plan{}
 		endWithReport(d.Plan, plannedReport{Gaps: []string{literal("The planner gave up on the rest: " + d.Reason)}})

@@ -140,7 +140,7 @@ func toolsOf(step plan.Step) []string {
 	}
 	var names []string
 	for _, inner := range step.Steps {
-		names = append(names, inner.Tool)
+		names = append(names, toolsOf(inner)...)
 	}
 	return names
 }
@@ -150,7 +150,7 @@ func writes(step plan.Step, tools plan.Catalog) bool {
 }
 
 func sameCall(a, b plan.Step) bool {
-	return a.Tool == b.Tool && a.ForEach == b.ForEach && bytes.Equal(canonical(a.Args), canonical(b.Args)) &&
+	return a.Tool == b.Tool && bytes.Equal(a.Formula(), b.Formula()) && a.End == b.End && a.ForEach == b.ForEach && bytes.Equal(canonical(a.Args), canonical(b.Args)) &&
 		slices.EqualFunc(a.Steps, b.Steps, sameCall)
 }
 

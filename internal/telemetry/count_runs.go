@@ -27,7 +27,7 @@ const (
 )
 
 var (
-	outcomes = []workflows.Phase{workflows.Completed, workflows.Partial, workflows.Unreachable, workflows.Rejected, workflows.Expired, workflows.Canceled}
+	outcomes = []workflows.Phase{workflows.Completed, workflows.Partial, workflows.Unreachable, workflows.Declined, workflows.Rejected, workflows.Expired, workflows.Canceled}
 	limits   = []string{"max_replans", "max_steps", "max_tool_calls", "max_model_calls", "max_tokens", "max_cost_usd", "max_time"}
 )
 

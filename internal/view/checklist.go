@@ -50,7 +50,12 @@ func (s Style) measure(steps []workflows.StepStatus) columns {
 	return c
 }
 
-func toolName(step workflows.StepStatus) string { return cmp.Or(Text(step.Tool), "for_each") }
+func toolName(step workflows.StepStatus) string {
+	if step.Kind != "" {
+		return "(" + Text(step.Kind) + ")"
+	}
+	return cmp.Or(Text(step.Tool), "for_each")
+}
 
 func (s Style) lead(mark string, step workflows.StepStatus, c columns) string {
 	text := "  " + mark + " " + pad(s.paint(bold, Text(step.ID)), c.id) + "  " + pad(s.paint(cyan, toolName(step)), c.tool) + "  "

@@ -60,7 +60,7 @@ type graph struct {
 func (g *graph) steps(indent, prefix string, steps []plan.Step, nodes []plan.Node, statuses map[string]plan.Status) {
 	name := func(i int) string { return fmt.Sprintf("%s%d", prefix, i+1) }
 	for i, step := range steps {
-		facts := []string{graphText(step.Tool)}
+		facts := []string{graphText(step.Tool + step.Kind())}
 		if len(step.Steps) > 0 {
 			facts = nil
 		}

@@ -162,7 +162,7 @@ func brief(result json.RawMessage) string {
 func outline(steps []plan.Step, prefix string, writeTools []string) []workflows.StepStatus {
 	rows := make([]workflows.StepStatus, len(steps))
 	for i, step := range steps {
-		rows[i] = workflows.StepStatus{ID: prefix + step.ID, Title: step.Title, Tool: step.Tool, Status: plan.Pending}
+		rows[i] = workflows.StepStatus{ID: prefix + step.ID, Title: step.Title, Tool: step.Tool, Kind: step.Kind(), Status: plan.Pending}
 		if writes(step, writeTools) {
 			rows[i].Effect = plan.Write
 		}
@@ -192,7 +192,13 @@ func (p *page) details(step plan.Step, writeTools []string) {
 			p.field("", plain, "at most "+Count(step.MaxItems, "item"))
 		}
 	}
-	p.field("when", plain, Text(step.When))
+	if step.When != "true" {
+		p.field("when", plain, Text(step.When))
+	}
+	p.field("value", plain, Text(step.Value))
+	p.field("gap", plain, Text(step.Gap))
+	p.field("ends as", plain, Text(step.End))
+	p.field("reason", plain, Text(step.Reason))
 	p.arguments("args", step.Args, step.Verbatim...)
 	p.field("needs", plain, Text(strings.Join(step.Needs, ", ")))
 	p.field("require", plain, Text(step.Require))

@@ -14,7 +14,7 @@ func (s Style) phase(phase workflows.Phase) string {
 		color = green
 	case workflows.Planning, workflows.Running:
 		color = cyan
-	case workflows.AwaitingApproval, workflows.AwaitingAnswer, workflows.Partial:
+	case workflows.AwaitingApproval, workflows.AwaitingAnswer, workflows.Partial, workflows.Declined:
 		color = yellow
 	}
 	return s.paint(bold+";"+color, Text(string(phase)))
@@ -28,6 +28,9 @@ func (s Style) Outcome(st workflows.Status) string {
 	if st.Reason != "" {
 		p.hang("  ", plain, account(st.Reason))
 	}
+	if st.Changed != "" {
+		p.hang("  ", plain, Text(st.Changed))
+	}
 	p.hang("  ", faint, spent(st))
 	p.gaps(st.Gaps)
 	p.list("Notes", plain, st.Notes)
@@ -39,7 +42,7 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 	p := s.page()
 	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phase(st.Status))
 	label := func(name string) string { return "  " + p.paint(faint, pad(name, 8)) }
-	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", account(strings.ReplaceAll(st.Reason, "\n", " "))}, {"model", Text(st.Model)}, {"used", spent(st)}} {
+	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", account(strings.ReplaceAll(st.Reason, "\n", " "))}, {"after", Text(st.After)}, {"writes", Text(st.Changed)}, {"model", Text(st.Model)}, {"used", spent(st)}} {
 		if field[1] != "" {
 			p.hang(label(field[0]), plain, field[1])
 		}
@@ -79,7 +82,7 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 	}
 	p.list("Ignored signals", plain, ignored)
 	if st.Answer != "" {
-		p.heading("Answer")
+		p.heading(workflows.AnswerLabel(st.OwnWords))
 		p.quote(st.Answer)
 	}
 	return p.String()

@@ -97,7 +97,7 @@ func (b *stepBuilder) stepBox(step plan.Step) box {
 		drawn.Lines = []string{fitted(step.Tool, lineCells)}
 	}
 	for i, inner := range firstN(step.Steps, maxBodyLines) {
-		drawn.Lines = append(drawn.Lines, fitted(fmt.Sprintf("%d. %s", i+1, inner.Tool), lineCells))
+		drawn.Lines = append(drawn.Lines, fitted(fmt.Sprintf("%d. %s", i+1, inner.Tool+inner.Kind()), lineCells))
 	}
 	if more := len(step.Steps) - maxBodyLines; more > 0 {
 		drawn.Lines = append(drawn.Lines, "and "+number(more)+" more")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/plan"
 )
 
@@ -19,6 +20,7 @@ const (
 	DecisionPlan        = "plan"
 	DecisionKeep        = "keep"
 	DecisionUnreachable = "unreachable"
+	DecisionDeclined    = "declined"
 	DecisionTools       = "tools"
 )
 
@@ -30,12 +32,22 @@ type StepState struct {
 	Error  string
 	Args   Value
 	Result Value
+	// Items is the list of a for_each step.
+	Items Value
+	// Stale marks a read that a require has found to be out of date.
+	Stale bool
 	// Member marks one call of a for_each step.
 	Member bool
 	// Resumable marks a for_each step with items still to do.
 	Resumable bool
 	// Passed marks a broken step that an earlier revision has dealt with.
 	Passed bool
+}
+
+// A Script is the text that a version was compiled from, and what its variables stood for.
+type Script struct {
+	Text  string        `json:"text,omitempty"`
+	Names []script.Name `json:"names,omitempty"`
 }
 
 // Edited names what people have changed by hand in a run.
@@ -62,7 +74,11 @@ type CheckInput struct {
 	// Retry makes the current plan, kept, try its broken steps again.
 	Retry bool
 
+	// Change is true if the goal is known to ask for a change, whatever the proposal says.
+	Change bool
+
 	Current     *plan.Plan
+	Script      Script
 	Steps       []StepState
 	Written     map[string]string
 	Used        plan.Usage
@@ -87,6 +103,12 @@ type Verdict struct {
 	Warnings plan.Findings `json:"warnings,omitempty"`
 	// OverSteps is true if one of the faults is that it is longer than max_steps.
 	OverSteps bool `json:"over_steps,omitempty"`
+
+	// Change is true if the proposal, even a refused one, says that the goal asks for a change.
+	Change bool `json:"change,omitempty"`
+	// OwnWords is true if a model wrote the answer, and it names no step.
+	OwnWords bool   `json:"own_words,omitempty"`
+	Script   Script `json:"script,omitzero"`
 
 	// Plan is the whole new version, of which the first Frozen steps have run.
 	Plan       *plan.Plan    `json:"plan,omitempty"`

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"cmp"
+	"encoding/json"
+	"time"
 
 	"github.com/planward/planward/plan"
 )
@@ -21,8 +23,28 @@ type Briefing struct {
 	Queries  []string
 	Draft    Value
 	Findings plan.Findings
-	// LastRepair is true if no more repairs follow this one.
-	LastRepair bool
+
+	StartedAt, Now time.Time
+	Script         Script
+	After          *Earlier
+}
+
+// Earlier is what a planner is told of the run that its own follows on from.
+type Earlier struct {
+	ID   string `json:"id"`
+	Goal string `json:"goal"`
+	// Before holds the goals of the runs that it followed in turn, the oldest first.
+	Before []string `json:"before,omitempty"`
+	Status string   `json:"status"`
+	Answer string   `json:"answer,omitempty"`
+	// Its last plan is the Script or, if it had none, the Steps. Tools names those that it uses.
+	Script string          `json:"script,omitempty"`
+	Steps  json.RawMessage `json:"steps,omitempty"`
+	Tools  []string        `json:"tools,omitempty"`
+	// Changed sums up its writes. MoreWrites counts those that Writes has no room for.
+	Changed    string  `json:"changed"`
+	Writes     []Entry `json:"writes,omitempty"`
+	MoreWrites int     `json:"more_writes,omitempty"`
 }
 
 // A Turn is one message of an agent's history: the model's own, or the result

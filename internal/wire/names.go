@@ -10,8 +10,9 @@ const (
 
 // The activities that ask Temporal about another run.
 const (
-	Inherit    = "planward.Inherit"    // InheritInput to the run's packed state
-	AwaitChild = "planward.AwaitChild" // a workflow id to that workflow's result
+	Inherit     = "planward.Inherit"     // InheritInput to the run's packed state
+	ReadEarlier = "planward.ReadEarlier" // a workflow id to Earlier
+	AwaitChild  = "planward.AwaitChild"  // a workflow id to that workflow's result
 )
 
 // The local activities. They hold whatever needs a library, the config or a
@@ -20,6 +21,7 @@ const (
 	LoadSetup = "planward.LoadSetup" // SetupInput to Packed[Setup]
 	Check     = "planward.Check"     // CheckInput to Packed[Verdict]
 	Prepare   = "planward.Prepare"   // PrepareInput to Prepared
+	Compute   = "planward.Compute"   // ComputeInput to Computed
 	Judge     = "planward.Judge"     // JudgeInput to Judgement
 	ListItems = "planward.ListItems" // ListInput to Items
 	Collect   = "planward.Collect"   // CollectInput to Value
@@ -40,6 +42,8 @@ const (
 	RoutineWorkflow = "planward.Routine"
 	// QueryCheckpoint gives a run's whole state, for a resume or an undo.
 	QueryCheckpoint = "planward.checkpoint"
+	// QuerySummary gives an Earlier, for a run that follows on from this one.
+	QuerySummary = "planward.summary"
 	// ErrorBadInput is the type of the error for input that can never work.
 	ErrorBadInput = "BadInput"
 )

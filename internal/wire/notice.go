@@ -48,8 +48,11 @@ type NoticeData struct {
 	WritesLeftOut int           `json:"writes_left_out,omitempty"`
 	Question      *NoticeAsk    `json:"question,omitempty"`
 	Answer        string        `json:"answer,omitempty"`
-	Gaps          []string      `json:"gaps,omitempty"`
-	Usage         plan.Usage    `json:"usage"`
+	// OwnWords marks an answer with no call behind it. Changed says what an ended run changed.
+	OwnWords bool       `json:"own_words,omitempty"`
+	Changed  string     `json:"changed,omitempty"`
+	Gaps     []string   `json:"gaps,omitempty"`
+	Usage    plan.Usage `json:"usage"`
 }
 
 // A NoticeWrite has its whole arguments.

@@ -28,6 +28,8 @@ type SetupInput struct {
 	NeedsModel  bool
 	// DefaultLimits keeps the limits from growing.
 	DefaultLimits bool
+	// Resumes is true if Plan revises a run that has begun.
+	Resumes bool
 	// ToolsOnly asks for the tools and rules alone.
 	ToolsOnly bool
 }
@@ -45,6 +47,8 @@ type Setup struct {
 	AutoApprove  bool            `json:"auto_approve,omitempty"`
 	Review       plan.Review     `json:"review"`
 	Limits       plan.Limits     `json:"limits"`
+	// MaxItems bounds a loop of a script. It is max_tool_calls before that grew to fit a saved plan.
+	MaxItems int `json:"max_items,omitempty"`
 	// Model is the name of the planner's model. It is empty if there is none.
 	Model string      `json:"model,omitempty"`
 	Price *plan.Price `json:"price,omitempty"`

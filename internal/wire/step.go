@@ -54,6 +54,27 @@ type Builtin struct {
 	MaxTurns int           `json:"max_turns,omitempty"`
 }
 
+// ComputeInput is a step that makes no call.
+type ComputeInput struct {
+	Step string
+	// When holds the conditions that must all be true for it to be worked out.
+	When    []string
+	Formula json.RawMessage
+	// InWords asks for Computed.Text.
+	InWords bool
+	Scope   Scope
+}
+
+// Computed is the result of such a step, unless it is skipped or at fault.
+type Computed struct {
+	Step   string `json:"step"`
+	Skip   string `json:"skip,omitempty"`
+	Fault  string `json:"fault,omitempty"`
+	Result Value  `json:"result,omitzero"`
+	// Text is the start of the result, in words.
+	Text string `json:"text,omitempty"`
+}
+
 // JudgeInput is a condition to evaluate.
 type JudgeInput struct {
 	Step  string

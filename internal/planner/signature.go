@@ -1,0 +1,160 @@
+package planner
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/plan"
+)
+
+// A detail is how much is said of a tool.
+type detail int
+
+const (
+	full detail = iota
+	// brief has a short description, shallow types, and no notes on fields.
+	brief
+)
+
+const (
+	maxDescription   = 1200
+	briefDescription = 160
+	maxNote          = 300
+	maxChoices       = 60
+	// maxFields bounds the fields that one signature names, however its schemas refer to each other.
+	maxFields = 400
+)
+
+// A signature writes a tool as a model knows functions from Python:
+//
+//	name(arg: str, other: int = None) -> {field: bool}  # read: Description. arg: A note.
+type signature struct {
+	detail detail
+	fields int
+	notes  []string
+}
+
+func signatureOf(name string, tool plan.Tool, d detail) string {
+	s := &signature{detail: d}
+	levels, room := 4, maxDescription
+	if d == brief {
+		levels, room = 2, briefDescription
+	}
+	input, output := plan.ShapeOf(tool.Input), plan.ShapeOf(tool.Output)
+	parameters := s.fieldsOf(input, levels-1, script.ArgumentName, " = None")
+	if input == nil {
+		parameters = "..."
+	}
+	line := name + "(" + parameters + ")"
+	if gives := s.typeOf(output, levels); gives != anyType {
+		line += " -> " + gives
+	}
+	effect := plan.Read
+	if tool.Writes() {
+		effect = plan.Write
+	}
+	line += "  # " + string(effect)
+	if words := strings.TrimSpace(clip(oneLine(tool.Description), room) + " " + strings.Join(s.notes, " ")); words != "" {
+		line += ": " + words
+	}
+	return defuseTokens(line)
+}
+
+const anyType = "Any"
+
+var pythonTypes = map[string]string{"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None", "array": "list", "object": "dict"}
+
+// typeOf writes a shape, to so many levels of objects.
+func (s *signature) typeOf(shape *plan.Shape, levels int) string {
+	if choices := shape.Choices(); len(choices) > 0 && len(choices) <= maxChoices {
+		return strings.Join(choices, " | ")
+	}
+	required, optional := shape.Fields()
+	types, hasFields := shape.Types(), len(required)+len(optional) > 0
+	if len(types) == 0 && hasFields {
+		types = []string{"object"}
+	}
+	var options []string
+	for _, name := range types {
+		switch {
+		case name == "object" && hasFields && levels > 0:
+			options = append(options, "{"+s.fieldsOf(shape, levels-1, oneLine, "")+"}")
+		case name == "array" && shape.Items() != nil:
+			options = append(options, "["+s.typeOf(shape.Items(), levels)+"]")
+		default:
+			options = append(options, pythonTypes[name])
+		}
+	}
+	if len(options) > 1 && options[0] == "None" {
+		options = append(options[1:], "None")
+	}
+	return cmp.Or(strings.Join(options, " | "), anyType)
+}
+
+// fieldsOf writes the fields of an object. mark follows each that may be left out.
+func (s *signature) fieldsOf(shape *plan.Shape, levels int, spell func(string) string, mark string) string {
+	required, optional := shape.Fields()
+	var written []string
+	for i, name := range slices.Concat(required, optional) {
+		if s.fields++; s.fields > maxFields {
+			return strings.Join(append(written, "..."), ", ")
+		}
+		field, _ := shape.Field(name)
+		if note := field.Note(); note != "" && s.detail == full {
+			if note = spell(name) + ": " + strings.TrimSuffix(clip(note, maxNote), ".") + "."; !slices.Contains(s.notes, note) {
+				s.notes = append(s.notes, note)
+			}
+		}
+		text := spell(name) + ": " + s.typeOf(field, levels)
+		// A schema that requires nothing usually has not said, rather than making all optional.
+		if i >= len(required) && len(required) > 0 {
+			text += mark
+		}
+		written = append(written, text)
+	}
+	return strings.Join(written, ", ")
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// callText writes a call as a script would, with its arguments as JSON in at most room bytes.
+func callText(function string, args json.RawMessage, room int) string {
+	var written []string
+	for _, arg := range members(shorten(args, room)) {
+		written = append(written, script.ArgumentName(arg.key)+"="+string(arg.value))
+	}
+	if len(written) == 0 && len(args) > len("{}") {
+		written = append(written, "…")
+	}
+	return function + "(" + strings.Join(written, ", ") + ")"
+}
+
+// plainSchema writes a shape as a JSON Schema that every provider takes, with no descriptions.
+func plainSchema(shape *plan.Shape, levels int) json.RawMessage {
+	var keys []member
+	if choices := shape.Choices(); len(choices) > 0 && len(choices) <= maxChoices {
+		keys = append(keys, member{"enum", json.RawMessage("[" + strings.Join(choices, ",") + "]")})
+	}
+	if types := shape.Types(); len(types) == 1 {
+		keys = append(keys, member{"type", quote(types[0])})
+		if types[0] == "array" {
+			keys = append(keys, member{"items", plainSchema(shape.Items(), levels)})
+		}
+	}
+	required, optional := shape.Fields()
+	if len(required)+len(optional) == 0 || levels == 0 {
+		return object(keys...)
+	}
+	var properties []member
+	for _, name := range slices.Concat(required, optional) {
+		field, _ := shape.Field(name)
+		properties = append(properties, member{name, plainSchema(field, levels-1)})
+	}
+	if keys = append(keys, member{"properties", object(properties...)}); len(required) > 0 {
+		keys = append(keys, member{"required", stringArray(required)})
+	}
+	return object(keys...)
+}
