@@ -12,6 +12,7 @@ import (
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/toolbox"
 	"github.com/planward/planward/internal/wire"
@@ -80,7 +81,7 @@ func (r *rehearsal) ask(task string, feedback ...string) planner.Decision {
 		Plan: r.plan, Outcomes: r.outcomes, Feedback: feedback, Limits: limits,
 	}, 64<<10)
 	check(t, err)
-	decision, findings := planner.Parse(r.send(task, prompt), r.catalog)
+	decision, findings := planner.Parse(r.send(task, prompt), script.Context{Tools: r.catalog})
 	if len(findings) > 0 {
 		t.Fatal(findings)
 	}

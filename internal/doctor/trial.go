@@ -13,6 +13,7 @@ import (
 
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -111,7 +112,7 @@ func (t trial) planning(ctx context.Context) []view.Check {
 		if err != nil {
 			return t.unfinished(ctx, s, view.CheckFault, err)
 		}
-		decision, findings := planner.Parse(reply.Content, tools)
+		decision, findings := planner.Parse(reply.Content, script.Context{Tools: tools, MaxItems: 10})
 		if len(findings) > 0 {
 			briefing.Draft, briefing.Findings = reply.Content, findings
 			continue

@@ -96,9 +96,7 @@ func byItem(outcomes []Outcome) (all []Outcome, err error) {
 			return nil, fmt.Errorf("load the results of step %s: %w", o.ID, err)
 		}
 		each := elements(compact(items))
-		if len(each) == 0 || o.Status != plan.Done {
-			all = append(all, Outcome{ID: o.ID, Status: o.Status, Error: o.Error})
-		}
+		all = append(all, Outcome{ID: o.ID, Status: o.Status, Error: o.Error})
 		for i, result := range elements(compact(results)) {
 			if i < len(each) && string(result) != "null" {
 				all = append(all, Outcome{ID: fmt.Sprintf("%s[%d]", o.ID, i), Status: plan.Done, Result: fixed(result), item: each[i]})

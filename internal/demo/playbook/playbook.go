@@ -32,11 +32,13 @@ func ModelConfig(base string) string { return strings.ReplaceAll(modelConfig, "B
 type Prompt string
 
 // Mentions reports whether the step is in the current plan.
-func (p Prompt) Mentions(step string) bool { return p.find(idOf(step)) != nil }
+func (p Prompt) Mentions(step string) bool {
+	return p.find(`"id":"`+regexp.QuoteMeta(step)+`"`) != nil || p.Status(step) != plan.Pending
+}
 
 // Status returns what became of a step, or Pending if it has not started.
 func (p Prompt) Status(step string) plan.Status {
-	if m := p.find(idOf(step) + `[^{}]*?"status"\s*:\s*"(\w+)"`); m != nil {
+	if m := p.find(`(?m)^` + regexp.QuoteMeta(step) + `(?: = .*?)?  # (?:\w+\(.*?\) )?is (\w+)`); m != nil {
 		return plan.Status(m[1])
 	}
 	return plan.Pending
@@ -46,8 +48,6 @@ func (p Prompt) Status(step string) plan.Status {
 func (p Prompt) Shows(field, value string) bool {
 	return p.find(`"`+regexp.QuoteMeta(field)+`"\s*:\s*`+regexp.QuoteMeta(value)+`\s*[,}]`) != nil
 }
-
-func idOf(step string) string { return `"id"\s*:\s*"` + regexp.QuoteMeta(step) + `"` }
 
 func (p Prompt) find(pattern string) []string {
 	return regexp.MustCompile(pattern).FindStringSubmatch(string(p))
