@@ -160,7 +160,7 @@ func TestAModelIsTriedAtPlanningAndAtCallingATool(t *testing.T) {
 	checks := examine(t, time.Minute, map[string]string{"planward.yaml": text})
 	want(t, checks, map[string]string{
 		"planning default": "ok planned a sample job", "agent default": "ok read its result", "planning repaired": "ok after 1 repair",
-		"model hollow": "ok json_schema", "planning hollow": "fault no readable plan", "planning idle": "warning does not make the change",
+		"model hollow": "ok json_schema", "planning hollow": "fault no readable plan for a sample job in 3 tries (first finding: step #1: id", "planning idle": "warning does not make the change",
 		"planning refusing": "fault Too long for this key", "agent mute": "warning answered in text",
 		"agent forgetful": "warning thought_signature", "agent wrong": "warning does not fit the tool", "model aside": "ok json_schema",
 	})

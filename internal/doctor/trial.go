@@ -126,7 +126,7 @@ func (t trial) planning(ctx context.Context) []view.Check {
 		}
 		return s.ok("%s", detail)
 	}
-	return s.fault(fmt.Sprintf("%s wrote no readable plan for a sample job in %d tries (%s)", t.endpoint.Name, planAttempts, briefing.Findings[0].Message), fix)
+	return s.fault(fmt.Sprintf("%s wrote no readable plan for a sample job in %d tries (first finding: %s)", t.endpoint.Name, planAttempts, briefing.Findings[:1].Error()), fix)
 }
 
 func uses(steps []plan.Step, tool string) bool {
