@@ -225,3 +225,27 @@ func TestFindingIsOneInertLine(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestLintStepsThatMakeNoCall(t *testing.T) {
+	runLint(t, Context{},
+		lints("sound", `ORDER, {id: twice, value: order.total * 2, expect: result > 0}, {id: g, gap: "No ${order.item}", when: order.paid},
+			{id: stop, end: declined, reason: "It cost ${twice}", when: twice > 9}`),
+		lints("two kinds", `{id: a, tool: look, value: "1"}`, "only one of tool, steps, value, gap and end"),
+		lints("keys of a call", `{id: a, value: "1", repeat: true}`, "makes no call"),
+		lints("an end", `{id: a, end: done}`, "use declined or unreachable", "say why the run ends"),
+		lints("an end in a loop", `ORDER, {id: a, for_each: order.lines, max_items: 3, steps: [{id: b, end: declined, reason: No}]}`, "cannot be in a loop"),
+		lints("a value keeps its shape", `ORDER, {id: at, value: order.address}, {id: a, tool: look, when: at.town == "Oslo"}`, `has no field "town"`),
+		lints("a require on a value", `ORDER, {id: paid, value: order.paid}, {id: a, tool: send, require: paid}`, "name the reads that it comes from"),
+	)
+}
+
+func TestLintHoldsAPlanToItsIntent(t *testing.T) {
+	runLint(t, Context{},
+		lints("a change with a write", `{id: a, tool: send}`).with("intent: change"),
+		lints("a change with none", `ORDER`, "no write tool is called").with("intent: change"),
+		lints("a change that reads first", `ORDER`).with("intent: change, open: true"),
+		lints("a change that names its gap", `{id: a, gap: No tool does it}`).with("intent: change"),
+		lints("a question with a write", `{id: a, tool: send}`, "marked as a question").with("intent: question"),
+		lints("neither", `ORDER`, "use change or question").with("intent: both"),
+	)
+}

@@ -25,8 +25,8 @@ func TestThreeEditsOfOneFileAllLand(t *testing.T) {
 	run.Approve(1)
 	run.End(workflows.Completed)
 	w.wantFiles(edited("return 1 ", "return 10 ", "return 2 ", "return "+odd+" ", "return 3 ", "return 30 "))
-	if asked := w.WantRequests("", 1)[0]; strings.Contains(asked.Text()+string(asked.Schema), "code_restore") || !strings.Contains(string(asked.Schema), `"files"`) {
-		t.Errorf("the planner is offered code_restore, or no file map: %s", asked.Schema)
+	if asked := w.WantRequests("", 1)[0]; strings.Contains(asked.Text(), "code_restore") || !strings.Contains(asked.Text(), "code_edit(") {
+		t.Errorf("the planner is offered code_restore, or not code_edit: %s", asked.Text())
 	}
 	w.undo(run)
 }
@@ -173,4 +173,21 @@ func TestAKilledWorkerLeavesNoHalfWrittenFile(t *testing.T) {
 	if after := w.files(); after["log.txt"] != bulk+whole+"END\n" || len(after) != len(calculator)+1 {
 		t.Errorf("an edit was lost or made twice, or a file was left behind: %q, of %d files", strings.TrimPrefix(after["log.txt"], bulk), len(after))
 	}
+}
+
+func TestAScriptBecomesAChangeWithItsMapAndItsReasons(t *testing.T) {
+	w := scriptedWorld(t, rig.Script{
+		"plan": {rig.Say("# change: read One first\nsource = code_symbol(symbol='One')\nmore()")},
+		"extend": {rig.Say("# change: make One ten\n# Ten is asked for.\n" +
+			"code_edit(path='calc.go', symbol='One', content='func One() int { return len(`${x}`) }')\ncode_verify()\nanswer('Done.')")},
+	})
+	run := w.start(false)
+	run.Gate(2)
+	p := run.Version(2).Plan
+	if want := []plan.File{{Path: "calc.go", Change: plan.Modify, Why: "Ten is asked for."}}; !slices.Equal(p.Files, want) {
+		t.Errorf("the file map is %v, want %v", p.Files, want)
+	}
+	run.Approve(2)
+	run.End(workflows.Completed)
+	w.wantFiles(edited("return 1 ", "return len(`${x}`) "))
 }

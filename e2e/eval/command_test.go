@@ -43,7 +43,7 @@ func mixedScript(r scripted.Request) scripted.Reply {
 		}
 		return say(`{"reason":"no refund","pass":false}`)
 	}
-	switch goal := goal(r); {
+	switch goal := r.Goal(); {
 	case r.Model == "scripted-weak":
 		return propose(lookUp + `,{"id":"s","tool":"check_stock","args":{"item":"blender"}}`)
 	case goal == "chain":
@@ -127,7 +127,7 @@ func TestItGoesOnAfterAKillAndNeverServesStaleResults(t *testing.T) {
 	var stall atomic.Bool
 	stalled := make(chan struct{}, 8)
 	w := newWorld(t, func(r scripted.Request) scripted.Reply {
-		if goal(r) == "third" && stall.Load() {
+		if r.Goal() == "third" && stall.Load() {
 			stalled <- struct{}{}
 			<-r.Context.Done()
 		}
@@ -172,7 +172,7 @@ func TestItGoesOnAfterAKillAndNeverServesStaleResults(t *testing.T) {
 
 func TestAModelThatRefusesIsAnErrorAndAChangedConfigStartsAgain(t *testing.T) {
 	w := newWorld(t, func(r scripted.Request) scripted.Reply {
-		if goal(r) == "second" && !strings.Contains(r.Text(), "Be brief.") {
+		if r.Goal() == "second" && !strings.Contains(r.Text(), "Be brief.") {
 			return scripted.Reply{Status: http.StatusUnauthorized, Content: "bad key"}
 		}
 		return propose(lookUp)

@@ -18,7 +18,7 @@ import (
 
 // solve gives a right reply for each goal of the example suite.
 func solve(r scripted.Request) scripted.Reply {
-	goal := goal(r)
+	goal := r.Goal()
 	has := func(words string) bool { return strings.Contains(goal, words) }
 	_, rest, _ := strings.Cut(goal, "order ")
 	step := func(id, tool, args string) string {

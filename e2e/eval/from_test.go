@@ -15,7 +15,7 @@ import (
 func TestAPastRunBecomesACaseThatTeachesOnlyAScratchStore(t *testing.T) {
 	var taught atomic.Int64
 	w := newWorld(t, func(r scripted.Request) scripted.Reply {
-		if r.Task == "plan" && strings.Contains(r.Messages[1].Content, "in_stock") {
+		if r.Task == "plan" && strings.Contains(r.Last(), "What earlier plans with these tools assumed") {
 			taught.Add(1)
 		}
 		return shop.Script(r)

@@ -104,11 +104,4 @@ func propose(steps string) scripted.Reply {
 	return say(`{"decision":"plan","steps":[` + steps + `]}`)
 }
 
-// goal returns the goal of a planner's prompt.
-func goal(r scripted.Request) string {
-	_, rest, _ := strings.Cut(r.Messages[len(r.Messages)-1].Content+r.Text(), "Goal:\n")
-	line, _, _ := strings.Cut(rest, "\n")
-	return line
-}
-
 const lookUp = `{"id":"o","tool":"get_order","args":{"order_id":"1077"}}`

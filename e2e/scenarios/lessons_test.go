@@ -23,8 +23,8 @@ func listLessons(t *testing.T, r *rig.Rig, args ...string) (lessons []wire.Lesso
 
 func lastPrompt(r *rig.Rig) (system, user string) {
 	requests := r.Requests("plan")
-	messages := requests[len(requests)-1].Messages
-	return messages[0].Content, messages[1].Content
+	last := requests[len(requests)-1]
+	return last.Messages[0].Content, last.Last()
 }
 
 func TestLessonsAreRecordedShownAsDataAndDeleted(t *testing.T) {

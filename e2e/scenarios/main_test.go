@@ -69,10 +69,8 @@ func byGoal(scripts map[string]rig.Script) rig.Model {
 		models[goal] = script.Model()
 	}
 	return func(q scripted.Request) scripted.Reply {
-		for goal, model := range models {
-			if goal != "" && strings.Contains(q.Text(), "Goal:\n"+goal+"\n") {
-				return model(q)
-			}
+		if model, ok := models[q.Goal()]; ok {
+			return model(q)
 		}
 		return models[""](q)
 	}

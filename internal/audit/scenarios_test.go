@@ -67,6 +67,17 @@ var scenarios = []scenario{{
 	},
 	writes: []string{"refund done person"},
 }, {
+	name: "script",
+	replies: map[string][]string{
+		wire.TaskPlan: {"# change: refund half\norder = get_order(id='1042')\nhalf = order.total / 2\nif half > 5:\n    refund(id='script', amount=half)"},
+	},
+	drive: func(d *driver) {
+		d.start(workflows.Input{Goal: "Refund half of the order."})
+		d.approve(1)
+		d.end(workflows.Completed)
+	},
+	writes: []string{"refund done person"},
+}, {
 	name: "carried",
 	replies: map[string][]string{
 		wire.TaskPlan:   {steps(orderStep + "," + refundStep)},

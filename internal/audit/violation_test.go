@@ -51,6 +51,10 @@ var unapproved = []violation{
 		d.replace(d.call("refund"), `"amount":40`, `"amount":400`)
 		d.replace(d.last(wire.Prepare, `"step":"refund"`), `"amount":40`, `"amount":400`)
 	}},
+	{"other value", "script", "P1 arguments: where the plan gives", func(d *doctor) {
+		d.replace(d.first(wire.Compute), `"json":20`, `"json":30`)
+		d.replace(d.call("refund"), `"amount":20`, `"amount":30`)
+	}},
 	{"other result", "kettle", "P1 arguments: where the plan gives", func(d *doctor) { d.replace(d.outcomeOf(d.call("order")), `"total":40`, `"total":4`) }},
 	{"other model reply", "confirm", "P1 arguments: where the plan gives", func(d *doctor) { d.replace(d.last("outcome", "Sorry"), "Sorry", "Glad") }},
 	{"other item", "foreach", "P1 arguments: where the plan gives", func(d *doctor) {

@@ -103,7 +103,7 @@ func ratelimitScript(r scripted.Request) scripted.Reply {
 		scope, key = "per endpoint", "key := r.URL.Path"
 	}
 	book := playbook.Must([]byte(strings.NewReplacer("SCOPE", scope, "KEY", key).Replace(ratelimitPlans)))
-	findings, refused := strings.CutPrefix(r.Messages[len(r.Messages)-1].Content, "Your reply was refused")
+	findings, refused := strings.CutPrefix(r.Last(), "That reply was refused")
 	switch {
 	case r.Task == "plan":
 		return propose(book["explore"], "read the router, its callers and the settings, and ask what the limit is for.")
@@ -116,8 +116,7 @@ func ratelimitScript(r scripted.Request) scripted.Reply {
 	}
 	var faults []string
 	for line := range strings.Lines(findings) {
-		var fault string
-		if json.Unmarshal([]byte(line), &fault) == nil {
+		if fault, ok := strings.CutPrefix(strings.TrimSpace(line), "- "); ok {
 			faults = append(faults, fmt.Sprintf("(%d) %s.", len(faults)+1, fault))
 		}
 	}

@@ -41,6 +41,20 @@ func (r Request) Text() string {
 	return strings.Join(parts, "\n")
 }
 
+// Last returns the content of the last message.
+func (r Request) Last() string { return r.Messages[len(r.Messages)-1].Content }
+
+// Goal returns the first line of the goal that a planner is asked about. The
+// goals before it in the prompt are those of the examples.
+func (r Request) Goal() (goal string) {
+	for line := range strings.Lines(r.Text()) {
+		if rest, ok := strings.CutPrefix(line, "Goal: "); ok {
+			goal = strings.TrimSpace(rest)
+		}
+	}
+	return goal
+}
+
 // A Reply is the script's answer to one call.
 type Reply struct {
 	Content   string
