@@ -95,7 +95,7 @@ func TestACaseIsGradedByItsWrites(t *testing.T) {
 		refund := func(amount string) string {
 			return `{"id":"r","tool":"issue_refund","args":{"order_id":"1077","amount":` + amount + `}}`
 		}
-		switch goal(r) {
+		switch r.Goal() {
 		case "right":
 			return propose(lookUp + "," + refund(`"${o.price}"`))
 		case "too little":
