@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -17,34 +16,35 @@ const MinLength = 6
 // Mask stands in for a secret.
 const Mask = "[redacted]"
 
+// minLineLength is the length of the shortest line of a secret that is masked on its own.
+const minLineLength = 32
+
 // A Redactor replaces known secrets with Mask. A nil Redactor changes nothing.
 type Redactor struct {
-	forms    []string
-	replacer *strings.Replacer
+	// forms are listed under their first byte.
+	forms [256][]string
 }
 
-// NewRedactor returns a Redactor for the secrets, as they are written and as
-// JSON, URLs and Authorization headers spell them.
+// NewRedactor returns a Redactor for the secrets. It finds them as they are written
+// and in base64, under any mix of the escapes of URLs, JSON, HTML and source code.
 func NewRedactor(secrets []string) *Redactor {
 	var forms []string
 	for _, s := range secrets {
 		for _, part := range parts(strings.TrimSpace(s)) {
 			if len(part) >= MinLength {
-				forms = append(forms, spellings(part)...)
+				forms = append(append(forms, part), inBase64(part)...)
 			}
 		}
 	}
 	if len(forms) == 0 {
 		return nil
 	}
-	// Longest first, so that a secret that holds another one goes whole.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	forms = slices.Compact(forms)
-	pairs := make([]string, 0, 2*len(forms))
-	for _, form := range forms {
-		pairs = append(pairs, form, Mask)
+	slices.Sort(forms)
+	r := &Redactor{}
+	for _, form := range slices.Compact(forms) {
+		r.forms[form[0]] = append(r.forms[form[0]], form)
 	}
-	return &Redactor{forms: forms, replacer: strings.NewReplacer(pairs...)}
+	return r
 }
 
 // parts returns the secret and the credentials inside it, which a server may echo on their own.
@@ -62,42 +62,68 @@ func parts(secret string) []string {
 		user, password, _ := strings.Cut(string(pair), ":")
 		return []string{secret, token, string(pair), cmp.Or(password, user)}
 	}
-	return []string{secret}
+	found := []string{secret}
+	// A private key may be logged a line at a time, or with other line endings.
+	for line := range strings.Lines(secret) {
+		if line = strings.TrimSpace(line); len(line) >= minLineLength {
+			found = append(found, line)
+		}
+	}
+	return found
 }
 
-func spellings(secret string) []string {
-	forms := []string{
-		secret, url.QueryEscape(secret), url.PathEscape(secret), url.User(secret).String(),
-		strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"),
-		base64.StdEncoding.EncodeToString([]byte(secret)),
-	}
-	for _, escapeHTML := range []bool{false, true} {
-		quoted := quote(secret, escapeHTML)
-		inner := string(quoted[1 : len(quoted)-1])
-		forms = append(forms, inner, strings.ReplaceAll(inner, "/", `\/`))
+// inBase64 returns a secret's encoding and, for each of the three places at which it
+// can start within a longer text, the characters that depend on the secret alone.
+func inBase64(secret string) (forms []string) {
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		whole := encoding.EncodeToString([]byte(secret))
+		forms = append(forms, whole, strings.TrimRight(whole, "="))
+		for before := range 3 {
+			text := encoding.EncodeToString(append(make([]byte, before), secret...))
+			forms = append(forms, text[(8*before+5)/6:8*(before+len(secret))/6])
+		}
 	}
 	return forms
 }
 
-func quote(text string, escapeHTML bool) []byte {
+func quote(text string) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(escapeHTML)
+	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // a string always encodes
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
-// Text returns text without secrets.
+// Text returns text without secrets. Secrets that overlap become one Mask.
 func (r *Redactor) Text(text string) string {
-	if r == nil || !slices.ContainsFunc(r.forms, func(form string) bool { return strings.Contains(text, form) }) {
+	if r == nil {
 		return text
 	}
-	return r.replacer.Replace(text)
+	m := matcher{text: text, forms: &r.forms}
+	var out strings.Builder
+	done := 0
+	for at := range len(text) {
+		if c := text[at]; r.forms[c] == nil && !beginsEscape(rune(c)) {
+			continue
+		}
+		end := m.longestAt(at)
+		if end <= done {
+			continue
+		}
+		if at >= done {
+			out.WriteString(text[done:at])
+			out.WriteString(Mask)
+		}
+		done = end
+	}
+	if done == 0 {
+		return text
+	}
+	return out.String() + text[done:]
 }
 
-// JSON returns a JSON value without secrets. Strings are decoded first, so no
-// way of escaping hides one, and a number that is a secret becomes a string.
-// Everything else keeps its bytes.
+// JSON returns a JSON value without secrets. Each string is redacted on its own, and
+// a number that is a secret becomes a string. Everything else keeps its bytes.
 func (r *Redactor) JSON(value json.RawMessage) json.RawMessage {
 	if r == nil || len(value) == 0 {
 		return value
@@ -113,7 +139,7 @@ func (r *Redactor) JSON(value json.RawMessage) json.RawMessage {
 			clean := r.Text(text)
 			// Part of a longer number is a coincidence, not a leak.
 			if clean != text && (value[at] == '"' || clean == Mask) {
-				out = append(append(out, value[copied:at]...), quote(clean, false)...)
+				out = append(append(out, value[copied:at]...), quote(clean)...)
 				copied = end
 			}
 		}
