@@ -68,7 +68,7 @@ func (c *command) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 	if err := ctx.Err(); err != nil {
 		return nil, toolio.Errorf(tool.Busy, "%s was not started: %w", name, err)
 	}
-	var stdout capped
+	stdout := capped{full: make(chan struct{})}
 	var stderr child.Tail
 	cmd := c.program.Command()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(bytes.Clone(args), '\n')), &stdout, &stderr
@@ -81,12 +81,17 @@ func (c *command) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 	}
 	select {
 	case <-process.Exited():
+	case <-stdout.full:
+		process.Kill()
 	case <-ctx.Done():
 		process.Kill()
 		<-process.Exited()
 		return nil, toolio.Errorf(tool.Doubt, "%s was killed before it finished: %w", name, ctx.Err())
 	}
 	state := process.State()
+	if len(stdout.data) > tool.MaxReplyBytes {
+		return nil, fmt.Errorf("%s was stopped: %w", name, toolio.TooLarge())
+	}
 	outcome := tool.Failed
 	switch code := state.ExitCode(); {
 	case code == 0:
@@ -101,11 +106,17 @@ func (c *command) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 	return nil, toolio.Errorf(outcome, "%s ended with %s: %s", name, state, said)
 }
 
-// capped keeps one byte more than a reply may hold and drops the rest, so that
-// a program that prints too much can still finish its work.
-type capped struct{ data []byte }
+// capped keeps one byte more than a reply may hold, and closes full when it has that.
+type capped struct {
+	data []byte
+	full chan struct{}
+}
 
 func (c *capped) Write(data []byte) (int, error) {
-	c.data = append(c.data, data[:min(len(data), tool.MaxReplyBytes+1-len(c.data))]...)
+	if room := tool.MaxReplyBytes + 1 - len(c.data); room > 0 {
+		if c.data = append(c.data, data[:min(len(data), room)]...); len(data) >= room {
+			close(c.full)
+		}
+	}
 	return len(data), nil
 }

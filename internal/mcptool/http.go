@@ -47,6 +47,16 @@ type sender struct {
 }
 
 func (s *sender) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := s.send(req)
+	// A GET that succeeds is a stream, which carries many answers.
+	if err == nil && (req.Method != http.MethodGet || resp.StatusCode/100 != 2) {
+		call, _ := req.Context().Value(requestKey{}).(*attempt)
+		resp.Body = &boundedBody{ReadCloser: resp.Body, call: call}
+	}
+	return resp, err
+}
+
+func (s *sender) send(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	if req.URL.Host == s.host {
 		httptool.SetHeaders(req, s.options.Headers)

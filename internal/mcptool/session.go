@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -29,6 +28,8 @@ type session struct {
 	retired context.Context
 	retire  context.CancelFunc
 	version atomic.Value
+	// unanswered is what the server has sent since its last answer.
+	unanswered chatter
 
 	mu      sync.Mutex
 	pending map[jsonrpc.ID]*attempt
@@ -135,10 +136,13 @@ var errRejected = &jsonrpc.Error{Code: -32005, Message: "rejected by transport"}
 
 func (c *session) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := c.Connection.Read(ctx)
-	if errors.Is(err, errOversize) {
-		if id, ok := c.onlyPending(); ok {
-			message, err = &jsonrpc.Response{ID: id, Error: errOversize}, nil
-		}
+	if request, ok := message.(*jsonrpc.Request); ok {
+		err = c.unanswered.add(len(request.Params))
+	} else {
+		c.unanswered = 0
+	}
+	if call := c.onlyPending(); call != nil && errors.Is(err, errOversize) {
+		call.reply.CompareAndSwap(nil, &jsonrpc.Response{Error: errOversize})
 	}
 	if err != nil {
 		c.retire()
@@ -152,7 +156,7 @@ func (c *session) Read(ctx context.Context) (jsonrpc.Message, error) {
 	call := c.pending[response.ID]
 	c.mu.Unlock()
 	if call != nil {
-		call.reply.Store(response)
+		call.reply.CompareAndSwap(nil, response)
 		return &jsonrpc.Response{ID: response.ID, Result: json.RawMessage(`{"content":[]}`)}, nil
 	}
 	if c.version.Load() == nil {
@@ -165,16 +169,16 @@ func (c *session) Read(ctx context.Context) (jsonrpc.Message, error) {
 	return message, nil
 }
 
-var errOversize = fmt.Errorf("a message is larger than %d MiB", maxMessageBytes>>20)
-
 // onlyPending returns the call that a message too large to read must be the answer to.
-func (c *session) onlyPending() (jsonrpc.ID, bool) {
+func (c *session) onlyPending() *attempt {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for id := range c.pending {
-		return id, len(c.pending) == 1
+	for _, call := range c.pending {
+		if len(c.pending) == 1 {
+			return call
+		}
 	}
-	return jsonrpc.ID{}, false
+	return nil
 }
 
 func (c *session) forget(call *attempt) {

@@ -96,7 +96,7 @@ func (p *pipe) explain(err error) error {
 }
 
 func (p *pipe) Read(context.Context) (jsonrpc.Message, error) {
-	for {
+	for stray := chatter(0); ; {
 		line, err := p.readLine()
 		if err != nil {
 			return nil, err
@@ -108,6 +108,9 @@ func (p *pipe) Read(context.Context) (jsonrpc.Message, error) {
 		if bytes.HasPrefix(line, []byte("{")) && !bytes.HasSuffix(bytes.TrimSpace(line), []byte("}")) && bytes.Contains(line, []byte(`"jsonrpc"`)) {
 			return nil, fmt.Errorf("a message is broken: %w", err)
 		}
+		if err := stray.add(len(line)); err != nil {
+			return nil, err
+		}
 		_, _ = p.log.Write(line)
 	}
 }
@@ -116,14 +119,10 @@ func (p *pipe) readLine() ([]byte, error) {
 	var line []byte
 	for {
 		part, err := p.stdout.ReadSlice('\n')
-		if len(line) <= maxMessageBytes {
-			line = append(line, part...)
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case err == nil && len(line) > maxMessageBytes:
+		switch line = append(line, part...); {
+		case len(line) > maxMessageBytes:
 			return nil, errOversize
-		default:
+		case !errors.Is(err, bufio.ErrBufferFull):
 			return line, err
 		}
 	}

@@ -67,7 +67,7 @@ func serveStdio() {
 	life, end := context.WithCancel(context.Background())
 	defer end()
 	// The server waits for its calls when its input ends, so the hanging ones end first.
-	_ = mcpServer(life).Run(context.Background(), &mcp.IOTransport{Reader: endsWith{os.Stdin, end}, Writer: os.Stdout})
+	_ = mcpServer(life).Run(context.Background(), &mcp.IOTransport{Reader: endsWith{floodsOnCall{os.Stdin}, end}, Writer: os.Stdout})
 }
 
 type endsWith struct {

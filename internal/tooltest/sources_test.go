@@ -28,6 +28,8 @@ func TestMain(m *testing.M) {
 	switch os.Getenv("TOOLTEST_ROLE") {
 	case "command":
 		serveCommand()
+	case "flood":
+		flood(os.Stdout, "y\n")
 	case "mcp":
 		serveStdio()
 	default:
