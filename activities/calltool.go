@@ -67,7 +67,9 @@ func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.Tool
 		return out, nil
 	}
 	out := wire.ToolOutput{Outcome: tool.OK, Elapsed: elapsed}
-	if out.Result, err = a.keepOutcome(ctx, a.redactor.JSON(result)); err != nil {
+	// A failed expect quotes what it saw, so it must see what is stored.
+	result = a.redactor.JSON(result)
+	if out.Result, err = a.keepOutcome(ctx, result); err != nil {
 		return out, err
 	}
 	if in.Expect != "" {

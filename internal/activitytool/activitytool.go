@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 
+	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/toolio"
 	"github.com/planward/planward/plan"
@@ -23,11 +24,14 @@ const grace = 5 * time.Second
 
 // New returns a tool that runs the named activity on a task queue. It must be
 // called from an activity, on a worker that was passed to Register.
-func New(spec plan.Tool, taskQueue, name string) tool.Tool { return &foreign{spec, taskQueue, name} }
+func New(spec plan.Tool, taskQueue, name string, redactor *secret.Redactor) tool.Tool {
+	return &foreign{spec, taskQueue, name, redactor}
+}
 
 type foreign struct {
 	spec            plan.Tool
 	taskQueue, name string
+	redactor        *secret.Redactor
 }
 
 func (f *foreign) Spec() plan.Tool { return f.spec }
@@ -64,8 +68,9 @@ func (f *foreign) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 		_ = temporal.CancelWorkflow(detached, id, "") // if this fails, the workflow's time-out ends it
 		return nil, toolio.Errorf(tool.Doubt, "no result from the activity %s: %w", f.name, cmp.Or(ctx.Err(), err))
 	}
+	f.dropLeak(ctx, run, end)
 	if end.Outcome != tool.OK {
-		return nil, &tool.Error{Outcome: end.Outcome, RetryAfter: end.RetryAfter.Std(), Err: errors.New(end.Message)}
+		return nil, &tool.Error{Outcome: end.Outcome, RetryAfter: end.RetryAfter.Std(), Err: errors.New(toolio.Excerpt(f.redactor.Text(end.Message)))}
 	}
 	return end.Result, nil
 }

@@ -79,7 +79,7 @@ func (r request) failure(err error) ending {
 	if wrapped, ok := errors.AsType[*temporal.ActivityError](err); ok && wrapped.Unwrap() != nil {
 		err = wrapped.Unwrap()
 	}
-	end := ending{Outcome: tool.Doubt, Message: fmt.Sprintf("activity %s: %s", r.Name, toolio.Excerpt(err.Error()))}
+	end := ending{Outcome: tool.Doubt, Message: fmt.Sprintf("activity %s: %s", r.Name, start(err.Error()))}
 	switch err := err.(type) { //nolint:errorlint // causes are left out on purpose
 	case *temporal.TimeoutError:
 		if err.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
@@ -87,7 +87,7 @@ func (r request) failure(err error) ending {
 			end.Message = fmt.Sprintf("no worker took the activity %s: start one on the task queue %s", r.Name, r.TaskQueue)
 		}
 	case *temporal.ApplicationError:
-		end.Message = fmt.Sprintf("activity %s: %s", r.Name, toolio.Excerpt(err.Message()))
+		end.Message = fmt.Sprintf("activity %s: %s", r.Name, start(err.Message()))
 		switch {
 		case err.Type() == "Busy":
 			end.Outcome, end.RetryAfter = tool.Busy, plan.Duration(max(0, err.NextRetryDelay()))
@@ -99,6 +99,9 @@ func (r request) failure(err error) ending {
 	}
 	return end
 }
+
+// start keeps far more of a message than is shown, as only the caller can redact it.
+func start(message string) string { return message[:min(len(message), 64<<10)] }
 
 // unregistered recognises how the Go, Python and TypeScript SDKs say that they have no such activity.
 func unregistered(err *temporal.ApplicationError) bool {

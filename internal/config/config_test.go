@@ -144,6 +144,8 @@ func TestFaultsHoldNoSecret(t *testing.T) {
 		"instructions: Use ${SHOP_TOKEN}":                                          "stored in every run's history",
 		`tools: {a: {command: [a], description: "${SHOP_TOKEN}"}}`:                 "stored in every run's history",
 		`tools: {a: {activity: {task_queue: q}, fixed: {t: "${SHOP_TOKEN}"}}}`:     "stored in a history",
+		`tools: {a: {activity: {task_queue: q}, fixed: {to: [{pass: abcdefg}]}}}`:  "fixed.to: is a secret",
+		`tools: {a: {activity: {task_queue: q}, fixed: {api_key: abcdefg}}}`:       "own worker read it from its environment",
 		`limits: {max_steps: "${SHOP_TOKEN}"}`:                                     "must be a whole number",
 		`review: ${SHOP_TOKEN}`:                                                    "is not known",
 		`tools: {a: {http: {url: "http://h", headers: "X-Key: hunter2-literal"}}}`: "must be a map",

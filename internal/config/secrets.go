@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/yamldoc"
 )
 
 var (
@@ -126,11 +125,16 @@ func (l *loader) keepFixed(fixed map[string]json.RawMessage) {
 	for name, value := range fixed {
 		var text string
 		var inner map[string]json.RawMessage
+		var list []json.RawMessage
 		switch {
 		case json.Unmarshal(value, &text) == nil:
 			l.keepNamed(map[string]string{name: text})
 		case json.Unmarshal(value, &inner) == nil:
 			l.keepFixed(inner)
+		case json.Unmarshal(value, &list) == nil:
+			for _, item := range list {
+				l.keepFixed(map[string]json.RawMessage{name: item})
+			}
 		case looksSecret(name):
 			l.keep(string(value))
 		}
@@ -176,9 +180,11 @@ func (l *loader) checkLeaks() {
 		}
 	}
 	for name, t := range l.Tools {
-		if fixed := l.root.Get("tools").Get(name).Get("fixed"); t.Activity != nil && fixed != nil && fixed.Kind == yamldoc.Map {
-			if value := fixed.JSON(); string(redactor.JSON(value)) != string(value) {
-				l.fault([]string{"tools", name, "fixed"}, "holds a secret, and an activity's arguments are stored in a history: give the secret to the activity's own worker")
+		for argument, value := range t.Fixed {
+			// Temporal has no way to an activity but through a history.
+			if t.Activity != nil && string(redactor.JSON(value)) != string(value) {
+				l.fault([]string{"tools", name, "fixed", argument}, "is a secret, and an activity's arguments are stored in a history: "+
+					"remove it, and have the activity's own worker read it from its environment; to choose among several, fix a name, such as account: live")
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/wire"
 )
 
@@ -200,16 +201,16 @@ func TestJSONIsFoundAfterThinking(t *testing.T) {
 func TestEchoedSecretsAreRemoved(t *testing.T) {
 	const key = "sk-SECRET/0123456789+abc"
 	e := Endpoint{APIKey: key, Headers: map[string]string{"X-Gateway": "Token HIDDEN-value", "X-Pin": "42"}}
-	echoed := key + ` sk-SECRET\/0123456789+abc sk-SECRET%2F0123456789%2Babc HIDDEN-value pin=42`
+	echoed := key + ` sk-SECRET\/0123456789+abc sk-SECRET%2F0123456789%2Babc sk-SECRET%2f0123456789&#43;abc HIDDEN-value pin=42`
 	for _, a := range []answer{
 		refuses(401, echoed), refuses(400, strings.Repeat("x", maxQuoteRunes-10)+key), {status: 500, body: "\x1b[2J" + echoed},
 		{status: 200, body: echoed}, refuses(200, echoed), says(`{"refusal":"`+key+`"}`, "stop"),
 	} {
 		_, err := newRig(t, e, always(a)).Complete(t.Context(), Request{Prompt: plain()})
-		holds(t, err.Error(), redacted)
+		holds(t, err.Error(), secret.Mask)
 		lacks(t, err.Error(), "SECRET", "HIDDEN", "=42", "\x1b")
 	}
-	equal(t, newRig(t, e, always(says(`{"content":"`+key+`"}`, "stop"))).ok(plain()).Message.Content, redacted)
+	equal(t, newRig(t, e, always(says(`{"content":"`+key+`"}`, "stop"))).ok(plain()).Message.Content, secret.Mask)
 }
 
 func TestRedirectsAreNotFollowed(t *testing.T) {

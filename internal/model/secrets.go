@@ -2,15 +2,15 @@ package model
 
 import (
 	"encoding/json"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/planward/planward/internal/secret"
 )
 
 const (
-	redacted = "[redacted]"
 	// A shorter secret is removed only as a whole word: it may be "1" or "x".
 	shortSecret = 8
 	// A shorter key may be a placeholder, such as "ollama", and so an honest
@@ -21,8 +21,10 @@ const (
 
 // secrets removes an endpoint's key and header values from its own words.
 type secrets struct {
+	// escaped finds the values however they are escaped, and pattern in either case and however short.
+	escaped *secret.Redactor
 	pattern *regexp.Regexp
-	key     string
+	key     *secret.Redactor
 }
 
 func secretsOf(e Endpoint) secrets {
@@ -37,13 +39,11 @@ func secretsOf(e Endpoint) secrets {
 		if value = strings.ToValidUTF8(value, ""); value == "" {
 			continue
 		}
-		quoted, _ := json.Marshal(value)
-		inJSON := string(quoted[1 : len(quoted)-1])
-		spellings = append(spellings, value, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), url.QueryEscape(value), url.PathEscape(value))
+		spellings = append(spellings, value)
 	}
-	var s secrets
+	s := secrets{escaped: secret.NewRedactor(spellings)}
 	if len(e.APIKey) >= realKeyLength {
-		s.key = e.APIKey
+		s.key = secret.NewRedactor([]string{e.APIKey})
 	}
 	if len(spellings) == 0 {
 		return s
@@ -70,7 +70,7 @@ func (s secrets) quote(text string) string {
 		return -1
 	}, text)
 	if s.pattern != nil {
-		text = s.pattern.ReplaceAllLiteralString(text, redacted)
+		text = s.pattern.ReplaceAllLiteralString(s.escaped.Text(text), secret.Mask)
 	}
 	runes := []rune(strings.Join(strings.Fields(text), " "))
 	if len(runes) > maxQuoteRunes {
@@ -80,16 +80,11 @@ func (s secrets) quote(text string) string {
 }
 
 // withoutKey keeps a gateway that echoes its request from putting the key in a run.
-func (s secrets) withoutKey(text string) string {
-	if s.key == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, s.key, redacted)
-}
+func (s secrets) withoutKey(text string) string { return s.key.Text(text) }
 
 // jsonWithoutKey drops an opaque value that holds the key: changed, it would be refused.
 func (s secrets) jsonWithoutKey(value json.RawMessage) json.RawMessage {
-	if s.key != "" && strings.Contains(string(value), s.key) {
+	if s.key.Text(string(value)) != string(value) {
 		return nil
 	}
 	return value

@@ -38,7 +38,7 @@ func (o *opener) openTool(name string, t config.Tool) {
 		e.Tool, err = httptool.New(spec, t.HTTP.Endpoint(), o.redactor)
 	case t.Activity != nil:
 		e.source = "activity"
-		e.Tool = activitytool.New(spec, t.Activity.TaskQueue, cmp.Or(t.Activity.Name, name))
+		e.Tool = activitytool.New(spec, t.Activity.TaskQueue, cmp.Or(t.Activity.Name, name), o.redactor)
 	case len(t.Command) > 0:
 		e.source = "command"
 		e.Tool = cmdtool.New(spec, child.Program{Args: t.Command, Env: t.Env, Dir: o.config.Dir}, o.redactor)

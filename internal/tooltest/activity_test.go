@@ -99,6 +99,25 @@ func host(t *testing.T) (client.Client, context.Context) {
 	return server.Client(), <-running
 }
 
+// histories counts those that can be read, and those of them that hold the secret.
+func histories(t *testing.T, c client.Client) (kept, leaks int) {
+	list, err := c.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, e := range list.Executions {
+		reply, err := c.WorkflowService().GetWorkflowExecutionHistory(t.Context(), &workflowservice.GetWorkflowExecutionHistoryRequest{Namespace: "default", Execution: e.Execution})
+		if err != nil {
+			continue
+		}
+		data, _ := reply.History.Marshal()
+		if kept++; strings.Contains(string(data), "sk-suite") {
+			leaks++
+		}
+	}
+	return kept, leaks
+}
+
 func TestActivity(t *testing.T) {
 	temporalClient, inside := host(t)
 	box := open(t, `
@@ -121,6 +140,10 @@ tools:
 	if outcome, _ := tool.Classify(err); outcome != tool.Busy || !strings.Contains(err.Error(), "task queue nobody") {
 		t.Errorf("with no worker: %s (%v)", outcome, err)
 	}
+	tooltest.Eventually(t, "the histories that hold the secret are deleted, and no others", func() bool {
+		kept, leaks := histories(t, temporalClient)
+		return kept > 10 && leaks == 0
+	})
 	tooltest.Eventually(t, "the call that was given up is canceled", func() bool {
 		list, err := temporalClient.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{
 			Query: `ExecutionStatus = "Canceled" AND WorkflowId STARTS_WITH "kettle/"`,

@@ -139,6 +139,18 @@ var cases = []struct {
 	{"text is wrapped", Text, func(p probe) { p.wantResult(Text, `"a <b> c"`, `{"text":"a <b> c"}`) }},
 	{"nothing is an empty object", Empty, func(p probe) { p.wantResult(Empty, `""`, `{}`) }},
 	{"a secret in a result is masked", Echo, func(p probe) { p.wantResult(Echo, `"`+Secret+`"`, `{"value":"[redacted]"}`) }},
+	{"a secret is masked however it is escaped", Echo, func(p probe) {
+		p.wantResult(Echo, `"sk-suite-4f9a%2f1c\\u002B7e sk-suite-4f9a/1c&#43;7e"`, `{"value":"[redacted] [redacted]"}`)
+	}},
+	{"no part of a secret is left where an error is cut short", Fail, func(p probe) {
+		// One of these lengths puts the cut inside a secret.
+		for _, padding := range []string{"", "some words"} {
+			_, err := p.write(Fail, `"`+padding+strings.Repeat(" "+Secret, 100)+`"`)
+			if text := fmt.Sprint(err); !strings.Contains(text, "[redacted]") || strings.Contains(text, "sk-") || strings.Contains(text, "7e ") {
+				p.Errorf("error is %q", text)
+			}
+		}
+	}},
 	{"a refusal is final", Refuse, reports(Refuse, tool.Refused)},
 	{"a failure is final", Fail, reports(Fail, tool.Failed)},
 	{"busy is not retried here", Busy, reports(Busy, tool.Busy)},
