@@ -78,20 +78,23 @@ func Write(ctx context.Context, dataDir, file string) (Summary, error) {
 	if !HasRuns(dataDir) {
 		return Summary{}, refuse("%s holds no runs to back up: name the data folder with --data-dir, or its config with --config", dataDir)
 	}
+	for _, s := range abandoned(filepath.Dir(file)) {
+		_ = s.remove() // What cannot be removed must not cost the user a backup.
+	}
 	if _, err := os.Lstat(file); err == nil {
 		return Summary{}, refuse("%s exists, and a backup never replaces anything: give a new file's name", file)
 	}
-	scratch, err := os.MkdirTemp(filepath.Dir(file), scratchPrefix)
+	work, err := newScratch(filepath.Dir(file))
 	if err != nil {
 		return Summary{}, refuse("cannot write in %s (%v): choose a folder that exists and is yours", filepath.Dir(file), errors.Unwrap(err))
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = work.remove() }()
 	a := &archive{Summary: Summary{Made: time.Now().UTC()}, sums: map[string]string{}}
-	if err := snapshot(ctx, filepath.Join(dataDir, databaseFile), filepath.Join(scratch, databaseFile)); err != nil {
+	if err := snapshot(ctx, filepath.Join(dataDir, databaseFile), filepath.Join(work.dir, databaseFile)); err != nil {
 		return Summary{}, fmt.Errorf("copy %s: %w", databaseFile, err)
 	}
-	draft := filepath.Join(scratch, "archive")
-	err = create(draft, func(out io.Writer) error { return a.write(ctx, out, scratch, dataDir) })
+	draft := filepath.Join(work.dir, "archive")
+	err = create(draft, func(out io.Writer) error { return a.write(ctx, out, work.dir, dataDir) })
 	if err == nil {
 		err = os.Rename(draft, file)
 	}
@@ -101,8 +104,6 @@ func Write(ctx context.Context, dataDir, file string) (Summary, error) {
 	syncDir(filepath.Dir(file))
 	return a.Summary, nil
 }
-
-const scratchPrefix = ".planward-unfinished-"
 
 func openDatabase(file, mode string) (*sql.DB, error) {
 	escaped := strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23").Replace(filepath.ToSlash(file))

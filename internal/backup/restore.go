@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 const (
@@ -26,8 +25,15 @@ const (
 )
 
 // Restore makes a data folder, which must be missing or empty, from an archive.
-// Nothing is put in place until all of it has been checked.
+// Nothing is put in place until all of it has been checked. What a restore that was
+// killed has left counts as empty.
 func Restore(ctx context.Context, file, dataDir string) (summary Summary, err error) {
+	for _, s := range abandoned(dataDir) {
+		err = errors.Join(err, takeBack(s, dataDir))
+	}
+	if err != nil {
+		return summary, fmt.Errorf("remove what an unfinished restore left in %s: %w", dataDir, err)
+	}
 	if err := checkEmpty(dataDir, ""); err != nil {
 		return summary, err
 	}
@@ -43,18 +49,18 @@ func Restore(ctx context.Context, file, dataDir string) (summary Summary, err er
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {
 		return summary, err
 	}
-	scratch, err := os.MkdirTemp(dataDir, scratchPrefix)
+	work, err := newScratch(dataDir)
 	if err != nil {
 		return summary, err
 	}
-	defer os.RemoveAll(scratch)
-	if summary, err = unpack(ctx, in, scratch); err != nil {
+	defer func() { _ = takeBack(work, dataDir) }()
+	if summary, err = unpack(ctx, in, work.dir); err != nil {
 		return summary, fmt.Errorf("nothing was restored from %s: %w", file, err)
 	}
-	if err := checkEmpty(dataDir, filepath.Base(scratch)); err != nil {
+	if err := checkEmpty(dataDir, filepath.Base(work.dir)); err != nil {
 		return summary, err
 	}
-	return summary, install(scratch, dataDir)
+	return summary, install(work.dir, dataDir)
 }
 
 func checkEmpty(dataDir, but string) error {
@@ -152,37 +158,6 @@ func verify(ctx context.Context, entries *tar.Reader, unzipped io.Reader, sums m
 	}
 	if err := checkDatabase(ctx, filepath.Join(dir, databaseFile)); err != nil {
 		return refuse("%s: %v", databaseFile, err)
-	}
-	return nil
-}
-
-// install moves the database last, so that no crash leaves runs without the
-// marker that keeps them from repeating their writes.
-func install(scratch, dataDir string) error {
-	mark, err := json.Marshal(marker{Format: format, RestoredAt: time.Now().UTC()})
-	if err != nil {
-		return err
-	}
-	for name, text := range map[string]string{markerFile: string(mark), ".gitignore": "*"} {
-		err := create(filepath.Join(dataDir, name), func(out io.Writer) error {
-			_, err := fmt.Fprintln(out, text)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	_ = filepath.WalkDir(scratch, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			syncDir(name)
-		}
-		return nil
-	})
-	for _, name := range append(slices.Clone(kept), databaseFile) {
-		if err := os.Rename(filepath.Join(scratch, name), filepath.Join(dataDir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		syncDir(dataDir)
 	}
 	return nil
 }
