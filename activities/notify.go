@@ -43,15 +43,21 @@ func (a *Activities) deliver(ctx context.Context, in wire.Delivery) error {
 	}()
 	sum := sha256.Sum256([]byte(activity.GetInfo(ctx).WorkflowExecution.ID + " " + in.Target))
 	in.Notice.Data.URL = notify.Link(ctx, a.config, in.Notice.Data.ID)
-	err := notify.Post(ctx, a.config.Notify[i], fmt.Sprintf("msg_%x", sum[:16]), in.Notice)
+	err := notify.Post(ctx, a.config.Notify[i], fmt.Sprintf("msg_%x", sum[:16]), in.Notice, a.redactor)
 	if err == nil {
 		return nil
 	}
 	var options temporal.ApplicationErrorOptions
 	if refused, ok := errors.AsType[*notify.Refused](err); ok {
-		options.NonRetryable, options.NextRetryDelay = refused.Gone, refused.RetryAfter
+		options.NonRetryable, options.NextRetryDelay = refused.Permanent, refused.RetryAfter
 	}
 	cause := a.redactor.Text(err.Error())
-	a.log.Warn("a notification was not delivered", zap.String("run", in.Notice.Data.ID), zap.String("cause", cause))
+	log := a.log.With(zap.String("run", in.Notice.Data.ID), zap.String("cause", cause))
+	if options.NonRetryable {
+		// This is the only word that a person gets, and a warning is not shown unless asked for.
+		log.Error(fmt.Sprintf("a notification was refused, and is not sent again: check notify[%d] in the config", i))
+	} else {
+		log.Warn("a notification was not delivered")
+	}
 	return temporal.NewApplicationErrorWithOptions(cause, errorType, options)
 }

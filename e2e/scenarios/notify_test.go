@@ -150,6 +150,22 @@ func TestDeadEndpointHoldsUpNothingAndIsTriedAgainByTheNextWorker(t *testing.T) 
 	}
 }
 
+func TestAPermanentRefusalEndsTheNotificationWithItsReason(t *testing.T) {
+	box := openMailbox(t, func(int, *http.Request) int { return http.StatusBadRequest })
+	r := setUp(t, rig.Options{Tools: rig.Tools{"charge": rig.Write(`{}`)}, Config: fmt.Sprintf(`notify: [{url: %q, format: slack}]`, box.url)})
+	run := r.Apply(`steps: [{id: pay, tool: charge}]`)
+	run.End(workflows.Completed)
+	var failure error
+	for _, event := range run.Histories()[0].Events {
+		if notice := event.GetChildWorkflowExecutionStartedEventAttributes().GetWorkflowExecution(); notice != nil {
+			failure = r.Client.GetWorkflow(t.Context(), notice.GetWorkflowId(), "").Get(t.Context(), nil)
+		}
+	}
+	wantText(t, "the notification's failure", fmt.Sprint(failure), "answered 400 Bad Request: Cannot POST [redacted]")
+	wantText(t, "the log", r.Log(), "ERROR", "check notify[0]", "Cannot POST [redacted]")
+	wantEqual(t, "the posts", len(box.await(t, 1)), 1)
+}
+
 func TestChildsGateIsAnnouncedOnTheRootAndItsEndIsNot(t *testing.T) {
 	box := openMailbox(t, nil)
 	r := setUp(t, rig.Options{

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/wire"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
@@ -27,16 +28,6 @@ const (
 
 // A redirect would take the notice to an address that nobody configured.
 var client = &http.Client{Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-
-// Refused is an endpoint's answer other than success.
-type Refused struct {
-	// Gone means that the endpoint wants no more attempts.
-	Gone       bool
-	RetryAfter time.Duration
-	message    string
-}
-
-func (r *Refused) Error() string { return r.message }
 
 type pageKey struct{}
 
@@ -53,7 +44,7 @@ func Link(ctx context.Context, c *config.Config, run string) string {
 
 // Post makes one attempt. id must be the same in every attempt at one notice. The
 // error names the target's host, and no other part of its address.
-func Post(ctx context.Context, to config.Target, id string, notice wire.Notice) error {
+func Post(ctx context.Context, to config.Target, id string, notice wire.Notice, redactor *secret.Redactor) error {
 	var message any = notice
 	if to.Format == config.FormatSlack {
 		message = slack(notice)
@@ -81,12 +72,7 @@ func Post(ctx context.Context, to config.Target, id string, notice wire.Notice) 
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	// The reply is left out, since an error page may repeat the path, which is often the secret.
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	return &Refused{
-		Gone: response.StatusCode == http.StatusGone, RetryAfter: time.Duration(min(max(seconds, 0), 3600)) * time.Second,
-		message: fmt.Sprintf("%s answered %d %s", request.URL.Host, response.StatusCode, http.StatusText(response.StatusCode)),
-	}
+	return refusal(response, redactor)
 }
 
 func sign(header http.Header, key []byte, id string, now time.Time, body []byte) error {
