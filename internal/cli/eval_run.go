@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/blob"
+	"github.com/planward/planward/internal/codec"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/eval"
 	"github.com/planward/planward/internal/eval/grades"
@@ -48,7 +49,7 @@ func (a *app) eval(ctx context.Context, path string, o evalOptions) (err error) 
 
 	whole, _ := filepath.Abs(path) // The file has been read, so its folder is known.
 	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, whole, a.configFile, o.models, o.cases, o.lessons)))
-	if e.Journal, err = eval.OpenJournal(filepath.Join(a.folder(), "eval", name)); err != nil {
+	if e.Journal, err = eval.OpenJournal(filepath.Join(a.folder(), "eval", name), e.Config.Keys()); err != nil {
 		return err
 	}
 	finished := false
@@ -158,7 +159,7 @@ func checkExport(path string) error {
 func (a *app) evalLessons(ctx context.Context, e *eval.Evaluation, o evalOptions) (ids []string, err error) {
 	folder := func(path string) (*blob.Store, error) {
 		path, _ = filepath.Abs(path) // A relative path does as well.
-		return blob.Open(ctx, path)
+		return blob.OpenSealed(ctx, path, e.Config.Keys())
 	}
 	configured := "off"
 	if e.Config.Lessons != nil && *e.Config.Lessons {
@@ -228,6 +229,7 @@ func (a *app) evalServer(ctx context.Context, e *eval.Evaluation) error {
 		// A worker that stops in mid-call logs an error, which here is no fault.
 		options.Logger = logging.SDK(zap.NewNop())
 	}
+	codec.Install(&options, e.Config.Keys())
 	if e.Runs, err = runs.Dial(ctx, options, time.Minute); err == nil {
 		a.onClose(e.Runs.Close)
 	}

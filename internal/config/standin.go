@@ -1,13 +1,13 @@
 package config
 
-// ForEvaluation returns a copy that holds only what shapes a plan. It has no tool
-// source, no store and nobody to notify, and it approves itself. The keys are
-// listed one by one, so that a new one stays out of evaluations until it is added.
+// ForEvaluation returns a copy that holds only what shapes a plan, and the encryption
+// keys. It has no tool source, no store and nobody to notify, and it approves itself.
+// The fields are listed one by one, so that a new one stays out of evaluations until it is added.
 func (c *Config) ForEvaluation() *Config {
 	return &Config{
 		Path: c.Path, Dir: c.Dir,
 		Models: c.Models, Routing: c.Routing, Instructions: c.Instructions, Rules: c.Rules, Review: c.Review, Limits: c.Limits,
-		Approval: Approval{When: c.Approval.When, AllowAuto: true},
+		Approval: Approval{When: c.Approval.When, AllowAuto: true}, Encryption: c.Encryption,
 		// Presets describe these to the planner.
 		Sources: c.Sources, Embeddings: c.Embeddings, Search: c.Search, Fetch: c.Fetch, Code: c.Code,
 		root: c.root, secrets: c.secrets, noModel: c.noModel,

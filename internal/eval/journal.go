@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+	"github.com/planward/planward/internal/seal"
 )
 
 // ErrBusy means that another process has the journal.
@@ -18,14 +19,15 @@ var ErrBusy = errors.New("the same evaluation is running in another process: wai
 type Journal struct {
 	dir  string
 	lock *flock.Flock
+	keys *seal.Keys
 }
 
-// OpenJournal takes a folder for this process alone.
-func OpenJournal(dir string) (*Journal, error) {
+// OpenJournal takes a folder for this process alone. With keys, its files are encrypted.
+func OpenJournal(dir string, keys *seal.Keys) (*Journal, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make a folder for the progress: %w", err)
 	}
-	j := &Journal{dir, flock.New(dir + ".lock")}
+	j := &Journal{dir, flock.New(dir + ".lock"), keys}
 	if locked, err := j.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("lock %s: %w", dir, err)
 	} else if !locked {
@@ -41,16 +43,19 @@ func OpenJournal(dir string) (*Journal, error) {
 // Scratch returns a folder that lasts until Close.
 func (j *Journal) Scratch() string { return filepath.Join(j.dir, "scratch") }
 
-// find takes a file that was cut short for one that is absent.
+// find takes a file that was cut short, or whose key is gone, for one that is absent.
 func (j *Journal) find(key string, into *record) bool {
 	data, err := os.ReadFile(filepath.Join(j.dir, key+".json"))
+	if err == nil {
+		data, err = j.keys.OpenFile(key, data)
+	}
 	return err == nil && json.Unmarshal(data, into) == nil
 }
 
 func (j *Journal) keep(key string, r record) error {
 	data, err := json.Marshal(r)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(j.dir, key+".json"), data, 0o600)
+		err = os.WriteFile(filepath.Join(j.dir, key+".json"), j.keys.SealFile(key, data), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("save the progress: %w", err)
