@@ -28,7 +28,7 @@ var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u
 func (r *run) publish(ctx workflow.Context) {
 	if phase := r.phase(); phase != r.shown {
 		r.shown = phase
-		_ = workflow.UpsertMemo(ctx, map[string]any{MemoGoal: clip(r.Goal, 300), MemoStatus: string(phase)})
+		_ = workflow.UpsertMemo(ctx, map[string]any{MemoGoal: clip(r.Goal, 300), MemoStatus: string(phase), MemoExpires: r.expiryMemo()})
 	}
 	workflow.SetCurrentDetails(ctx, r.details(ctx))
 }

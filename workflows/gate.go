@@ -175,7 +175,7 @@ func (r *run) watchGate(ctx workflow.Context) {
 		}
 		r.stopGateTimer, r.dirty = nil, true
 		if own := r.ownGate(); own != nil && own.Version == g.Version && r.Decision == nil {
-			r.stop(Expired, fmt.Sprintf("nobody approved version %d within %s", g.Version, r.Setup.GateTimeout))
+			r.stop(Expired, r.nobodyApproved(g.Version))
 		}
 	})
 }

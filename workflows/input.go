@@ -28,6 +28,8 @@ const (
 	// without asking each one. Both hold strings.
 	MemoGoal   = "goal"
 	MemoStatus = "status"
+	// MemoExpires is the earliest time at which a gate of a waiting run can expire. It is empty if none can.
+	MemoExpires = "expires"
 )
 
 // The types of the application errors with which a run refuses something.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"time"
 
 	"go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
@@ -21,7 +22,11 @@ type Snapshot struct {
 }
 
 // Inspect replays one execution's history. It needs no worker and runs no step.
-func Inspect(history *historypb.History) (*Snapshot, error) {
+func Inspect(history *historypb.History) (*Snapshot, error) { return InspectAt(history, time.Time{}) }
+
+// InspectAt is Inspect for a run that is still open. A gate whose time is up by now
+// has expired, even if no worker has been there to record that.
+func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 	events := recorded(history.GetEvents())
 	if len(events) == 0 {
 		return nil, errors.New("no worker has started on this run yet")
@@ -42,6 +47,9 @@ func Inspect(history *historypb.History) (*Snapshot, error) {
 	}
 	if r.sched == nil {
 		return nil, errors.New("the history is not that of a planward run")
+	}
+	if !now.IsZero() {
+		r.lapse(now, history.Events[len(events):])
 	}
 	snapshot := &Snapshot{Status: *r.status(&Page{})}
 	snapshot.Status.Steps = r.stepStatuses(r.sched.all(), math.MaxInt)

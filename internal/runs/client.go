@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -39,6 +40,8 @@ type Client struct {
 	Temporal  client.Client
 	namespace string
 	identity  string
+	// expiries maps the run ids of waiting runs whose memos have no expiry to that of their gates.
+	expiries sync.Map
 }
 
 // Dial connects, and checks that the namespace exists.

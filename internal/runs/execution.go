@@ -33,6 +33,9 @@ type Execution struct {
 	Parent string
 	// latest is the id's newest run id, which Find may have passed over.
 	latest string
+	// expires is the memo's expiry, or zero for none. A run that has waited since the first release has no such memo.
+	expires     time.Time
+	expiryKnown bool
 }
 
 // Encrypted is listed for a run whose key this client lacks.
@@ -44,6 +47,8 @@ func execution(info *workflowpb.WorkflowExecutionInfo) Execution {
 		Goal: memoText(info.GetMemo(), workflows.MemoGoal), Phase: workflows.Phase(memoText(info.GetMemo(), workflows.MemoStatus)),
 		Started: info.GetStartTime().AsTime(), Parent: info.GetParentExecution().GetWorkflowId(),
 	}
+	_, e.expiryKnown = info.GetMemo().GetFields()[workflows.MemoExpires]
+	e.expires, _ = time.Parse(time.RFC3339Nano, memoText(info.GetMemo(), workflows.MemoExpires))
 	if key := codec.SealedWith(info.GetMemo().GetFields()[workflows.MemoStatus]); key != "" {
 		e.Phase, e.Goal = Encrypted, "(encrypted with key "+key+", which is not set here)"
 	}
@@ -144,7 +149,11 @@ func (c *Client) Snapshot(ctx context.Context, e Execution) (*workflows.Snapshot
 	}
 	snapshot := &workflows.Snapshot{Status: blank(e)}
 	if e.Phase != Failed && begun(history) {
-		if snapshot, err = workflows.Inspect(history); err != nil {
+		var now time.Time
+		if e.Open {
+			now = time.Now()
+		}
+		if snapshot, err = workflows.InspectAt(history, now); err != nil {
 			var askErr error
 			if snapshot, askErr = c.ask(ctx, e); askErr != nil {
 				return nil, fmt.Errorf("replay history: %w; nor did a worker answer: %w", err, askErr)

@@ -31,8 +31,10 @@ func (c *Client) List(ctx context.Context, phases []workflows.Phase, limit int) 
 				continue
 			}
 			seen[e.ID] = true
-			e = c.unlessRefused(ctx, e)
-			if (len(phases) == 0 || slices.Contains(phases, e.Phase)) && (limit == 0 || len(found) < limit) {
+			if limit > 0 && len(found) == limit {
+				break
+			}
+			if e = c.listed(ctx, e); len(phases) == 0 || slices.Contains(phases, e.Phase) {
 				found = append(found, e)
 			}
 		}

@@ -45,8 +45,12 @@ func (c *Client) page(ctx context.Context, filter string, size int32, cursor []b
 			return Page{}, fmt.Errorf("list runs: %w", err)
 		}
 		for _, info := range listed.GetExecutions() {
-			if e := execution(info); !seen[e.ID] && e.Parent == "" && keep(e) {
-				seen[e.ID], page.Runs = true, append(page.Runs, c.unlessRefused(ctx, e))
+			e := execution(info)
+			if seen[e.ID] || e.Parent != "" {
+				continue
+			}
+			if e = c.listed(ctx, e); keep(e) {
+				seen[e.ID], page.Runs = true, append(page.Runs, e)
 			}
 		}
 		if page.Next = listed.GetNextPageToken(); len(page.Next) == 0 || len(page.Runs) >= pageRuns/2 {

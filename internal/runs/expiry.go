@@ -1,0 +1,41 @@
+package runs
+
+import (
+	"context"
+	"time"
+
+	"github.com/planward/planward/workflows"
+)
+
+// listed returns an execution from Temporal's list as it now stands.
+func (c *Client) listed(ctx context.Context, e Execution) Execution {
+	return c.unlessExpired(ctx, c.unlessRefused(ctx, e))
+}
+
+// unlessExpired corrects the phase of a run whose gate has expired while no worker was
+// there to say so. The memo tells which runs that may be, and their histories decide.
+func (c *Client) unlessExpired(ctx context.Context, e Execution) Execution {
+	if !e.Open || e.Phase != workflows.AwaitingApproval {
+		return e
+	}
+	expires, known := e.expires, e.expiryKnown
+	if read, ok := c.expiries.Load(e.RunID); ok && !known {
+		expires, known = read.(time.Time), true
+	}
+	if known && (expires.IsZero() || time.Now().Before(expires)) {
+		return e
+	}
+	history, err := c.History(ctx, e.ID, e.RunID)
+	if err != nil {
+		return e
+	}
+	snapshot, err := workflows.InspectAt(history, time.Now())
+	if err != nil {
+		return e
+	}
+	if gate := snapshot.Status.Gate; gate != nil && !e.expiryKnown {
+		c.expiries.Store(e.RunID, gate.Expires)
+	}
+	e.Phase = snapshot.Status.Status
+	return e
+}
