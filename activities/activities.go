@@ -119,7 +119,7 @@ func (a *Activities) Register(w worker.Registry) {
 	for name, fn := range map[string]any{
 		wire.CallTool:    a.callTool,
 		wire.CallModel:   a.callModel,
-		wire.Inherit:     inherit,
+		wire.Inherit:     a.inherit,
 		wire.AwaitChild:  awaitChild,
 		wire.ReadEarlier: readEarlier,
 		wire.Compute:     verdict(a, a.compute),
@@ -139,6 +139,7 @@ func (a *Activities) Register(w worker.Registry) {
 		wire.ListTargets: a.listTargets,
 		wire.Deliver:     a.deliver,
 		wire.PlanUndo:    verdict(a, a.planUndo),
+		wire.Load:        verdict(a, a.load),
 	} {
 		w.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}

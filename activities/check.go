@@ -210,7 +210,7 @@ func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *pl
 	}
 	lint := plan.Context{
 		Tools: setup.Tools, Rules: setup.Rules, Limits: setup.Limits, Review: setup.Review, Price: setup.Price,
-		Used: c.Used, Ran: merged.Ran, Written: withoutMembers(c.Written, merged.Resumed),
+		Undo: c.Undo, Used: c.Used, Ran: merged.Ran, Written: withoutMembers(c.Written, merged.Resumed),
 		Scope: plan.Scope{Vars: next.Vars, StartedAt: c.StartedAt, Lookup: func(name string) (json.RawMessage, error) {
 			if _, frozen := merged.Ran[name]; !frozen {
 				return nil, nil

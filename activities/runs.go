@@ -24,7 +24,7 @@ func refuse(format string, args ...any) error {
 // inherit returns the state of the execution before the calling one. It must be
 // the very last with this workflow id: going on from an older one would fork the
 // ledger, and make the writes since then again.
-func inherit(ctx context.Context, in wire.InheritInput) (json.RawMessage, error) {
+func (a *Activities) inherit(ctx context.Context, in wire.InheritInput) (json.RawMessage, error) {
 	ctx, stop := heartbeat(ctx)
 	defer stop()
 	c, self := activity.GetClient(ctx), activity.GetInfo(ctx).WorkflowExecution
@@ -59,13 +59,7 @@ func inherit(ctx context.Context, in wire.InheritInput) (json.RawMessage, error)
 			break
 		}
 	}
-	answer, err := c.QueryWorkflow(ctx, self.ID, runID, wire.QueryCheckpoint)
-	if err != nil {
-		return nil, fmt.Errorf("read the state of execution %s: %w", runID, err)
-	}
-	var state json.RawMessage
-	err = answer.Get(&state)
-	return state, err
+	return a.checkpoint(ctx, c, self.ID, runID)
 }
 
 // readEarlier asks the last run with a workflow id for its summary.

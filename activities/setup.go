@@ -54,6 +54,9 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 		toFit = nil
 	}
 	s.Limits, s.Notes = plan.ResolveLimits(c.Limits, asked, toFit, s.Tools)
+	if len(in.UndoCalls) > 0 {
+		s.Limits, s.Notes = undoLimits(c.Limits, in.Limits, in.UndoCalls, s.Tools)
+	}
 	if p.Opening != nil && in.Goal != "" && saved == nil {
 		if opening := p.Opening(in.Goal); opening != nil {
 			s.Opening = marshal(opening)

@@ -26,6 +26,8 @@ type Context struct {
 	Scope Scope
 	// Written maps the CallHash of each write in the run's ledger to the step that made it.
 	Written map[string]string
+	// Undo lets steps have StoredArgs.
+	Undo bool
 }
 
 const (

@@ -3,12 +3,30 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 )
 
 // maxItemChecks bounds the calls of for_each steps that one lint resolves one by one.
 const maxItemChecks = 5000
+
+var blobName = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// stored checks where stored arguments stand. Their values are checked when the call is made.
+func (l *linter) stored(at *site) {
+	switch s := at.StoredArgs; {
+	case s == nil:
+	case !l.Undo:
+		l.fail(at.label, "stored_args", "belongs only to an undo: write the arguments under args")
+	case !noArgs(at.Args) || len(at.Verbatim) > 0:
+		l.fail(at.label, "stored_args", "stands in for args: remove one of the two")
+	case at.ForEach != "" || at.loop != nil || at.Computed() || isBuiltin(at.Tool):
+		l.fail(at.label, "stored_args", "is for a single call of a tool: write the arguments under args")
+	case !blobName.MatchString(s.Blob) || s.Item < 1:
+		l.fail(at.label, "stored_args", "names no stored value: leave it as the undo wrote it, or write the arguments under args")
+	}
+}
 
 func (l *linter) args(at *site, tool Tool, knownTool bool) {
 	written, err := decodeArgs(at.Template())
@@ -24,8 +42,8 @@ func (l *linter) args(at *site, tool Tool, knownTool bool) {
 	broken := map[string]bool{}
 	usesItem, varies := false, false
 	mapStrings(written, nil, func(path []string, source string) any {
-		if len(path) > maxArgsDepth {
-			l.fail(at.label, "args", "nest deeper than the limit of %d levels", maxArgsDepth)
+		if len(path) > MaxArgsDepth {
+			l.fail(at.label, "args", "nest deeper than the limit of %d levels", MaxArgsDepth)
 		}
 		if slices.Contains(at.Verbatim, path[0]) {
 			return nil

@@ -12,6 +12,7 @@ func (l *linter) step(step Step, index int) {
 	at := &site{Step: step, label: stepLabel(step.ID, index)}
 	l.needs(at)
 	l.supports(at, l.nodes[index])
+	l.stored(at)
 	if step.Computed() {
 		l.computed(at)
 		return
@@ -99,6 +100,7 @@ func (l *linter) bodyStep(at *site) {
 		l.fail(at.label, "supports", "belongs on the for_each step, %s", at.loop.ID)
 	}
 	l.needs(at)
+	l.stored(at)
 	if at.Computed() {
 		l.computed(at)
 		return
@@ -173,7 +175,9 @@ func (l *linter) call(at *site) {
 	if err != nil {
 		l.fail(at.label, "tool", "%v", err)
 	}
-	l.args(at, tool, err == nil)
+	if at.StoredArgs == nil {
+		l.args(at, tool, err == nil)
+	}
 	l.requirement(at)
 	l.condition(at, "expect", at.Expect)
 	if at.Reason != "" {

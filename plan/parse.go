@@ -17,7 +17,8 @@ import (
 const (
 	maxPlanBytes = 1536 << 10
 	maxPlanSteps = 20_000
-	maxArgsDepth = 32
+	// MaxArgsDepth is how deeply the arguments that a step writes out may nest.
+	MaxArgsDepth = 32
 )
 
 // Parse reads a plan from YAML or JSON, strictly. tools may be nil; with it, an unquoted 1042 or 007
@@ -199,8 +200,8 @@ func (r *reader) args(step *yamldoc.Node, label string) {
 		r.fault(args.Line, label, "args", `must be an object, or a string of valid JSON such as {"id": "${order.id}"}, with quotes around every ${…}`)
 	case args.Kind != yamldoc.Map:
 		r.fault(args.Line, label, "args", "must be an object of argument names and values")
-	case depth(args) > maxArgsDepth:
-		r.fault(args.Line, label, "args", "nest deeper than the limit of %d levels", maxArgsDepth)
+	case depth(args) > MaxArgsDepth:
+		r.fault(args.Line, label, "args", "nest deeper than the limit of %d levels", MaxArgsDepth)
 	case step.Get("tool") != nil:
 		keepSpelling(args, ShapeOf(r.tools[step.Get("tool").Text].Input))
 	}

@@ -79,6 +79,8 @@ type Step struct {
 	Args json.RawMessage `json:"args,omitempty"`
 	// Verbatim names the arguments that hold no expressions, so that a "${" in them is text.
 	Verbatim []string `json:"verbatim,omitempty"`
+	// StoredArgs stands in for Args in an undo whose arguments are too large for a plan.
+	StoredArgs *Stored `json:"stored_args,omitempty"`
 
 	// Value is an expression, whose value becomes the step's result.
 	Value string `json:"value,omitempty"`
@@ -127,6 +129,14 @@ func (s Step) Formula() json.RawMessage {
 		return appendString(nil, "${"+s.Value+"\n}")
 	}
 	return appendString(nil, s.Gap+s.Reason)
+}
+
+// Stored is a value in the blob store. It holds no expressions.
+type Stored struct {
+	// Blob is the hash of a list, and Item, counted from 1, the value's place in it.
+	Blob  string `json:"blob"`
+	Item  int    `json:"item"`
+	Bytes int    `json:"bytes,omitempty"`
 }
 
 // Poll repeats a read until its Expect holds.

@@ -12,9 +12,7 @@ import (
 const (
 	// keepInlineBytes of the latest values stay in the state when it is passed on.
 	keepInlineBytes = 256 << 10
-	// A value this small costs no more than a reference to it.
-	tinyValueBytes = 96
-	archiveBatch   = 2000
+	archiveBatch    = 2000
 )
 
 // historyIsFull reports whether the run should let its calls drain and continue
@@ -59,10 +57,14 @@ func currentRun(ctx workflow.Context) (id string) {
 }
 
 // checkpoint answers the query with which a resume or an undo inherits the state.
-func (r *run) checkpoint() (wire.Packed[state], error) {
+func (r *run) checkpoint(offset int) (wire.Checkpoint, error) {
+	// A state this long is in base64, and can be cut anywhere.
+	const pieceBytes = 1536 << 10
 	s := r.state
 	s.WasReset = s.WasReset || workflow.GetInfo(r.base).WorkflowExecution.RunID != originalRun(r.base)
-	return wire.Packed[state]{Value: s}, nil
+	packed := encode(wire.Packed[state]{Value: s})
+	rest := packed[min(max(offset, 0), len(packed)):]
+	return wire.Checkpoint{Text: string(rest[:min(len(rest), pieceBytes)]), More: len(rest) > pieceBytes}, nil
 }
 
 // archive moves older values and plans to the blob store, so that the state fits
@@ -115,7 +117,7 @@ func overflow(values []*wire.Value) []*wire.Value {
 	var out []*wire.Value
 	kept := 0
 	for _, v := range slices.Backward(values) {
-		if size := len(v.JSON); size > tinyValueBytes {
+		if size := len(v.JSON); size > wire.TinyValueBytes {
 			if kept += size; kept > keepInlineBytes {
 				out = append(out, v)
 			}

@@ -174,6 +174,9 @@ func writeStep(b *strings.Builder, step plan.Step, status plan.Status, args []by
 			continue
 		}
 		writeCall(b, call.Tool, call.Args, slices.Contains(writeTools, call.Tool))
+		if call.Args == nil && call.StoredArgs != nil {
+			fmt.Fprintf(b, " with %d bytes of arguments, which `planward show` prints", call.StoredArgs.Bytes)
+		}
 		if call.Repeat || step.Repeat {
 			b.WriteString(" **REPEAT**")
 		}

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,7 +48,9 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 		return err
 	}
 	if s.Before != nil && (s.Ended == Rejected || len(s.current().Plan.Steps) == 0) {
-		s = s.beforeUndo()
+		if s, err = r.beforeUndo(ctx, s); err != nil {
+			return err
+		}
 	}
 	if s.Ended == Completed || s.Ended == Rejected || s.Ended == Unreachable || s.Ended == Declined {
 		return badInput(fmt.Errorf("the run ended %s, so there is nothing to resume: start a new one", s.Ended))
@@ -59,7 +60,7 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 	if in.Review != "" {
 		r.Asked.Review = in.Review
 	}
-	setup := wire.SetupInput{Goal: s.Goal, AutoApprove: in.AutoApprove, NeedsModel: s.Turn != nil && in.Plan == nil, Resumes: true}
+	setup := wire.SetupInput{Goal: s.Goal, AutoApprove: in.AutoApprove, NeedsModel: s.Turn != nil && in.Plan == nil, Resumes: true, UndoCalls: s.Undoing.Calls}
 	if s.Asked.Saved {
 		setup.Saved, setup.Plan = s.current().Plan, in.Plan
 	}
@@ -90,16 +91,6 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 		r.admit(ctx)
 	}
 	return nil
-}
-
-// beforeUndo returns the run as it was before an undo that came to nothing.
-func (s *state) beforeUndo() state {
-	before := *s.Before
-	before.Serial, before.WasReset, before.Desk = s.Serial, s.WasReset, s.Desk
-	before.Desk.Others = append(slices.DeleteFunc(s.Desk.Others, func(v *Version) bool {
-		return before.version(v.Number).Number != 0
-	}), s.Versions...)
-	return before
 }
 
 // reopen makes the state of an ended or terminated run fit to go on from.
@@ -133,45 +124,4 @@ func (s *state) reopen(now time.Time) {
 	}
 	// The calls in flight at a termination are charged at their upper bound.
 	s.Used, s.Reserved = s.Used.plus(s.Reserved.minus(children)), children
-}
-
-// undo starts the run over, on the same ledger, with a plan that reverses it.
-func (r *run) undo(ctx workflow.Context, in Input) error {
-	s, err := r.inherit(ctx, in.Undo)
-	if err != nil {
-		return err
-	}
-	before := s.Before
-	if before == nil {
-		before = new(s)
-		before.Desk = desk{}
-	}
-	none := 0
-	goal := s.Goal
-	if s.Undoes == nil {
-		goal = "Undo: " + cmp.Or(goal, r.id)
-	}
-	r.restore(ctx, state{
-		Nonce: s.Nonce, Born: s.Born, Serial: s.Serial, StartedAt: r.StartedAt, Goal: goal, WasReset: s.WasReset, Before: before,
-		Asked: asked{Preset: s.Asked.Preset, Review: plan.ReviewNever, Saved: true, Limits: overlay(in.Limits, plan.LimitSettings{MaxReplans: &none})},
-		Desk:  desk{LastVersion: s.Desk.LastVersion, Digests: s.Desk.Digests, Ledger: s.Desk.Ledger, Ignored: s.Desk.Ignored, Others: slices.Concat(s.Desk.Others, s.Versions)},
-	})
-	// A bare approval was meant for the run's first gate, which is long gone.
-	r.Desk.Digests = append(r.Desk.Digests, "")
-	if err := r.loadSetup(ctx, wire.SetupInput{AutoApprove: in.AutoApprove}); err != nil {
-		return err
-	}
-	undo, ok := local[wire.Packed[wire.UndoPlan]](ctx, r, wire.PlanUndo, "plan the undo", wire.UndoInput{Tools: r.Setup.Tools, Ledger: r.ledger()})
-	if !ok {
-		return nil
-	}
-	r.Undoes, r.Irreversible = undo.Value.Undoes, undo.Value.Gaps
-	if r.Undoes == nil {
-		// The entry keeps the map from being left out of the stored state.
-		r.Undoes = map[string]string{"": ""}
-	}
-	if err := r.loadSetup(ctx, wire.SetupInput{AutoApprove: in.AutoApprove, Saved: undo.Value.Plan}); err != nil {
-		return err
-	}
-	return r.startSaved(ctx, Input{Plan: encode(undo.Value.Plan)}, "it reverses the writes that were done, latest first")
 }

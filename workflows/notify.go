@@ -31,7 +31,9 @@ func (r *run) announceGate(ctx workflow.Context, g gate) {
 	data := wire.NoticeData{Status: string(AwaitingApproval), Reason: g.Why, Version: g.Version, Digest: g.Digest}
 	versions := r.allVersions()
 	if i := slices.IndexFunc(versions, func(v *Version) bool { return v.Number == g.Version && v.Plan != nil }); i >= 0 {
-		data.Writes, data.WritesLeftOut = fitWrites(writesToCome(versions[i], &g))
+		writes, stored := writesToCome(versions[i], &g)
+		data.Writes, data.WritesLeftOut = fitWrites(writes)
+		data.WritesLeftOut += stored
 	}
 	r.announce(ctx, wire.NoticeApproval, data)
 }
@@ -78,8 +80,13 @@ func (r *run) announce(ctx workflow.Context, kind string, data wire.NoticeData) 
 }
 
 // writesToCome lists the writes of a version that have not run, with the values that its gate knows.
-func writesToCome(v *Version, g *gate) (writes []wire.NoticeWrite) {
+// Those whose arguments are in the blob store are only counted.
+func writesToCome(v *Version, g *gate) (writes []wire.NoticeWrite, stored int) {
 	for _, step := range v.Plan.Steps[v.Frozen:] {
+		if step.StoredArgs != nil {
+			stored++
+			continue
+		}
 		calls := step.Body()
 		if calls == nil {
 			calls = []plan.Step{step}
@@ -95,7 +102,7 @@ func writesToCome(v *Version, g *gate) (writes []wire.NoticeWrite) {
 			writes = append(writes, w)
 		}
 	}
-	return writes
+	return writes, stored
 }
 
 // fitWrites leaves out whole writes, never a part of one.

@@ -108,7 +108,8 @@ func (r *run) stepStatuses(units []*unit, room int) []StepStatus {
 		if u.group != nil {
 			s.Parent = u.group.id
 		}
-		args := wire.Inline(u.step.Args)
+		args := wire.StoredArgs(u.step)
+		args.JSON = u.step.Args
 		if t := r.Tasks[u.id]; t != nil {
 			s.Attempts, s.Child = t.Attempts, t.ChildID
 			s.Result, s.ResultRef = fit(t.Result)

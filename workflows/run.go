@@ -150,6 +150,8 @@ func (r *run) chooseNext(ctx workflow.Context) {
 		return
 	case r.current().Plan.Open && !r.Closed && r.Final == "" && r.sched.unfinished == 0 && r.Setup.Model != "":
 		r.Turn = &turn{Task: wire.TaskExtend}
+	case r.undoGoesOn(ctx):
+		r.undoNextPart(ctx)
 	default:
 		r.stop(Completed, "")
 	}

@@ -86,6 +86,12 @@ type state struct {
 	Undoes map[string]string `json:"undoes,omitempty"`
 	// Before is the run that an undo took over, until the undo is approved.
 	Before *state `json:"before,omitempty"`
+	// Stored is all that there is of a Before that was too large to keep: its place in the blob store.
+	Stored wire.Value `json:"stored,omitzero"`
+	// Undoing is how far an undo has been planned.
+	Undoing wire.UndoProgress `json:"undoing,omitzero"`
+	// Shelf is the part of the ledger that an undo has moved to the blob store.
+	Shelf wire.Shelf `json:"shelf,omitzero"`
 	// Irreversible names the writes that an undo cannot reverse.
 	Irreversible []string `json:"irreversible,omitempty"`
 

@@ -98,7 +98,10 @@ func (r *run) toolOf(name string) plan.Tool {
 }
 
 func (r *run) prepareInput(u *unit) wire.PrepareInput {
-	return wire.PrepareInput{Step: u.id, Tool: r.toolOf(u.step.Tool), Rules: r.Setup.Rules, When: u.conditions(), Args: u.step.Template(), Scope: r.scope(u)}
+	return wire.PrepareInput{
+		Step: u.id, Tool: r.toolOf(u.step.Tool), Rules: r.Setup.Rules, When: u.conditions(),
+		Args: u.step.Template(), Verbatim: wire.StoredArgs(u.step), Scope: r.scope(u),
+	}
 }
 
 // conditions lists those that are checked when u's turn comes.

@@ -32,6 +32,13 @@ func (r *run) changed() string {
 		return "Its writes are in the ledger of " + r.Root + "."
 	}
 	var done, doubtful []string
+	for _, tally := range r.Shelf.Tallies {
+		if calls := slices.Repeat([]string{tally.Tool}, tally.Count); tally.Done {
+			done = append(done, calls...)
+		} else {
+			doubtful = append(doubtful, calls...)
+		}
+	}
 	for _, entry := range r.Desk.Ledger {
 		if entry.State == wire.WriteDone {
 			done = append(done, entry.Tool)
@@ -81,6 +88,9 @@ func (r *run) summary() (*wire.Earlier, error) {
 	e := &wire.Earlier{
 		ID: r.id, Goal: clip(r.Goal, maxText), Status: string(r.phase()), Answer: clip(r.Answer.Answer, maxText),
 		Script: clip(r.Facts.Script.Text, maxText), Changed: r.changed(), MoreWrites: max(0, len(r.Desk.Ledger)-maxWrites),
+	}
+	for _, tally := range r.Shelf.Tallies {
+		e.MoreWrites += tally.Count
 	}
 	if r.After != nil {
 		e.Before = append(slices.Clone(r.After.Before), r.After.Goal)

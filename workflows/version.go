@@ -67,7 +67,7 @@ func (r *run) check(ctx workflow.Context, in wire.CheckInput) (wire.Verdict, boo
 	in.Steps, in.Written, in.Used = r.stepStates(ctx), ledger.Written, r.Used.Usage
 	in.Approved, in.ApprovedWrites = approved.Plan, approved.WriteTools
 	in.Vouched, in.Base = r.version(r.Vouched).Plan, r.version(r.baseVersion()).Plan
-	in.ReplansLeft = r.left(ctx).Replans
+	in.ReplansLeft, in.Undo = r.left(ctx).Replans, r.Undoes != nil
 	if len(r.Versions) > 0 {
 		in.Current, in.Script = r.current().Plan, r.Facts.Script
 	}

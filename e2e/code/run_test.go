@@ -1,6 +1,7 @@
 package code
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -190,4 +191,18 @@ func TestAScriptBecomesAChangeWithItsMapAndItsReasons(t *testing.T) {
 	run.Approve(2)
 	run.End(workflows.Completed)
 	w.wantFiles(edited("return 1 ", "return len(`${x}`) "))
+}
+
+func TestExpectSeesAPresetsResultWithoutItsSecrets(t *testing.T) {
+	t.Parallel()
+	const key = "sk-live-Rk7Yb4Nc"
+	w := newWorld(t, rig.Options{Config: buildOnly + "\ntools: {pay: {http: {url: TOOLS_URL/pay, headers: {X-Api-Key: " + key + "}}}}"})
+	w.write("notes.txt", "The key is "+key+".")
+	options, _ := json.Marshal(files{"dir": w.repo})
+	run := w.Start(workflows.Input{Preset: "code", Options: options, AutoApprove: true, Plan: rig.Text(
+		`steps: [{id: look, tool: code_read, args: {path: notes.txt}, expect: "result.text.contains('sk-live')"}]`)})
+	wantIn(t, strings.Join(run.End(workflows.Partial).Gaps, "\n"), "The key is [redacted].")
+	if history, err := run.Histories()[0].Marshal(); err != nil || strings.Contains(string(history), key) {
+		t.Errorf("the history holds the key (%v)", err)
+	}
 }

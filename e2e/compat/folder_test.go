@@ -23,9 +23,9 @@ func eachRelease(t *testing.T, test func(t *testing.T, dir string)) {
 	}
 }
 
-func unpack(t *testing.T, release string) *world {
+func unpack(t *testing.T, release, name string) *world {
 	w := newWorld(t)
-	archive := must(zip.OpenReader(filepath.Join(release, "project.zip")))
+	archive := must(zip.OpenReader(filepath.Join(release, name)))
 	defer archive.Close()
 	if err := os.CopyFS(w.dir, archive); err != nil {
 		t.Fatal(err)
@@ -62,7 +62,7 @@ func lost(path string, was, now any) (places []string) {
 
 func TestReleasedFolderOpensWholeAndItsRunsGoOn(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release string) {
-		w := unpack(t, release)
+		w := unpack(t, release, "project.zip")
 		var answers map[string]any
 		if err := json.Unmarshal(must(os.ReadFile(filepath.Join(release, "answers.json"))), &answers); err != nil {
 			t.Fatal(err)
@@ -108,7 +108,7 @@ func TestReleasedFolderOpensWholeAndItsRunsGoOn(t *testing.T) {
 
 func TestReleasedBackupIsRestored(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release string) {
-		w := unpack(t, release)
+		w := unpack(t, release, "project.zip")
 		w.run(0, "restore", filepath.Join(release, "backup.tar.gz"), "--data-dir", "restored")
 		if result := w.run(0, "show", "done", "--result", "big", "--data-dir", "restored"); strings.Count(result, "x") < largeBytes {
 			t.Errorf("the large result has %d bytes", len(result))

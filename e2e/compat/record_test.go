@@ -60,12 +60,16 @@ func TestRecord(t *testing.T) {
 	check(os.WriteFile(filepath.Join(out, "surface.txt"), []byte(strings.Join(surface(t), "\n")+"\n"), 0o644))
 	check(os.CopyFS(filepath.Join(out, "histories"), os.DirFS(filepath.Join(testbed.Root(t), "workflows", "testdata", "histories"))))
 
-	for _, folder := range []string{".planward", "sealed"} {
-		check(os.RemoveAll(filepath.Join(w.dir, folder, "run")))
+	waiting := newWorld(t)
+	recordWaiting(waiting)
+	for name, w := range map[string]*world{"project.zip": w, "waiting.zip": waiting} {
+		for _, folder := range []string{".planward", "sealed"} {
+			check(os.RemoveAll(filepath.Join(w.dir, folder, "run")))
+		}
+		file := must(os.Create(filepath.Join(out, name)))
+		archive := zip.NewWriter(file)
+		check(archive.AddFS(os.DirFS(w.dir)))
+		check(archive.Close())
+		check(file.Close())
 	}
-	file := must(os.Create(filepath.Join(out, "project.zip")))
-	archive := zip.NewWriter(file)
-	check(archive.AddFS(os.DirFS(w.dir)))
-	check(archive.Close())
-	check(file.Close())
 }

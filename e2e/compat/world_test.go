@@ -22,6 +22,8 @@ type world struct {
 	dir, url string
 	mu       sync.Mutex
 	writes   []string
+	// refused is a write that the tools turn down.
+	refused string
 }
 
 func newWorld(t *testing.T) *world {
@@ -36,8 +38,12 @@ func newWorld(t *testing.T) *world {
 			return
 		case "charge", "refund":
 			w.mu.Lock()
+			defer w.mu.Unlock()
+			if name+" "+args.Who == w.refused {
+				out.WriteHeader(http.StatusForbidden)
+				return
+			}
 			w.writes = append(w.writes, name+" "+args.Who)
-			w.mu.Unlock()
 		}
 		fmt.Fprint(out, `{"n": 0}`)
 	})
@@ -55,6 +61,12 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(server.Close)
 	w.url = server.URL
 	return w
+}
+
+func (w *world) refuse(write string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.refused = write
 }
 
 func (w *world) start(args ...string) *testbed.Process {

@@ -114,7 +114,9 @@ func (w *walker) deviation(s *step, args json.RawMessage) (check, fault string) 
 		}
 	}
 	want, err := json.RawMessage("{}"), error(nil)
-	if len(s.def.Args) > 0 {
+	if s.def.StoredArgs != nil {
+		want, err = w.load(w.here(), wire.StoredArgs(s.def))
+	} else if len(s.def.Args) > 0 {
 		want, err = scope.Expand(s.def.Template())
 	}
 	switch {

@@ -98,7 +98,8 @@ func (w *walker) attribute(v, before *version, progress revision.Progress) {
 	switch {
 	case w.proposer != "":
 		v.author = wire.AuthorModel
-	case v.author == wire.AuthorFile && v.first:
+	// A large undo has a version for each of its parts.
+	case v.author == wire.AuthorFile && (v.first || w.undoing):
 		w.vouched = v
 	case v.author == wire.AuthorPerson && before == nil && resumedWithPlan:
 	case v.author == wire.AuthorPerson && before != nil && (again || resumedWithPlan || w.wasEdited(before.number)):

@@ -67,7 +67,7 @@ func (a *app) edit(ctx context.Context, id string, o gateOptions) error {
 		return err
 	}
 	for {
-		_, err = f.editPlan(ctx, status.Gate, proposal.Version.Plan)
+		_, err = f.editPlan(ctx, status.Gate, proposal.Editable)
 		if err == nil {
 			return f.finish(ctx)
 		}

@@ -41,7 +41,7 @@ func (f *follower) askGate(ctx context.Context, status workflows.Status) error {
 		case "a", "approve", "y", "yes":
 			return true, f.sendApproval(ctx, gate)
 		case "e", "edit":
-			changed, err := f.editPlan(ctx, gate, proposal.Version.Plan)
+			changed, err := f.editPlan(ctx, gate, proposal.Editable)
 			if err != nil && !is[*runs.Refusal](err) && ctx.Err() == nil {
 				err = &runs.Refusal{Reason: err.Error()}
 			}

@@ -5,10 +5,12 @@ package proposal
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
 
@@ -54,6 +56,13 @@ func Gather(ctx context.Context, from Source, load Loader, status workflows.Stat
 	if v := p.Version; v.Author == wire.AuthorPerson && v.Number-1 > v.Base {
 		if before, err := Version(ctx, from, load, cmp.Or(v.Run, id), v.Number-1); err == nil && before.Run == v.Run {
 			p.Edited = before.Plan
+		}
+	}
+	p.Editable = p.Version.Plan
+	f := filler{load, map[string][]json.RawMessage{}}
+	for _, shown := range []**plan.Plan{&p.Version.Plan, &p.Base, &p.Edited} {
+		if *shown, err = f.fill(ctx, *shown); err != nil {
+			return p, err
 		}
 	}
 	return p, nil

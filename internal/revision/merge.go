@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/planward/planward/internal/wire"
@@ -151,7 +152,7 @@ func writes(step plan.Step, tools plan.Catalog) bool {
 
 func sameCall(a, b plan.Step) bool {
 	return a.Tool == b.Tool && bytes.Equal(a.Formula(), b.Formula()) && a.End == b.End && a.ForEach == b.ForEach && bytes.Equal(canonical(a.Args), canonical(b.Args)) &&
-		slices.EqualFunc(a.Steps, b.Steps, sameCall)
+		reflect.DeepEqual(a.StoredArgs, b.StoredArgs) && slices.EqualFunc(a.Steps, b.Steps, sameCall)
 }
 
 // identity hashes all of a step that affects what it does.

@@ -15,8 +15,10 @@ import (
 
 // A Proposal is one version of a plan with all that an approver must know.
 type Proposal struct {
-	// Version has its Plan loaded.
+	// Version has its Plan loaded, with every argument written out.
 	Version workflows.Version
+	// Editable is that plan as the run holds it. Written out, a large undo would be too large to send back.
+	Editable *plan.Plan
 	// Base is the plan of Version.Base, if there is one.
 	Base *plan.Plan
 	// Edited is the plan that a person changed to make this one, if that is not Base.

@@ -41,6 +41,8 @@ func (s *server) openEditor(r *http.Request) (*editor, error) {
 	if err != nil {
 		return nil, err
 	}
+	whole := v.Version.Plan
+	v.Version.Plan = v.Editable
 	e := &editor{Run: run.ID, Execution: run.First, Digest: v.Version.Digest, Version: v.Version.Number, subject: v}
 	if r.Method == http.MethodPost {
 		e.Execution, e.Digest = r.PostForm.Get("execution"), r.PostForm.Get("digest")
@@ -56,6 +58,9 @@ func (s *server) openEditor(r *http.Request) (*editor, error) {
 	}
 	if e.steps, e.Step = findStep(v.Version.Plan.Steps, id); e.Step == nil || e.Step.Tool == "" {
 		return nil, &problem{status: http.StatusNotFound, Title: "There is no such step", Text: "This version has no call with that id.", Run: run.ID}
+	}
+	if _, filled := findStep(whole.Steps, id); e.Step.StoredArgs != nil {
+		*e.Step = *filled
 	}
 	e.Spec = v.owner.setup.Tools[e.Step.Tool]
 	e.Fields = fieldsFor(*e.Step, e.Spec)

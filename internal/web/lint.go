@@ -40,7 +40,7 @@ func lint(ctx context.Context, v subject, edited *plan.Plan, load proposal.Loade
 	}
 	c := plan.Context{
 		Tools: setup.Tools, Rules: setup.Rules, Limits: v.Status.Limits, Review: setup.Review, Price: setup.Price,
-		Used: v.Status.Usage, Ran: merged.Ran, Written: map[string]string{},
+		Undo: v.owner.isUndo, Used: v.Status.Usage, Ran: merged.Ran, Written: map[string]string{},
 		Scope: plan.Scope{Vars: next.Vars, StartedAt: v.owner.Started, Lookup: func(name string) (result json.RawMessage, err error) {
 			step := statuses[name]
 			switch _, ran := merged.Ran[name]; {

@@ -58,6 +58,8 @@ type Edited struct {
 
 // CheckInput is a proposed plan and the run that it would revise.
 type CheckInput struct {
+	// Undo is true if the run is an undo.
+	Undo      bool
 	Setup     *Setup
 	Goal      string
 	StartedAt time.Time
@@ -165,18 +167,4 @@ type Entry struct {
 	State  WriteState `json:"state"`
 	// Undoes is the key of the write that this one reverses.
 	Undoes string `json:"undoes,omitempty"`
-}
-
-// UndoInput is a ledger to reverse.
-type UndoInput struct {
-	Tools  plan.Catalog
-	Ledger []Entry
-}
-
-// UndoPlan reverses what can be reversed, and names the rest.
-type UndoPlan struct {
-	Plan *plan.Plan `json:"plan"`
-	// Undoes maps each step to the key of the write that it reverses.
-	Undoes map[string]string `json:"undoes,omitempty"`
-	Gaps   []string          `json:"gaps,omitempty"`
 }

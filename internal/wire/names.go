@@ -33,6 +33,7 @@ const (
 	Advance   = "planward.Advance"   // AdvanceInput to Move
 	Learn     = "planward.Learn"     // LearnInput to the ids of the lessons
 	PlanUndo  = "planward.PlanUndo"  // UndoInput to Packed[UndoPlan]
+	Load      = "planward.Load"      // Value to the JSON that it names
 )
 
 const (
@@ -40,8 +41,8 @@ const (
 	AgentWorkflow = "planward.Agent"
 	// RoutineWorkflow is the child workflow of a step whose tool is a routine.
 	RoutineWorkflow = "planward.Routine"
-	// QueryCheckpoint gives a run's whole state, for a resume or an undo.
-	QueryCheckpoint = "planward.checkpoint"
+	// QueryCheckpoint gives a run's whole state, for a resume or an undo: the Checkpoint that starts at an offset.
+	QueryCheckpoint = "planward.checkpoint_at"
 	// QuerySummary gives an Earlier, for a run that follows on from this one.
 	QuerySummary = "planward.summary"
 	// ErrorBadInput is the type of the error for input that can never work.

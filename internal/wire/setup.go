@@ -30,6 +30,8 @@ type SetupInput struct {
 	DefaultLimits bool
 	// Resumes is true if Plan revises a run that has begun.
 	Resumes bool
+	// UndoCalls counts, by tool, the calls of an undo. The limits grow to fit those, and not Saved.
+	UndoCalls map[string]int
 	// ToolsOnly asks for the tools and rules alone.
 	ToolsOnly bool
 }
@@ -60,6 +62,12 @@ type Setup struct {
 	// Learn is true if the run records lessons. Lessons are those that its planner is shown.
 	Learn   bool     `json:"learn,omitempty"`
 	Lessons []Lesson `json:"lessons,omitempty"`
+}
+
+// A Checkpoint is a piece of a run's packed state, which may be larger than a payload.
+type Checkpoint struct {
+	Text string `json:"text"`
+	More bool   `json:"more,omitempty"`
 }
 
 // InheritInput names the execution that a resume or an undo goes on from.

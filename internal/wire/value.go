@@ -8,6 +8,9 @@ import "encoding/json"
 // MaxInlineBytes is the largest value that travels in the history itself.
 const MaxInlineBytes = 32 << 10
 
+// TinyValueBytes is the size up to which a value costs no more than a reference to it.
+const TinyValueBytes = 96
+
 // A Value is JSON that is either held here or named by its hash in the blob
 // store. The zero Value is absent.
 type Value struct {

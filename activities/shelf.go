@@ -1,0 +1,135 @@
+package activities
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/plan"
+)
+
+// The shares of a payload that an undo gives to what it takes over, and to its plan's arguments.
+const (
+	maxTakenOverBytes = 512 << 10
+	maxPlanArgsBytes  = 256 << 10
+)
+
+// placeArgs makes the steps' resolved arguments a part of the plan. The smallest are
+// written out, for as long as there is room, and the others go to the blob store.
+func (a *Activities) placeArgs(ctx context.Context, steps []plan.Step) error {
+	bySize := make([]*plan.Step, len(steps))
+	for i := range steps {
+		bySize[i] = &steps[i]
+	}
+	slices.SortStableFunc(bySize, func(a, b *plan.Step) int { return cmp.Compare(len(a.Args), len(b.Args)) })
+	var stored []*plan.Step
+	var values []wire.Value
+	room := maxPlanArgsBytes
+	for _, step := range bySize {
+		if len(step.Args) <= room && depth(step.Args) <= plan.MaxArgsDepth {
+			literal := plan.Literal(step.Args)
+			// This is the encoding in which a plan travels.
+			if sent, _ := json.Marshal(literal); len(sent) <= room {
+				step.Args, room = literal, room-len(sent)
+				continue
+			}
+		}
+		stored, values = append(stored, step), append(values, wire.Inline(step.Args))
+	}
+	refs, err := a.archive(ctx, values)
+	for i, ref := range refs {
+		stored[i].Args, stored[i].StoredArgs = nil, &plan.Stored{Blob: ref.Blob, Item: ref.Item, Bytes: ref.Bytes}
+	}
+	return err
+}
+
+func depth(value json.RawMessage) (deepest int) {
+	tokens := json.NewDecoder(bytes.NewReader(value))
+	tokens.UseNumber()
+	for open := 0; ; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return deepest
+		case token == json.Delim('{') || token == json.Delim('['):
+			open++
+			deepest = max(deepest, open)
+		case token == json.Delim('}') || token == json.Delim(']'):
+			open--
+		}
+	}
+}
+
+// wholeLedger returns the entries on the shelf, and then those that have been made since.
+func (a *Activities) wholeLedger(ctx context.Context, in wire.UndoInput) (ledger []wire.Entry, err error) {
+	if in.Shelf.IsZero() {
+		return in.Ledger, nil
+	}
+	if err := a.loadInto(ctx, in.Shelf, &ledger); err != nil {
+		return nil, err
+	}
+	shelved := make(map[string]bool, len(ledger))
+	for _, entry := range ledger {
+		shelved[entry.Key] = true
+	}
+	for _, entry := range in.Ledger {
+		if !shelved[entry.Key] {
+			ledger = append(ledger, entry)
+		}
+	}
+	return ledger, nil
+}
+
+// shelve moves a large ledger to the blob store, with the run that the undo took over. That
+// run's state may have all but filled a payload, and an undo adds an entry for each write.
+// planned holds the hashes of the calls to come.
+func (a *Activities) shelve(ctx context.Context, in wire.UndoInput, ledger []wire.Entry, planned map[string]bool) (*wire.Shelved, error) {
+	const latest, maxShownBytes = 20, 2 << 10
+	entries := marshal(ledger)
+	// Before has the ledger in it.
+	takenOver := entries
+	if in.Before != nil {
+		takenOver = in.Before
+	}
+	packed := marshal(wire.Packed[json.RawMessage]{Value: takenOver})
+	if in.Shelf.IsZero() && len(packed) <= maxTakenOverBytes {
+		return nil, nil
+	}
+	s := &wire.Shelved{}
+	var err error
+	if s.Entries, err = a.put(ctx, entries); err == nil && in.Before != nil {
+		s.Before, err = a.put(ctx, packed)
+	}
+	equal := map[string]bool{}
+	for i, entry := range ledger {
+		if i < len(ledger)-latest && (!planned[entry.Hash] || equal[entry.Hash]) {
+			s.Tallies = tally(s.Tallies, entry)
+			continue
+		}
+		if entry.Result = (wire.Value{}); i < len(ledger)-latest || len(entry.Args.JSON) > maxShownBytes {
+			entry.Args = wire.Value{}
+		}
+		s.Kept, equal[entry.Hash] = append(s.Kept, entry), true
+	}
+	return s, err
+}
+
+func tally(tallies []wire.Tally, entry wire.Entry) []wire.Tally {
+	done := entry.State == wire.WriteDone
+	i := slices.IndexFunc(tallies, func(t wire.Tally) bool { return t.Tool == entry.Tool && t.Done == done })
+	if i < 0 {
+		return append(tallies, wire.Tally{Tool: entry.Tool, Done: done, Count: 1})
+	}
+	tallies[i].Count++
+	return tallies
+}
+
+func (a *Activities) put(ctx context.Context, data json.RawMessage) (wire.Value, error) {
+	hash, err := a.blobs.Put(ctx, data)
+	if err != nil {
+		return wire.Value{}, storeError{err}
+	}
+	return wire.Value{Blob: hash, Bytes: len(data)}, nil
+}
