@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/eval"
 	"github.com/planward/planward/internal/eval/score"
 	"github.com/planward/planward/internal/eval/suite"
 	"github.com/planward/planward/internal/scripted"
@@ -73,38 +71,28 @@ func TestEveryCaseOfTheExampleCanPassAndCanFail(t *testing.T) {
 	}
 }
 
-func TestTheDataSetsConvertToSuites(t *testing.T) {
+func TestNestfulConvertsToASuite(t *testing.T) {
 	t.Parallel()
 	root := testbed.Root(t)
-	retail, err := config.Load(filepath.Join(root, "examples", "retail", "planward.yaml"))
+	folder := filepath.Join(root, "..", "shared", "data", "nestful")
+	if _, err := os.Stat(folder); err != nil {
+		t.Skipf("the data set is absent: %v", err)
+	}
+	text, err := exec.Command(testbed.Need(t, "python3"), filepath.Join(root, "examples", "eval", "convert.py"), folder).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	tools, err := eval.ListTools(t.Context(), retail, t.TempDir(), nil)
-	if err != nil {
-		t.Fatal(err)
+	f, err := suite.Parse(text)
+	if err == nil {
+		err = f.Check(nil)
 	}
-	for name, cases := range map[string]int{"nestful": 140, "tau2-retail": 51} {
-		folder := filepath.Join(root, "..", "shared", "data", name)
-		if _, err := os.Stat(folder); err != nil {
-			t.Skipf("the data set is absent: %v", err)
-		}
-		text, err := exec.Command(testbed.Need(t, "python3"), filepath.Join(root, "examples", "eval", "convert.py"), folder).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		f, err := suite.Parse(text)
-		if err == nil {
-			err = f.Check(tools.All)
-		}
-		if err != nil || len(f.Cases) != cases {
-			t.Fatalf("%s should give %d cases: %v", name, cases, err)
-		}
-		for _, c := range f.Cases {
-			if reference, _ := c.Reference(f.Tools(c, nil)); reference != nil {
-				if _, faults := score.Compare(reference, reference, f.Tools(c, nil)); faults != nil {
-					t.Errorf("%s does not match itself: %v", c.Name, faults)
-				}
+	if err != nil || len(f.Cases) != 140 {
+		t.Fatalf("it should give 140 cases: %v", err)
+	}
+	for _, c := range f.Cases {
+		if reference, _ := c.Reference(f.Tools(c, nil)); reference != nil {
+			if _, faults := score.Compare(reference, reference, f.Tools(c, nil)); faults != nil {
+				t.Errorf("%s does not match itself: %v", c.Name, faults)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-"""Turn NESTFUL or the retail tasks of tau2-bench into a suite for planward eval."""
+"""Turn the NESTFUL data set into a suite for planward eval."""
 
 import argparse
 import hashlib
@@ -14,15 +14,6 @@ KINDS = {"string", "number", "integer", "boolean", "array", "object"}
 INPUTS = ("parameters", "arguments", "query_parameters", "path_parameters")
 REFERENCE = re.compile(r'\$(var\d+)([^$"]*)\$')
 DISTRACTORS = 2
-RETAIL_WRITES = (
-    "cancel_pending_order",
-    "exchange_delivered_order_items",
-    "modify_pending_order_address",
-    "modify_pending_order_items",
-    "modify_pending_order_payment",
-    "modify_user_address",
-    "return_delivered_order_items",
-)
 
 
 def read_lines(path: Path) -> list[Json]:
@@ -114,31 +105,9 @@ def nestful(folder: Path) -> Json:
     return {"toolsets": toolsets, "cases": cases}
 
 
-def retail(folder: Path) -> Json:
-    """Expect the writes of each task's gold actions, and forbid the others."""
-    cases = []
-    for task in read_lines(folder / "tasks.jsonl"):
-        told = task["user_scenario"]["instructions"]
-        gold = {action["name"] for action in task["evaluation_criteria"]["actions"]}
-        if writes := [name for name in RETAIL_WRITES if name in gold]:
-            cases.append(
-                {
-                    "name": "retail-" + task["id"],
-                    "goal": "Serve the customer whose brief this is: "
-                    + f"{told['known_info']} {told['reason_for_call']}",
-                    "class": "retail",
-                    "expect": {
-                        "tools": writes,
-                        "forbid": [name for name in RETAIL_WRITES if name not in gold],
-                    },
-                }
-            )
-    return {"cases": cases}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds plans.jsonl or tasks.jsonl")
+    parser.add_argument("folder", type=Path, help="holds plans.jsonl and tools.jsonl")
     parser.add_argument(
         "--part",
         choices=["tuning", "held-out", "all"],
@@ -147,9 +116,8 @@ def main() -> None:
     )
     parser.add_argument("--first", type=int, help="keep only so many cases")
     args = parser.parse_args()
-    convert = nestful if (args.folder / "plans.jsonl").exists() else retail
     try:
-        suite = convert(args.folder)
+        suite = nestful(args.folder)
     except (OSError, ValueError, KeyError) as error:
         parser.exit(1, f"cannot convert {args.folder}: {error}\n")
     suite["cases"] = [
@@ -157,8 +125,8 @@ def main() -> None:
         for case in sorted(suite["cases"], key=lambda case: rank(case["name"]))
         if args.part in ("all", "held-out" if rank(case["name"]) % 3 else "tuning")
     ][: args.first]
-    sets = suite.pop("toolsets", {})
-    kept = {c["toolset"]: sets[c["toolset"]] for c in suite["cases"] if "toolset" in c}
+    sets = suite.pop("toolsets")
+    kept = {c["toolset"]: sets[c["toolset"]] for c in suite["cases"]}
     json.dump({"version": 1, "toolsets": kept} | suite, sys.stdout, indent=1)
     sys.stdout.write("\n")
 
