@@ -168,14 +168,17 @@ services:
       namespace: {condition: service_completed_successfully}
       shop: {condition: service_healthy}
 
-  # The review page. With no token given, it makes one and prints it in its log.
+  # The review page. With no token given, it makes one, keeps it in its volume and prints it in its log.
   web:
     <<: *planward
     command: [starter, web, --host, 0.0.0.0, --port, "8234"]
     environment:
       <<: *environment
       PLANWARD_WEB_TOKEN: ${PLANWARD_WEB_TOKEN:-}
-    volumes: *volumes
+    volumes:
+      - ./deploy/planward.yaml:/home/planward/planward.yaml:ro
+      - blobs:/var/lib/planward/blobs
+      - web:/home/planward/.planward
     ports: ["127.0.0.1:8234:8234"]
     healthcheck:
       <<: *health
@@ -199,3 +202,4 @@ networks:
 volumes:
   database:
   blobs:
+  web:

@@ -36,7 +36,7 @@ func (a *Activities) preset(ctx context.Context, ref wire.Preset) (*preset.Prese
 		}
 		return &preset.Preset{}, nil
 	}
-	open := presets.All[ref.Name]
+	open := presets.All[ref.Name].Open
 	if open == nil {
 		return nil, fmt.Errorf("there is no preset %q: use %s", clip(ref.Name, 100), strings.Join(slices.Sorted(maps.Keys(presets.All)), " or "))
 	}

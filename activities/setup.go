@@ -19,6 +19,9 @@ import (
 func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wire.Packed[wire.Setup], err error) {
 	c, hasModel := a.config, len(a.config.Models) > 0
 	s := &out.Value
+	if err := a.checkRoots(ctx, in); err != nil {
+		return out, err
+	}
 	p, err := a.preset(ctx, in.Preset)
 	if err != nil {
 		return out, err

@@ -45,7 +45,7 @@ func clusterFaults(ctx context.Context, l *lab, row *report.Row) error {
 		return err
 	}
 	l.onClose(func() { _ = c.Close() })
-	s, err := l.dial(ctx, c.Address, nil)
+	s, err := l.dial(ctx, c.Address, nil, nil)
 	if err != nil {
 		return err
 	}

@@ -4,17 +4,20 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/planward/planward/bench/internal/tools"
 	"github.com/planward/planward/bench/internal/work"
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/child"
 	"github.com/planward/planward/internal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
 	sdklog "go.temporal.io/sdk/log"
 )
 
@@ -24,6 +27,8 @@ const workerReady = `Task queue: +(\S+)`
 type server struct {
 	*runs.Client
 	address string
+	// variables let a worker into the embedded server.
+	variables access.Variables
 	// process is nil for a cluster.
 	process *process
 }
@@ -47,17 +52,26 @@ func (l *lab) embedded(ctx context.Context) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.dial(ctx, address, p)
+	credential, err := access.Load(filepath.Join(dir, ".planward"))
+	if err != nil {
+		return nil, err
+	}
+	return l.dial(ctx, address, credential.Variables(address, ""), p)
 }
 
-func (l *lab) dial(ctx context.Context, address string, p *process) (*server, error) {
+func (l *lab) dial(ctx context.Context, address string, variables access.Variables, p *process) (*server, error) {
 	quiet := sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler))
-	c, err := runs.Dial(ctx, client.Options{HostPort: address, Identity: "bench", Logger: quiet}, time.Minute)
+	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{DisableFile: true, EnvLookup: variables})
+	if err != nil {
+		return nil, err
+	}
+	options.HostPort, options.Identity, options.Logger = address, "bench", quiet
+	c, err := runs.Dial(ctx, options, time.Minute)
 	if err != nil {
 		return nil, fmt.Errorf("reach Temporal: %w", err)
 	}
 	l.onClose(c.Close)
-	return &server{c, address, p}, nil
+	return &server{c, address, variables, p}, nil
 }
 
 // An engine is a side that runs on Temporal, on one task queue.
@@ -122,6 +136,7 @@ func (l *lab) planwardWorker(ctx context.Context, s *server, queue string, confi
 		return nil, err
 	}
 	env := map[string]string{}
+	maps.Copy(env, s.variables)
 	if l.profile != "" {
 		if env["BENCH_PROFILE"], err = filepath.Abs(filepath.Join(l.profile, l.name+"-"+filepath.Base(dir))); err != nil {
 			return nil, err
@@ -154,7 +169,7 @@ func (l *lab) bare(s *server) engine {
 	return engine{
 		name: "bare workflow", program: "bare",
 		worker: func(ctx context.Context, caller string) (*process, error) {
-			return l.startWorker(ctx, "bare", child.Program{Args: []string{"--address", s.address, "--task-queue", queue, "--tools", l.toolsURL + "/" + caller}})
+			return l.startWorker(ctx, "bare", child.Program{Env: s.variables, Args: []string{"--address", s.address, "--task-queue", queue, "--tools", l.toolsURL + "/" + caller}})
 		},
 		begin: func(ctx context.Context, job work.Job) (func(context.Context) error, error) {
 			workflow := "Graph"

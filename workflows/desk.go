@@ -31,9 +31,8 @@ type desk struct {
 
 type gate struct {
 	Gate
-	// First is true for the run's first gate, and Twin if an earlier gate had this digest.
-	First bool `json:"first,omitempty"`
-	Twin  bool `json:"twin,omitempty"`
+	// Twin is true if an earlier gate had this digest.
+	Twin bool `json:"twin,omitempty"`
 	// NoFeedback says why a rejection with feedback cannot be acted on.
 	NoFeedback string `json:"no_feedback,omitempty"`
 	// Hashes are those of Calls.

@@ -86,6 +86,8 @@ type Status struct {
 type Gate struct {
 	Version int    `json:"version"`
 	Digest  string `json:"digest"`
+	// First is true for the run's first gate, the only one that takes a decision with no version.
+	First bool `json:"first,omitempty"`
 	// Why says what makes it need approval.
 	Why string `json:"why"`
 	// Run is the child run whose plan this is, if it is not this run's own.

@@ -17,6 +17,7 @@ import (
 	"github.com/planward/planward/internal/host"
 	"github.com/planward/planward/internal/runs"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 )
@@ -80,8 +81,10 @@ func dial(address string) (client.Client, error) {
 		}
 	}
 	quiet := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-	return client.Dial(runs.Tune(client.Options{
-		HostPort: address, Logger: sdklog.NewStructuredLogger(quiet),
-		ConnectionOptions: client.ConnectionOptions{GetSystemInfoTimeout: time.Minute},
-	}))
+	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{DisableFile: true})
+	if err != nil {
+		return nil, err
+	}
+	options.HostPort, options.Logger, options.ConnectionOptions.GetSystemInfoTimeout = address, sdklog.NewStructuredLogger(quiet), time.Minute
+	return client.Dial(runs.Tune(options))
 }

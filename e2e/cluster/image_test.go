@@ -59,7 +59,7 @@ func TestTheImageFitsTheServicesThatUseIt(t *testing.T) {
 			t.Errorf("%s runs %s as %s, but the image has %v and the user %s", name, s.Command[0], s.User, i.programs, i.user)
 		}
 		for _, v := range s.Volumes {
-			if v.Type == "volume" && !regexp.MustCompile(`install -d -o planward .* `+v.Target+`\n`).MatchString(i.text) {
+			if v.Type == "volume" && !regexp.MustCompile(`install -d -o planward .* `+v.Target+`\s`).MatchString(i.text) {
 				t.Errorf("%s: the image does not give %s to its user, so the volume would be root's", name, v.Target)
 			}
 		}

@@ -46,7 +46,9 @@ func must(t *testing.T, err error) {
 }
 
 func newWorld(t *testing.T, o rig.Options) *world {
-	w := &world{Rig: rig.New(t, o), t: t, repo: t.TempDir()}
+	w := &world{t: t, repo: t.TempDir()}
+	o.Roots = []string{w.repo}
+	w.Rig = rig.New(t, o)
 	for path, text := range calculator {
 		w.write(path, text)
 	}

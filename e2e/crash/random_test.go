@@ -96,7 +96,7 @@ func newLane(t *testing.T, number uint64, total *tally) *lane {
 	t.Cleanup(endpoint.Close)
 	must(t, os.WriteFile(filepath.Join(l.workerDir, "planward.yaml"), []byte(strings.ReplaceAll(bankConfig, "BANK", endpoint.URL)), 0o600))
 	l.startServer()
-	l.server.Await(ready)
+	l.server.AwaitServer()
 	l.startWorker()
 	l.worker.Await(ready)
 	l.client = dial(t, "127.0.0.1:"+l.port)

@@ -38,7 +38,7 @@ func dial(t *testing.T, address string) client.Client {
 	t.Helper()
 	c, err := client.DialContext(t.Context(), client.Options{
 		HostPort: address, Logger: logging.SDK(zap.NewNop()),
-		ConnectionOptions: client.ConnectionOptions{GetSystemInfoTimeout: testbed.Patience},
+		ConnectionOptions: client.ConnectionOptions{TLS: testbed.TLS(address), GetSystemInfoTimeout: testbed.Patience},
 	})
 	must(t, err)
 	t.Cleanup(c.Close)

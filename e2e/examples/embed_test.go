@@ -14,7 +14,7 @@ func TestEmbed(t *testing.T) {
 	t.Parallel()
 	address, dir := rig.New(t, rig.Options{}).Address, copyExample(t, "embed", "plan.yaml")
 	cmd := exec.Command(testbed.Build(t, "./examples/embed"))
-	cmd.Dir, cmd.Env = dir, testbed.Env("TEMPORAL_ADDRESS="+address)
+	cmd.Dir, cmd.Env = dir, testbed.Env(testbed.Variables(address)...)
 	worker := testbed.Start(t, cmd)
 	worker.Await("Started Worker")
 	notes := func() []string {

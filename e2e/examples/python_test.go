@@ -29,7 +29,7 @@ func TestPython(t *testing.T) {
 	r, dir := rig.New(t, rig.Options{Config: read(t, example(t, "python/planward.yaml"))}), t.TempDir()
 	start := func(script string, args ...string) *testbed.Process {
 		cmd := exec.Command(python, append([]string{"-B", example(t, "python/"+script)}, args...)...)
-		cmd.Dir, cmd.Env = dir, testbed.Env("TEMPORAL_ADDRESS="+r.Address)
+		cmd.Dir, cmd.Env = dir, testbed.Env(testbed.Variables(r.Address)...)
 		return testbed.Start(t, cmd)
 	}
 	command := func(want workflows.Phase, args ...string) workflows.Status {

@@ -43,7 +43,7 @@ func serve(t *testing.T, dir, config string) *run {
 	cmd.Env = testbed.Env("REAL_MODEL_KEY=" + os.Getenv("PLANWARD_REAL_MODEL_KEY"))
 	server := testbed.Start(t, cmd)
 	t.Cleanup(func() { server.Stop() })
-	return &run{t: t, dir: dir, address: server.Await(`Temporal: +(\S+)\n`)[1], approved: map[string]bool{}}
+	return &run{t: t, dir: dir, address: server.AwaitServer().Address, approved: map[string]bool{}}
 }
 
 // workflow runs a "temporal workflow" command on the run.

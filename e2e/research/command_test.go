@@ -27,7 +27,7 @@ func wantExit(t *testing.T, want int) func(stdout, stderr string, exit int) stri
 
 func TestTheCommandSavesAReportNowOrLater(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Model: script{}.model})
+	r := rig.New(t, rig.Options{Model: script{}.model, Roots: []string{"notes"}})
 	writeFile(t, filepath.Join(r.Dir, "notes", "bridge.txt"), "The Harrow bridge is 420 metres long.\n")
 	writeFile(t, filepath.Join(r.Dir, "notes", "tunnel.txt"), "The Wend tunnel runs for 3 kilometres.\n")
 

@@ -97,13 +97,13 @@ func TestWhatTheOutlineCannotDoIsAGap(t *testing.T) {
 
 func TestBadInputIsRefused(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Model: script{}.model})
+	r := rig.New(t, rig.Options{Model: script{}.model, Config: "research: {roots: [/]}"})
 	for more, want := range map[string]string{
 		``:                                 "there is no source to search",
 		`, "options": {"depth": "deep"}`:   "use quick or thorough",
 		`, "options": {"rounds": 99}`:      "rounds is 99",
 		`, "options": {"round": 1}`:        `unknown field "round"`,
-		`, "options": {"docs": "missing"}`: "missing",
+		`, "options": {"docs": "missing"}`: "there is no folder or file",
 	} {
 		run := r.Start(bare(more))
 		run.Unaudited()

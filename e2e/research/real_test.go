@@ -25,7 +25,7 @@ func TestRealModelOnFilms(t *testing.T) {
 		t.Skip("the data set films is not in ../shared/data")
 	}
 	r := rig.New(t, rig.Options{Config: fmt.Sprintf(
-		"models: {default: {base_url: %q, name: %q, context_window: 4096, max_output_tokens: 400, timeout: 20m}}", url, name)})
+		"{models: {default: {base_url: %q, name: %q, context_window: 4096, max_output_tokens: 400, timeout: 20m}}, research: {roots: [%q]}}", url, name, plots)})
 	in := input(research.Options{Docs: plots, Sections: 2, Rounds: 1, Queries: 1, Results: 2, SourceTokens: 150, Findings: 1, Sentences: 1, MaxChars: 120})
 	in.Goal, in.Limits.MaxParallel = "Which films are about memory loss?", new(1)
 	run := r.Start(in)

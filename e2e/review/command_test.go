@@ -2,9 +2,11 @@ package review
 
 import (
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/rig"
 	"github.com/planward/planward/internal/testbed"
 )
 
@@ -34,5 +36,57 @@ func TestWebOnADataFolderRunsWhatIsApproved(t *testing.T) {
 	}
 	if exit, printed := web.Stop(), web.Stdout()+web.Stderr(); exit != 0 || strings.Contains(printed, "token-") {
 		t.Errorf("it left with %d, and printed:\n%s", exit, printed)
+	}
+}
+
+func TestTheMadeUpTokenAndASignOutOutlastARestart(t *testing.T) {
+	t.Parallel()
+	dir, port := t.TempDir(), strconv.Itoa(testbed.FreePort(t))
+	page := "http://127.0.0.1:" + port
+	start := func() (*testbed.Process, string) {
+		web := testbed.Start(t, testbed.Command(t, dir, "web", "--port", port))
+		return web, web.Await(`Review page: +\S+/\?token=(\w+)\n`)[1]
+	}
+	// send returns the reply's status, and the cookie that it sets.
+	send := func(method, path, cookie string) (int, string) {
+		r, err := http.NewRequestWithContext(t.Context(), method, page+path, nil)
+		must(t, err)
+		r.Header.Set("Cookie", cookie)
+		r.Close = true
+		response, err := http.DefaultTransport.RoundTrip(r)
+		must(t, err)
+		defer response.Body.Close()
+		set, _, _ := strings.Cut(response.Header.Get("Set-Cookie"), ";")
+		return response.StatusCode, set
+	}
+	web, first := start()
+	_, kept := send("GET", "/?token="+first, "")
+	_, ended := send("GET", "/?token="+first, "")
+	send("POST", "/sign-out", ended)
+	web.Kill()
+
+	if _, second := start(); second != first {
+		t.Errorf("the token was %s, and is now %s", first, second)
+	}
+	for cookie, want := range map[string]int{kept: http.StatusOK, ended: http.StatusUnauthorized} {
+		if got, _ := send("GET", "/", cookie); got != want {
+			t.Errorf("the cookie %s gets %d, want %d", cookie, got, want)
+		}
+	}
+}
+
+func TestThePageIsHealthyOnlyWhileTemporalAnswers(t *testing.T) {
+	t.Parallel()
+	server := testbed.Serve(t, t.TempDir())
+	web := testbed.Start(t, testbed.Command(t, t.TempDir(), "web", "--port", "0", "--address", server.Address))
+	page := web.Await(`Review page: +(\S+)/\?token=`)[1]
+	status := func(path string) int {
+		status, _ := request(t, page+path, "", nil)
+		return status
+	}
+	rig.Until(t, "/healthz to pass", func() bool { return status("/healthz") == http.StatusOK })
+	server.Kill()
+	if health, life := status("/healthz"), status("/livez"); health != http.StatusServiceUnavailable || life != http.StatusOK {
+		t.Errorf("with Temporal down, /healthz gives %d and /livez %d", health, life)
 	}
 }

@@ -22,13 +22,13 @@ func folderWith(t *testing.T, files map[string]string) string {
 }
 
 func TestTheGateOfACodeChangeShowsItsDiff(t *testing.T) {
-	s := newSite(t, rig.Options{Config: "code: {verify: [[go, build, ./...]]}", Model: rig.Script{"plan": {rig.Plan(`
+	dir := folderWith(t, map[string]string{"go.mod": "module example.com/calc\n\ngo 1.22\n", "calc.go": "package calc\n\nfunc One() int { return 1 }\n"})
+	s := newSite(t, rig.Options{Config: "code: {verify: [[go, build, ./...]], roots: [" + quote(dir) + "]}", Model: rig.Script{"plan": {rig.Plan(`
 		files: [{path: calc.go, change: modify, why: It holds One.}]
 		steps:
 		  - {id: edit, tool: code_edit, why: The task asks for it., args: {path: calc.go, symbol: One, content: "func One() int { return len(\"<b>\u202e\") }"}}
 		  - {id: verify, tool: code_verify}`)}}.Model()})
 	b := newTab(t)
-	dir := folderWith(t, map[string]string{"go.mod": "module example.com/calc\n\ngo 1.22\n", "calc.go": "package calc\n\nfunc One() int { return 1 }\n"})
 	run := s.Start(workflows.Input{Goal: "Change One.", Preset: "code", Options: json.RawMessage(quote(map[string]string{"dir": dir}))})
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
 	b.see("Modify calc.go It holds One.")
@@ -65,9 +65,10 @@ func researcher(request scripted.Request) scripted.Reply {
 }
 
 func TestAReportShowsTheQuoteBehindEachCitation(t *testing.T) {
-	s := newSite(t, rig.Options{Model: researcher})
+	docs := folderWith(t, map[string]string{"bridge.txt": passage})
+	s := newSite(t, rig.Options{Model: researcher, Config: "research: {roots: [" + quote(docs) + "]}"})
 	b := newTab(t)
-	options := quote(map[string]string{"docs": folderWith(t, map[string]string{"bridge.txt": passage})})
+	options := quote(map[string]string{"docs": docs})
 	run := s.Start(workflows.Input{Goal: "How long is the bridge?", Preset: "research", Options: json.RawMessage(options), AutoApprove: true})
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
 	b.until(`document.getElementById("outcome")`)

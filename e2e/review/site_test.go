@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/blob"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/logging"
@@ -38,8 +39,10 @@ func newSite(t *testing.T, o rig.Options) *site {
 	store, err := blob.Open(t.Context(), r.Blobs)
 	must(t, err)
 	t.Cleanup(func() { _ = store.Close() })
+	sessions, err := access.OpenSessions(t.TempDir())
+	must(t, err)
 	handler, err := web.New(web.Options{
-		Web: config.Web{Tokens: map[string]string{"support": token}, TemporalURL: r.WebURL}, Runs: dial(t, r.Address),
+		Web: config.Web{Tokens: map[string]string{"support": token}, TemporalURL: r.WebURL}, Runs: dial(t, r.Address), Sessions: sessions,
 		Load: func(ctx context.Context, ref *workflows.Ref, into any) error {
 			data, err := store.Load(ctx, wire.Value{Blob: ref.Blob, Item: ref.Item, Bytes: ref.Bytes})
 			if err != nil {
@@ -58,7 +61,9 @@ func newSite(t *testing.T, o rig.Options) *site {
 }
 
 func dial(t *testing.T, address string) *runs.Client {
-	c, err := runs.Dial(t.Context(), client.Options{HostPort: address, Logger: logging.SDK(zap.NewNop())}, testbed.Patience)
+	c, err := runs.Dial(t.Context(), client.Options{
+		HostPort: address, Logger: logging.SDK(zap.NewNop()), ConnectionOptions: client.ConnectionOptions{TLS: testbed.TLS(address)},
+	}, testbed.Patience)
 	must(t, err)
 	t.Cleanup(c.Close)
 	return c

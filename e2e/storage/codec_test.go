@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,10 +24,17 @@ func TestTheTemporalCLIDrivesAnEncryptedRun(t *testing.T) {
 	const token = "0123456789abcdef"
 	alone := testbed.Command(t, w.dir, "codec", "--listen", "127.0.0.1:0")
 	alone.Env = testbed.Env("PLANWARD_CODEC_TOKEN=" + token)
-	builtIn := []string{"--codec-endpoint", server.Await(`Codec: +(\S+)\n`)[1]}
-	guarded := []string{"--codec-endpoint", testbed.Start(t, alone).Await(`Codec: +(\S+)\n`)[1], "--codec-auth", "Bearer " + token}
+	var variables map[string]string
+	must(t, json.Unmarshal([]byte(w.run(0, "env", "--json")), &variables))
+	if printed := server.Await(`Codec: +(\S+)\n`)[1]; variables["TEMPORAL_CODEC_ENDPOINT"] != printed {
+		t.Fatalf("serve has its codec at %s, and env gives %v", printed, variables)
+	}
+	builtIn := []string{"TEMPORAL_CODEC_ENDPOINT=" + variables["TEMPORAL_CODEC_ENDPOINT"], "TEMPORAL_CODEC_AUTH=" + variables["TEMPORAL_CODEC_AUTH"]}
+	guarded := []string{"TEMPORAL_CODEC_ENDPOINT=" + testbed.Start(t, alone).Await(`Codec: +(\S+)\n`)[1], "TEMPORAL_CODEC_AUTH=Bearer " + token}
 	temporal := func(codec []string, args ...string) (string, int) {
-		p := testbed.Start(t, exec.Command(program, append(append([]string{"workflow", "--address", server.Address}, args...), codec...)...))
+		cmd := exec.Command(program, append([]string{"workflow", "--address", server.Address}, args...)...)
+		cmd.Env = testbed.Env(codec...)
+		p := testbed.Start(t, cmd)
 		exit := p.Wait()
 		return p.Stdout() + p.Stderr(), exit
 	}
@@ -47,8 +55,10 @@ func TestTheTemporalCLIDrivesAnEncryptedRun(t *testing.T) {
 	rig.Until(t, "the gate", func() bool {
 		return strings.Contains(want(builtIn, "query", "-w", "paying", "--name", "status"), "awaiting_approval")
 	})
-	if output, exit := temporal(guarded[:2], "query", "-w", "paying", "--name", "status"); exit == 0 || strings.Contains(output, goalCanary) {
-		t.Errorf("without the token, the query gave:\n%s", output)
+	for _, endpoint := range [][]string{guarded[:1], builtIn[:1]} {
+		if output, exit := temporal(endpoint, "query", "-w", "paying", "--name", "status"); exit == 0 || strings.Contains(output, goalCanary) {
+			t.Errorf("without the token of %s, the query gave:\n%s", endpoint, output)
+		}
 	}
 	refused, _ := temporal(builtIn, "update", "execute", "-w", "paying", "--name", "approve", "--input", `{"version": 7}`)
 	wantText(t, refused, "no version 7")
@@ -97,6 +107,7 @@ func TestTemporalWebShowsAnEncryptedRun(t *testing.T) {
 	described, err := dial(t, server, w).DescribeWorkflowExecution(ctx, "paying", "")
 	must(t, err)
 	page := server.WebURL + "/namespaces/default/workflows/paying/" + described.GetWorkflowExecutionInfo().GetExecution().GetRunId()
+	must(t, chromedp.Do(ctx, chromedp.Navigate(server.WebLink)))
 	for tab, want := range map[string]string{"timeline": goalCanary, "user-metadata": "Waiting for approval of version 1"} {
 		must(t, chromedp.Do(ctx, chromedp.Navigate(page+"/"+tab)))
 		for shown := ""; !strings.Contains(shown, want); time.Sleep(300 * time.Millisecond) {

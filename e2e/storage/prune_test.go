@@ -26,7 +26,7 @@ func dial(t *testing.T, server *testbed.Process, w *world) client.Client {
 	options, err := activities.WithEncryption(client.Options{HostPort: server.Address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))},
 		activities.Options{ConfigFile: filepath.Join(w.dir, "planward.yaml")})
 	must(t, err)
-	options.ConnectionOptions.GetSystemInfoTimeout = testbed.Patience
+	options.ConnectionOptions.TLS, options.ConnectionOptions.GetSystemInfoTimeout = testbed.TLS(server.Address), testbed.Patience
 	c, err := client.DialContext(t.Context(), options)
 	must(t, err)
 	t.Cleanup(c.Close)

@@ -78,10 +78,12 @@ func TestAWorkerIsReadyOnlyWhileTemporalAnswers(t *testing.T) {
 
 	server.Kill()
 	w.await("/readyz", http.StatusServiceUnavailable, "Temporal does not answer")
-	w.await("/healthz", http.StatusOK, "ok")
+	w.await("/healthz", http.StatusServiceUnavailable, "Temporal does not answer")
+	w.await("/livez", http.StatusOK, "ok")
 	_, port, _ := strings.Cut(server.Address, ":")
 	server = testbed.Serve(t, data, "--port", port)
 	w.await("/readyz", http.StatusOK, "ok")
+	w.await("/healthz", http.StatusOK, "ok")
 
 	_, stderr, exit := testbed.Run(t, r.Dir, "worker", "--address", server.Address, "--metrics-address", strings.TrimPrefix(w.url, "http://"))
 	if exit != 1 || !strings.Contains(stderr, "another --metrics-address") {

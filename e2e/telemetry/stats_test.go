@@ -55,7 +55,7 @@ func TestStatsAndMetricsAgreeWithWhatTheToolsAndTheModelCounted(t *testing.T) {
 	// server would refuse these settings, if it saw them.
 	env := append(c.overHTTP, "OTEL_TRACES_EXPORTER=otlp", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/protobuf")
 	server := watch(t, r, env, "serve", "--port", "0", "--ui-port", "0")
-	address := server.Await(`Temporal: +(\S+)\n`)[1]
+	address := server.AwaitServer().Address
 	command := func(wantExit int, args ...string) (string, string) {
 		t.Helper()
 		stdout, stderr, exit := testbed.Run(t, r.Dir, append(args, "--address", address)...)

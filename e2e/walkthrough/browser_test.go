@@ -40,6 +40,7 @@ func (term *terminal) browse(id string) *browser {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 	must(t, chromedp.Do(ctx, chromedp.EmulateViewport(1440, 1000)))
+	must(t, chromedp.Do(ctx, chromedp.Navigate(term.webLink)))
 	return &browser{t, ctx, term.web + "/namespaces/default/workflows/" + url.PathEscape(id) + "/" + term.runID(id)}
 }
 

@@ -43,12 +43,15 @@ func TestREADME(t *testing.T) {
 	t.Parallel()
 	programs := map[string][]string{}
 	var steps [][]string
+	var evaluated string
 	for _, words := range commands(t, "README.md", "Drive it from the Temporal CLI") {
 		switch {
 		case len(words) > 2 && words[0] == "go" && words[1] == "run":
 			programs[words[2]] = words[3:]
 		case len(words) > 2 && words[0] == "temporal" && words[1] == "workflow":
 			steps = append(steps, words[1:])
+		case len(words) == 2 && words[0] == "eval":
+			evaluated = strings.Trim(words[1], "$()")
 		default:
 			t.Fatalf("this test does not know how to run the README's %q", words)
 		}
@@ -66,6 +69,10 @@ func TestREADME(t *testing.T) {
 		term := newTerminal(t)
 		launch(term, "./examples/shop")
 		launch(term, ".")
+		if output, exit := term.try(steps[0]...); exit == 0 || !strings.Contains(output, "planward env") {
+			t.Errorf("without the variables, the first step left with code %d:\n%s", exit, output)
+		}
+		term.eval(evaluated)
 		follow(term, steps)
 	})
 	t.Run("temporal server start-dev", func(t *testing.T) {

@@ -82,7 +82,7 @@ func TestSecretsStayOut(t *testing.T) {
 	s := &sweep{t: t, dir: t.TempDir(), places: map[string]string{}}
 	s.configure()
 	server := s.start("lives", "serve", "--port", "0", "--ui-port", "0")
-	address := server.Await(`Temporal: +(\S+)\n`)[1]
+	address := server.AwaitServer().Address
 
 	s.command(0, "tools", "--json")
 	question := regexp.MustCompile(`q\d+-[0-9a-f]+`).FindString(s.command(5, "run", "Call every tool.", "--id", "leaky"))
@@ -144,7 +144,7 @@ func (s *sweep) readHistories(address string, ids ...string) {
 	t := s.t
 	c, err := client.DialContext(t.Context(), client.Options{
 		HostPort: address, Logger: logging.SDK(zap.NewNop()),
-		ConnectionOptions: client.ConnectionOptions{GetSystemInfoTimeout: testbed.Patience},
+		ConnectionOptions: client.ConnectionOptions{TLS: testbed.TLS(address), GetSystemInfoTimeout: testbed.Patience},
 	})
 	must(t, err)
 	defer c.Close()

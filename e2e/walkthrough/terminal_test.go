@@ -34,9 +34,11 @@ func must(t testing.TB, err error) {
 // A terminal runs commands in a folder that stands for a clone. Whatever they
 // start listens on free ports.
 type terminal struct {
-	t                     *testing.T
-	dir                   string
-	address, web, shopURL string
+	t                              *testing.T
+	dir                            string
+	address, web, webLink, shopURL string
+	// variables are those that the terminal has taken from planward env.
+	variables []string
 }
 
 const shopConfig = "examples/shop/planward.yaml"
@@ -56,7 +58,18 @@ func served(t *testing.T) *terminal {
 	term := newTerminal(t)
 	term.goRun("./examples/shop")
 	term.goRun(".", "serve", "--config", shopConfig)
+	term.eval("planward env --config " + shopConfig)
 	return term
+}
+
+// eval has a shell evaluate what a planward command prints, and keeps the variables that it sets.
+func (term *terminal) eval(command string) {
+	term.t.Helper()
+	shell := term.start("sh", "-c", `planward() { "$0" "$@"; }; eval "$(`+command+`)" && env`, testbed.Binary(term.t))
+	if shell.Wait() != 0 {
+		term.t.Fatalf("%s: %s", command, shell.Stderr())
+	}
+	term.variables = regexp.MustCompile(`(?m)^TEMPORAL_.*`).FindAllString(shell.Stdout(), -1)
 }
 
 func (term *terminal) start(program string, args ...string) *testbed.Process {
@@ -64,6 +77,7 @@ func (term *terminal) start(program string, args ...string) *testbed.Process {
 	cmd := exec.Command(program, args...)
 	// With a home of its own, the Temporal CLI finds none of the user's settings.
 	cmd.Dir, cmd.Env = term.dir, testbed.Env("HOME="+term.dir, "XDG_CONFIG_HOME="+term.dir, "TEMPORAL_ADDRESS="+term.address, "SHOP_URL="+term.shopURL)
+	cmd.Env = append(cmd.Env, term.variables...)
 	return testbed.Start(term.t, cmd)
 }
 
@@ -75,8 +89,8 @@ func (term *terminal) goRun(pkg string, args ...string) {
 	case "./examples/shop":
 		term.shopURL = term.start(program, append(args, "--addr", "127.0.0.1:0")...).Await(`is at (http://[\d.:]+);`)[1]
 	case ".":
-		found := term.start(program, append(args, "--port", "0", "--ui-port", "0")...).Await(`Temporal: +(\S+)\nTemporal Web: +(\S+)\n`)
-		term.address, term.web = found[1], found[2]
+		server := term.start(program, append(args, "--port", "0", "--ui-port", "0")...).AwaitServer()
+		term.address, term.web, term.webLink = server.Address, server.WebURL, server.WebLink
 	default:
 		term.start(program, args...).Await(`Task queue:`)
 	}

@@ -5,7 +5,7 @@ from temporalio.envconfig import ClientConfig
 
 
 async def connect() -> Client:
-    """Connect as the TEMPORAL_* settings say, or else to planward serve."""
+    """Connect as the TEMPORAL_* settings say, which `planward env` prints."""
     config = ClientConfig.load_client_connect_config()
     config.setdefault("target_host", "127.0.0.1:7233")
     try:
@@ -13,5 +13,6 @@ async def connect() -> Client:
     except RuntimeError as error:
         raise SystemExit(
             f"cannot reach Temporal at {config['target_host']}: "
-            f"start `planward serve`, or set TEMPORAL_ADDRESS\n{error}"
+            'start `planward serve` and run `eval "$(planward env)"`, '
+            f"or set TEMPORAL_ADDRESS\n{error}"
         ) from error

@@ -42,6 +42,8 @@ type app struct {
 	sealing
 	// page is the address at which this process serves the review page, if it does.
 	page string
+	// schedulesUntil is set by serve, worker and web, under which schedules start runs.
+	schedulesUntil <-chan struct{}
 	// began is set once the command line has been accepted.
 	began bool
 	// closers run in reverse when the command ends.
@@ -54,7 +56,7 @@ func Planward(openServer OpenServer) int {
 	root := a.clientCommands()
 	addGroup(root, groupStart, a.demoCommand())
 	addGroup(root, groupSetUp, a.initCommand(), a.doctorCommand(), a.toolsCommand(), a.evalCommand())
-	addGroup(root, groupHost, a.serveCommand(), a.workerCommand(), a.backupCommand(), a.restoreCommand())
+	addGroup(root, groupHost, a.serveCommand(), a.envCommand(), a.workerCommand(), a.backupCommand(), a.restoreCommand())
 	root.Example = "  planward demo\n" + root.Example
 	return a.execute(root)
 }

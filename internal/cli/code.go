@@ -106,6 +106,13 @@ func (a *app) openCode(cfg *config.Config, input workflows.Input) (*preset.Prese
 	if input.Preset != code.Name {
 		return &preset.Preset{}, nil
 	}
+	paths, err := code.Paths(cfg, input.Options)
+	for _, path := range paths {
+		err = cmp.Or(err, path.Check(true))
+	}
+	if err != nil {
+		return nil, usageError{err}
+	}
 	p, err := code.Open(context.Background(), preset.Env{Config: cfg, DataDir: a.folder(), Log: a.log}, input.Options)
 	if err != nil {
 		return nil, usageError{err}

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/codec"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/logging"
@@ -27,16 +29,18 @@ type Server interface {
 	ClientOptions() client.Options
 	Address() string
 	WebURL() string
+	WebLink() string
 	Close() error
 }
 
 // ServerOptions say where a Server keeps its data and which ports it opens.
 type ServerOptions struct {
-	DataDir      string
-	Port, UIPort int
-	Logger       *zap.Logger
-	Warn         func(string)
-	Codec        http.Handler
+	DataDir        string
+	Port, UIPort   int
+	Logger         *zap.Logger
+	Warn           func(string)
+	Codec          http.Handler
+	SchedulesUntil <-chan struct{}
 }
 
 // OpenServer hosts or joins the server of a data folder.
@@ -46,14 +50,33 @@ type OpenServer func(context.Context, ServerOptions) (Server, error)
 // merely existing, or a demo would land on whatever cluster it names.
 var clusterSettings = []string{"TEMPORAL_ADDRESS", "TEMPORAL_NAMESPACE", "TEMPORAL_API_KEY", "TEMPORAL_PROFILE", "TEMPORAL_CONFIG_FILE"}
 
+// temporalSettings returns the TEMPORAL_* variables that count. Those that env
+// prints count only for reaching that server by its address, as worker and
+// starter do. Otherwise a command behaves as it does without them.
+func (a *app) temporalSettings() access.Variables {
+	settings := access.ParseVariables(os.Environ())
+	served := settings[access.AddressVariable]
+	host, _, _ := net.SplitHostPort(served)
+	asked := strings.Replace(a.address, "localhost:", "127.0.0.1:", 1)
+	switch {
+	case !settings.Embedded(), asked != "" && asked == served:
+		return settings
+	// An address of another machine was put there since, and must not be passed over in silence.
+	case asked == "" && (a.openServer == nil || served != "" && !codec.Loopback(host)):
+		return settings
+	}
+	return settings.WithoutCredential()
+}
+
 func (a *app) chooseCluster() error {
-	if a.openServer != nil && a.address == "" && !asksForTLS() && !slices.ContainsFunc(clusterSettings, func(name string) bool { return os.Getenv(name) != "" }) {
+	settings := a.temporalSettings()
+	if a.openServer != nil && a.address == "" && !asksForTLS(settings) && !slices.ContainsFunc(clusterSettings, func(name string) bool { return settings[name] != "" }) {
 		if a.namespace != "" && a.namespace != client.DefaultNamespace {
 			return usagef("the embedded server has only the namespace %q: give --address with --namespace", client.DefaultNamespace)
 		}
 		return nil
 	}
-	options, err := envconfig.LoadDefaultClientOptions()
+	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{EnvLookup: settings})
 	if err != nil {
 		return usagef("Temporal's client settings (TEMPORAL_* or its temporal.toml): %w", err)
 	}
@@ -109,7 +132,7 @@ func (a *app) host(ctx context.Context, port, uiPort int) error {
 	if err != nil {
 		return err
 	}
-	options := ServerOptions{DataDir: a.folder(), Port: port, UIPort: uiPort, Logger: a.log, Warn: a.console.Note}
+	options := ServerOptions{DataDir: a.folder(), Port: port, UIPort: uiPort, Logger: a.log, Warn: a.console.Note, SchedulesUntil: a.schedulesUntil}
 	if keys != nil {
 		options.Codec = codec.Endpoint(keys)
 	}

@@ -77,8 +77,9 @@ func (a *app) approveCommand() *cobra.Command {
 		Short: "Approve the version that is waiting",
 		Long: `Approve the version that is waiting, then follow the run.
 
-Without --version it shows that version first. On a terminal it then asks;
-elsewhere it approves the version that it has just printed.`,
+Without --version it shows that version first. On a terminal it then asks.
+Elsewhere it approves only at the run's first gate: a later version may have
+appeared since you last looked, so it needs --version.`,
 		Example: a.examples("approve kettle", "approve kettle --version 2 --by ops"),
 		Args:    positional,
 		RunE:    func(c *cobra.Command, args []string) error { return a.approve(c.Context(), args[0], o) },
@@ -101,6 +102,10 @@ func (a *app) approve(ctx context.Context, id string, o gateOptions) error {
 			return err
 		}
 		a.console.Print(a.console.Style().Proposal(proposal))
+		if !status.Gate.First {
+			return usagef("nothing was approved: version %d is not the run's first to wait, so it may have appeared since you last looked\nOnce you have read it: %s",
+				status.Gate.Version, a.command("approve", []string{id}, fmt.Sprint("--version ", status.Gate.Version)))
+		}
 	}
 	if err := f.sendApproval(ctx, status.Gate); err != nil {
 		return err

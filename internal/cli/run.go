@@ -98,6 +98,9 @@ func (a *app) start(ctx context.Context, s runs.Start) (runs.Execution, error) {
 	} else if s.After == nil {
 		a.warnOfReuse(ctx, s.ID)
 	}
+	if err := a.grant(ctx, s); err != nil {
+		return runs.Execution{}, err
+	}
 	e, err := a.runs.Start(ctx, s)
 	if errors.Is(err, runs.ErrInUse) {
 		return e, usagef("the run %s is still going: follow it with %s, or choose another --id", view.Quote(s.ID), a.command("resume", []string{s.ID}))

@@ -29,7 +29,7 @@ func (a *app) scheduleCommand() *cobra.Command {
 		Short: "Run a saved plan on a cron line",
 		Long: `Run a saved plan on a cron line, as a Temporal Schedule. You approve that exact plan
 once, here; a run that revises its writes waits for a person. A time is skipped
-while the last run is still going. It fires only while serve or a worker is running.`,
+while the last run is still going. It fires only while serve, worker or web is running.`,
 		Example: a.examples(`schedule report.yaml --cron "0 9 * * MON-FRI" --timezone Europe/Paris`,
 			`schedule sweep.yaml --cron @hourly --id sweep --var folder=inbox --yes`, "schedule list", "schedule delete sweep"),
 		Args: positional,
@@ -105,7 +105,7 @@ func (a *app) schedule(ctx context.Context, path string, o scheduleOptions) erro
 	default:
 		a.console.Note("Next run: " + next.In(zone).Format("Mon 2006-01-02 15:04:05 MST"))
 	}
-	a.console.Note("Scheduled. It fires only while serve, or a worker on its cluster, is running.")
+	a.console.Note("Scheduled. It fires only while serve, worker or web is running.")
 	return a.console.Result(view.Text(s.ID) + "\n")
 }
 

@@ -106,9 +106,13 @@ func TestScripts(t *testing.T) {
 			},
 			// keep NAME PATH puts a part of the JSON on stdout in $NAME.
 			"keep": func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], pick(ts, args[1])) },
-			// serve DIR ARGS starts planward serve there, and sets $ADDRESS.
+			// serve DIR ARGS starts planward serve there, and sets $ADDRESS and the variables that let a client in.
 			"serve": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv("ADDRESS", testbed.Serve(ts.Value("t").(testing.TB), ts.MkAbs(args[0]), args[1:]...).Address)
+				for _, variable := range testbed.Variables(ts.Getenv("ADDRESS")) {
+					name, value, _ := strings.Cut(variable, "=")
+					ts.Setenv(name, value)
+				}
 			},
 			// worker ARGS starts the worker program, and waits until it is ready.
 			"worker": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
+const defaultPort, defaultUIPort = 7233, 8233
+
 type serveOptions struct {
 	port, uiPort int
 	metrics      metricsOptions
@@ -26,14 +28,15 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Run the embedded server, Temporal Web and a worker",
 		Long: `Run the embedded Temporal server, Temporal Web and a worker, on loopback, until
-interrupted. Runs and schedules in the data folder keep moving meanwhile, and any
-Temporal client can start and approve them.`,
+interrupted. Runs and schedules in the data folder keep moving meanwhile, and a
+Temporal client with the variables from env can start and approve them. The link
+that is printed lets a browser into Temporal Web.`,
 		Example: a.examples("serve", "serve --port 0 --ui-port 0"),
 		Args:    positional,
 		RunE:    func(c *cobra.Command, _ []string) error { return a.serve(c.Context(), o) },
 	}
-	command.Flags().IntVar(&o.port, "port", 7233, "`port` of Temporal's API; 0 picks a free one")
-	command.Flags().IntVar(&o.uiPort, "ui-port", 8233, "`port` of Temporal Web; 0 picks a free one")
+	command.Flags().IntVar(&o.port, "port", defaultPort, "`port` of Temporal's API; 0 picks a free one")
+	command.Flags().IntVar(&o.uiPort, "ui-port", defaultUIPort, "`port` of Temporal Web; 0 picks a free one")
 	o.metrics.add(command)
 	o.web.addServeFlags(command)
 	return command
@@ -44,7 +47,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return usagef("serve is its own server, so it takes --port and not --address; for a cluster, use worker")
 	}
 	// TEMPORAL_ADDRESS may well be set in order to reach this very server.
-	a.cluster = nil
+	a.cluster, a.schedulesUntil = nil, ctx.Done()
 	a.chooseQueue()
 	metrics, err := a.startMetrics(o.metrics)
 	if err != nil {
@@ -66,7 +69,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) error {
 		return err
 	}
 	return a.work(ctx, acts, fmt.Sprintf("Temporal:      %s\nTemporal Web:  %s\n%s%s%sData:          %s\n",
-		a.server.Address(), a.server.WebURL(), page, a.codecLine(), metrics, view.Text(a.folder())))
+		a.server.Address(), a.server.WebLink(), page, a.codecLine(), metrics, view.Text(a.folder())))
 }
 
 // choosePorts replaces each zero with a port that is free.
@@ -98,6 +101,7 @@ On SIGTERM or Ctrl-C it takes no new work, finishes its calls, and exits with 0.
 		Example: a.examples("worker --address localhost:7233", "worker --config prod.yaml --task-queue refunds --metrics-address :9464"),
 		Args:    positional,
 		RunE: func(c *cobra.Command, _ []string) error {
+			a.schedulesUntil = c.Context().Done()
 			metrics, err := a.startMetrics(o)
 			if err != nil {
 				return err
@@ -128,7 +132,7 @@ func (a *app) work(ctx context.Context, acts *activities.Activities, banner stri
 		queues += ", " + workflows.TaskQueue
 		a.console.Note("This config also serves the runs on " + workflows.TaskQueue + ", those of planward.yaml among them. To serve only its own, add --task-queue " + view.Quote(a.queue))
 	}
-	a.health.Ready(func(ctx context.Context) error { return a.runs.Ping(ctx, a.queue) })
+	a.health.Ready(a.runs.Ping)
 	if err := a.console.Result(banner + "Task queue:    " + view.Text(queues) + "\n"); err != nil {
 		return err
 	}

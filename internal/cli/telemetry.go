@@ -38,7 +38,7 @@ var traceExport = telemetry.ClaimExport()
 type metricsOptions struct{ address string }
 
 func (o *metricsOptions) add(c *cobra.Command) {
-	c.Flags().StringVar(&o.address, "metrics-address", "", "`host:port` to serve /metrics, /healthz and /readyz on; port 0 picks a free one")
+	c.Flags().StringVar(&o.address, "metrics-address", "", "`host:port` to serve /metrics and the health checks on; port 0 picks a free one")
 }
 
 // startMetrics serves the metrics and the health checks until the command ends,

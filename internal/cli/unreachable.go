@@ -3,18 +3,18 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/runs"
 	"go.temporal.io/sdk/client"
 )
 
-// asksForTLS reports whether the environment has TLS settings. They can only be
-// meant for a cluster, as the embedded server has no TLS.
-func asksForTLS() bool {
-	return slices.ContainsFunc(os.Environ(), func(entry string) bool {
+// asksForTLS reports whether there are TLS settings. They can only be meant for
+// a cluster, as a command needs none for its own data folder.
+func asksForTLS(settings access.Variables) bool {
+	return slices.ContainsFunc(settings.Environ(), func(entry string) bool {
 		name, value, _ := strings.Cut(entry, "=")
 		return strings.HasPrefix(name, "TEMPORAL_TLS") && !slices.Contains([]string{"", "0", "false"}, strings.ToLower(value))
 	})
@@ -22,6 +22,10 @@ func asksForTLS() bool {
 
 // unreachable says why a cluster did not let a client in, and what to change.
 func unreachable(options client.Options, err error) error {
+	if errors.Is(err, runs.ErrDenied) && strings.Contains(err.Error(), "planward env") {
+		// An embedded server's refusal says what to do.
+		return fmt.Errorf("the server at %s %w", options.HostPort, err)
+	}
 	if errors.Is(err, runs.ErrDenied) {
 		return fmt.Errorf("the cluster at %s %w\n%s", options.HostPort, err, credentialFix(options))
 	}
@@ -49,6 +53,8 @@ func connectionFix(options client.Options, err error) string {
 	hungUp := says("server preface", "broken pipe", "connection reset", "remote error: tls")
 	secure := options.ConnectionOptions.TLS != nil
 	switch {
+	case secure && options.ConnectionOptions.TLS.ServerName == access.ServerName && says("x509: ", "tls: "):
+		return "The TEMPORAL_* variables are from planward env, and are not this server's: run it again with this server's --data-dir or, for a cluster, use a shell without them"
 	case says("x509: certificate has expired"):
 		return "The server's certificate is out of date: renew it, or correct this machine's clock"
 	case says("x509: certificate is valid for", "x509: certificate is not valid for", "x509: cannot validate certificate for"):

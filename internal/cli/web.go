@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"maps"
 	"net"
@@ -13,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/telemetry"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/web"
 	"github.com/spf13/cobra"
@@ -47,7 +48,7 @@ func (a *app) webCommand() *cobra.Command {
 interrupted. On a data folder it runs a worker too, so that what is approved goes on.
 
 It asks for a token: one of the config's web.tokens, or ` + webTokenVariable + `. With
-neither, it makes one and prints it.`,
+neither, it makes one, keeps it in the data folder, and prints it.`,
 		Example: a.examples("web", "web --address localhost:7233 --host 0.0.0.0 --port 8234"),
 		Args:    positional,
 		RunE:    func(c *cobra.Command, _ []string) error { return a.web(c.Context(), o) },
@@ -67,6 +68,7 @@ func (a *app) web(ctx context.Context, o webOptions) error {
 	if o.host == "" {
 		return usagef("--host is empty: leave it out for this machine alone, or give 0.0.0.0 for all of its addresses")
 	}
+	a.schedulesUntil = ctx.Done()
 	banner, err := a.startWeb(ctx, o)
 	if err != nil {
 		return err
@@ -98,6 +100,10 @@ func (a *app) startWeb(ctx context.Context, o webOptions) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	sessions, err := access.OpenSessions(a.folder())
+	if err != nil {
+		return "", err
+	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(o.host, strconv.Itoa(*o.port)))
 	if err != nil {
 		return "", fmt.Errorf("the review page: %w: choose another with --web-port, or 0 for any free one", err)
@@ -116,7 +122,9 @@ func (a *app) startWeb(ctx context.Context, o webOptions) (string, error) {
 			a.console.Note("The review page answers only at loopback names until web.url in the config says where people reach it.")
 		}
 	}
-	handler, err := web.New(web.Options{Web: settings, Runs: a.runs, Load: a.load, Host: host, Log: a.log})
+	var health telemetry.Health
+	health.Ready(a.runs.Ping)
+	handler, err := web.New(web.Options{Web: settings, Runs: a.runs, Load: a.load, Sessions: sessions, Healthy: health.Reach, Host: host, Log: a.log})
 	if err != nil {
 		return "", err
 	}
@@ -133,14 +141,16 @@ func (a *app) startWeb(ctx context.Context, o webOptions) (string, error) {
 	return banner, nil
 }
 
-// webSettings returns the config's, with a token. If it made that token, it also returns the query that signs in with it.
+// webSettings returns the config's, with a token. If that token is the data folder's, it also returns the query that signs in with it.
 func (a *app) webSettings() (settings config.Web, generated string, err error) {
 	if settings, err = config.LoadWeb(a.configFile); err != nil {
 		return settings, "", err
 	}
 	token := os.Getenv(webTokenVariable)
 	if token == "" && len(settings.Tokens) == 0 {
-		token = rand.Text()
+		if token, err = access.PageToken(a.folder()); err != nil {
+			return settings, "", err
+		}
 		generated = "?token=" + token
 	}
 	for named := range maps.Values(settings.Tokens) {

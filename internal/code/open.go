@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/child"
 	"github.com/planward/planward/internal/code/gomodule"
 	"github.com/planward/planward/internal/code/tree"
@@ -91,7 +92,7 @@ func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.P
 }
 
 func openRepository(env preset.Env, options json.RawMessage) (*repository, error) {
-	dir, err := readDir(options, env.Config.Code.Roots)
+	dir, err := readDir(options)
 	if err != nil {
 		return nil, err
 	}
@@ -112,8 +113,8 @@ func openRepository(env preset.Env, options json.RawMessage) (*repository, error
 	}
 	// A plan that could write the config could choose the commands that verify it.
 	r.hidden = slices.Concat(r.hidden, tree.Patterns{".planward", ".planward-*.tmp", "/planward.yaml", "/planward.yml"})
-	for _, own := range []string{env.Config.Path, env.Config.Blobs, dataDir} {
-		if below, inside := relative(dir, own); inside && own != "" && below != "." {
+	for _, own := range []string{env.Config.Path, env.Config.Blobs, dataDir, filepath.Join(dataDir, access.Dir)} {
+		if below, inside := preset.Relative(dir, own); inside && own != "" && below != "." {
 			r.hidden = append(r.hidden, tree.Exactly(below))
 		}
 	}
@@ -130,17 +131,27 @@ func openRepository(env preset.Env, options json.RawMessage) (*repository, error
 	return r, nil
 }
 
-func readDir(options json.RawMessage, roots []string) (string, error) {
-	var o Options
+// Paths returns the repository that the options name.
+func Paths(c *config.Config, options json.RawMessage) ([]preset.Path, error) {
+	o, err := parseOptions(options)
+	return []preset.Path{{Option: "dir", Name: o.Dir, Roots: c.Code.Roots, RootsKey: "code.roots"}}, err
+}
+
+func parseOptions(options json.RawMessage) (o Options, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(options))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&o); err != nil || !filepath.IsAbs(o.Dir) {
-		return "", errors.New(`the options must be {"dir": "the repository's absolute path"}`)
+		return o, errors.New(`the options must be {"dir": "the repository's absolute path"}`)
+	}
+	return o, nil
+}
+
+func readDir(options json.RawMessage) (string, error) {
+	o, err := parseOptions(options)
+	if err != nil {
+		return "", err
 	}
 	dir, err := filepath.EvalSymlinks(o.Dir)
-	if len(roots) > 0 && !slices.ContainsFunc(roots, func(root string) bool { _, inside := relative(root, o.Dir); return inside }) {
-		return "", fmt.Errorf("%s is not within code.roots (%s)", o.Dir, strings.Join(roots, ", "))
-	}
 	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
 		return "", fmt.Errorf("%s is not a folder", o.Dir)
 	}
@@ -148,24 +159,6 @@ func readDir(options json.RawMessage, roots []string) (string, error) {
 		return "", fmt.Errorf("%s is inside .git: name the repository itself", o.Dir)
 	}
 	return dir, nil
-}
-
-// relative returns a path as seen from a folder, with the links of both resolved.
-func relative(folder, path string) (string, bool) {
-	below, err := filepath.Rel(resolved(folder), resolved(path))
-	return filepath.ToSlash(below), err == nil && filepath.IsLocal(below)
-}
-
-// resolved follows the links in as much of a path as exists.
-func resolved(path string) string {
-	path, _ = filepath.Abs(path)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolved(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // goEnvironment returns the go command's settings, but for any with a password in it.

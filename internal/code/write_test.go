@@ -182,13 +182,11 @@ func TestVerify(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	root, outside := t.TempDir(), shop(t, "").dir
-	must(t, os.Symlink(outside, filepath.Join(root, "link")))
+	root := t.TempDir()
 	for dir, want := range map[string]string{
-		"relative": "absolute path", outside: "not within code.roots", root + "/link": "not within code.roots",
-		root + "/none": "is not a folder", root: "has no go.mod",
+		"relative": "absolute path", root + "/none": "is not a folder", root: "has no go.mod",
 	} {
-		cfg, err := config.Parse([]byte("code: {roots: [.]}"), root)
+		cfg, err := config.Parse([]byte("{}"), root)
 		must(t, err)
 		options, _ := json.Marshal(Options{Dir: dir})
 		if _, err := Open(t.Context(), preset.Env{Config: cfg}, options); err == nil || !strings.Contains(err.Error(), want) {

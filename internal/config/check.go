@@ -39,6 +39,7 @@ func (l *loader) check() {
 		}
 	}
 	l.checkCode()
+	l.checkRoots()
 	l.checkSources()
 	l.checkNotify()
 	l.checkWeb()

@@ -24,7 +24,7 @@ type Code struct {
 	Hidden    []string `json:"hidden"`
 	// AllowExportedDeletes lets a plan delete an exported symbol that another package refers to.
 	AllowExportedDeletes bool `json:"allow_exported_deletes"`
-	// Roots, if there are any, are the absolute folders in which a run's dir must lie.
+	// Roots are the absolute folders in which a run's dir must lie.
 	Roots []string `json:"roots"`
 }
 
@@ -51,12 +51,6 @@ func (l *loader) checkCode() {
 				l.fault([]string{"code", key, index(i)}, `give a name, a path in the repository or a pattern, such as vendor, db/migrations or "*.pb.go"`)
 			}
 		}
-	}
-	for i, root := range c.Roots {
-		if root == "" {
-			l.fault([]string{"code", "roots", index(i)}, "is empty: give a folder")
-		}
-		c.Roots[i] = l.resolve(root)
 	}
 	l.keepNamed(c.Env)
 }

@@ -42,7 +42,8 @@ type Config struct {
 	Search     *Search     `json:"search"`
 	Fetch      *Fetch      `json:"fetch"`
 
-	Code Code `json:"code"`
+	Code     Code     `json:"code"`
+	Research Research `json:"research"`
 
 	// Lessons is nil if unstated: they are then recorded, and not shown to the planner.
 	Lessons *bool `json:"lessons"`

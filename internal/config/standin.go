@@ -9,7 +9,7 @@ func (c *Config) ForEvaluation() *Config {
 		Models: c.Models, Routing: c.Routing, Instructions: c.Instructions, Rules: c.Rules, Review: c.Review, Limits: c.Limits,
 		Approval: Approval{When: c.Approval.When, AllowAuto: true}, Encryption: c.Encryption,
 		// Presets describe these to the planner.
-		Sources: c.Sources, Embeddings: c.Embeddings, Search: c.Search, Fetch: c.Fetch, Code: c.Code,
+		Sources: c.Sources, Embeddings: c.Embeddings, Search: c.Search, Fetch: c.Fetch, Code: c.Code, Research: c.Research,
 		root: c.root, secrets: c.secrets, noModel: c.noModel,
 	}
 }

@@ -18,7 +18,7 @@ func TestWebShowsARunInABrowser(t *testing.T) {
 	ctx, cancel = chromedp.NewContext(ctx)
 	defer cancel()
 	check(t, chromedp.Do(ctx,
-		chromedp.Navigate(s.WebURL()+"/namespaces/default/workflows"),
+		chromedp.Navigate(s.WebLink()),
 		chromedp.WaitVisible(chromedp.Search(`//a[contains(., "shown")]`)),
 	))
 }

@@ -8,8 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	sqliteschema "go.temporal.io/server/schema/sqlite"
+
+	"github.com/planward/planward/internal/access"
+	"github.com/planward/planward/internal/notice"
 )
 
 // What a data folder holds, beside the blobs.
@@ -17,7 +21,7 @@ const (
 	databaseFile = "temporal.db"
 	versionFile  = "version.json"
 	backupDir    = "backups"
-	runDir       = "run"
+	runDir       = notice.Dir
 	lockFile     = runDir + "/host.lock"
 )
 
@@ -27,6 +31,8 @@ type folder string
 func (f folder) path(names ...string) string {
 	return filepath.Join(append([]string{string(f)}, names...)...)
 }
+
+func (f folder) notices() notice.Board { return notice.Board(f) }
 
 // versions describe a folder's layout and its two SQLite schemas. The database
 // holds the schemas' versions too, and is the one that migration believes; the
@@ -69,7 +75,49 @@ func openFolder(dir string) (folder, error) {
 	if f.full() {
 		return "", f.explain(errDiskFull)
 	}
+	if err := f.makePrivate(); err != nil {
+		return "", f.explain(err)
+	}
 	return f, nil
+}
+
+// serverFiles are the patterns of what every data folder comes to hold, and
+// workFiles those of what some do.
+var (
+	serverFiles = []string{databaseFile + "*", versionFile, backupDir, runDir, "blobs", access.Dir}
+	workFiles   = []string{".gitignore", "restored.json", "index", "pdf-engine", "code", "eval"}
+)
+
+func matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		match, _ := filepath.Match(pattern, name)
+		return match
+	})
+}
+
+// shared reports whether the folder holds other files too, as with --data-dir pointed at a project.
+func (f folder) shared() bool {
+	entries, _ := os.ReadDir(string(f))
+	return filepath.Base(string(f)) != ".planward" && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return !matches(serverFiles, e.Name()) && !matches(workFiles, e.Name())
+	})
+}
+
+// makePrivate closes a folder that was made beforehand, or unpacked, to other
+// accounts. A folder that has other uses stays open, with the server's files closed.
+func (f folder) makePrivate() error {
+	// The sticky bit marks a folder that is everybody's, such as /tmp.
+	if info, err := os.Stat(string(f)); err == nil && info.Mode()&fs.ModeSticky == 0 && !f.shared() {
+		// A mounted volume may have another owner. What it holds is closed below.
+		_ = access.MakePrivate(string(f))
+	}
+	entries, err := os.ReadDir(string(f))
+	for _, e := range entries {
+		if err == nil && e.Type()&fs.ModeSymlink == 0 && matches(serverFiles, e.Name()) {
+			err = access.MakePrivate(f.path(e.Name()))
+		}
+	}
+	return err
 }
 
 // checkVersion lets a missing or damaged file pass, since the host writes it
@@ -100,25 +148,13 @@ func (f folder) label() error {
 	return f.replace(versionFile, data)
 }
 
-// ignoreRules hides the whole folder from git, unless it holds other files
-// too, as with --data-dir pointed at a project.
+// ignoreRules hides the whole folder from git, unless it is shared.
 func (f folder) ignoreRules() string {
-	ours := []string{".gitignore", databaseFile + "*", versionFile, backupDir, runDir, "blobs"}
-	entries, _ := os.ReadDir(string(f))
-	shared := false
-	for _, e := range entries {
-		known := false
-		for _, pattern := range ours {
-			match, _ := filepath.Match(pattern, e.Name())
-			known = known || match
-		}
-		shared = shared || !known
-	}
-	if !shared {
+	if !f.shared() {
 		return "*\n"
 	}
 	var rules bytes.Buffer
-	for _, pattern := range ours[1:] {
+	for _, pattern := range serverFiles {
 		rules.WriteString("/" + pattern + "\n")
 	}
 	return rules.String()

@@ -9,10 +9,14 @@ import (
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/common/rpc/encryption"
 	sqliteschema "go.temporal.io/server/schema/sqlite"
 	"go.temporal.io/server/temporal"
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/planward/planward/internal/access"
+	"github.com/planward/planward/internal/notice"
 )
 
 // A host is a Temporal server that runs in this process.
@@ -24,8 +28,8 @@ type host struct {
 }
 
 // startHost needs the host's lock. It calls resign if the server later fails.
-func startHost(f folder, logger *zap.Logger, warn func(string), resign func(*host)) (*host, error) {
-	f.sweep()
+func startHost(f folder, credential *access.Credential, logger *zap.Logger, warn func(string), resign func(*host)) (*host, error) {
+	f.notices().Sweep()
 	if f.full() {
 		return nil, errDiskFull
 	}
@@ -38,7 +42,7 @@ func startHost(f folder, logger *zap.Logger, warn func(string), resign func(*hos
 	}
 	for attempt := 1; ; attempt++ {
 		h := &host{log: newServerLog(logger, func() { warn(f.fullWarning()) }), drain: newDrain()}
-		err := h.start(f, database)
+		err := h.start(f, credential, database)
 		if err == nil {
 			go func() {
 				if err := h.log.awaitFatal(); err != nil {
@@ -67,7 +71,7 @@ func createNamespace(database *config.SQL) error {
 	return sqliteschema.CreateNamespaces(database, ns)
 }
 
-func (h *host) start(f folder, database *config.SQL) error {
+func (h *host) start(f folder, credential *access.Credential, database *config.SQL) error {
 	ports, err := freePorts()
 	if err != nil {
 		return err
@@ -80,9 +84,14 @@ func (h *host) start(f folder, database *config.SQL) error {
 			temporal.WithStaticHosts(ports.hosts()),
 			temporal.WithLogger(h.log),
 			temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+			// Every service's port asks for the certificate, and whoever has it may do anything.
+			temporal.WithTLSConfigFactory(&encryption.FixedTLSConfigProvider{
+				FrontendServerConfig: credential.ServerTLS(), FrontendClientConfig: credential.ClientTLS(),
+				InternodeServerConfig: credential.ServerTLS(), InternodeClientConfig: credential.ClientTLS(),
+			}),
 			temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 			temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
-			temporal.WithChainedFrontendGrpcInterceptors(h.drain.intercept),
+			temporal.WithChainedFrontendGrpcInterceptors(h.drain.intercept, f.guardSchedules),
 		)
 		if err != nil {
 			return err
@@ -93,7 +102,7 @@ func (h *host) start(f folder, database *config.SQL) error {
 	if err != nil {
 		return err
 	}
-	h.removeNotice, err = f.post(hostNotice, ports[primitives.FrontendService])
+	_, h.removeNotice, err = f.notices().Post(notice.Host, ports[primitives.FrontendService])
 	return err
 }
 

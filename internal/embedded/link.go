@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
+
+	"github.com/planward/planward/internal/access"
+	"github.com/planward/planward/internal/notice"
 )
 
 // retryEvery is how often a process looks for a host while there is none.
@@ -18,9 +22,10 @@ const retryEvery = 25 * time.Millisecond
 
 // A link finds the folder's host, and becomes the host when there is none.
 type link struct {
-	folder folder
-	logger *zap.Logger
-	warn   func(string)
+	folder     folder
+	credential *access.Credential
+	logger     *zap.Logger
+	warn       func(string)
 
 	closed  atomic.Bool
 	address atomic.Pointer[string]
@@ -31,8 +36,8 @@ type link struct {
 	host *host
 }
 
-func newLink(f folder, logger *zap.Logger, warn func(string)) *link {
-	return &link{folder: f, logger: logger, warn: warn, lock: flock.New(f.path(lockFile))}
+func newLink(f folder, credential *access.Credential, logger *zap.Logger, warn func(string)) *link {
+	return &link{folder: f, credential: credential, logger: logger, warn: warn, lock: flock.New(f.path(lockFile))}
 }
 
 // dial is connect for callers that retry without showing the error to anyone.
@@ -65,22 +70,36 @@ func (l *link) connect(ctx context.Context) (net.Conn, error) {
 }
 
 func (l *link) reachHost(ctx context.Context) net.Conn {
-	n, ok := l.folder.find(hostNotice)
+	n, ok := l.folder.notices().Find(notice.Host)
 	if !ok {
 		return nil
 	}
-	address := n.address()
+	address := n.Address()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil
 	}
 	// A host that is still there after the dial held the port all through it.
-	if !n.live() {
+	if !n.Live() {
 		_ = conn.Close()
 		return nil
 	}
 	l.address.Store(&address)
 	return conn
+}
+
+// checkHost fails if the host can never let this process in. It closes conn.
+func (l *link) checkHost(ctx context.Context, conn net.Conn) error {
+	defer conn.Close()
+	err := tls.Client(conn, l.credential.ClientTLS()).HandshakeContext(ctx)
+	n, _ := l.folder.notices().Find(notice.Host)
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return fmt.Errorf("process %d hosts its server with an older planward, which lets every account in: stop that command, and start it again with this planward", n.PID)
+	}
+	if _, other := errors.AsType[*tls.CertificateVerificationError](err); other {
+		return fmt.Errorf("process %d hosts its server with a credential that is no longer in the folder: stop that command, and start it again", n.PID)
+	}
+	return nil
 }
 
 // takeOver starts the server in this process, unless some process has it.
@@ -95,7 +114,7 @@ func (l *link) takeOver() (started bool, err error) {
 	if locked, err := l.lock.TryLock(); err != nil || !locked {
 		return false, err
 	}
-	if l.host, err = startHost(l.folder, l.logger, l.warn, l.resign); err != nil {
+	if l.host, err = startHost(l.folder, l.credential, l.logger, l.warn, l.resign); err != nil {
 		_ = l.lock.Unlock()
 		return false, err
 	}
@@ -145,8 +164,8 @@ func (l *link) describeHost() string {
 	if l.lock.Locked() {
 		return fmt.Sprintf("the server of %s, which is starting in this process; the machine may be busy", l.folder)
 	}
-	if n, ok := l.folder.find(hostNotice); ok {
-		return fmt.Sprintf("process %d, which hosts the server of %s; if it is suspended, resume it or end it", n.pid, l.folder)
+	if n, ok := l.folder.notices().Find(notice.Host); ok {
+		return fmt.Sprintf("process %d, which hosts the server of %s; if it is suspended, resume it or end it", n.PID, l.folder)
 	}
 	return fmt.Sprintf("the process that is starting the server of %s; if it is suspended, resume it or end it", l.folder)
 }

@@ -11,6 +11,9 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/planward/planward/internal/access"
+	"github.com/planward/planward/internal/notice"
 )
 
 // ports are the listeners that a user asked for. They belong to the process
@@ -20,6 +23,8 @@ type ports struct {
 	// fixed is false when api is absent, or is open only for Temporal Web.
 	fixed bool
 	codec http.Handler
+	// link leads into Temporal Web.
+	link string
 	// undo holds what close must do, in order of setting up.
 	undo []func()
 }
@@ -58,31 +63,49 @@ func (p *ports) open(port int, flag string) (net.Listener, error) {
 	return l, nil
 }
 
+var silent = log.New(io.Discard, "", 0)
+
 type dialFunc func(context.Context) (net.Conn, error)
 
-func (p *ports) serve(f folder, dial dialFunc) error {
+func (p *ports) serve(f folder, credential *access.Credential, dial dialFunc) error {
 	if p.api == nil {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	p.undo = append(p.undo, cancel)
 	go forward(ctx, p.api, dial)
+	if p.fixed {
+		if _, err := p.post(f, notice.API, p.api); err != nil {
+			return err
+		}
+	}
 	if p.ui == nil {
 		return nil
 	}
-	handler, err := webHandler(p.api.Addr().String(), p.codec)
-	if err != nil {
-		return fmt.Errorf("start Temporal Web: %w", err)
+	n, err := p.post(f, notice.Web, p.ui)
+	if err == nil && p.codec != nil {
+		_, err = p.post(f, notice.Codec, p.ui)
 	}
-	web := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
-	go func() { _ = web.Serve(p.ui) }()
-	p.undo = append(p.undo, func() { _ = web.Close() })
-	remove, err := f.post(webNotice, portOf(p.ui))
 	if err != nil {
 		return err
 	}
-	p.undo = append(p.undo, remove)
+	p.link = credential.WebLink(n)
+	handler, err := webHandler(p.api.Addr().String(), credential, credential.WebToken(n), p.codec)
+	if err != nil {
+		return fmt.Errorf("start Temporal Web: %w", err)
+	}
+	web := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ErrorLog: silent}
+	go func() { _ = web.Serve(p.ui) }()
+	p.undo = append(p.undo, func() { _ = web.Close() })
 	return nil
+}
+
+func (p *ports) post(f folder, kind string, l net.Listener) (notice.Notice, error) {
+	n, remove, err := f.notices().Post(kind, portOf(l))
+	if err == nil {
+		p.undo = append(p.undo, remove)
+	}
+	return n, err
 }
 
 func (p *ports) close() {
@@ -91,7 +114,7 @@ func (p *ports) close() {
 	}
 }
 
-// forward joins each connection on l to the host of the moment.
+// forward joins each connection on l to the host of the moment, which checks its certificate.
 func forward(ctx context.Context, l net.Listener, dial dialFunc) {
 	for ctx.Err() == nil {
 		conn, err := l.Accept()
@@ -103,10 +126,14 @@ func forward(ctx context.Context, l net.Listener, dial dialFunc) {
 	}
 }
 
-func join(ctx context.Context, conn net.Conn, dial dialFunc) {
-	defer conn.Close()
+func join(ctx context.Context, raw net.Conn, dial dialFunc) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
+	context.AfterFunc(ctx, func() { _ = raw.Close() })
+	conn, secure := expectTLS(raw)
+	if !secure {
+		return
+	}
 	host, err := dial(ctx)
 	if err != nil {
 		return

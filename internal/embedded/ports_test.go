@@ -56,7 +56,9 @@ func TestThePortServesTheStockCLIWhoeverHosts(t *testing.T) {
 	s.complete(t, "seen")
 	describe := func() {
 		t.Helper()
-		out, err := exec.CommandContext(testContext(t), cli, "workflow", "describe", "-w", "seen", "--address", s.Address()).CombinedOutput()
+		cmd := exec.CommandContext(testContext(t), cli, "workflow", "describe", "-w", "seen")
+		cmd.Env = append(s.link.credential.Variables(s.Address(), "").Environ(), "HOME="+t.TempDir())
+		out, err := cmd.CombinedOutput()
 		if err != nil || !strings.Contains(string(out), "COMPLETED") {
 			t.Fatalf("temporal workflow describe: %v\n%s", err, out)
 		}
@@ -98,6 +100,7 @@ func TestWeb(t *testing.T) {
 		request, err := http.NewRequestWithContext(testContext(t), c.method, base+c.path, strings.NewReader("{}"))
 		check(t, err)
 		request.Host = c.host
+		request.AddCookie(cookieFor(request, s))
 		for name, value := range c.header {
 			request.Header.Set(name, value)
 		}
@@ -126,11 +129,12 @@ func TestWeb(t *testing.T) {
 	}
 }
 
-func TestAHostListensOnlyForGRPCOnLoopback(t *testing.T) {
+// listening returns the addresses at which a process listens, as Linux writes them: 0100007F:1C41.
+func listening(t *testing.T, pid int) (addresses []string) {
 	if _, err := os.Stat("/proc/self/net/tcp"); err != nil {
 		t.Skip("reads Linux's tables of sockets")
 	}
-	proc := fmt.Sprint("/proc/", spawn(t, "host", t.TempDir()).await(t, "open").cmd.Process.Pid)
+	proc := fmt.Sprint("/proc/", pid)
 	files, err := filepath.Glob(proc + "/fd/*")
 	check(t, err)
 	own := map[string]bool{}
@@ -138,18 +142,15 @@ func TestAHostListensOnlyForGRPCOnLoopback(t *testing.T) {
 		name, _ := os.Readlink(file)
 		own[name] = true
 	}
-	var listening []string
 	for _, table := range []string{"tcp", "tcp6"} {
 		text, _ := os.ReadFile(proc + "/net/" + table)
 		for line := range strings.Lines(string(text)) {
 			if f := strings.Fields(line); f[3] == "0A" && own["socket:["+f[9]+"]"] {
-				listening = append(listening, strings.Split(f[1], ":")[0])
+				addresses = append(addresses, f[1])
 			}
 		}
 	}
-	if got, want := strings.Join(listening, " "), strings.TrimSpace(strings.Repeat("0100007F ", len(services))); got != want {
-		t.Errorf("listening on %q, want %q", got, want)
-	}
+	return addresses
 }
 
 type lockedText struct {

@@ -1,7 +1,8 @@
 // Package embedded runs a Temporal server and Temporal Web inside the process,
 // on a SQLite file in a data folder. Of the processes that share a folder, one
 // hosts the server and the rest connect to it; when it leaves, one of them
-// takes over. No other package links the server.
+// takes over. Every port asks for the folder's credential. No other package
+// links the server.
 package embedded
 
 import (
@@ -18,9 +19,11 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/credentials"
 
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/logging"
+	"github.com/planward/planward/internal/notice"
 )
 
 const (
@@ -47,6 +50,9 @@ type Options struct {
 	Warn func(string)
 	// Codec, if set, is served at /codec of Temporal Web, which then decodes payloads with it.
 	Codec http.Handler
+	// SchedulesUntil is set by a process that stays to work on any run, and is closed
+	// when it stops taking work. Schedules start runs only while there is such a process.
+	SchedulesUntil <-chan struct{}
 }
 
 // A Server is one process's way to the Temporal server of a data folder.
@@ -57,6 +63,7 @@ type Server struct {
 	link   *link
 	ports  *ports
 
+	// stopWatch ends the goroutines that watching counts.
 	stopWatch context.CancelFunc
 	watching  sync.WaitGroup
 	closing   sync.Once
@@ -78,16 +85,34 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		p.close()
 		return nil, err
 	}
-	s := &Server{folder: f, logger: o.Logger, warn: serialize(o.Warn), ports: p, stopWatch: func() {}}
-	s.link = newLink(f, o.Logger, s.warn)
-	if err := s.start(ctx); err != nil {
+	credential, err := access.Load(string(f))
+	if err != nil {
+		p.close()
+		return nil, f.explain(err)
+	}
+	s := &Server{folder: f, logger: o.Logger, warn: serialize(o.Warn), ports: p}
+	s.link = newLink(f, credential, o.Logger, s.warn)
+	if err := s.start(ctx, o.SchedulesUntil); err != nil {
 		_ = s.Close()
 		return nil, f.explain(err)
 	}
 	return s, nil
 }
 
-func (s *Server) start(ctx context.Context) error {
+func (s *Server) start(ctx context.Context, schedulesUntil <-chan struct{}) error {
+	watchCtx, stop := context.WithCancel(context.Background())
+	s.stopWatch = stop
+	// This comes first, as a schedule that is due fires as soon as the server starts.
+	if schedulesUntil != nil {
+		n, remove, err := s.folder.notices().Post(notice.Worker, 0)
+		if err != nil {
+			return err
+		}
+		s.watching.Go(func() {
+			defer remove()
+			renew(watchCtx, n, schedulesUntil)
+		})
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	slow := time.AfterFunc(slowStart, func() { s.warn("Still waiting for " + s.link.describeHost()) })
@@ -98,11 +123,9 @@ func (s *Server) start(ctx context.Context) error {
 		}
 		return err
 	}
-	if err := s.ports.serve(s.folder, s.link.dial); err != nil {
+	if err := s.ports.serve(s.folder, s.link.credential, s.link.dial); err != nil {
 		return err
 	}
-	watchCtx, stop := context.WithCancel(context.Background())
-	s.stopWatch = stop
 	s.watching.Go(func() { s.watchDisk(watchCtx) })
 	return nil
 }
@@ -115,8 +138,10 @@ func (s *Server) ping(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		_ = probe.Close()
-		conn, err := grpc.NewClient(target, append(s.dialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+		if err := s.link.checkHost(ctx, probe); err != nil {
+			return err
+		}
+		conn, err := grpc.NewClient(target, append(s.dialOptions(), grpc.WithTransportCredentials(credentials.NewTLS(s.link.credential.ClientTLS())))...)
 		if err != nil {
 			return err
 		}
@@ -138,6 +163,7 @@ func (s *Server) ClientOptions() client.Options {
 		Namespace: namespace,
 		Logger:    logging.SDK(s.logger),
 		ConnectionOptions: client.ConnectionOptions{
+			TLS:                  s.link.credential.ClientTLS(),
 			DialOptions:          s.dialOptions(),
 			GrpcCompression:      &client.GrpcCompressionNone{},
 			GetSystemInfoTimeout: connectTimeout,
@@ -161,8 +187,8 @@ func (s *Server) Address() string {
 	if s.ports.fixed {
 		return s.ports.api.Addr().String()
 	}
-	if n, ok := s.folder.find(hostNotice); ok {
-		return n.address()
+	if n, ok := s.folder.notices().Find(notice.Host); ok {
+		return n.Address()
 	}
 	return s.link.lastAddress()
 }
@@ -173,11 +199,14 @@ func (s *Server) WebURL() string {
 	if s.ports.ui != nil {
 		return "http://" + s.ports.ui.Addr().String()
 	}
-	if n, ok := s.folder.find(webNotice); ok {
-		return "http://" + n.address()
+	if n, ok := s.folder.notices().Find(notice.Web); ok {
+		return "http://" + n.Address()
 	}
 	return ""
 }
+
+// WebLink returns the link that lets a browser into this process's Temporal Web.
+func (s *Server) WebLink() string { return s.ports.link }
 
 // Close closes the ports and, if this process is the host, stops the server so
 // that another can take over. Stop workers and close clients first.

@@ -13,7 +13,8 @@ import (
 
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
+
+	"github.com/planward/planward/internal/notice"
 )
 
 func TestRunsOutliveTheServer(t *testing.T) {
@@ -63,20 +64,6 @@ func TestFinishedRunsAreKeptAndListed(t *testing.T) {
 	}
 }
 
-func TestSchedulesFire(t *testing.T) {
-	s := open(t, Options{DataDir: t.TempDir()})
-	fired := make(chan struct{})
-	fire := sync.OnceFunc(func() { close(fired) })
-	s.work(t, "tick", func(context.Context) (int32, error) { fire(); return 0, nil })
-	_, err := s.client.ScheduleClient().Create(testContext(t), client.ScheduleOptions{
-		ID:     "tick",
-		Spec:   client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: time.Second}}},
-		Action: &client.ScheduleWorkflowAction{Workflow: oneStep, Args: []any{time.Minute}, TaskQueue: "tick"},
-	})
-	check(t, err)
-	receive(t, fired)
-}
-
 func receive(t *testing.T, c <-chan struct{}) {
 	t.Helper()
 	select {
@@ -92,8 +79,8 @@ func TestHandOverDoesNotDisturbAnActivity(t *testing.T) {
 			dir := t.TempDir()
 			host := spawn(t, "host", dir).await(t, "open")
 			s := open(t, Options{DataDir: dir})
-			if n, _ := s.folder.find(hostNotice); n.pid != host.cmd.Process.Pid {
-				t.Fatalf("process %d hosts, want %d", n.pid, host.cmd.Process.Pid)
+			if n, _ := s.folder.notices().Find(notice.Host); n.PID != host.cmd.Process.Pid {
+				t.Fatalf("process %d hosts, want %d", n.PID, host.cmd.Process.Pid)
 			}
 			started, release := make(chan struct{}), make(chan struct{})
 			start := sync.OnceFunc(func() { close(started) })
@@ -119,7 +106,7 @@ func TestHandOverDoesNotDisturbAnActivity(t *testing.T) {
 			if got := s.result(t, "long"); got != 1 {
 				t.Errorf("the activity finished on attempt %d, want 1", got)
 			}
-			if n, _ := s.folder.find(hostNotice); n.pid != os.Getpid() || n.address() != s.Address() {
+			if n, _ := s.folder.notices().Find(notice.Host); n.PID != os.Getpid() || n.Address() != s.Address() {
 				t.Errorf("the host is %+v and the address %s", n, s.Address())
 			}
 		})
@@ -164,7 +151,7 @@ func TestAStaleAddressIsNeverUsed(t *testing.T) {
 	check(t, err)
 
 	dir := t.TempDir()
-	stale := filepath.Join(dir, runDir, fmt.Sprintf("%s.%s.%d.STALE", hostNotice, port, os.Getpid()))
+	stale := filepath.Join(dir, runDir, fmt.Sprintf("%s.%s.%d.STALE", notice.Host, port, os.Getpid()))
 	check(t, os.MkdirAll(filepath.Dir(stale), 0o700))
 	check(t, os.WriteFile(stale, nil, 0o600))
 	s := open(t, Options{DataDir: dir})
@@ -183,18 +170,18 @@ func TestAClosedServerDoesNotHostAgain(t *testing.T) {
 	if _, err := s.link.dial(testContext(t)); !errors.Is(err, errClosed) {
 		t.Errorf("dial after Close: %v", err)
 	}
-	if n, ok := s.folder.find(hostNotice); ok {
+	if n, ok := s.folder.notices().Find(notice.Host); ok {
 		t.Errorf("still hosted: %+v", n)
 	}
 }
 
 func TestAFatalErrorRestartsTheServerAndSparesTheProcess(t *testing.T) {
 	s := open(t, Options{DataDir: t.TempDir()})
-	before, _ := s.folder.find(hostNotice)
+	before, _ := s.folder.notices().Find(notice.Host)
 	s.link.mu.Lock()
 	go s.link.host.log.Fatal("listener broke")
 	s.link.mu.Unlock()
-	eventually(t, "the server to stop", func() bool { return !before.live() })
+	eventually(t, "the server to stop", func() bool { return !before.Live() })
 	s.complete(t, "after")
 	if !s.warned("listener broke") {
 		t.Errorf("warnings: %q", s.warnings)

@@ -1,10 +1,10 @@
 package embedded
 
 import (
+	"encoding/base64"
 	"io"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -15,25 +15,32 @@ import (
 	"github.com/temporalio/ui-server/v2/server/headers"
 	"github.com/temporalio/ui-server/v2/server/route"
 	"github.com/temporalio/ui-server/v2/ui"
+
+	"github.com/planward/planward/internal/access"
 )
 
 const codecPath = "/codec"
 
 // webHandler serves Temporal Web. It is put together from Web's routes because
 // Web's own server binds its own port, and answers to any host name.
-func webHandler(apiAddress string, codec http.Handler) (http.Handler, error) {
+func webHandler(apiAddress string, credential *access.Credential, token string, codec http.Handler) (http.Handler, error) {
 	var decoding uiconfig.Codec
 	if codec != nil {
 		// A path alone keeps to the page's own origin, whatever name or tunnel it came by.
 		decoding.Endpoint = codecPath
 	}
+	encode := base64.StdEncoding.EncodeToString
 	settings, err := uiconfig.NewConfigProviderWithRefresh(&uiconfig.Config{
 		TemporalGRPCAddress: apiAddress,
-		EnableUI:            true,
-		DefaultNamespace:    namespace,
-		DisableNewsFetch:    true,
-		HideLogs:            true,
-		Codec:               decoding,
+		TLS: uiconfig.TLS{
+			CaData: encode(credential.Authority), CertData: encode(credential.Certificate), KeyData: encode(credential.Key),
+			ServerName: access.ServerName, EnableHostVerification: true,
+		},
+		EnableUI:         true,
+		DefaultNamespace: namespace,
+		DisableNewsFetch: true,
+		HideLogs:         true,
+		Codec:            decoding,
 	})
 	if err != nil {
 		return nil, err
@@ -65,18 +72,6 @@ func webHandler(apiAddress string, codec http.Handler) (http.Handler, error) {
 		}
 		e.ServeHTTP(w, r)
 	})
-	return localOnly(http.NewCrossOriginProtection().Handler(routes)), nil
-}
-
-// localOnly turns away a page whose own name has been pointed at loopback. Any
-// port passes, so that Web works through a tunnel.
-func localOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch strings.ToLower((&url.URL{Host: r.Host}).Hostname()) {
-		case loopback, "localhost", "::1":
-			next.ServeHTTP(w, r)
-		default:
-			http.Error(w, "Temporal Web answers only at 127.0.0.1 and localhost.", http.StatusForbidden)
-		}
-	})
+	door := webDoor{token: token, codecToken: credential.CodecToken(), next: routes}
+	return localOnly(http.NewCrossOriginProtection().Handler(door)), nil
 }

@@ -27,6 +27,14 @@ type Env struct {
 	Log   *zap.Logger
 }
 
+// A Kind is a preset as a worker lists it.
+type Kind struct {
+	Open Opener
+	// Paths returns every path on the worker that a run's options name. The worker
+	// checks them before it first opens the preset for that run.
+	Paths func(c *config.Config, options json.RawMessage) ([]Path, error)
+}
+
 // An Opener makes a preset for a run's options. Its error says what is wrong with
 // them. A worker keeps the preset for all runs with equal options, and opens it
 // again after a restart, so it must be quick and safe for concurrent use.

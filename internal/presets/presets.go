@@ -7,8 +7,8 @@ import (
 	"github.com/planward/planward/internal/research"
 )
 
-// All maps each preset's name to its opener.
-var All = map[string]preset.Opener{
-	"code":     code.Open,
-	"research": research.Open,
+// All maps each preset's name to its kind.
+var All = map[string]preset.Kind{
+	"code":     {Open: code.Open, Paths: code.Paths},
+	"research": {Open: research.Open, Paths: research.Paths},
 }

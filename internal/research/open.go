@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/research/report"
 	"github.com/planward/planward/internal/sources"
@@ -55,6 +56,15 @@ type researcher struct {
 	Sources []sources.Source
 	// Instructions are the config's house rules.
 	Instructions string
+}
+
+// Paths returns the documents that the options name, if they name any.
+func Paths(c *config.Config, options json.RawMessage) ([]preset.Path, error) {
+	o, err := parseOptions(options)
+	if err != nil || o.Docs == "" {
+		return nil, err
+	}
+	return []preset.Path{{Option: "docs", Name: o.Docs, Roots: c.Research.Roots, RootsKey: "research.roots"}}, nil
 }
 
 // Open makes the preset.

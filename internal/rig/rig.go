@@ -46,6 +46,8 @@ type Options struct {
 	// Config is YAML that is merged, key by key, over the config made from Tools
 	// and Model. MODEL_URL and TOOLS_URL in it stand for their addresses.
 	Config string
+	// Roots are the folders that a preset's options may name.
+	Roots []string
 	// Process runs the worker as a program of its own, so that it can be killed.
 	Process bool
 	// Env is added to the environment of that program, and of commands.
@@ -107,7 +109,7 @@ func New(t testing.TB, o Options) *Rig {
 	r.Client, err = client.DialContext(t.Context(), client.Options{
 		HostPort: r.Address, Logger: logging.SDK(r.log), Identity: r.Queue,
 		ConnectionOptions: client.ConnectionOptions{
-			GetSystemInfoTimeout: testbed.Patience, DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(r.intercept)},
+			TLS: testbed.TLS(r.Address), GetSystemInfoTimeout: testbed.Patience, DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(r.intercept)},
 		},
 	})
 	r.must(err)
@@ -150,6 +152,9 @@ func (r *Rig) writeConfig() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	config, tools := object{"blobs": r.Blobs}, object{}
+	if roots := r.options.Roots; roots != nil {
+		config["code"], config["research"] = object{"roots": roots}, object{"roots": roots}
+	}
 	if r.options.Model != nil {
 		config["models"] = object{"default": object{"base_url": r.ModelURL, "name": scripted.Model}}
 	}

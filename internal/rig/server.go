@@ -61,8 +61,8 @@ func serve(t testing.TB) (address, web string) {
 		owner.Cleanup(func() { _ = os.RemoveAll(dir) })
 		cmd := testbed.Command(t, dir, "serve", "--port", "0", "--ui-port", "0")
 		tie(cmd)
-		found := testbed.Start(owner, cmd).Await(`Temporal: +(\S+)\nTemporal Web: +(\S+)\n`)
-		server.address, server.web = found[1], found[2]
+		p := testbed.Start(owner, cmd).AwaitServer()
+		server.address, server.web = p.Address, p.WebURL
 	}
 	return server.address, server.web
 }

@@ -1,13 +1,11 @@
 package runs
 
-import (
-	"context"
+import "context"
 
-	enumspb "go.temporal.io/api/enums/v1"
-)
-
-// Ping fails unless Temporal answers for a task queue. It needs no right beyond a worker's.
-func (c *Client) Ping(ctx context.Context, queue string) error {
-	_, err := c.Temporal.DescribeTaskQueue(ctx, queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
-	return err
+// Ping fails unless Temporal answers from its database. It needs no right beyond those that a run needs.
+func (c *Client) Ping(ctx context.Context) error {
+	if _, err := c.Temporal.DescribeWorkflowExecution(ctx, "planward-health-check", ""); !isNotFound(err) {
+		return err
+	}
+	return nil
 }

@@ -22,6 +22,9 @@ const (
 	memoBy       = "approved_by"
 )
 
+// CatchUp is how long after its time a scheduled run may still start.
+const CatchUp = time.Minute
+
 // A Schedule starts a saved plan on a cron line.
 type Schedule struct {
 	ID, Goal, Cron, Timezone, By string
@@ -40,7 +43,7 @@ func (c *Client) CreateSchedule(ctx context.Context, s Schedule, queue string, i
 		Spec:    client.ScheduleSpec{CronExpressions: []string{s.Cron}, TimeZoneName: s.Timezone},
 		Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP,
 		// By default a server that was down makes up a year of missed times.
-		CatchupWindow: time.Minute,
+		CatchupWindow: CatchUp,
 		Action: &client.ScheduleWorkflowAction{
 			ID: s.ID, Workflow: workflows.WorkflowType, TaskQueue: queue, Args: []any{input},
 			Memo: map[string]any{workflows.MemoGoal: clip(s.Goal)},

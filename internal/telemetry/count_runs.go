@@ -114,7 +114,7 @@ func (c *Counter) countRun(info workflow.Info, input json.RawMessage, status *wo
 	}
 	m, preset := c.metrics, cmp.Or(status.Preset, noPreset)
 	// A run that is canceled as it starts may name a preset that nobody has checked.
-	if presets.All[preset] == nil {
+	if presets.All[preset].Open == nil {
 		preset = noPreset
 	}
 	defer m.runs.WithLabelValues(string(kind), preset, string(status.Status)).Inc()

@@ -29,10 +29,15 @@ func (h *Health) Ready(ping func(context.Context) error) { h.ping.Store(&ping) }
 // Drain notes that the worker is leaving.
 func (h *Health) Drain() { h.draining.Store(true) }
 
-func (h *Health) check() error {
+func (h *Health) ready() error {
 	if h.draining.Load() {
 		return errors.New("draining: the worker is finishing its calls, and takes no new ones")
 	}
+	return h.Reach()
+}
+
+// Reach fails unless Temporal answers.
+func (h *Health) Reach() error {
 	ping := h.ping.Load()
 	if ping == nil {
 		return errors.New("starting: the worker is not polling yet")
@@ -49,12 +54,14 @@ func (h *Health) check() error {
 	return nil
 }
 
-// Handler serves /metrics, /healthz and /readyz.
+// Handler serves /metrics and the health checks. Only /livez passes while Temporal
+// is down, which no restart of the worker would mend.
 func Handler(m *Metrics, h *Health) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", m.handler())
-	mux.Handle("GET /healthz", probe(func() error { return nil }))
-	mux.Handle("GET /readyz", probe(h.check))
+	mux.Handle("GET /livez", probe(func() error { return nil }))
+	mux.Handle("GET /healthz", probe(h.Reach))
+	mux.Handle("GET /readyz", probe(h.ready))
 	return mux
 }
 

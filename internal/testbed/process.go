@@ -57,8 +57,8 @@ func Run(t testing.TB, dir string, args ...string) (stdout, stderr string, exit 
 
 // A Process is a running program. It is killed when its test ends.
 type Process struct {
-	// Address and WebURL are set by Serve.
-	Address, WebURL string
+	// Address, WebURL and WebLink, which lets a browser in, are set by Serve and AwaitServer.
+	Address, WebURL, WebLink string
 
 	t              testing.TB
 	cmd            *exec.Cmd
@@ -73,6 +73,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	if cmd.Env == nil {
 		cmd.Env = Env()
 	}
+	cmd.Env = append(slices.Clip(cmd.Env), variablesFor(cmd.Args)...)
 	// A killed program's children may keep its output open.
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.stdout, &p.stderr, 2*time.Second
 	if err := cmd.Start(); err != nil {
@@ -83,16 +84,6 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 		_ = cmd.Wait()
 	}()
 	t.Cleanup(p.Kill)
-	return p
-}
-
-// Serve starts "planward serve" in dir and returns once it is ready. Its ports
-// are free ones unless args name others.
-func Serve(t testing.TB, dir string, args ...string) *Process {
-	t.Helper()
-	p := Start(t, Command(t, dir, append([]string{"serve", "--port", "0", "--ui-port", "0"}, args...)...))
-	found := p.Await(`Temporal: +(\S+)\nTemporal Web: +(\S+)\n`)
-	p.Address, p.WebURL = found[1], found[2]
 	return p
 }
 

@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
@@ -11,15 +12,14 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+
+	"github.com/planward/planward/internal/access"
 )
 
 const (
 	policy = "default-src 'none'; script-src 'self'; style-src %s; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-	sessionLength = 7 * 24 * time.Hour
 	// maxNameBytes is the most that a run takes for "by".
 	maxNameBytes = 200
 )
@@ -58,9 +58,8 @@ func (s *server) guard(pages http.Handler) (http.Handler, error) {
 		r = s.withoutBase(r)
 		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 		switch {
-		case r.URL.Path == "/healthz" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
-			// A probe comes at whatever address the machine has, and learns nothing.
-			_, _ = fmt.Fprintln(w, "ok")
+		case (r.URL.Path == "/healthz" || r.URL.Path == "/livez") && (r.Method == http.MethodGet || r.Method == http.MethodHead):
+			s.probe(w, r)
 		case !s.answersAt(r.Host):
 			http.Error(w, "The review page does not answer at this name. Set web.url in its config to the address at which people reach it.", http.StatusForbidden)
 		case origins.Check(r) != nil:
@@ -69,6 +68,15 @@ func (s *server) guard(pages http.Handler) (http.Handler, error) {
 			s.admit(w, r, pages)
 		}
 	}), nil
+}
+
+// probe answers anybody, at whatever address the machine has, and so gives no detail.
+func (s *server) probe(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/healthz" && s.Healthy() != nil {
+		http.Error(w, "unreachable: Temporal does not answer", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = fmt.Fprintln(w, "ok")
 }
 
 // withoutBase takes off the path of web.url, unless a proxy has done so.
@@ -121,8 +129,7 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request, pages http.Handle
 	who, known := s.identify(r)
 	switch {
 	case (inLink || inForm) && s.holder(offered) != "":
-		s.setSession(w, r, session(offered, time.Now().Add(sessionLength).Unix()), int(sessionLength.Seconds()))
-		http.Redirect(w, r, s.base+next, http.StatusSeeOther)
+		s.signIn(w, r, offered, next)
 	case inLink && known:
 		http.Redirect(w, r, s.base+next, http.StatusSeeOther)
 	case inForm || !known:
@@ -162,10 +169,9 @@ func (s *server) identify(r *http.Request) (visitor, bool) {
 		}
 	}
 	for _, cookie := range r.CookiesNamed(cookieName(r)) {
-		digits, _, _ := strings.Cut(strings.TrimPrefix(cookie.Value, sessionVersion), ".")
-		expires, _ := strconv.ParseInt(digits, 10, 64)
+		nonce, _, _ := strings.Cut(cookie.Value, ".")
 		for name, token := range s.Tokens {
-			if expires > time.Now().Unix() && same(cookie.Value, session(token, expires)) {
+			if same(cookie.Value, session(token, nonce)) && s.Sessions.Holds(cookie.Value) {
 				return visitor{Name: name, Session: true}, true
 			}
 		}
@@ -202,15 +208,12 @@ func same(a, b string) bool {
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }
 
-const sessionVersion = "v1."
-
-// session is a cookie's value. It proves a token without holding it, so the
-// server keeps no sessions, and a token that is replaced ends all of its own.
-func session(token string, expires int64) string {
-	text := sessionVersion + strconv.FormatInt(expires, 10)
+// session is a cookie's value. It proves a token without holding it, so a token
+// that is replaced ends all of its sessions.
+func session(token, nonce string) string {
 	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte(text))
-	return fmt.Sprintf("%s.%x", text, mac.Sum(nil))
+	mac.Write([]byte("session " + nonce))
+	return fmt.Sprintf("%s.%x", nonce, mac.Sum(nil))
 }
 
 // cookieName holds the port, since a browser shares cookies between the ports of a host.
@@ -227,7 +230,28 @@ func (s *server) setSession(w http.ResponseWriter, r *http.Request, value string
 	})
 }
 
+func (s *server) signIn(w http.ResponseWriter, r *http.Request, token, next string) {
+	cookie := session(token, rand.Text())
+	// The cookie that this one replaces could never be signed out afterwards.
+	if err := errors.Join(s.endSession(r), s.Sessions.Begin(cookie)); err != nil {
+		s.explain(w, r, fmt.Errorf("sign in: %w", err))
+		return
+	}
+	s.setSession(w, r, cookie, int(access.SessionLength.Seconds()))
+	http.Redirect(w, r, s.base+next, http.StatusSeeOther)
+}
+
+func (s *server) endSession(r *http.Request) (err error) {
+	for _, cookie := range r.CookiesNamed(cookieName(r)) {
+		err = errors.Join(err, s.Sessions.End(cookie.Value))
+	}
+	return err
+}
+
 func (s *server) signOut(w http.ResponseWriter, r *http.Request) error {
+	if err := s.endSession(r); err != nil {
+		return fmt.Errorf("sign out: %w", err)
+	}
 	s.setSession(w, r, "", -1)
 	http.Redirect(w, r, s.base+"/", http.StatusSeeOther)
 	return nil

@@ -1,25 +1,37 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/config"
 )
 
 const opsToken = "token-of-ops-0123456"
 
-// ask sends a request from 192.0.2.1 to a page with no runs behind it. headers are names and values in turn.
+// dataDirs holds the data folder of each test.
+var dataDirs = map[*testing.T]string{}
+
+// ask sends a request from 192.0.2.1 to a page that has just started, with no Temporal behind it.
+// headers are names and values in turn.
 func ask(t *testing.T, c config.Web, method, target, body string, headers ...string) *httptest.ResponseRecorder {
 	t.Helper()
 	if c.Tokens == nil {
 		c.Tokens = map[string]string{"ops": opsToken}
 	}
-	handler, err := New(Options{Web: c})
+	if dataDirs[t] == "" {
+		dataDirs[t] = t.TempDir()
+	}
+	sessions, err := access.OpenSessions(dataDirs[t])
+	if err != nil {
+		t.Fatal(err)
+	}
+	handler, err := New(Options{Web: c, Sessions: sessions, Healthy: func() error { return errors.New("dial temporal.internal: refused") }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,8 +76,11 @@ func TestWithoutATokenOnlyTheHealthCheckAnswers(t *testing.T) {
 			}
 		}
 	}
-	if w := ask(t, config.Web{}, "GET", "http://10.0.0.7:8234/healthz", ""); w.Code != http.StatusOK {
-		t.Errorf("the health check gives %d", w.Code)
+	if w := ask(t, config.Web{}, "GET", "http://10.0.0.7:8234/livez", ""); w.Code != http.StatusOK {
+		t.Errorf("/livez gives %d", w.Code)
+	}
+	if w := ask(t, config.Web{}, "GET", "http://10.0.0.7:8234/healthz", ""); w.Code != http.StatusServiceUnavailable || strings.Contains(w.Body.String(), "temporal.internal") {
+		t.Errorf("with Temporal down, /healthz gives %d: %s", w.Code, w.Body)
 	}
 }
 
@@ -78,14 +93,31 @@ func TestATokenInALinkBecomesACookie(t *testing.T) {
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Secure || strings.Contains(cookie.Value, opsToken) {
 		t.Errorf("the cookie is %s", cookie)
 	}
-	expired := session(opsToken, time.Now().Add(-time.Minute).Unix())
-	for value, want := range map[string]string{cookie.Value: "ops", expired: "", strings.Replace(expired, "v1.", "v1.9", 1): "", opsToken: ""} {
+	for value, want := range map[string]string{cookie.Value: "ops", session(opsToken, "never-begun"): "", "A" + cookie.Value: "", opsToken: ""} {
 		if got := who(t, config.Web{}, "Cookie", cookie.Name+"="+value); got != want {
 			t.Errorf("the cookie %s is taken for %q, want %q", value, got, want)
 		}
 	}
 	if got := who(t, config.Web{Tokens: map[string]string{"ops": "a-token-that-is-new"}}, "Cookie", cookie.Name+"="+cookie.Value); got != "" {
 		t.Errorf("the cookie of a token that was replaced is taken for %q", got)
+	}
+}
+
+func TestSigningOutEndsEveryCopyOfThatCookieAlone(t *testing.T) {
+	signIn := func(headers ...string) string {
+		cookie, _, _ := strings.Cut(ask(t, config.Web{}, "GET", "/?token="+opsToken, "", headers...).Header().Get("Set-Cookie"), ";")
+		if who(t, config.Web{}, "Cookie", cookie) != "ops" {
+			t.Fatalf("the cookie %q lets nobody in", cookie)
+		}
+		return cookie
+	}
+	replaced, elsewhere := signIn(), signIn()
+	left := signIn("Cookie", replaced)
+	ask(t, config.Web{}, "POST", "/sign-out", "", "Cookie", left)
+	for cookie, want := range map[string]string{left: "", replaced: "", elsewhere: "ops"} {
+		if got := who(t, config.Web{}, "Cookie", cookie); got != want {
+			t.Errorf("the cookie %s is taken for %q, want %q", cookie, got, want)
+		}
 	}
 }
 

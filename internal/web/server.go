@@ -1,6 +1,6 @@
 // Package web is the review page, on which a person without a terminal reads a
 // run and decides it. It reads histories and sends updates, as the commands do,
-// and so keeps nothing that a restart would lose.
+// and keeps nothing in memory that a restart would lose.
 package web
 
 import (
@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/proposal"
 	"github.com/planward/planward/internal/runs"
@@ -26,6 +27,10 @@ type Options struct {
 	config.Web
 	Runs *runs.Client
 	Load proposal.Loader
+	// Sessions are those of the browsers that have signed in.
+	Sessions *access.Sessions
+	// Healthy fails while Temporal does not answer.
+	Healthy func() error
 	// Host is a name that the page answers at, beside loopback and that of URL.
 	Host string
 	Log  *zap.Logger
