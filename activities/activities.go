@@ -17,6 +17,7 @@ import (
 	"github.com/planward/planward/internal/blob"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/eval/standin"
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/lessons"
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/secret"
@@ -47,7 +48,12 @@ type Options struct {
 
 // Activities are a worker's connections to its models, tools and blob store.
 type Activities struct {
+	generations *generations
+	// users counts the activities under way, which keep the tools open when the config has changed.
+	users sync.WaitGroup
+
 	config   *config.Config
+	settings fingerprint.Set
 	tools    *toolbox.Box
 	models   map[string]*model.Client
 	limiters map[string]*throttle.Limiter
@@ -66,18 +72,12 @@ type Activities struct {
 
 // Open reads the config and connects to its tool sources.
 func Open(ctx context.Context, o Options) (*Activities, error) {
-	c, err := loadConfig(ctx, o)
+	c, stamp, err := loadConfig(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	a := &Activities{config: c, models: map[string]*model.Client{}, redactor: secret.NewRedactor(c.Secrets()), log: o.Logger, standIn: standin.From(ctx)}
-	if a.log == nil {
-		a.log = zap.NewNop()
-	}
-	a.limiters = map[string]*throttle.Limiter{}
-	for key, endpoint := range c.Models {
-		a.models[key], a.limiters[key] = model.NewClient(endpoint), throttle.New(endpoint.RateLimit)
-	}
+	a := &Activities{log: cmp.Or(o.Logger, zap.NewNop()), standIn: standin.From(ctx)}
+	a.generations = &generations{options: o, current: a, stamp: stamp}
 	for _, t := range o.Tools {
 		if broken, ok := t.(brokenTool); ok {
 			return nil, broken.err
@@ -93,53 +93,68 @@ func Open(ctx context.Context, o Options) (*Activities, error) {
 	if err := a.blobs.CheckKeys(ctx); err != nil {
 		return nil, errors.Join(c.Errors([]config.Fault{c.Fault([]string{"encryption"}, "%v", err)}), a.blobs.Close())
 	}
-	a.openLessons()
-	if a.tools, err = toolbox.OpenIn(ctx, c, a.dataDir, o.Tools, a.log); err != nil {
+	if err := a.configure(ctx, c); err != nil {
 		return nil, errors.Join(err, a.blobs.Close())
 	}
 	return a, nil
 }
 
-func loadConfig(ctx context.Context, o Options) (*config.Config, error) {
+// configure connects to the models and tools of a config.
+func (a *Activities) configure(ctx context.Context, c *config.Config) (err error) {
+	a.config, a.settings, a.redactor = c, fingerprint.Of(c), secret.NewRedactor(c.Secrets())
+	a.models, a.limiters = map[string]*model.Client{}, map[string]*throttle.Limiter{}
+	for key, endpoint := range c.Models {
+		a.models[key], a.limiters[key] = model.NewClient(endpoint), throttle.New(endpoint.RateLimit)
+	}
+	a.openLessons()
+	a.tools, err = toolbox.OpenIn(ctx, c, a.dataDir, a.generations.options.Tools, a.log)
+	return err
+}
+
+// loadConfig also returns the stamp of the files that it read, if any.
+func loadConfig(ctx context.Context, o Options) (*config.Config, string, error) {
 	if s := standin.From(ctx); s != nil {
-		return s.Config, nil
+		return s.Config, "", nil
 	}
 	if o.ConfigText == nil {
-		return config.Load(o.ConfigFile)
+		return loadStamped(o.ConfigFile)
 	}
 	dir, err := os.Getwd()
 	if err != nil {
-		return nil, fmt.Errorf("find the working folder: %w", err)
+		return nil, "", fmt.Errorf("find the working folder: %w", err)
 	}
-	return config.Parse(o.ConfigText, dir)
+	c, err := config.Parse(o.ConfigText, dir)
+	return c, "", err
 }
 
 // Register adds the activities to a worker that also runs planward's workflows.
 func (a *Activities) Register(w worker.Registry) {
+	g := a.generations
 	for name, fn := range map[string]any{
-		wire.CallTool:    a.callTool,
-		wire.CallModel:   a.callModel,
+		wire.CallTool:    current(g, once((*Activities).callTool)),
+		wire.CallModel:   current(g, once((*Activities).callModel)),
 		wire.Inherit:     a.inherit,
 		wire.AwaitChild:  awaitChild,
 		wire.ReadEarlier: readEarlier,
-		wire.Compute:     verdict(a, a.compute),
-		wire.LoadSetup:   verdict(a, a.loadSetup),
-		wire.Check:       verdict(a, a.check),
-		wire.Prepare:     verdict(a, a.prepare),
-		wire.Judge:       verdict(a, a.judge),
-		wire.ListItems:   verdict(a, a.listItems),
-		wire.Collect:     verdict(a, a.collect),
-		wire.Compose:     verdict(a, a.compose),
-		wire.Reroute:     verdict(a, a.reroute),
-		wire.Interpret:   verdict(a, a.interpret),
-		wire.Conclude:    verdict(a, a.conclude),
-		wire.Archive:     verdict(a, a.archive),
-		wire.Advance:     verdict(a, a.advance),
-		wire.Learn:       a.learn,
-		wire.ListTargets: a.listTargets,
-		wire.Deliver:     a.deliver,
-		wire.PlanUndo:    verdict(a, a.planUndo),
-		wire.Load:        verdict(a, a.load),
+		wire.Relay:       current(g, verdict((*Activities).relay)),
+		wire.Compute:     current(g, verdict((*Activities).compute)),
+		wire.LoadSetup:   current(g, verdict((*Activities).loadSetup)),
+		wire.Check:       current(g, verdict((*Activities).check)),
+		wire.Prepare:     current(g, verdict((*Activities).prepare)),
+		wire.Judge:       current(g, verdict((*Activities).judge)),
+		wire.ListItems:   current(g, verdict((*Activities).listItems)),
+		wire.Collect:     current(g, verdict((*Activities).collect)),
+		wire.Compose:     current(g, verdict((*Activities).compose)),
+		wire.Reroute:     current(g, verdict((*Activities).reroute)),
+		wire.Interpret:   current(g, verdict((*Activities).interpret)),
+		wire.Conclude:    current(g, verdict((*Activities).conclude)),
+		wire.Archive:     current(g, verdict((*Activities).archive)),
+		wire.Advance:     current(g, verdict((*Activities).advance)),
+		wire.PlanUndo:    current(g, verdict((*Activities).planUndo)),
+		wire.Load:        current(g, verdict((*Activities).load)),
+		wire.Learn:       current(g, (*Activities).learn),
+		wire.ListTargets: current(g, (*Activities).listTargets),
+		wire.Deliver:     current(g, (*Activities).deliver),
 	} {
 		w.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
@@ -147,24 +162,28 @@ func (a *Activities) Register(w worker.Registry) {
 }
 
 // Catalog returns the tools of the config and the options, without the built-in ones.
-func (a *Activities) Catalog() plan.Catalog { return a.tools.Catalog() }
+func (a *Activities) Catalog() plan.Catalog {
+	latest := a.generations.latest(nil)
+	defer latest.users.Done()
+	return latest.tools.Catalog()
+}
 
 // Close ends the connections. Stop the worker first.
-func (a *Activities) Close() error {
-	return errors.Join(a.presets.close(), a.tools.Close(), a.blobs.Close())
-}
+func (a *Activities) Close() error { return errors.Join(a.generations.close(), a.blobs.Close()) }
+
+func (a *Activities) closeTools() error { return errors.Join(a.presets.close(), a.tools.Close()) }
 
 // verdict wraps a local activity. Only a fault of the blob store can pass, so
 // only that is retried; anything else would fail the same way for ever.
-func verdict[In, Out any](a *Activities, fn func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
-	return func(ctx context.Context, in In) (out Out, err error) {
+func verdict[In, Out any](fn work[In, Out]) work[In, Out] {
+	return func(a *Activities, ctx context.Context, in In) (out Out, err error) {
 		defer func() {
 			if p := recover(); p != nil {
 				a.log.Error("internal error", zap.Any("panic", p), zap.StackSkip("stack", 1))
 				err = fmt.Errorf("internal error: %v", p)
 			}
 			switch {
-			case err == nil:
+			case err == nil, isHandBack(err):
 			case passing(err):
 				a.log.Error("the blob store failed; the run waits and tries again", zap.String("cause", a.redactor.Text(err.Error())))
 				err = temporal.NewApplicationError(a.redactor.Text(err.Error()), "BlobStore")
@@ -172,6 +191,6 @@ func verdict[In, Out any](a *Activities, fn func(context.Context, In) (Out, erro
 				err = temporal.NewNonRetryableApplicationError(a.redactor.Text(err.Error()), wire.ErrorBadInput, nil)
 			}
 		}()
-		return fn(ctx, in)
+		return fn(a, ctx, in)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/throttle"
 	"github.com/planward/planward/internal/wire"
@@ -13,6 +14,15 @@ import (
 
 // callModel makes one attempt at a model call.
 func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.ModelOutput, error) {
+	if triedBefore(ctx) {
+		return wire.ModelOutput{}, errors.New("the call was offered again after a try that may have made it")
+	}
+	if !inScope(ctx, false) {
+		return wire.ModelOutput{}, errOutOfScope
+	}
+	if err := leaveToOthers(ctx, in.Settings, a.settings[fingerprint.Models]); err != nil {
+		return wire.ModelOutput{}, err
+	}
 	ctx, stop := heartbeat(ctx)
 	defer stop()
 	client := a.models[in.Route.Model]
@@ -29,6 +39,10 @@ func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.Mo
 
 	began := time.Now()
 	reply, err := client.Complete(ctx, model.Request{Run: in.Run, Task: in.Task, Prompt: prompt, MaxTokens: in.MaxOutput, Timeout: in.Timeout.Std()})
+	if err != nil && ctx.Err() != nil {
+		// This is no fault of the model's, so routing must not hear of one.
+		return wire.ModelOutput{}, errors.New("the worker stopped during the call")
+	}
 	out := wire.ModelOutput{Outcome: wire.ModelOK, Elapsed: plan.Duration(time.Since(began))}
 	usage := reply.Usage
 	if failure, ok := errors.AsType[*model.Error](err); ok {

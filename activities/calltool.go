@@ -8,25 +8,52 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/backup"
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/throttle"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 )
 
 // callTool makes one attempt at a tool call. Whatever the tool does is an
-// outcome, not an error: an error would say only that the outcome is lost.
+// outcome, not an error: an error says that the outcome is lost, or hands the call back.
 func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.ToolOutput, error) {
-	ctx, stop := heartbeat(ctx)
+	write := in.Key != ""
+	if triedBefore(ctx) {
+		out := wire.ToolOutput{Outcome: tool.Doubt, Error: "Temporal offered the call again after a try that may have made it"}
+		if write {
+			out.Withheld = activity.GetInfo(ctx).WorkflowExecution.RunID
+		}
+		return out, nil
+	}
+	if !inScope(ctx, write) {
+		return wire.ToolOutput{}, errOutOfScope
+	}
+	ctx, stop := beat(ctx, write)
 	defer stop()
-	t, err := a.findTool(ctx, in.Preset, in.Tool)
-	if err != nil {
+	t, settings, err := a.findTool(ctx, in.Preset, in.Tool)
+	other := in.Settings != "" && in.Settings != settings
+	switch {
+	case other && !nobodyHasSettings(ctx):
+		return wire.ToolOutput{}, errOtherSettings
+	case err != nil:
 		return a.failure(Refused(err)), nil
-	}
-	if t == nil {
+	case t == nil:
 		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: "this worker has no tool " + in.Tool}, nil
+	case other:
+		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Settings: settings, Error: "no worker has the settings that the run holds for " + in.Tool}, nil
 	}
+	out, err := a.sendCall(ctx, t, in)
+	if write && !out.Changed {
+		out.Settings = settings
+	}
+	return out, err
+}
+
+// sendCall makes a call that this worker has the settings for, unless something holds it back.
+func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (wire.ToolOutput, error) {
 	spec := t.Spec()
 	if a.standIn != nil {
 		t = a.standIn.Tool(spec)
@@ -58,8 +85,20 @@ func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.Tool
 		return out, nil
 	}
 
+	if in.Key != "" {
+		held := newLease(ctx)
+		defer held.Release()
+		ctx = lease.With(tool.WithKey(ctx, in.Key), held)
+		switch err := lease.Check(ctx); {
+		case temporal.IsCanceledError(err), !inScope(ctx, true):
+			return wire.ToolOutput{}, errOutOfScope
+		case err != nil:
+			return a.failure(Busy(err, 0)), nil
+		}
+	}
+
 	began := time.Now()
-	result, err := invoke(tool.WithKey(ctx, in.Key), t, args, in.Timeout.Std())
+	result, err := invoke(ctx, t, args, in.Timeout.Std())
 	elapsed := plan.Duration(time.Since(began))
 	if err != nil {
 		out := a.failure(err)
@@ -118,6 +157,10 @@ func invoke(ctx context.Context, t Tool, args json.RawMessage, timeout time.Dura
 				done <- outcome{err: fmt.Errorf("the tool panicked: %v", p)}
 			}
 		}()
+		if err := CheckLease(ctx); err != nil {
+			done <- outcome{err: err}
+			return
+		}
 		result, err := t.Call(ctx, args)
 		done <- outcome{result, err}
 	}()
@@ -139,5 +182,7 @@ func invoke(ctx context.Context, t Tool, args json.RawMessage, timeout time.Dura
 
 func (a *Activities) failure(err error) wire.ToolOutput {
 	outcome, retryAfter := tool.Classify(err)
-	return wire.ToolOutput{Outcome: outcome, RetryAfter: plan.Duration(retryAfter), Error: clip(a.redactor.Text(err.Error()), maxFaultBytes)}
+	return wire.ToolOutput{
+		Outcome: outcome, RetryAfter: plan.Duration(retryAfter), Conflict: tool.IsConflict(err), Error: clip(a.redactor.Text(err.Error()), maxFaultBytes),
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/wire"
@@ -26,6 +27,10 @@ const (
 
 // compose builds a prompt, picks its model, and fits the one to the other.
 func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wire.Composed, err error) {
+	out.Settings = a.settings[fingerprint.Models]
+	if err := leaveToOthers(ctx, in.Settings, out.Settings); err != nil {
+		return out, err
+	}
 	build, err := a.promptBuilder(ctx, in)
 	if err != nil {
 		return out, err
@@ -92,8 +97,8 @@ func (a *Activities) pick(task string, promptBytes int, setbacks []wire.Setback)
 	return a.config.Routing.Pick(a.config.Models, task, promptBytes/bytesPerToken, setbacks)
 }
 
-func (a *Activities) reroute(_ context.Context, in wire.RerouteInput) (wire.Route, error) {
-	return a.pick(in.Task, in.Bytes, in.Setbacks).Route, nil
+func (a *Activities) reroute(ctx context.Context, in wire.RerouteInput) (wire.Route, error) {
+	return a.pick(in.Task, in.Bytes, in.Setbacks).Route, leaveToOthers(ctx, in.Settings, a.settings[fingerprint.Models])
 }
 
 // window returns a model's context window in tokens, or 0 if it is unknown.

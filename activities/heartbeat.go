@@ -5,11 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"github.com/planward/planward/internal/lease"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 )
+
+// leavingPatience is how long a worker that stops waits for a call that another can make again.
+const leavingPatience = 10 * time.Second
 
 // heartbeat tells Temporal that the activity is alive until stop is called. That
 // is how a dead worker is noticed, and how a cancellation arrives.
@@ -17,30 +21,56 @@ import (
 // The context that it returns ends when nobody waits for the outcome any more.
 // The SDK's own also ends when a single heartbeat fails, and a server that stalls
 // for a moment must not put a healthy write in doubt.
-func heartbeat(ctx context.Context) (call context.Context, stop func()) {
+func heartbeat(ctx context.Context) (call context.Context, stop func()) { return beat(ctx, false) }
+
+// beat is heartbeat for work that may be a write. A write that is cut short is left in
+// doubt, so neither a cancellation nor a worker that stops ends its context.
+func beat(ctx context.Context, write bool) (call context.Context, stop func()) {
 	deadline, _ := ctx.Deadline()
 	call, stop = context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	// Several beats in a row may be lost before the time-out.
 	interval := max(time.Second, activity.GetInfo(ctx).HeartbeatTimeout/8)
+	var leaving <-chan struct{}
+	if !write {
+		leaving = activity.GetWorkerStopChannel(ctx)
+	}
 	go func() {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
-		for ended := ctx.Done(); ; {
+		for ended := ctx.Done(); call.Err() == nil; {
 			select {
 			case <-ticker.C:
 				activity.RecordHeartbeat(call)
+			case <-leaving:
+				leaving = nil
+				time.AfterFunc(leavingPatience, stop)
 			case <-ended:
-				if ended = nil; unwanted(context.Cause(ctx)) {
+				cause := context.Cause(ctx)
+				if ended = nil; abandoned(cause) || !write && temporal.IsCanceledError(cause) {
 					stop()
 				}
 			case <-call.Done():
-				return
 			}
 		}
 	}()
 	return call, stop
 }
 
-func unwanted(cause error) bool {
-	return temporal.IsCanceledError(cause) || errors.As(cause, new(*serviceerror.NotFound)) || errors.Is(cause, worker.ErrWorkerShutdown)
+func abandoned(cause error) bool {
+	return errors.As(cause, new(*serviceerror.NotFound)) || errors.Is(cause, worker.ErrWorkerShutdown)
+}
+
+// newLease returns the lease of a write's attempt. Its first check fails if the run has
+// recalled the write. Later ones do not, as the write may be half sent by then.
+func newLease(ctx context.Context) *lease.Lease {
+	info, temporalClient, begun := activity.GetInfo(ctx), activity.GetClient(ctx), false
+	return lease.New(func(ctx context.Context) error {
+		// activity.RecordHeartbeat may hold a heartbeat back, and never says how it was answered.
+		err := temporalClient.RecordActivityHeartbeat(ctx, info.TaskToken)
+		if begun && temporal.IsCanceledError(err) {
+			return nil
+		}
+		begun = err == nil
+		return err
+	}, info.Deadline)
 }

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/notify"
 	"github.com/planward/planward/internal/wire"
 	"go.temporal.io/sdk/activity"
@@ -15,20 +17,20 @@ import (
 	"go.uber.org/zap"
 )
 
-func (a *Activities) listTargets(context.Context) ([]string, error) {
+func (a *Activities) listTargets(ctx context.Context, settings string) ([]string, error) {
 	var ids []string
 	for _, target := range a.config.Notify {
 		ids = append(ids, target.ID())
 	}
-	return ids, nil
+	return ids, leaveToOthers(ctx, settings, a.settings[fingerprint.Notify])
 }
 
 // deliver makes one attempt at a notification. Temporal does the retrying.
-func (a *Activities) deliver(ctx context.Context, in wire.Delivery) error {
+func (a *Activities) deliver(ctx context.Context, in wire.Delivery) (any, error) {
 	const errorType = "Notify"
 	i := slices.IndexFunc(a.config.Notify, func(t config.Target) bool { return t.ID() == in.Target })
 	if i < 0 {
-		return temporal.NewNonRetryableApplicationError("the config no longer has this entry of notify", errorType, nil)
+		return nil, cmp.Or(leaveToOthers(ctx, in.Target, ""), temporal.NewNonRetryableApplicationError("the config no longer has this entry of notify", errorType, nil))
 	}
 	leaving := activity.GetWorkerStopChannel(ctx)
 	ctx, stop := heartbeat(ctx)
@@ -45,7 +47,7 @@ func (a *Activities) deliver(ctx context.Context, in wire.Delivery) error {
 	in.Notice.Data.URL = notify.Link(ctx, a.config, in.Notice.Data.ID)
 	err := notify.Post(ctx, a.config.Notify[i], fmt.Sprintf("msg_%x", sum[:16]), in.Notice, a.redactor)
 	if err == nil {
-		return nil
+		return nil, nil
 	}
 	var options temporal.ApplicationErrorOptions
 	if refused, ok := errors.AsType[*notify.Refused](err); ok {
@@ -59,5 +61,5 @@ func (a *Activities) deliver(ctx context.Context, in wire.Delivery) error {
 	} else {
 		log.Warn("a notification was not delivered")
 	}
-	return temporal.NewApplicationErrorWithOptions(cause, errorType, options)
+	return nil, temporal.NewApplicationErrorWithOptions(cause, errorType, options)
 }

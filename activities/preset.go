@@ -50,7 +50,7 @@ func (a *Activities) preset(ctx context.Context, ref wire.Preset) (*preset.Prese
 	if p := a.presets.open[key]; p != nil {
 		return p, nil
 	}
-	p, err := open(context.WithoutCancel(ctx), preset.Env{Config: a.config, DataDir: a.dataDir, Tools: a.Catalog(), Tool: a.tools.Tool, Log: a.log}, options)
+	p, err := open(context.WithoutCancel(ctx), preset.Env{Config: a.config, DataDir: a.dataDir, Tools: a.tools.Catalog(), Tool: a.tools.Tool, Log: a.log}, options)
 	if err != nil {
 		return nil, fmt.Errorf("preset %s: %w", ref.Name, err)
 	}
@@ -76,7 +76,7 @@ func (p *openPresets) close() error {
 // catalog returns all that a run with that preset can call.
 func (a *Activities) catalog(p *preset.Preset) plan.Catalog {
 	tools := plan.Builtins(len(a.config.Models) > 0)
-	maps.Copy(tools, a.Catalog())
+	maps.Copy(tools, a.tools.Catalog())
 	if p.Keep != nil {
 		maps.DeleteFunc(tools, func(_ string, t plan.Tool) bool { return !p.Keep(t) })
 	}
@@ -89,19 +89,18 @@ func (a *Activities) catalog(p *preset.Preset) plan.Catalog {
 	return tools
 }
 
-// findTool returns nil if neither the preset nor the config has the tool.
-func (a *Activities) findTool(ctx context.Context, ref wire.Preset, name string) (Tool, error) {
+// findTool returns a tool and the fingerprint of its settings, or nil if neither the preset nor the config has it.
+func (a *Activities) findTool(ctx context.Context, ref wire.Preset, name string) (t Tool, settings string, err error) {
 	p, err := a.preset(ctx, ref)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if i := slices.IndexFunc(p.Tools, func(t Tool) bool { return t.Spec().Name == name }); i >= 0 {
-		return p.Tools[i], nil
+		t = p.Tools[i]
+	} else {
+		t, _ = a.tools.Tool(name)
 	}
-	if t, ok := a.tools.Tool(name); ok {
-		return t, nil
-	}
-	return nil, nil
+	return t, a.settings[a.sourceOf(p, name)], nil
 }
 
 // withDefaults adds to a run's limits those of a preset that neither it nor the config states.

@@ -8,7 +8,9 @@ import (
 	"strconv"
 
 	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/workflows"
 	"go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/serviceerror"
 	workflowpb "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
@@ -62,24 +64,29 @@ func (a *Activities) inherit(ctx context.Context, in wire.InheritInput) (json.Ra
 	return a.checkpoint(ctx, c, self.ID, runID)
 }
 
-// readEarlier asks the last run with a workflow id for its summary.
-func readEarlier(ctx context.Context, id string) (earlier wire.Earlier, err error) {
+// readEarlier sums up the last run with a workflow id. It reads that run's history,
+// since its task queue may have no worker to answer a query.
+func readEarlier(ctx context.Context, id string) (*wire.Earlier, error) {
 	ctx, stop := heartbeat(ctx)
 	defer stop()
 	if id == activity.GetInfo(ctx).WorkflowExecution.ID {
-		return earlier, refuse("a run cannot follow on from itself: give the new run another id")
+		return nil, refuse("a run cannot follow on from itself: give the new run another id")
 	}
-	answer, err := activity.GetClient(ctx).QueryWorkflow(ctx, id, "", wire.QuerySummary)
-	switch {
-	case errors.As(err, new(*serviceerror.NotFound)):
-		return earlier, refuse("there is no run %q to follow on from: `planward list` shows the runs", clip(id, 100))
-	case errors.As(err, new(*serviceerror.QueryFailed)):
-		return earlier, refuse("the run %q cannot be followed on from: %v", clip(id, 100), err)
-	case err != nil:
-		return earlier, fmt.Errorf("read the run %s, which needs a worker on its task queue: %w", id, err)
+	var history historypb.History
+	for events := activity.GetClient(ctx).GetWorkflowHistory(ctx, id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		if errors.As(err, new(*serviceerror.NotFound)) {
+			return nil, refuse("there is no run %q to follow on from: `planward list` shows the runs", clip(id, 100))
+		} else if err != nil {
+			return nil, fmt.Errorf("read the run %s: %w", id, err)
+		}
+		history.Events = append(history.Events, event)
 	}
-	err = answer.Get(&earlier)
-	return earlier, err
+	earlier, err := workflows.Summarize(&history)
+	if err != nil {
+		return nil, refuse("the run %q cannot be followed on from: %v", clip(id, 100), err)
+	}
+	return earlier, nil
 }
 
 // lastToRun describes an execution or, if that was a resume or an undo that was

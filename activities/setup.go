@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/script"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -19,6 +20,9 @@ import (
 func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wire.Packed[wire.Setup], err error) {
 	c, hasModel := a.config, len(a.config.Models) > 0
 	s := &out.Value
+	if err := leaveToOthers(ctx, cmp.Or(in.Config, in.Starter[fingerprint.Config]), a.settings[fingerprint.Config]); err != nil {
+		return out, err
+	}
 	if err := a.checkRoots(ctx, in); err != nil {
 		return out, err
 	}
@@ -27,6 +31,7 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 		return out, err
 	}
 	s.Preset, s.Tools, s.Rules = in.Preset, a.catalog(p), c.Rules
+	s.Settings = a.settingsFor(p, s.Tools, in)
 	if in.ToolsOnly {
 		return out, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/functool"
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 )
@@ -44,6 +45,15 @@ func (t brokenTool) Call(context.Context, json.RawMessage) (json.RawMessage, err
 // IdempotencyKey returns the key of the write that ctx belongs to. It is the same
 // for every attempt at that write, and for no other. A read has none.
 func IdempotencyKey(ctx context.Context) string { return tool.Key(ctx) }
+
+// CheckLease returns an error if the run may have stopped waiting for the write that ctx belongs to, as
+// after its worker was suspended. A tool that does slow work first should call it just before it writes.
+func CheckLease(ctx context.Context) error {
+	if err := lease.Check(ctx); err != nil {
+		return Busy(err, 0)
+	}
+	return nil
+}
 
 // Refused marks an error as final, and the call as surely without effect.
 func Refused(err error) error { return &tool.Error{Outcome: tool.Refused, Err: err} }

@@ -51,7 +51,8 @@ func Measure(p *Plan, c Context) Estimate {
 		if c.Price == nil {
 			greatest.CostUSD = 0
 		} else {
-			greatest.CostUSD = max(c.Price.Cost(left.Tokens, 0), c.Price.Cost(0, left.Tokens))
+			highest := c.Price.Highest(left.Tokens)
+			greatest.CostUSD = max(highest.Cost(left.Tokens, 0), highest.Cost(0, left.Tokens))
 		}
 	}
 	if c.Price != nil && greatest.Tokens > left.Tokens {

@@ -25,8 +25,10 @@ const (
 	maxAttempts     = 5
 	maxLostAttempts = 10
 	maxThrottled    = 100
-	firstBackoff    = 500 * time.Millisecond
-	maxBackoff      = 30 * time.Second
+	// maxConflicts gives a service three minutes to finish a write that it says is still in flight.
+	maxConflicts = 12
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 30 * time.Second
 	// maxRetryAfter is the longest wait that a call in flight will honour.
 	maxRetryAfter = 15 * time.Minute
 
@@ -36,16 +38,29 @@ const (
 	commandBytes = 512
 )
 
-// attempt runs one attempt at a call, as one activity. An error means that the
-// attempt was lost or interrupted, and that nothing is known of its outcome.
-func (r *run) attempt(ctx, scope workflow.Context, name, summary string, timeout time.Duration, in, out any) error {
+// onlyHandBacks has Temporal offer a call again only if a worker handed it back. The
+// activities mark every other error of theirs as final.
+var onlyHandBacks = temporal.RetryPolicy{
+	InitialInterval: time.Second, BackoffCoefficient: 1,
+	NonRetryableErrorTypes: []string{"TemporalTimeout:Heartbeat", "TemporalTimeout:StartToClose"},
+}
+
+// attempt runs one attempt at a call, as one activity. An error means that the attempt was
+// lost or interrupted. When scope ends, a write is still awaited unless it can be taken back.
+func (r *run) attempt(ctx, scope workflow.Context, name, summary string, timeout time.Duration, write bool, in, out any) error {
 	scope = workflow.WithActivityOptions(scope, workflow.ActivityOptions{
 		Summary:             caption(summary),
 		StartToCloseTimeout: timeout + callMargin,
 		HeartbeatTimeout:    min(max(heartbeatTimeout, time.Duration(r.busy)*heartbeatShare), maxHeartbeatTimeout),
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+		RetryPolicy:         new(onlyHandBacks),
+		WaitForCancellation: write,
 	})
-	return workflow.ExecuteActivity(scope, name, in).Get(ctx, out)
+	for {
+		// An activity that the first release scheduled has no retries, so its hand-back comes here.
+		if err := workflow.ExecuteActivity(scope, name, in).Get(ctx, out); !handedBack(err) || scope.Err() != nil {
+			return err
+		}
+	}
 }
 
 // retries counts the failed attempts at one call.
@@ -53,6 +68,13 @@ type retries struct {
 	Failed    int `json:"failed,omitempty"`
 	Lost      int `json:"lost,omitempty"`
 	Throttled int `json:"throttled,omitempty"`
+	Conflicts int `json:"conflicts,omitempty"`
+}
+
+// conflict is like next, for a resend that found the first send still being handled.
+func (c *retries) conflict(retryAfter time.Duration) (time.Duration, bool) {
+	c.Conflicts++
+	return max(min(firstBackoff<<(c.Conflicts-1), maxBackoff), retryAfter), c.Conflicts < maxConflicts && retryAfter <= maxRetryAfter
 }
 
 // next counts one more failure, and returns the wait before another attempt, if
@@ -104,20 +126,13 @@ func (r *run) pace(ctx workflow.Context) {
 	}
 }
 
-// callLocal runs a local activity. A passing fault, such as a full disk, is
-// retried until it passes.
+// callLocal runs a local activity, at a pace that keeps the workflow task small.
 func (r *run) callLocal(ctx workflow.Context, name, summary string, in, out any) error {
 	r.pace(ctx)
 	r.pacer.locals++
 	defer func() { r.pacer.locals-- }()
-	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		Summary:                caption(summary),
-		StartToCloseTimeout:    2 * time.Minute,
-		ScheduleToCloseTimeout: 365 * 24 * time.Hour,
-		RetryPolicy:            &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 15 * time.Second},
-	})
-	var raw json.RawMessage
-	if err := workflow.ExecuteLocalActivity(ctx, name, in).Get(ctx, &raw); err != nil {
+	raw, err := runLocal(ctx, name, summary, in)
+	if err != nil {
 		return err
 	}
 	// The call that follows usually repeats the result in its input.

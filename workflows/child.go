@@ -43,6 +43,8 @@ type childResult struct {
 
 	Result wire.Value `json:"result,omitzero"`
 	Call   *modelCall `json:"call,omitempty"`
+	// Stale names the tools whose settings no worker has any more, which stopped an agent or a routine.
+	Stale []string `json:"stale,omitempty"`
 }
 
 func (r *run) hasChild(u *unit) bool {
@@ -76,6 +78,10 @@ func (r *run) runChild(ctx workflow.Context, u *unit, t *task) {
 			unmet = r.unmet(ctx, u, result, nil)
 		}
 		r.conclude(ctx, u, t, result, unmet)
+	case len(got.Stale) > 0:
+		for _, name := range got.Stale {
+			r.hold(t, r.toolChanged(name))
+		}
 	case got.Status == Canceled && r.stopping():
 		r.hold(t, "the run stopped")
 	case got.Status != Completed:
@@ -104,7 +110,7 @@ func (r *run) startChild(ctx workflow.Context, u *unit, t *task) {
 	c := &child{ID: id, Share: r.shareFor(ctx, u, t)}
 	first := state{Born: r.Born, StartedAt: r.StartedAt, Goal: t.Builtin.Goal, Asked: asked{Preset: r.Asked.Preset}, Setup: r.Setup, Root: r.rootID(), Depth: r.Depth + 1}
 	// What a person has edited binds the child's planner as it does this run's.
-	first.Edited.Tools, first.Edits = r.Edited.Tools, r.Edits
+	first.Edited.Tools, first.Edits, first.Pauses = r.Edited.Tools, r.Edits, r.Pauses
 	first.Setup.Notes, first.Setup.Limits = nil, limitsOf(c.Share, r.Setup.Limits)
 	name, input := WorkflowType, any(nil)
 	if u.step.Tool == plan.ToolSubplan {
@@ -134,6 +140,9 @@ func (r *run) startChild(ctx workflow.Context, u *unit, t *task) {
 	}), name, input)
 	// A failure to start fails the future too.
 	_ = future.GetChildWorkflowExecution().Get(ctx, nil)
+	if r.Pauses != first.Pauses {
+		r.passOnPauses(ctx, c.ID)
+	}
 	r.watchChild(u.id, future)
 	r.park(u)
 }

@@ -38,7 +38,7 @@ func (d *delegate) begin(ctx workflow.Context) workflow.Context {
 func (d *delegate) result(value wire.Value, why string) *childResult {
 	got := &childResult{Status: Completed, Result: value, Usage: d.Used.Usage, TimeUsed: d.Used.Time, Exhausted: d.Exhausted}
 	if value.IsZero() {
-		got.Status, got.Reason = Partial, why
+		got.Status, got.Reason, got.Stale = Partial, why, d.Stale
 		if d.Stop != nil {
 			got.Status, got.Reason = d.Stop.Phase, d.Stop.Reason
 		}
@@ -59,6 +59,10 @@ func (d *delegate) readFor(ctx workflow.Context, name string, args wire.Value, p
 		return wire.RoutineReply{Error: ready.Fault}
 	}
 	got := d.sharedRead(ctx, wire.ToolInput{Step: d.in.Step, Tool: name, Args: ready.Args, Purpose: purpose}, ready.Hash, title)
+	if len(d.Stale) > 0 {
+		// Only the parent can have a person accept the new settings. It then starts the step again.
+		d.stop(Canceled, got.held)
+	}
 	if got.held != "" || got.Outcome != tool.OK {
 		return wire.RoutineReply{Error: got.held + got.Error, Limit: got.held != ""}
 	}

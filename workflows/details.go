@@ -3,6 +3,7 @@ package workflows
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/planward/planward/plan"
@@ -26,11 +27,21 @@ var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u
 // publish shows the run to those who do not query it: its phase in the memo, for
 // lists, and its checklist in the current details, for Temporal Web.
 func (r *run) publish(ctx workflow.Context) {
-	if phase := r.phase(); phase != r.shown {
-		r.shown = phase
-		_ = workflow.UpsertMemo(ctx, map[string]any{MemoGoal: clip(r.Goal, 300), MemoStatus: string(phase), MemoExpires: r.expiryMemo()})
+	if now := (listing{r.phase(), r.paused()}); now != r.shown {
+		memo := map[string]any{MemoGoal: clip(r.Goal, 300), MemoStatus: string(now.phase), MemoExpires: r.expiryMemo()}
+		if r.Pauses > 0 {
+			memo[MemoPaused] = strconv.FormatBool(now.paused)
+		}
+		r.shown = now
+		_ = workflow.UpsertMemo(ctx, memo)
 	}
 	workflow.SetCurrentDetails(ctx, r.details(ctx))
+}
+
+// A listing is what a list of runs shows of one.
+type listing struct {
+	phase  Phase
+	paused bool
 }
 
 // details is Markdown. All that a model, a tool or a user wrote is escaped.
@@ -66,6 +77,10 @@ func (r *run) writeWaits(ctx workflow.Context, b *strings.Builder) {
 		}
 		fmt.Fprintf(b, "```\ntemporal workflow signal%s -w %s \\\n  --name %s \\\n  --input %s\n```\n\n",
 			namespace, shellWord(r.rootID()), signal, shellWord(string(encode(input))))
+	}
+	if r.paused() {
+		b.WriteString("**Paused:** no write is sent until the run is resumed.\n\n")
+		command(SignalPause, Pause{})
 	}
 	if g := r.openGate(); g != nil {
 		fmt.Fprintf(b, "**Waiting for approval** of version %d: %s.\n", g.Version, inline(g.Why, 400))

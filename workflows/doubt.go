@@ -1,9 +1,12 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -12,6 +15,17 @@ import (
 
 // maxResends bounds the sends that a reconcile read allows without a person.
 const maxResends = 3
+
+// resendFailed parts the cause of a doubt from the reason why a later attempt did not end it.
+const resendFailed = "; sending it again did not settle that: "
+
+// awaitLease is for an attempt that a reset or a termination cut off. Temporal did not
+// time it out, so its worker may go on sending until its lease ends.
+func awaitLease(ctx workflow.Context, w *write) {
+	if has(ctx, changeAwaitLease) {
+		w.DoubtedAt = workflow.Now(ctx).Add(lease.Term)
+	}
+}
 
 func (r *run) doubt(ctx workflow.Context, t *task, why string) {
 	t.Status, t.Error, t.Write.DoubtedAt = plan.Unknown, clip(why, maxErrorBytes), workflow.Now(ctx)
@@ -29,6 +43,10 @@ func (r *run) settle(ctx workflow.Context, u *unit, t *task) bool {
 		return false
 	}
 	w, rec := t.Write, r.toolOf(u.step.Tool).Reconcile
+	if workflow.Now(ctx).Before(w.DoubtedAt) {
+		r.sleepUntil(u, t, w.DoubtedAt)
+		return false
+	}
 	why := "Its tool has no reconcile read."
 	if rec != nil && w.Repeat {
 		why = "Its reconcile read cannot tell it from the equal write before it."
@@ -60,7 +78,7 @@ func (r *run) settle(ctx workflow.Context, u *unit, t *task) bool {
 			r.sleepUntil(u, t, settled)
 			return false
 		case w.Resends < maxResends:
-			w.Resends++
+			w.Resends, w.Unsettled = w.Resends+1, ""
 			r.resend(ctx, t)
 			return true
 		default:
@@ -69,6 +87,10 @@ func (r *run) settle(ctx workflow.Context, u *unit, t *task) bool {
 	}
 	if slices.ContainsFunc(u.next, func(next *unit) bool { return slices.Contains(next.node.Inputs, u.step.ID) }) {
 		why += " A later step reads its result, so give that along with done."
+	}
+	if w.Offered != "" {
+		changed := wire.Difference(cmp.Or(w.Settings, r.Setup.Settings.Tools[u.step.Tool]), w.Offered)
+		why += fmt.Sprintf(" The settings of %s have changed since (%s), and retry sends it with the new ones.", u.step.Tool, strings.Join(changed, ", "))
 	}
 	r.askFor(ctx, u, t, aboutCall(u, t, Question{
 		Kind: QuestionUnknownOutcome, Options: []string{"done", "retry", "fail"},
@@ -86,6 +108,11 @@ func (r *run) resend(ctx workflow.Context, t *task) {
 func (r *run) settleByAnswer(ctx workflow.Context, u *unit, t *task, answer Answer) {
 	switch answer.Answer {
 	case "retry":
+		w := t.Write
+		if has(ctx, changeLastingDoubt) {
+			w.Unsettled, _, _ = strings.Cut(t.Error, resendFailed)
+		}
+		w.Settings, w.Offered = cmp.Or(w.Offered, w.Settings), ""
 		r.resend(ctx, t)
 	case "done":
 		result, unmet := wire.Inline(answer.Result), ""

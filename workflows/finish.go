@@ -20,6 +20,9 @@ func (r *run) windDown(ctx workflow.Context) {
 	if r.Stop == nil {
 		return
 	}
+	if r.outbox.attempts > 0 && has(ctx, changeRecall) {
+		r.outbox.recall()
+	}
 	for _, u := range r.sched.all() {
 		if t := r.Tasks[u.id]; t != nil && t.Child != nil && u.parked && !t.Child.Told {
 			t.Child.Told = true

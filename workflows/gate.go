@@ -32,13 +32,14 @@ type decision struct {
 func (r *run) admit(ctx workflow.Context) {
 	v, when := r.current(), r.Setup.Gate
 	toCome := r.Facts.Nodes[v.Frozen:]
+	r.noteMoves()
 	explores := !r.Gated && v.Plan.Open && r.Explored+r.exploreCost(v, toCome) <= r.Setup.Limits.Explore
 	switch {
 	case r.Asked.PlanOnly && explores && len(toCome) > 0 && !r.Asked.Saved:
 		r.Explored += r.exploreCost(v, toCome)
 	case r.Asked.PlanOnly:
 		r.stop(Completed, "the plan passed lint, and was not run")
-	case r.Insist != "":
+	case r.Insist != "" || len(r.Moved) > 0:
 		r.requestApproval(ctx)
 	case r.Approved != 0 && when != wire.GateAlways && r.Facts.Uncovered == "":
 		r.approve(ctx, Approval{Kind: wire.ByCarry, From: r.Approved, By: r.version(r.Approved).Approval.By})
@@ -50,6 +51,12 @@ func (r *run) admit(ctx workflow.Context) {
 	default:
 		r.requestApproval(ctx)
 	}
+}
+
+// noteMoves works out which tools of the current version need a person to accept their new settings.
+func (r *run) noteMoves() {
+	v := r.current()
+	r.Moved = movedTools(r.Setup.Settings, v.Plan.Steps[v.Frozen:], r.Moved)
 }
 
 // exploreCost returns the most reads that a version's steps to come can make. It
@@ -79,6 +86,8 @@ func (r *run) requestApproval(ctx workflow.Context) {
 	v := r.current()
 	g := gate{Gate: Gate{Version: v.Number, Digest: v.Digest, Run: r.self(), Changes: r.Facts.Changes}}
 	switch {
+	case len(r.Moved) > 0:
+		g.Why = describeMoves(r.Setup.Settings, r.Moved)
 	case r.Insist != "":
 		g.Why = r.Insist
 	case r.Facts.NeedsPerson != "":
@@ -148,8 +157,10 @@ func (r *run) approve(ctx workflow.Context, approval Approval) {
 		r.Vouched, r.Owed, r.Insist = v.Number, slices.Clone(v.Plan.Claims), ""
 		r.Progress++
 	}
+	accepted := acceptMoves(&r.Setup.Settings, r.Moved)
+	r.Moved = nil
 	record(ctx, fmt.Sprintf("version %d approved (%s)", v.Number, approval.Kind), wire.Record{
-		Record: wire.RecordApproval, Version: v.Number, Digest: v.Digest, How: approval.Kind, By: approval.By, From: approval.From,
+		Record: wire.RecordApproval, Version: v.Number, Digest: v.Digest, How: approval.Kind, By: approval.By, From: approval.From, Settings: accepted,
 	})
 }
 

@@ -16,8 +16,9 @@ import (
 const maxIgnored = 50
 
 // signalOrder is the order in which signals that came together are handled.
-// Temporal does not keep the order between names, so the cautious ones go first.
-var signalOrder = []string{SignalReject, SignalEdit, SignalApprove, SignalAnswer, signalReceipt, signalNote}
+// Temporal does not keep the order between names, so the cautious order is taken:
+// a rejection before an approval, and a pause after the words that would end it.
+var signalOrder = []string{SignalReject, SignalEdit, SignalApprove, SignalAnswer, signalReceipt, signalNote, SignalPause}
 
 // listen registers the run's queries, updates and signals.
 func (r *run) listen(ctx workflow.Context) error {
@@ -27,7 +28,6 @@ func (r *run) listen(ctx workflow.Context) error {
 		workflow.SetQueryHandlerWithOptions(ctx, QueryPlan, r.queryPlan,
 			workflow.QueryHandlerOptions{Description: `A version of the plan: the newest, or {"version": N}.`}),
 		workflow.SetQueryHandler(ctx, wire.QueryCheckpoint, r.checkpoint),
-		workflow.SetQueryHandler(ctx, wire.QuerySummary, r.summary),
 	}
 	for _, name := range signalOrder[:4] {
 		workflow.GetSignalChannel(ctx, name)
@@ -80,6 +80,10 @@ func (r *run) signal(ctx workflow.Context, name string, payload converter.RawVal
 		r.hearNote(ctx, n)
 	case name == signalReceipt && r.Root != "" && json.Unmarshal(data, &got) == nil:
 		r.hearReceipt(got)
+	case name == SignalPause:
+		if err := r.hearPause(ctx, payload); err != nil {
+			r.ignore(ctx, name, err.Error())
+		}
 	default:
 		if w, err := r.validate(name, payload); err != nil {
 			r.ignore(ctx, name, err.Error())
@@ -124,6 +128,7 @@ func (r *run) update(ctx workflow.Context, name string, payload converter.RawVal
 
 // accept takes a person's word, and passes it to the run that it is for.
 func (r *run) accept(ctx workflow.Context, w word) {
+	r.setPaused(ctx, false)
 	if a := w.Answer; a != nil {
 		q := *r.Desk.question(a.Question)
 		record(ctx, "answer to "+q.ID, wire.Record{

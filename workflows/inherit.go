@@ -61,6 +61,7 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 		r.Asked.Review = in.Review
 	}
 	setup := wire.SetupInput{Goal: s.Goal, AutoApprove: in.AutoApprove, NeedsModel: s.Turn != nil && in.Plan == nil, Resumes: true, UndoCalls: s.Undoing.Calls}
+	setup.Starter, setup.Held = in.Settings, s.Setup.Settings.Tools
 	if s.Asked.Saved {
 		setup.Saved, setup.Plan = s.current().Plan, in.Plan
 	}
@@ -68,8 +69,11 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 		return err
 	}
 	s.Asked, s.Setup = r.Asked, r.Setup
-	s.reopen(workflow.Now(ctx))
+	s.reopen(ctx)
+	// Only a pause that came for this execution holds.
+	paused := r.Pauses.on()
 	r.restore(ctx, s)
+	r.setPaused(ctx, paused)
 	for _, u := range r.sched.all() {
 		t := r.Tasks[u.id]
 		if t != nil && t.Status.Broken() && t.Passed == 0 && (u.group == nil || r.Tasks[u.group.id].active()) {
@@ -94,10 +98,10 @@ func (r *run) resume(ctx workflow.Context, in Input) error {
 }
 
 // reopen makes the state of an ended or terminated run fit to go on from.
-func (s *state) reopen(now time.Time) {
+func (s *state) reopen(ctx workflow.Context) {
 	s.Stop, s.Ended, s.Gaps, s.Answer = nil, "", nil, wire.Conclusion{}
 	s.Breaks, s.Stale, s.Rechecks, s.Final, s.Exhausted = nil, nil, 0, "", ""
-	s.Decision, s.Answers = nil, nil
+	s.Decision, s.Answers, s.Follower = nil, nil, ""
 	// Whoever resumes has often just put right what a require found wrong.
 	s.WriteMark++
 	s.Desk.Editing = nil
@@ -116,7 +120,8 @@ func (s *state) reopen(now time.Time) {
 		case t.Child != nil:
 			children = children.plus(t.Child.Share)
 		case t.Status == plan.Running && t.Write != nil:
-			t.Status, t.Write.DoubtedAt = plan.Unknown, now
+			t.Status, t.Write.DoubtedAt = plan.Unknown, workflow.Now(ctx)
+			awaitLease(ctx, t.Write)
 			t.Error = "the run was terminated while the write was in flight"
 		case t.Status == plan.Pending, t.Status == plan.Running && t.Items.IsZero():
 			delete(s.Tasks, id)

@@ -19,6 +19,9 @@ const (
 	SignalEdit    = "edit"
 	SignalAnswer  = "answer"
 
+	// SignalPause takes a Pause. It is not an update.
+	SignalPause = "planward.pause"
+
 	// QueryStatus takes an optional Page and returns a Status.
 	QueryStatus = "status"
 	// QueryPlan takes an optional {"version": N} and returns a Version.
@@ -30,6 +33,8 @@ const (
 	MemoStatus = "status"
 	// MemoExpires is the earliest time at which a gate of a waiting run can expire. It is empty if none can.
 	MemoExpires = "expires"
+	// MemoPaused is "true" while Status.Paused is.
+	MemoPaused = "paused"
 )
 
 // The types of the application errors with which a run refuses something.
@@ -72,6 +77,16 @@ type Input struct {
 	Resume string `json:"resume,omitempty"`
 	// Undo is like Resume, but reverses the writes that were done.
 	Undo string `json:"undo,omitempty"`
+	// Settings are the fingerprints of the starter's config, which planward's commands fill in on
+	// the embedded server. Without them, the run holds the settings of the worker that takes it up.
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+// Pause stops a run from sending writes, or lets it go on. Any decision or answer ends a pause too.
+type Pause struct {
+	Paused bool `json:"paused"`
+	// Config is the fingerprint of the sender's config, if the sender runs a worker for this run.
+	Config string `json:"config,omitempty"`
 }
 
 // Approve lets the waiting version run.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/planward/planward/internal/wire"
 	"go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/log"
@@ -28,6 +29,32 @@ func Inspect(history *historypb.History) (*Snapshot, error) { return InspectAt(h
 // has expired, even if no worker has been there to record that.
 func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 	events := recorded(history.GetEvents())
+	r, err := replay(events)
+	if err != nil {
+		return nil, err
+	}
+	if !now.IsZero() {
+		r.lapse(now, history.Events[len(events):])
+	}
+	snapshot := &Snapshot{Status: *r.status(&Page{})}
+	snapshot.Status.Steps = r.stepStatuses(r.sched.all(), math.MaxInt)
+	snapshot.Status.Questions = append([]Question{}, r.Desk.Questions...)
+	for _, v := range r.allVersions() {
+		snapshot.Versions = append(snapshot.Versions, *v)
+	}
+	return snapshot, nil
+}
+
+// Summarize replays a history, and returns what the planner of a run with Input.After is told of it.
+func Summarize(history *historypb.History) (*wire.Earlier, error) {
+	r, err := replay(recorded(history.GetEvents()))
+	if err != nil {
+		return nil, err
+	}
+	return r.summary()
+}
+
+func replay(events []*historypb.HistoryEvent) (*run, error) {
 	if len(events) == 0 {
 		return nil, errors.New("no worker has started on this run yet")
 	}
@@ -48,16 +75,7 @@ func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 	if r.sched == nil {
 		return nil, errors.New("the history is not that of a planward run")
 	}
-	if !now.IsZero() {
-		r.lapse(now, history.Events[len(events):])
-	}
-	snapshot := &Snapshot{Status: *r.status(&Page{})}
-	snapshot.Status.Steps = r.stepStatuses(r.sched.all(), math.MaxInt)
-	snapshot.Status.Questions = append([]Question{}, r.Desk.Questions...)
-	for _, v := range r.allVersions() {
-		snapshot.Versions = append(snapshot.Versions, *v)
-	}
-	return snapshot, nil
+	return r, nil
 }
 
 // recorded drops the events after the commands of the last workflow task that

@@ -112,7 +112,7 @@ func (r *run) callModel(ctx workflow.Context, call *modelCall, step string, what
 // none, it says why in got and reports that the call has stopped.
 func (r *run) composeAttempt(ctx workflow.Context, call *modelCall, step string, what wire.ComposeInput, got *modelReply) (in wire.ModelInput, prompt wire.Composed, stopped bool) {
 	what.Setbacks, what.MaxBytes, what.MinOutput = slices.Clone(call.Setbacks), call.MaxBytes, call.MinOutput
-	what.TokensLeft = r.Setup.Limits.MaxTokens - r.Used.Tokens
+	what.TokensLeft, what.Settings = r.Setup.Limits.MaxTokens-r.Used.Tokens, r.Setup.Settings.Models
 	prompt, ok := local[wire.Composed](ctx, r, wire.Compose, "write the prompt to "+what.Task, what)
 	if !ok {
 		got.held = "the run stopped"
@@ -122,9 +122,11 @@ func (r *run) composeAttempt(ctx workflow.Context, call *modelCall, step string,
 		got.fault = prompt.Fault
 		return in, prompt, true
 	}
+	// If nobody has the run's models any more, it goes on with those of the worker that serves it.
+	r.Setup.Settings.Models = prompt.Settings
 	call.Model, call.Bytes = prompt.Route.Model, prompt.Unfitted
 	in = wire.ModelInput{
-		Run: r.rootID(), Task: what.Task, Step: step, Route: prompt.Route, Prompt: prompt.Prompt,
+		Run: r.rootID(), Task: what.Task, Step: step, Route: prompt.Route, Prompt: prompt.Prompt, Settings: prompt.Settings,
 		Attempt: call.Attempt + 1, MaxInput: prompt.MaxInput, MaxOutput: prompt.MaxOutput, SurchargeUSD: r.Surcharges[prompt.Route.Model],
 	}
 	if prompt.Price != nil {
@@ -168,7 +170,7 @@ func (r *run) attemptModel(ctx workflow.Context, in wire.ModelInput) (out wire.M
 		summary += fmt.Sprintf(", attempt %d", in.Attempt)
 	}
 	f := r.takeOff(ctx, modelNeed(in), in.Timeout.Std())
-	if err := r.attempt(ctx, r.interruptible, wire.CallModel, summary, in.Timeout.Std(), in, &out); err != nil {
+	if err := r.attempt(ctx, r.interruptible, wire.CallModel, summary, in.Timeout.Std(), false, in, &out); err != nil {
 		out, lost = wire.ModelOutput{Outcome: wire.ModelDown, Error: cause(err)}, true
 	}
 	r.land(ctx, f, in.Charge(&out), out.Elapsed)
@@ -189,6 +191,8 @@ func (r *run) reroute(ctx workflow.Context, call *modelCall, task, cause string)
 		return false
 	}
 	call.Setbacks = append(call.Setbacks, wire.Setback{Model: call.Model, Cause: cause})
-	route, ok := local[wire.Route](ctx, r, wire.Reroute, "route the call anew", wire.RerouteInput{Task: task, Bytes: call.Bytes, Setbacks: slices.Clone(call.Setbacks)})
+	route, ok := local[wire.Route](ctx, r, wire.Reroute, "route the call anew", wire.RerouteInput{
+		Task: task, Bytes: call.Bytes, Setbacks: slices.Clone(call.Setbacks), Settings: r.Setup.Settings.Models,
+	})
 	return ok && route.Model != call.Model
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -75,7 +76,7 @@ func (r *run) announce(ctx workflow.Context, kind string, data wire.NoticeData) 
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(r.base, workflow.ChildWorkflowOptions{
 		WorkflowID:        fmt.Sprintf("%s/notice.%d-%s", r.id, r.Notices, shortHash(currentRun(ctx), 6)),
 		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, StaticSummary: "notify: " + kind,
-	}), wire.NotifyWorkflow, wire.Notice{Type: kind, Timestamp: workflow.Now(ctx).UTC(), Data: data})
+	}), wire.NotifyWorkflow, wire.Notice{Type: kind, Timestamp: workflow.Now(ctx).UTC(), Data: data}, r.Setup.Settings.Notify)
 	r.deliver(child.GetChildWorkflowExecution())
 }
 
@@ -117,10 +118,13 @@ func fitWrites(all []wire.NoticeWrite) (shown []wire.NoticeWrite, leftOut int) {
 }
 
 // notify delivers a notice to each target of the worker's config, apart from the others.
-func notify(ctx workflow.Context, notice wire.Notice) error {
+func notify(ctx workflow.Context, notice wire.Notice, settings string) error {
 	var targets []string
-	listing := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{Summary: "read the config", StartToCloseTimeout: time.Minute})
-	if err := workflow.ExecuteLocalActivity(listing, wire.ListTargets).Get(ctx, &targets); err != nil {
+	listed, err := runLocal(ctx, wire.ListTargets, "read the config", settings)
+	if err == nil && listed != nil {
+		err = json.Unmarshal(listed, &targets)
+	}
+	if err != nil {
 		return err
 	}
 	var deliveries []workflow.Future

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -134,7 +136,7 @@ func (r *run) callRead(ctx workflow.Context, in wire.ToolInput, title string) re
 		if lag := workflow.Now(ctx).Sub(sent) - out.Elapsed.Std(); lag > grace {
 			got.lag = lag
 		}
-		if out.Changed && in.Purpose == wire.PurposeStep {
+		if out.Changed && (in.Purpose == wire.PurposeStep || out.Settings != "" && in.Purpose != wire.PurposeReconcile) {
 			got.held = r.toolChanged(in.Tool)
 		}
 		if !passing(out.Outcome) {
@@ -148,6 +150,9 @@ func (r *run) callRead(ctx workflow.Context, in wire.ToolInput, title string) re
 		r.backOff(ctx, wait, in.Step)
 	}
 }
+
+// recalled is the outcome of a write's attempt that was taken back before anything was sent.
+const recalled tool.Outcome = "recalled"
 
 // attemptTool makes one attempt. A lost attempt comes back as one in doubt.
 func (r *run) attemptTool(ctx, scope workflow.Context, in wire.ToolInput, need plan.Usage, title string) (out wire.ToolOutput, lost bool) {
@@ -164,9 +169,13 @@ func (r *run) attemptTool(ctx, scope workflow.Context, in wire.ToolInput, need p
 	if title != "" {
 		summary += " · " + title
 	}
-	in.Preset = r.Setup.Preset
-	f := r.takeOff(ctx, need, in.Timeout.Std())
-	if err := r.attempt(ctx, scope, wire.CallTool, summary, in.Timeout.Std(), in, &out); err != nil {
+	in.Preset, in.Settings = r.Setup.Preset, cmp.Or(in.Settings, r.Setup.Settings.Tools[in.Tool])
+	f, write := r.takeOff(ctx, need, in.Timeout.Std()), in.Key != ""
+	switch err := r.attempt(ctx, scope, wire.CallTool, summary, in.Timeout.Std(), write, in, &out); {
+	case write && (handedBack(err) || temporal.IsCanceledError(err)):
+		out.Outcome = recalled
+		r.Used.ToolCalls -= need.ToolCalls
+	case err != nil:
 		out, lost = wire.ToolOutput{Outcome: tool.Doubt, Error: cause(err)}, true
 	}
 	r.land(ctx, f, plan.Usage{}, out.Elapsed)

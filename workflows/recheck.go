@@ -15,7 +15,7 @@ const maxRechecks = 3
 // worker's tools have changed, or to try broken steps again on a resume.
 func (r *run) recheck(ctx workflow.Context) {
 	stale, retry := r.Stale, r.Retry
-	r.Stale, r.Retry = nil, false
+	r.Stale, r.Retry, r.Moved = nil, false, slices.Concat(r.Moved, stale)
 	reason := "the worker's tools changed: " + strings.Join(stale, ", ")
 	if retry {
 		reason = "the run was resumed, and tries its broken steps again"
@@ -24,7 +24,10 @@ func (r *run) recheck(ctx workflow.Context) {
 		r.reloadTools(ctx)
 		return
 	}
-	if r.Rechecks++; r.Rechecks > maxRechecks {
+	if r.Rechecks > 0 && r.Progress > r.RecheckedAt && has(ctx, changeResetRechecks) {
+		r.Rechecks = 0
+	}
+	if r.Rechecks, r.RecheckedAt = r.Rechecks+1, r.Progress; r.Rechecks > maxRechecks {
 		r.stop(Partial, "the workers do not agree on their tools", reason+", again and again; give all workers the same config")
 		return
 	}
@@ -65,10 +68,13 @@ func (r *run) anyBroken() bool {
 }
 
 // reloadTools takes the tools and rules of the worker's config, and keeps the rest.
+// It also keeps the run's settings, and notes where that worker's differ.
 func (r *run) reloadTools(ctx workflow.Context) bool {
-	fresh, ok := local[wire.Packed[wire.Setup]](ctx, r, wire.LoadSetup, "read the config again", wire.SetupInput{Preset: r.Asked.Preset, ToolsOnly: true})
+	in := wire.SetupInput{Preset: r.Asked.Preset, ToolsOnly: true, Held: r.Setup.Settings.Tools, Config: r.Follower}
+	r.Follower = ""
+	fresh, ok := local[wire.Packed[wire.Setup]](ctx, r, wire.LoadSetup, "read the config again", in)
 	if ok {
-		r.Setup.Tools, r.Setup.Rules = withinDepth(fresh.Value.Tools, r.Depth), fresh.Value.Rules
+		r.Setup.Tools, r.Setup.Rules, r.Setup.Settings = withinDepth(fresh.Value.Tools, r.Depth), fresh.Value.Rules, fresh.Value.Settings
 	}
 	return ok
 }

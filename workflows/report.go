@@ -34,6 +34,13 @@ func (r *run) phase() Phase {
 	return Running
 }
 
+// paused reports whether only a pause keeps the run from writing. At a gate or a question
+// it waits for a person in any case, and that person's word ends the pause.
+func (r *run) paused() bool {
+	phase := r.phase()
+	return r.Pauses.on() && r.Stop == nil && (phase == Planning || phase == Running)
+}
+
 // openGate returns the gate that has waited longest for a person's word.
 func (r *run) openGate() *gate {
 	return r.Desk.gate(func(g gate) bool { return !g.Decided })
@@ -48,7 +55,12 @@ func (r *run) status(page *Page) *Status {
 		Claims:    r.claims(), Answer: r.Answer.Answer, AnswerRef: refTo(r.Answer.Whole),
 		Gaps: []string{}, Ignored: append([]Ignored{}, r.Desk.Ignored...), Notes: r.Setup.Notes,
 		Usage: r.Used.Usage, TimeUsed: r.Used.Time, Limits: r.Setup.Limits, Model: r.Setup.Model, Idle: r.idle(),
-		Preset: r.Setup.Preset.Name, Changed: r.changed(), OwnWords: r.ownWords(),
+		Preset: r.Setup.Preset.Name, Changed: r.changed(), OwnWords: r.ownWords(), Paused: r.paused(),
+	}
+	for _, entry := range r.Desk.Ledger {
+		if entry.State == wire.WriteSent {
+			s.WritesInFlight++
+		}
 	}
 	if r.After != nil {
 		s.After = r.After.ID

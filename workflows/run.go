@@ -58,8 +58,9 @@ type run struct {
 	reads  readCache
 	pacer  pacer
 	link   link
+	outbox outbox
 	writes map[string][]*wire.Entry
-	shown  Phase
+	shown  listing
 
 	stopGateTimer workflow.CancelFunc
 }
@@ -116,6 +117,8 @@ func (r *run) advance(ctx workflow.Context) {
 	case r.historyIsFull(ctx):
 	case r.Decision != nil:
 		r.applyDecision(ctx)
+	case r.waiting() && len(r.Moved) > 0 && r.Follower != "" && r.busy == 0:
+		r.reoffer(ctx)
 	case r.waiting():
 		r.watchGate(ctx)
 	case r.Turn != nil:
@@ -146,7 +149,7 @@ func (r *run) chooseNext(ctx workflow.Context) {
 		if r.current().Approval == nil {
 			r.requestApproval(ctx)
 		}
-	case r.sched.parked > 0:
+	case r.sched.parked > 0, r.Pauses.on() && len(r.sched.writes) > 0:
 		return
 	case r.current().Plan.Open && !r.Closed && r.Final == "" && r.sched.unfinished == 0 && r.Setup.Model != "":
 		r.Turn = &turn{Task: wire.TaskExtend}

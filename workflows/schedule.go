@@ -219,9 +219,9 @@ func (r *run) nextUnit() *unit {
 	return nil
 }
 
-// writesOpen is false while anything is pending that may change the plan.
+// writesOpen is false during a pause, and while anything is pending that may change the plan.
 func (r *run) writesOpen() bool {
-	return !r.stopping() && !r.wantWrite && r.Decision == nil && len(r.Breaks) == 0 && len(r.Stale) == 0
+	return !r.stopping() && !r.Pauses.on() && !r.wantWrite && r.Decision == nil && len(r.Breaks) == 0 && len(r.Stale) == 0
 }
 
 func before(a, b *unit) bool {

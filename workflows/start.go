@@ -49,7 +49,8 @@ func (r *run) start(ctx workflow.Context, raw json.RawMessage) error {
 	case in.Undo != "":
 		return r.undo(ctx, in)
 	}
-	if err := r.loadSetup(ctx, wire.SetupInput{Goal: in.Goal, Plan: in.Plan, Vars: in.Vars, AutoApprove: in.AutoApprove, NeedsModel: in.Plan == nil}); err != nil {
+	setup := wire.SetupInput{Goal: in.Goal, Plan: in.Plan, Vars: in.Vars, AutoApprove: in.AutoApprove, NeedsModel: in.Plan == nil, Starter: in.Settings}
+	if err := r.loadSetup(ctx, setup); err != nil {
 		return err
 	}
 	if in.After != "" {
@@ -96,7 +97,7 @@ func (r *run) startSaved(ctx workflow.Context, in Input, reason string) error {
 	}
 	if a := in.Approved; a != nil {
 		newWrite := slices.ContainsFunc(verdict.WriteTools, func(name string) bool { return !slices.Contains(in.ApprovedWrites, name) })
-		if a.Digest == verdict.Digest && !newWrite && !in.PlanOnly {
+		if r.noteMoves(); a.Digest == verdict.Digest && !newWrite && !in.PlanOnly && len(r.Moved) == 0 {
 			r.approve(ctx, Approval{Kind: wire.ByAdvance, By: a.By})
 			return nil
 		}
@@ -164,6 +165,7 @@ func (r *run) execution(ctx workflow.Context) string {
 func (r *run) restore(ctx workflow.Context, s state) {
 	// A resume or an undo may have been canceled while it fetched this state.
 	s.Stop = r.Stop
+	s.Pauses = max(s.Pauses, r.Pauses)
 	r.state = s
 	if r.Tasks == nil {
 		r.Tasks = map[string]*task{}

@@ -56,8 +56,15 @@ type state struct {
 	// Breaks are the failures that the next replan will be told of.
 	Breaks []string `json:"breaks,omitempty"`
 	// Stale names the tools that the worker defines otherwise than Setup does.
-	Stale    []string `json:"stale,omitempty"`
-	Rechecks int      `json:"rechecks,omitempty"`
+	Stale []string `json:"stale,omitempty"`
+	// Rechecks counts the versions that were made for that reason since Progress was RecheckedAt.
+	Rechecks    int `json:"rechecks,omitempty"`
+	RecheckedAt int `json:"rechecked_at,omitempty"`
+	// Moved names the tools whose new settings wait for a person's approval.
+	Moved []string `json:"moved,omitempty"`
+	// Follower is the fingerprint of the config that the run was last resumed with, until the run has read it.
+	Follower string `json:"follower,omitempty"`
+	Pauses   pauses `json:"pauses,omitempty"`
 	// Retry asks for the broken steps to be tried again, without the planner.
 	Retry bool `json:"retry,omitempty"`
 	// Unseen is true if there is a result that the planner should look at.

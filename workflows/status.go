@@ -80,6 +80,10 @@ type Status struct {
 	// Idle is true when only a person can move the run on: no call, timer or
 	// child of it is under way.
 	Idle bool `json:"idle,omitempty"`
+	// Paused is true while the run sends no write until it is resumed, as after Ctrl-C.
+	Paused bool `json:"paused,omitempty"`
+	// WritesInFlight counts the writes of the run and its children that have begun and not ended.
+	WritesInFlight int `json:"writes_in_flight,omitempty"`
 }
 
 // A Gate is a version that waits for approval.

@@ -79,7 +79,7 @@ func countByTool(calls []string) string {
 	return strings.Join(parts, ", ")
 }
 
-// summary answers the query with which a later run follows on from this one.
+// summary is what a later run that follows on from this one is told.
 func (r *run) summary() (*wire.Earlier, error) {
 	const maxText, maxValue, maxWrites, maxGoals = 8 << 10, 512, 40, 3
 	if r.Setup.Gate == "" {

@@ -33,7 +33,9 @@ func (r *run) undo(ctx workflow.Context, in Input) error {
 	})
 	// A bare approval was meant for the run's first gate, which is long gone.
 	r.Desk.Digests = append(r.Desk.Digests, "")
-	if err := r.loadSetup(ctx, wire.SetupInput{AutoApprove: in.AutoApprove}); err != nil {
+	// A write is reversed where it was made.
+	setup := wire.SetupInput{AutoApprove: in.AutoApprove, Starter: in.Settings, Held: s.Setup.Settings.Tools}
+	if err := r.loadSetup(ctx, setup); err != nil {
 		return err
 	}
 	part, ok := r.planUndo(ctx, nil)
@@ -41,7 +43,8 @@ func (r *run) undo(ctx workflow.Context, in Input) error {
 		return nil
 	}
 	r.takeUp(part)
-	if err := r.loadSetup(ctx, wire.SetupInput{AutoApprove: in.AutoApprove, Saved: part.Plan, UndoCalls: r.Undoing.Calls}); err != nil {
+	setup.Saved, setup.UndoCalls, setup.Config = part.Plan, r.Undoing.Calls, r.Setup.Settings.Config
+	if err := r.loadSetup(ctx, setup); err != nil {
 		return err
 	}
 	return r.startPart(ctx, part)

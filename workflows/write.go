@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
@@ -21,9 +22,14 @@ type write struct {
 	Execution string `json:"execution,omitempty"`
 	// WithheldAt is when a worker last put the write in doubt without sending it.
 	WithheldAt time.Time `json:"withheld_at,omitzero"`
-	// DoubtedAt is when the last attempt was found to be in doubt.
+	// DoubtedAt is the time from which the last attempt in doubt could send nothing more.
 	DoubtedAt time.Time `json:"doubted_at,omitzero"`
 	Resends   int       `json:"resends,omitempty"`
+	// Unsettled is the doubt that a person's retry left open. A refusal of the new attempt says nothing of the old.
+	Unsettled string `json:"unsettled,omitempty"`
+	// Offered are the settings that a worker has in place of the run's, and Settings those that a person's retry accepted.
+	Offered  string `json:"offered,omitempty"`
+	Settings string `json:"settings,omitempty"`
 }
 
 // write runs a write step: it enters the write in the ledger and sends it, or
@@ -101,90 +107,150 @@ func (r *run) derived(u *unit) bool {
 	return !given || len(u.node.Inputs) > 0 || u.node.Timed
 }
 
+// sending is the state of the attempts at a write that follow each other with no person between them.
+type sending struct {
+	tries retries
+	// doubt is the error of one of them that may have had its effect.
+	doubt string
+}
+
+// fresh reports whether the write has only waited for its turn, and so counts as a new one.
+func (s *sending) fresh(w *write) bool {
+	return s.tries.Failed+s.tries.Lost+s.tries.Conflicts == 0 && w.DoubtedAt.IsZero()
+}
+
 // send makes attempts at a write for as long as another is safe. It leaves the
-// step ended, held or unknown.
+// step ended, held, unknown or back in the queue.
 func (r *run) send(ctx workflow.Context, u *unit, t *task) {
-	spec := r.toolOf(u.step.Tool)
-	var tries retries
-	// doubt is the error of an attempt that may have had its effect.
-	var doubt string
-	giveUp := func(why string, replan bool) {
-		if doubt != "" {
-			r.doubt(ctx, t, doubt)
+	for s := new(sending); ; {
+		need, ok := r.readyToSend(ctx, u, t, s)
+		if !ok {
 			return
 		}
-		r.mark(ctx, t, wire.WriteVoid, wire.Value{})
-		r.holdUnmet(u, t, why, replan)
+		out, lost := r.attemptWrite(ctx, u, t, need, s.doubt != "")
+		if out.Outcome == recalled {
+			t.Attempts--
+			continue
+		}
+		wait, again := r.afterAttempt(ctx, u, t, s, out, lost)
+		switch {
+		case !again:
+			return
+		case !r.backOff(ctx, wait, u.id):
+			r.giveUpWrite(ctx, u, t, s, "the run stopped", false)
+			return
+		case s.fresh(t.Write) && !r.writesOpen():
+			// The plan may be in question by now.
+			r.requeue(ctx, u, t)
+			return
+		}
 	}
+}
+
+// readyToSend waits until an attempt may be made, and returns what it will use.
+func (r *run) readyToSend(ctx workflow.Context, u *unit, t *task, s *sending) (need plan.Usage, ok bool) {
 	for {
-		var need plan.Usage
+		if r.Pauses.on() && s.fresh(t.Write) {
+			r.requeue(ctx, u, t)
+			return need, false
+		}
+		if r.Pauses.on() {
+			_ = workflow.Await(ctx, func() bool { return !r.Pauses.on() || r.stopping() })
+		}
+		why, replan := "", false
 		if t.Attempts == 0 {
 			need.ToolCalls = 1
-		} else if doubt == "" {
-			// Time has passed, and the write has surely not been made.
-			if why, replan := r.unmetRequire(ctx, u); why != "" {
-				giveUp(why, replan)
-				return
-			}
+		} else if s.doubt == "" {
+			// Time has passed, and this attempt may be the one that has the effect.
+			why, replan = r.unmetRequire(ctx, u)
 		}
-		if why := r.awaitRoom(ctx, need); why != "" {
-			giveUp(why, false)
-			return
+		if why == "" {
+			why, replan = r.awaitRoom(ctx, need), false
 		}
-		t.Attempts++
-		r.worldChanged()
-		out, lost := r.attemptTool(ctx, r.base, wire.ToolInput{
-			Step: u.id, Tool: spec.Name, Args: t.Args, Purpose: wire.PurposeStep, Version: r.current().Number,
-			Attempt: t.Attempts, Timeout: spec.Timeout, Expect: ownExpect(u), Confirmed: t.Confirmed,
-			Key: t.Write.Key, Again: doubt != "", Execution: t.Write.Execution,
-			Since: cmp.Or(t.Write.WithheldAt, r.Born), Decided: r.decided(u), Derived: r.derived(u),
-		}, need, u.step.Title)
-		r.worldChanged()
+		if why != "" {
+			r.giveUpWrite(ctx, u, t, s, why, replan)
+			return need, false
+		}
+		if !r.Pauses.on() {
+			return need, true
+		}
+	}
+}
 
-		switch {
-		case out.Outcome == tool.OK:
-			r.mark(ctx, t, wire.WriteDone, out.Result)
-			t.Authored = false
-			r.conclude(ctx, u, t, out.Result, r.unmet(ctx, u, out.Result, out.Expect))
-			return
-		case out.Withheld != "":
-			t.Write.Execution, t.Write.WithheldAt = out.Withheld, workflow.Now(ctx)
-			r.doubt(ctx, t, out.Error)
-			return
-		case out.Changed:
-			giveUp(r.toolChanged(spec.Name), false)
-			return
-		case out.Outcome == tool.Doubt:
-			doubt = out.Error
+func (r *run) attemptWrite(ctx workflow.Context, u *unit, t *task, need plan.Usage, again bool) (out wire.ToolOutput, lost bool) {
+	t.Attempts++
+	r.worldChanged()
+	out, lost = r.attemptTool(ctx, r.outbox.open(r.base), wire.ToolInput{
+		Step: u.id, Tool: u.step.Tool, Args: t.Args, Purpose: wire.PurposeStep, Version: r.current().Number,
+		Attempt: t.Attempts, Timeout: r.toolOf(u.step.Tool).Timeout, Expect: ownExpect(u), Confirmed: t.Confirmed,
+		Key: t.Write.Key, Again: again, Execution: t.Write.Execution, Lease: plan.Duration(lease.Term), Settings: t.Write.Settings,
+		Since: cmp.Or(t.Write.WithheldAt, r.Born), Decided: r.decided(u), Derived: r.derived(u),
+	}, need, u.step.Title)
+	r.outbox.attempts--
+	r.worldChanged()
+	return out, lost
+}
+
+// afterAttempt acts on an attempt's outcome, and returns the wait before the next, if there is to be one.
+func (r *run) afterAttempt(ctx workflow.Context, u *unit, t *task, s *sending, out wire.ToolOutput, lost bool) (wait time.Duration, again bool) {
+	w, idempotent := t.Write, r.toolOf(u.step.Tool).Idempotent
+	switch {
+	case out.Outcome == tool.OK:
+		r.mark(ctx, t, wire.WriteDone, out.Result)
+		t.Authored = false
+		r.conclude(ctx, u, t, out.Result, r.unmet(ctx, u, out.Result, out.Expect))
+		return 0, false
+	case out.Withheld != "":
+		reset := w.Execution != out.Withheld
+		w.Execution, w.WithheldAt = out.Withheld, workflow.Now(ctx)
+		if r.doubt(ctx, t, out.Error); reset {
+			awaitLease(ctx, w)
 		}
-		var wait time.Duration
-		again := out.Outcome == tool.Busy || out.Outcome == tool.Doubt && spec.Idempotent
-		if again {
-			wait, again = tries.next(lost, out.Throttled, out.RetryAfter.Std())
-		}
-		switch {
-		case again:
-			if !r.backOff(ctx, wait, u.id) {
-				giveUp("the run stopped", false)
-				return
-			}
-			// A write that has only waited for its turn is a new one, and the plan may be in question by now.
-			if tries.Failed+tries.Lost == 0 && t.Write.DoubtedAt.IsZero() && !r.writesOpen() {
-				r.requeue(ctx, u, t)
-				return
-			}
-			continue
-		case doubt != "":
-			r.doubt(ctx, t, doubt)
-		case out.Outcome == tool.Failed:
-			r.mark(ctx, t, wire.WriteFailed, wire.Value{})
-			r.end(ctx, u, t, plan.Failed, out.Error)
-		default:
-			r.mark(ctx, t, wire.WriteVoid, wire.Value{})
-			r.end(ctx, u, t, plan.Failed, out.Error)
-		}
+		return 0, false
+	case out.Changed:
+		w.Offered = out.Settings
+		r.giveUpWrite(ctx, u, t, s, r.toolChanged(u.step.Tool), false)
+		return 0, false
+	case out.Outcome == tool.Doubt:
+		s.doubt = out.Error
+	}
+	switch {
+	case out.Conflict && idempotent && s.doubt+w.Unsettled != "":
+		wait, again = s.tries.conflict(out.RetryAfter.Std())
+	case out.Outcome == tool.Busy, out.Outcome == tool.Doubt && idempotent:
+		wait, again = s.tries.next(lost, out.Throttled, out.RetryAfter.Std())
+	}
+	switch {
+	case again:
+	case s.doubt+w.Unsettled != "":
+		r.keepDoubt(ctx, t, s, out.Error)
+	case out.Outcome == tool.Failed:
+		r.mark(ctx, t, wire.WriteFailed, wire.Value{})
+		r.end(ctx, u, t, plan.Failed, out.Error)
+	default:
+		r.mark(ctx, t, wire.WriteVoid, wire.Value{})
+		r.end(ctx, u, t, plan.Failed, out.Error)
+	}
+	return wait, again
+}
+
+// giveUpWrite makes no more attempts. The write leaves the ledger only if it surely was not made.
+func (r *run) giveUpWrite(ctx workflow.Context, u *unit, t *task, s *sending, why string, replan bool) {
+	if s.doubt+t.Write.Unsettled != "" {
+		r.keepDoubt(ctx, t, s, why)
 		return
 	}
+	r.mark(ctx, t, wire.WriteVoid, wire.Value{})
+	r.holdUnmet(u, t, why, replan)
+}
+
+// keepDoubt leaves a write in doubt, and says why sending it again did not settle that.
+func (r *run) keepDoubt(ctx workflow.Context, t *task, s *sending, since string) {
+	why := cmp.Or(s.doubt, t.Write.Unsettled)
+	if since != why {
+		why += resendFailed + since
+	}
+	r.doubt(ctx, t, why)
 }
 
 // mark tells the ledger what is now known of a step's write.

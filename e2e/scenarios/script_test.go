@@ -13,7 +13,6 @@ import (
 func script(text string) scripted.Reply { return rig.Say(rig.Dedent(text)) }
 
 func TestAScriptThatIsWrittenAgainMakesNoCallTwice(t *testing.T) {
-	t.Parallel()
 	const head = `
 		# change: refund the late orders
 		late = [o for o in orders().list if o.late]
@@ -43,7 +42,6 @@ func TestAScriptThatIsWrittenAgainMakesNoCallTwice(t *testing.T) {
 }
 
 func TestAnAssertionIsMadeAgainOnFreshReadsBeforeTheWrite(t *testing.T) {
-	t.Parallel()
 	r := setUp(t, rig.Options{
 		Config: "approval: {when: writes}\nreview: never\nlimits: {fresh_for: 0s}",
 		Tools:  rig.Tools{"stock": rig.Read(`{"left": 1}`, `{"left": 0}`), "ship": rig.Write(), "refund": rig.Write()},
@@ -82,7 +80,7 @@ func TestAnAnswerWithNoCallBehindItIsLabelled(t *testing.T) {
 	for source, want := range map[string]bool{
 		"answer('Paris.')": true, "loan()\nanswer('It is waived.')": true, "n = loan().fine + 1\nanswer(n)": false, "waive()\nanswer('It is waived.')": false,
 	} {
-		r := setUp(t, rig.Options{Tools: rig.Tools{"loan": rig.Read(`{"fine": 2}`), "waive": rig.Write()}, Model: rig.Script{"plan": {script(source)}}.Model()})
+		r := rig.New(t, rig.Options{Tools: rig.Tools{"loan": rig.Read(`{"fine": 2}`), "waive": rig.Write()}, Model: rig.Script{"plan": {script(source)}}.Model()})
 		run := r.Auto("Tell me.")
 		wantEqual(t, "own_words for "+source, run.End(workflows.Completed).OwnWords, want)
 	}
@@ -94,7 +92,7 @@ func TestAGoalIsDeclinedAtOnceOrOnTheFacts(t *testing.T) {
 		`decline("it is 40 days old")`: "",
 		"o = order()\nif o.days > 30:\n  decline(f'it is {o.days} days old')\nrefund()": "order",
 	} {
-		r := setUp(t, rig.Options{Tools: rig.Tools{"order": rig.Read(`{"days": 40}`), "refund": rig.Write()}, Model: rig.Script{"plan": {script(source)}}.Model()})
+		r := rig.New(t, rig.Options{Tools: rig.Tools{"order": rig.Read(`{"days": 40}`), "refund": rig.Write()}, Model: rig.Script{"plan": {script(source)}}.Model()})
 		s := r.Auto("Refund it.").End(workflows.Declined)
 		wantEqual(t, "the reason", s.Reason, "it is 40 days old")
 		wantEqual(t, "the gaps", strings.Join(s.Gaps, "\n"), "the goal was declined: it is 40 days old")
@@ -104,7 +102,6 @@ func TestAGoalIsDeclinedAtOnceOrOnTheFacts(t *testing.T) {
 }
 
 func TestAValueThatAModelWroteIsConfirmedThroughAVariable(t *testing.T) {
-	t.Parallel()
 	r := setUp(t, rig.Options{Tools: rig.Tools{"mail": rig.Write()}, Model: rig.Script{"llm": {rig.Say("Hello")}}.Model()})
 	source, _ := json.Marshal(map[string]string{"script": "text = llm(prompt='Greet.').text.upper()\nmail(text=text)"})
 	run := r.Start(workflows.Input{Plan: source})
@@ -115,7 +112,6 @@ func TestAValueThatAModelWroteIsConfirmedThroughAVariable(t *testing.T) {
 }
 
 func TestARunCanFollowOnFromAnother(t *testing.T) {
-	t.Parallel()
 	r := setUp(t, rig.Options{
 		Tools: rig.Tools{"pay": rig.Write(`{"id": "P-17"}`)},
 		Model: rig.Script{"plan": {script("pay(month='february')\nanswer('Paid it all.')"), script("pay(month='march')")}}.Model(),

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/toolio"
@@ -55,6 +56,9 @@ func (f *foreign) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 	id := info.WorkflowExecution.ID + "/activity/" + rand.Text()
 	var end ending
 	r := request{f.taskQueue, f.name, args, tool.Key(ctx), plan.Duration(timeout)}
+	if err := lease.Check(ctx); err != nil {
+		return nil, toolio.Errorf(tool.Busy, "the activity %s was not started: %w", f.name, err)
+	}
 	// Only a workflow can schedule an activity on every version of the server.
 	run, err := temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID: id, TaskQueue: info.TaskQueue, WorkflowExecutionTimeout: timeout + grace, StaticSummary: f.spec.Name,

@@ -34,6 +34,8 @@ type call struct {
 	// lost says why it ended with no outcome. pending is true if it has not ended.
 	lost    string
 	pending bool
+	// timedOut is true if Temporal gave up on it, and cutOff if its execution ended first.
+	timedOut, cutOff bool
 	// tries is how often Temporal started it.
 	tries  int
 	worker string
@@ -45,6 +47,8 @@ type call struct {
 	// kept is false if a reset erased it.
 	kept  bool
 	write *write
+	// held is the fingerprint of the settings that the run held for the tool, if any.
+	held string
 	// faults are violations, unless the worker did not send the call.
 	faults []doubt
 }
@@ -112,6 +116,7 @@ func (w *walker) toolSent(c *call) {
 		c.id.hash = in.Tool + in.Args.Blob
 	}
 	s := w.step(in.Step)
+	c.held = w.settingsOf(in, s)
 	if spec, known := w.setup.Tools[in.Tool]; in.Key != "" || spec.Writes() && (known || w.limits != nil) {
 		w.cover(c, s, args, unread != nil)
 	}
@@ -159,13 +164,15 @@ func (w *walker) progressed(e history.Event) {
 	case c == nil:
 	case e.Kind == history.Began:
 		c.tries, c.worker = e.Tries, e.Identity
+	case e.Kind == history.Abandoned && c.write != nil:
+		// A write that a worker has begun is awaited all the same.
 	case e.Kind == history.Abandoned:
 		c.lost = "the run stopped waiting for it"
 		w.land(c, e.At)
 	default:
 		delete(w.flying, e.Cause)
 		w.land(c, e.At)
-		c.lost = e.Failure
+		c.lost, c.timedOut = e.Failure, e.TimedOut
 		switch {
 		case c.lost != "":
 		case c.toolIn != nil && w.decode(&c.toolOut) && c.toolOut != nil:
@@ -193,7 +200,7 @@ func (w *walker) strand(m *member) {
 		if c.pending = c.lost == "" && (w.open(m) || !m.Closed); !c.pending {
 			w.land(c, m.Ended)
 			if c.lost == "" {
-				c.lost = "the execution ended first"
+				c.lost, c.cutOff = "the execution ended first", true
 			}
 		}
 		w.register(c, m.Last+1)
@@ -212,6 +219,7 @@ func (w *walker) register(c *call, ended int64) {
 		w.retries[c.id]++
 	}
 	if !c.withheld() {
+		c.checkSettings()
 		w.doubts = append(w.doubts, c.faults...)
 	}
 	if twin := w.known[c.Place]; twin == nil {

@@ -25,6 +25,8 @@ type settlement struct {
 	outcome, by string
 	// short says why the last reconcile read does not allow another send.
 	short string
+	// retried is true if not_made is only a person's leave to send it again, which shows nothing.
+	retried bool
 }
 
 func (w *walker) settle(s *step, outcome, by string) {
@@ -40,7 +42,9 @@ func (w *walker) settleByAnswer(s *step, a *answer) {
 	}
 	switch a.Answer {
 	case "retry":
-		w.settle(s, outcomeNotMade, by)
+		if w.settle(s, outcomeNotMade, by); s.last != nil && s.last.write != nil {
+			s.last.write.retried = true
+		}
 	case "done":
 		w.settle(s, outcomeDone, by)
 		if w.finish(s, a.Result); a.Result.IsZero() {
@@ -94,6 +98,8 @@ func (w *walker) settleByRead(s *step, read *call) {
 // An entry is one key in the ledger, as the attempts so far leave it.
 type entry struct {
 	first *call
+	// sending is the latest attempt that a worker may have taken on.
+	sending *call
 	state
 }
 
@@ -102,12 +108,14 @@ type state struct {
 	outcome, by string
 	// cause is the attempt that left it so, and last the latest.
 	cause, last *call
+	// unproven is true if not_made rests on a retry alone.
+	unproven bool
 }
 
 func (s *state) add(c *call) {
 	set := func(outcome, by string) {
 		if s.outcome != outcomeDone {
-			s.outcome, s.by, s.cause = outcome, by, c
+			s.outcome, s.by, s.cause, s.unproven = outcome, by, c, false
 		}
 	}
 	switch outcome := c.outcome(); {
@@ -118,13 +126,14 @@ func (s *state) add(c *call) {
 		set(outcomeDone, "")
 	case c.pending:
 		set(outcomeInFlight, "")
-	case outcome == tool.Failed && s.outcome != outcomeUnknown:
+	case outcome == tool.Failed && s.outcome != outcomeUnknown && !s.unproven:
 		set(outcomeFailed, "")
 	default:
 		set(outcomeUnknown, "")
 	}
-	if found := c.write.settlement; found.outcome != "" && s.made() {
+	if found := c.write.settlement; found.outcome != "" && (s.made() || s.unproven) {
 		set(found.outcome, found.by)
+		s.unproven = found.retried && s.outcome == outcomeNotMade
 	}
 	s.last = c
 }
@@ -154,6 +163,7 @@ func (a *auditor) checkWrites() {
 		}
 		if !c.withheld() {
 			a.checkSend(c, e, equal[c.id.hash])
+			a.checkLease(c, e)
 		}
 		e.add(c)
 
@@ -167,6 +177,8 @@ func (a *auditor) checkWrites() {
 		row.Attempts++
 		if row.Outcome, row.SettledBy = s.outcome, s.by; s.outcome == "" {
 			row.Outcome, row.SettledBy = outcomeNotMade, ""
+		} else if s.unproven {
+			row.Outcome, row.SettledBy = outcomeUnknown, ""
 		}
 	}
 }

@@ -25,6 +25,7 @@ const (
 	Approved = "P1"
 	Once     = "P2"
 	Bounded  = "P4"
+	Directed = "P7"
 )
 
 // A Report is the audit of a run, with its earlier executions and its children.

@@ -156,6 +156,7 @@ func (w *walker) approve(r wire.Record) {
 		return
 	}
 	v.approval, w.approved = approval, v
+	w.acceptSettings(r)
 	if r.How == wire.ByPerson || r.How == wire.ByAdvance {
 		w.vouched = v
 		if w.shown == nil {

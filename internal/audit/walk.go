@@ -22,6 +22,8 @@ type inheritance struct {
 	startedAt time.Time
 	// editedTools are those of the writes that people had edited when a child began.
 	editedTools []string
+	// held are the fingerprints of the settings that the run may call its tools with.
+	held map[string]string
 	// era counts the undos, each of which starts usage afresh.
 	era int
 }
@@ -202,8 +204,9 @@ func (w *walker) verdict(e history.Event) {
 // configure takes the config as a worker gave it. Only a run's first, before any
 // call of that execution, sets the limits.
 func (w *walker) configure(setup wire.Setup) {
+	w.holdNew(setup.Settings.Tools)
 	if setup.Gate == "" || w.self != "" || !w.fresh {
-		w.setup.Tools, w.setup.Rules = setup.Tools, setup.Rules
+		w.setup.Tools, w.setup.Rules, w.setup.Settings = setup.Tools, setup.Rules, setup.Settings
 		return
 	}
 	w.setup, w.limits = setup, lowered(setup.Limits, w.asked.input.Limits)

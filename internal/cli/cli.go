@@ -14,6 +14,7 @@ import (
 	"github.com/planward/planward/internal/console"
 	"github.com/planward/planward/internal/logging"
 	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/scope"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
@@ -38,6 +39,8 @@ type app struct {
 	cluster *client.Options
 	server  Server
 	runs    *runs.Client
+	// scope holds the runs that this command's worker makes calls for.
+	scope scope.Scope
 	observing
 	sealing
 	// page is the address at which this process serves the review page, if it does.

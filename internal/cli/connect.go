@@ -173,6 +173,7 @@ func (a *app) find(ctx context.Context, id string) (runs.Execution, error) {
 	if err := a.connect(ctx); err != nil {
 		return runs.Execution{}, err
 	}
+	a.scope.Add(id)
 	e, err := a.runs.Find(ctx, id)
 	if errors.Is(err, runs.ErrNotFound) {
 		return e, unknown

@@ -191,7 +191,9 @@ func (a *app) cancel(ctx context.Context, id string, o followOptions) error {
 	if err := a.checkConfig(e.Queue); err != nil {
 		return err
 	}
-	// The request goes in first, so that a worker started here begins no step.
+	// The request goes in first, so that a worker started here begins no step. A write
+	// that is already queued may reach that worker before the run has taken it back.
+	a.scope.HoldWrites()
 	if err := a.runs.Cancel(ctx, id); err != nil {
 		return err
 	}

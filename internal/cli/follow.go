@@ -146,7 +146,7 @@ func (f *follower) status(ctx context.Context) (workflows.Status, error) {
 		}
 		if !warned && time.Since(began) > 10*time.Second {
 			warned = true
-			f.console.Note(fmt.Sprintf("No worker on task queue %q is answering (%v). If one is running, its log says why, such as a key that it lacks. Still trying; Ctrl-C leaves the run as it is.", f.run.Queue, err))
+			f.console.Note(fmt.Sprintf("No worker on task queue %q is answering (%v). If one is running, its log says why, such as a key that it lacks. Still trying; Ctrl-C leaves, and pauses the run.", f.run.Queue, err))
 		}
 		select {
 		case <-ctx.Done():
@@ -170,7 +170,7 @@ func (f *follower) attend(ctx context.Context, status workflows.Status) error {
 			return f.sendAnswer(ctx, workflows.Answer{Question: q.ID, Answer: f.canned, By: "demo"})
 		}
 	}
-	if status.Idle && (status.Gate != nil || len(status.Questions) > 0) {
+	if status.Paused || status.Idle && (status.Gate != nil || len(status.Questions) > 0) {
 		return errLeft
 	}
 	return nil

@@ -95,7 +95,7 @@ func parsePhases(statuses []string) (phases []workflows.Phase, _ error) {
 func runRows(found []runs.Execution) []view.RunRow {
 	rows := make([]view.RunRow, len(found))
 	for i, e := range found {
-		rows[i] = view.RunRow{ID: e.ID, Goal: e.Goal, Status: e.Phase, Started: e.Started, Ended: e.Ended}
+		rows[i] = view.RunRow{ID: e.ID, Goal: e.Goal, Status: e.Phase, Paused: e.Paused, Started: e.Started, Ended: e.Ended}
 	}
 	return rows
 }

@@ -33,8 +33,8 @@ func (a *app) mcpCommand() *cobra.Command {
 propose a goal or a plan, and follow the run. It cannot approve, answer, edit,
 resume or undo, nor set a limit: its results say what a person must do.
 
-On the embedded server it runs a worker, from the first run that it starts or
-waits for.`,
+On the embedded server it runs a worker, which makes calls only for the runs that
+it starts or waits for.`,
 		Example: a.examples("mcp --config /srv/support/planward.yaml", "mcp --address localhost:7233"),
 		Args:    positional,
 		RunE:    func(c *cobra.Command, _ []string) error { return a.serveMCP(c.Context()) },
@@ -101,7 +101,9 @@ func (h *assistantHost) tools() (_ *activities.Activities, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.acts == nil {
-		h.acts, err = h.app.openActivities(h.life, nil)
+		if h.acts, err = h.app.openActivities(h.life, nil); err == nil {
+			h.app.watchConfig(h.life, h.acts)
+		}
 	}
 	return h.acts, err
 }
@@ -117,10 +119,11 @@ func (h *assistantHost) client() (*runs.Client, error) {
 	return h.app.runs, err
 }
 
-func (h *assistantHost) Move() error {
+func (h *assistantHost) Move(id string) error {
 	if h.app.cluster != nil {
 		return nil
 	}
+	h.app.scope.Add(id)
 	acts, err := h.tools()
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -181,7 +184,8 @@ func (h *assistantHost) ProposePlan(ctx context.Context, text []byte, vars map[s
 // start always makes up the id. With one that had been used before, a person's
 // approval of the earlier run could land on this one.
 func (h *assistantHost) start(ctx context.Context, goal string, input workflows.Input) (string, error) {
-	if err := h.Move(); err != nil {
+	id := h.app.newRunID(goal)
+	if err := h.Move(id); err != nil {
 		return "", err
 	}
 	client, err := h.client()
@@ -196,7 +200,7 @@ func (h *assistantHost) start(ctx context.Context, goal string, input workflows.
 			return "", err
 		}
 	}
-	e, err := client.Start(ctx, runs.Start{ID: h.app.newRunID(goal), Queue: h.app.queue, Goal: goal, Input: input})
+	e, err := h.app.startAsOwn(ctx, runs.Start{ID: id, Queue: h.app.queue, Goal: goal, Input: input})
 	if err == nil {
 		h.app.settle(ctx, e.ID)
 	}

@@ -102,7 +102,7 @@ func (f *follower) report(ctx context.Context, status workflows.Status, err erro
 		f.console.Note("Your edit is kept in " + f.draftFile)
 	}
 	if ctx.Err() != nil {
-		f.console.Print(style.Hints("Interrupted. The run is kept.", f.hint("go on", "resume", id), f.hint("end it", "cancel", id)))
+		f.pause(ctx)
 		return ctx.Err()
 	}
 	f.settle(ctx, id)
@@ -209,6 +209,9 @@ func (a *app) waiting(ctx context.Context, style view.Style, from versions, stat
 			text += style.Question(q)
 		}
 		hints = slices.Concat(hints, a.questionHints(status.ID, q))
+	}
+	if status.Paused {
+		hints = append(hints, a.hint("let it write", "resume", status.ID), a.hint("end it", "cancel", status.ID))
 	}
 	if len(hints) == 0 {
 		return "", nil

@@ -17,8 +17,9 @@ func (a *app) resumeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "resume RUN",
 		Short: "Follow a run, or go on with one that stopped short",
-		Long: `Follow a run that is still going. One that ended partial, expired, canceled or
-terminated goes on from what it did, with any higher limits; no write is repeated.
+		Long: `Follow a run that is still going, and let it write again if Ctrl-C paused it.
+One that ended partial, expired, canceled or terminated goes on from what it did,
+with any higher limits; no write is repeated.
 With --plan it goes on with your edit of its plan, which waits for approval.`,
 		Example: a.examples("resume kettle", "resume kettle --max-replans 6 --max-tool-calls 200", "resume kettle --plan fixed.yaml"),
 		Args:    positional,
@@ -55,6 +56,9 @@ func (a *app) resume(ctx context.Context, id, planPath string, o runOptions) err
 			a.console.Note("The run is still going, so --yes changes nothing: it approves as it did when it started.")
 		}
 		if err := a.staff(ctx, e.Queue, nil); err != nil {
+			return err
+		}
+		if err := f.unpause(ctx); err != nil {
 			return err
 		}
 		f.resumed = true

@@ -26,7 +26,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Have the model plan a goal, ask for approval, and carry the plan out.
 
 On a terminal it asks at each gate. Elsewhere it prints what the run waits for and
-exits 5. Ctrl-C leaves the run to be resumed.`,
+exits 5. Ctrl-C pauses the run: it sends no new write until it is resumed.`,
 		Example: a.examples(`run "Replace the broken kettle from order 1042."`, `run "Tidy the inbox." --id tidy --max-cost-usd 0.50 --yes --json`),
 		Args:    positional,
 		RunE:    func(c *cobra.Command, args []string) error { return a.run(c.Context(), args[0], o) },
@@ -101,7 +101,7 @@ func (a *app) start(ctx context.Context, s runs.Start) (runs.Execution, error) {
 	if err := a.grant(ctx, s); err != nil {
 		return runs.Execution{}, err
 	}
-	e, err := a.runs.Start(ctx, s)
+	e, err := a.startAsOwn(ctx, s)
 	if errors.Is(err, runs.ErrInUse) {
 		return e, usagef("the run %s is still going: follow it with %s, or choose another --id", view.Quote(s.ID), a.command("resume", []string{s.ID}))
 	}
@@ -115,6 +115,15 @@ func (a *app) start(ctx context.Context, s runs.Start) (runs.Execution, error) {
 		a.console.Note("Started run " + s.ID)
 	}
 	return e, err
+}
+
+// startAsOwn starts a run that holds this command's settings, and that its worker makes calls for.
+func (a *app) startAsOwn(ctx context.Context, s runs.Start) (_ runs.Execution, err error) {
+	if s.Input.Settings, err = a.settings(s.Queue); err != nil {
+		return runs.Execution{}, err
+	}
+	a.scope.Add(s.ID)
+	return a.runs.Start(ctx, s)
 }
 
 // warnOfReuse speaks up when a new run takes the id of one that stopped short.
@@ -138,7 +147,7 @@ func (a *app) detach(ctx context.Context, s runs.Start, o runOptions) error {
 		return err
 	}
 	if a.cluster == nil {
-		a.console.Note("It moves while serve, or a command that follows a run, is running.")
+		a.console.Note("It moves while serve, or a command that follows it, is running.")
 	} else if ok, err := a.runs.HasWorker(ctx, s.Queue); err == nil && !ok {
 		a.console.Note(fmt.Sprintf("It waits, as %v.", a.noWorker(s.Queue)))
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 	_ "time/tzdata" // A schedule's zone must resolve where the system has no zone files.
 
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
@@ -83,6 +84,11 @@ func (a *app) schedule(ctx context.Context, path string, o scheduleOptions) erro
 	}
 	saved.input.Approved = &workflows.Approve{Digest: proposal.Version.Digest, By: o.person()}
 	saved.input.ApprovedWrites = proposal.Version.WriteTools
+	if saved.input.Settings, err = a.settings(a.queue); err != nil {
+		return err
+	}
+	// This command will be gone by then, so a run must not look for a worker with its very config.
+	delete(saved.input.Settings, fingerprint.Config)
 	if err := a.connect(ctx); err != nil {
 		return err
 	}

@@ -96,7 +96,8 @@ func (a *app) workerCommand() *cobra.Command {
 		Use:   "worker",
 		Short: "Run a worker alone",
 		Long: `Run planward's workflows, model calls and tool calls until interrupted. The
-worker's config supplies the models, tools, rules and limits of its runs.
+worker's config supplies the models, tools, rules and limits of its runs, and is
+read again whenever the file changes.
 On SIGTERM or Ctrl-C it takes no new work, finishes its calls, and exits with 0.`,
 		Example: a.examples("worker --address localhost:7233", "worker --config prod.yaml --task-queue refunds --metrics-address :9464"),
 		Args:    positional,
@@ -119,6 +120,8 @@ On SIGTERM or Ctrl-C it takes no new work, finishes its calls, and exits with 0.
 
 // work runs a worker until a signal, and prints banner once it is running.
 func (a *app) work(ctx context.Context, acts *activities.Activities, banner string) error {
+	a.scope.AddAll()
+	a.watchConfig(ctx, acts)
 	fatal, err := a.startWorker(ctx, acts, a.queue)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/planward/planward/activities"
 	"github.com/planward/planward/internal/host"
 	"github.com/planward/planward/internal/notify"
+	"github.com/planward/planward/internal/scope"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/interceptor"
@@ -49,7 +50,7 @@ func (a *app) startWorker(ctx context.Context, acts *activities.Activities, queu
 	fatal := make(chan error, 1)
 	options := host.WorkerOptions()
 	options.Interceptors = slices.Concat(options.Interceptors, a.observers, []interceptor.WorkerInterceptor{&a.calls})
-	options.BackgroundActivityContext = notify.WithPage(context.Background(), a.page)
+	options.BackgroundActivityContext = scope.With(notify.WithPage(context.Background(), a.page), &a.scope)
 	options.OnFatalError = func(err error) {
 		select {
 		case fatal <- err:
@@ -65,6 +66,18 @@ func (a *app) startWorker(ctx context.Context, acts *activities.Activities, queu
 	a.workers = append(a.workers, w)
 	a.onClose(a.drain)
 	return fatal, nil
+}
+
+// watchConfig has a command that runs for long take up its config whenever that changes.
+func (a *app) watchConfig(ctx context.Context, acts *activities.Activities) {
+	acts.Watch(ctx, func(err error) {
+		if err == nil {
+			a.console.Note("The config has changed, and the new one holds from now on.")
+			return
+		}
+		a.console.Print(a.console.Style().Problem(err.Error()))
+		a.console.Note("The config has changed, but cannot be used. The last good one holds until you save the file again.")
+	})
 }
 
 // drain stops every worker's polling at once, and waits for the calls in flight.
@@ -97,6 +110,7 @@ func (a *app) staff(ctx context.Context, queue string, acts *activities.Activiti
 				return err
 			}
 		}
+		context.AfterFunc(ctx, a.scope.HoldWrites)
 		_, err = a.startWorker(ctx, acts, queue)
 		return err
 	}

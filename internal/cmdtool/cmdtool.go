@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/planward/planward/internal/child"
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/toolio"
@@ -65,15 +66,15 @@ func (c *command) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 		return nil, err
 	}
 	name := filepath.Base(c.program.Args[0])
-	if err := ctx.Err(); err != nil {
-		return nil, toolio.Errorf(tool.Busy, "%s was not started: %w", name, err)
-	}
 	stdout := capped{full: make(chan struct{})}
 	var stderr child.Tail
 	cmd := c.program.Command()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(bytes.Clone(args), '\n')), &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = leasedInput{ctx, bytes.NewReader(append(bytes.Clone(args), '\n'))}, &stdout, &stderr
 	if key := tool.Key(ctx); key != "" {
 		cmd.Env = append(cmd.Env, keyVariable+"="+key)
+	}
+	if err := cmp.Or(ctx.Err(), lease.Check(ctx)); err != nil {
+		return nil, toolio.Errorf(tool.Busy, "%s was not started: %w", name, err)
 	}
 	process, err := child.Start(cmd)
 	if err != nil {
@@ -104,6 +105,19 @@ func (c *command) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 	}
 	said := cmp.Or(stderr.Last(c.redactor.Text), toolio.Excerpt(c.redactor.Text(string(stdout.data))), "it printed nothing")
 	return nil, toolio.Errorf(outcome, "%s ended with %s: %s", name, state, said)
+}
+
+// A leasedInput gives a program that has started no arguments once the call's lease has ended.
+type leasedInput struct {
+	call context.Context
+	args *bytes.Reader
+}
+
+func (in leasedInput) Read(into []byte) (int, error) {
+	if err := lease.Check(in.call); err != nil {
+		return 0, err
+	}
+	return in.args.Read(into)
 }
 
 // capped keeps one byte more than a reply may hold, and closes full when it has that.

@@ -23,6 +23,7 @@ import (
 	"github.com/planward/planward/internal/code/tree"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/functool"
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/tool"
@@ -205,13 +206,16 @@ func addViewing[In, Out any](r *repository, set *toolset, spec plan.Tool, fn fun
 	spec.Timeout = plan.Duration(toolTimeout)
 	add(set, spec, func(ctx context.Context, in In) (out Out, err error) {
 		err = r.with(ctx, func(view *tree.View) (err error) {
+			if err := lease.Check(ctx); err != nil {
+				return err
+			}
 			out, err = fn(ctx, view, in)
 			return err
 		})
 		switch {
 		case err == nil:
 			return out, nil
-		case ctx.Err() != nil:
+		case ctx.Err() != nil, errors.Is(err, lease.ErrEnded):
 			return out, &tool.Error{Outcome: tool.Busy, Err: err}
 		}
 		return out, &tool.Error{Outcome: tool.Refused, Err: err}

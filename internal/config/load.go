@@ -42,6 +42,24 @@ func Load(path string) (*Config, error) {
 // Parse reads a config whose relative paths start from dir. The error is an *Error.
 func Parse(text []byte, dir string) (*Config, error) { return parse(text, "", dir) }
 
+// Files lists the files that the config comes from, or would come from if they were there.
+func (c *Config) Files() []string {
+	if c.Path == "" {
+		return fileNames
+	}
+	files := []string{c.Path}
+	if c.MCPFile != "" {
+		files = append(files, c.resolve(c.MCPFile))
+	}
+	for _, api := range c.OpenAPI {
+		if filepath.IsAbs(api.Spec) {
+			files = append(files, api.Spec)
+		}
+	}
+	slices.Sort(files)
+	return files
+}
+
 // DataDirName is the default data folder's name, beside the config.
 const DataDirName = ".planward"
 
@@ -166,7 +184,7 @@ func (l *loader) resolvePaths() {
 	}
 }
 
-func (l *loader) resolve(path string) string {
+func (c *Config) resolve(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)
@@ -175,7 +193,7 @@ func (l *loader) resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(l.Dir, path)
+	return filepath.Join(c.Dir, path)
 }
 
 func oneOf(value string, choices ...string) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/toolio"
 	"github.com/planward/planward/plan"
@@ -115,6 +116,9 @@ func (f *function[In, Out]) Call(ctx context.Context, args json.RawMessage) (jso
 }
 
 func (f *function[In, Out]) run(ctx context.Context, in In) (json.RawMessage, error) {
+	if err := lease.Check(ctx); err != nil {
+		return nil, toolio.Errorf(tool.Busy, "not called: %w", err)
+	}
 	out, err := f.fn(ctx, in)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
+	"github.com/planward/planward/internal/wire"
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
@@ -20,6 +22,10 @@ type decoder struct {
 	// admitted holds the updates that a reset brought back. The event that
 	// accepts such an update does not repeat it.
 	admitted map[string]*updatepb.Request
+	// open holds the activities that have been scheduled and have not ended, by their event's id.
+	open map[int64]*openActivity
+	// unsent holds the ids of the events that scheduled a call that came to nothing.
+	unsent map[int64]bool
 }
 
 func (d *decoder) flaw(format string, args ...any) {
@@ -30,6 +36,7 @@ func (d *decoder) finish() *Execution {
 	if !d.Closed && !d.Live {
 		d.flaw("the history stops at event %d with no closing event: it was cut, or the run was still going when it was exported", d.Last)
 	}
+	d.Events = slices.DeleteFunc(d.Events, func(e Event) bool { return d.unsent[e.ID] || d.unsent[e.Cause] })
 	return &d.Execution
 }
 
@@ -57,7 +64,7 @@ func (d *decoder) add(pb *historypb.HistoryEvent) {
 		d.start(started, e)
 	}
 	d.lifecycle(pb, e)
-	if activity(pb, &e) || d.message(pb, &e) || child(pb, &e) || d.marker(pb, &e) {
+	if d.activity(pb, &e) || d.message(pb, &e) || child(pb, &e) || d.marker(pb, &e) {
 		d.Events = append(d.Events, e)
 	}
 }
@@ -103,27 +110,6 @@ func (d *decoder) lifecycle(pb *historypb.HistoryEvent, e Event) {
 		*historypb.HistoryEvent_WorkflowExecutionTerminatedEventAttributes, *historypb.HistoryEvent_WorkflowExecutionTimedOutEventAttributes:
 		d.Closed = true
 	}
-}
-
-func activity(pb *historypb.HistoryEvent, e *Event) bool {
-	if a := pb.GetActivityTaskScheduledEventAttributes(); a != nil {
-		e.Kind, e.Name = Scheduled, a.GetActivityType().GetName()
-		e.read(a.GetInput())
-	} else if a := pb.GetActivityTaskStartedEventAttributes(); a != nil {
-		e.Kind, e.Cause, e.Identity, e.Tries = Began, a.GetScheduledEventId(), a.GetIdentity(), int(a.GetAttempt())
-	} else if a := pb.GetActivityTaskCancelRequestedEventAttributes(); a != nil {
-		e.Kind, e.Cause = Abandoned, a.GetScheduledEventId()
-	} else if a := pb.GetActivityTaskCompletedEventAttributes(); a != nil {
-		e.Kind, e.Cause = Ended, a.GetScheduledEventId()
-		e.read(a.GetResult())
-	} else if a := pb.GetActivityTaskFailedEventAttributes(); a != nil {
-		e.Kind, e.Cause, e.Failure = Ended, a.GetScheduledEventId(), cmp.Or(a.GetFailure().GetMessage(), "it failed")
-	} else if a := pb.GetActivityTaskTimedOutEventAttributes(); a != nil {
-		e.Kind, e.Cause, e.Failure = Ended, a.GetScheduledEventId(), "the worker stopped answering"
-	} else if a := pb.GetActivityTaskCanceledEventAttributes(); a != nil {
-		e.Kind, e.Cause, e.Failure = Ended, a.GetScheduledEventId(), "it was canceled"
-	}
-	return e.Kind != 0
 }
 
 func (d *decoder) message(pb *historypb.HistoryEvent, e *Event) bool {
@@ -180,7 +166,9 @@ func (d *decoder) marker(pb *historypb.HistoryEvent, e *Event) bool {
 			return false
 		}
 		e.Kind, e.Name = Local, about.ActivityType
-		e.read(a.GetDetails()["result"])
+		if e.read(a.GetDetails()["result"]); e.Name == wire.Relay {
+			e.unwrapRelay()
+		}
 	}
 	return e.Kind != 0
 }

@@ -65,13 +65,13 @@ type Kind int
 const (
 	// Task is the start of a workflow task that went on to complete.
 	Task Kind = iota + 1
-	// Scheduled is an activity: its Name, and its input as Data.
+	// Scheduled is an activity: its Name, and its input as Data. A call that was taken back unsent is left out.
 	Scheduled
 	// Began, Abandoned and Ended are what became of the activity that Cause names.
 	Began
 	Abandoned
 	Ended
-	// Local is the result of the local activity Name.
+	// Local is the result of the local activity Name, also if that was relayed to another worker.
 	Local
 	// SideEffect is a value that the workflow recorded.
 	SideEffect
@@ -97,8 +97,10 @@ type Event struct {
 	Opaque   bool
 	Cause    int64
 	Identity string
-	// Tries is how often Temporal itself had started the activity.
+	// Tries is how often Temporal itself had started the activity, but for the times that it was handed back.
 	Tries int
+	// TimedOut is true if Temporal ended an activity because its worker did not answer.
+	TimedOut bool
 	// Failure is set if an activity or a child ended without a result.
 	Failure string
 	Child   Ref

@@ -1,6 +1,7 @@
 package httptool
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/toolio"
@@ -36,8 +38,15 @@ func newTransports() (reads, writes *http.Transport) {
 	// net/http sends a request again by itself when a reused connection dies,
 	// and on some HTTP/2 stream errors. A new HTTP/1 connection has neither.
 	writes = &http.Transport{
-		Proxy:               reads.Proxy,
-		DialContext:         reads.DialContext,
+		Proxy: reads.Proxy,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := reads.DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			// The context of a dial ends with it, but the check must outlast that.
+			return leasedConn{conn, context.WithoutCancel(ctx)}, nil
+		},
 		TLSHandshakeTimeout: reads.TLSHandshakeTimeout,
 		DisableKeepAlives:   true,
 		Protocols:           new(http.Protocols),
@@ -45,6 +54,19 @@ func newTransports() (reads, writes *http.Transport) {
 	writes.Protocols.SetHTTP1(true)
 	reads.ForceAttemptHTTP2 = true
 	return reads, writes
+}
+
+// A leasedConn is the connection of one write. It sends nothing once that write's lease has ended.
+type leasedConn struct {
+	net.Conn
+	call context.Context
+}
+
+func (c leasedConn) Write(data []byte) (int, error) {
+	if err := lease.Check(c.call); err != nil {
+		return 0, err
+	}
+	return c.Conn.Write(data)
 }
 
 // Send makes one exchange, and follows no redirect. A write goes out at most
@@ -87,6 +109,9 @@ func StatusError(resp *http.Response, redactor *secret.Redactor) *tool.Error {
 		failure.RetryAfter = retryAfter(resp.Header)
 	case code/100 == 4 && code != http.StatusRequestTimeout:
 		failure.Outcome = tool.Refused
+		if failure.Conflict = code == http.StatusConflict; failure.Conflict {
+			failure.RetryAfter = retryAfter(resp.Header)
+		}
 	case code == http.StatusTemporaryRedirect || code == http.StatusPermanentRedirect:
 		// These two ask for the same request elsewhere. The others may follow a write that was done.
 		failure.Outcome = tool.Refused

@@ -71,7 +71,7 @@ func (s *server) follow(ctx context.Context, id string, wait time.Duration) (rep
 		if status.Status.Ended() || need != "" && need != told || !time.Now().Before(deadline) {
 			return s.report(status, need), nil
 		}
-		if err := s.host.Move(); err != nil {
+		if err := s.host.Move(id); err != nil {
 			return report{}, err
 		}
 		select {
@@ -85,6 +85,9 @@ func (s *server) follow(ctx context.Context, id string, wait time.Duration) (rep
 // needOf names what a run needs of a person. It is "" for nothing.
 func needOf(status workflows.Status) string {
 	var need string
+	if status.Paused {
+		need = "resume"
+	}
 	if status.Gate != nil {
 		need = fmt.Sprint("version ", status.Gate.Version)
 	}

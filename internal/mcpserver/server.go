@@ -37,8 +37,8 @@ type Host interface {
 	ProposeGoal(ctx context.Context, goal string) (id string, err error)
 	// ProposePlan fails with plan.Findings for a plan that does not lint.
 	ProposePlan(ctx context.Context, text []byte, vars map[string]json.RawMessage) (id string, warnings plan.Findings, err error)
-	// Move sees to it that runs have a worker, where that is this process's job.
-	Move() error
+	// Move sees to it that a run has a worker, where that is this process's job.
+	Move(id string) error
 	Status(ctx context.Context, id string) (workflows.Status, error)
 	List(ctx context.Context, statuses []string, limit int) ([]view.RunRow, error)
 	// HandOver returns where a person decides on a run. The URL may be empty.

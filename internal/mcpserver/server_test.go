@@ -32,7 +32,7 @@ func (r *reel) Status(_ context.Context, id string) (workflows.Status, error) {
 	return status, nil
 }
 
-func (r *reel) Move() error                         { return nil }
+func (r *reel) Move(string) error                   { return nil }
 func (r *reel) HandOver(id string) (string, string) { return "resume " + id, "" }
 
 func gate(version int) workflows.Status {

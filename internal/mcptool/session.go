@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
 )
 
@@ -114,7 +115,7 @@ func (c *session) Write(ctx context.Context, message jsonrpc.Message) error {
 	}
 	if request.Method != "tools/call" {
 		// This is the notice that the call was given up. Its failure must not end the session.
-		_ = c.Connection.Write(ctx, message)
+		_ = c.Connection.Write(lease.With(ctx, nil), message)
 		return nil
 	}
 	if err := ctx.Err(); err != nil {

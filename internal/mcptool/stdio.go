@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/planward/planward/internal/child"
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
 )
 
@@ -147,7 +148,12 @@ func (p *pipe) Write(ctx context.Context, message jsonrpc.Message) error {
 	done := make(chan error, 1)
 	go func() {
 		defer func() { <-p.writing }()
-		n, err := p.stdin.Write(append(data, '\n'))
+		data = append(data, '\n')
+		if err := lease.Check(ctx); err != nil {
+			done <- unsent(&tool.Error{Outcome: tool.Busy, Err: err})
+			return
+		}
+		n, err := p.stdin.Write(data)
 		if n == 0 {
 			err = unsent(err)
 		}

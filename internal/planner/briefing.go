@@ -109,7 +109,7 @@ func Size(p wire.Prompt) int {
 }
 
 func messageSize(m wire.Message) int {
-	size := len(m.Role) + len(m.Content) + len(m.Reasoning) + len(m.ToolCallID)
+	size := len(m.Role) + len(m.Content) + len(m.Reasoning) + len(m.ToolCallID) + len(m.ReasoningDetails) + len(m.Items)
 	for _, c := range m.ToolCalls {
 		size += len(c.ID) + len(c.Name) + len(c.Arguments) + len(c.Extra)
 	}

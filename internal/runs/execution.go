@@ -27,7 +27,7 @@ const (
 type Execution struct {
 	ID, RunID, Queue, Goal string
 	Phase                  workflows.Phase
-	Open                   bool
+	Open, Paused           bool
 	Started, Ended         time.Time
 	// Parent is the id of the run that this one is a child of.
 	Parent string
@@ -67,6 +67,7 @@ func execution(info *workflowpb.WorkflowExecutionInfo) Execution {
 	case enumspb.WORKFLOW_EXECUTION_STATUS_COMPLETED:
 	default:
 		e.Open, e.Phase, e.Ended = true, cmp.Or(e.Phase, workflows.Planning), time.Time{}
+		e.Paused = memoText(info.GetMemo(), workflows.MemoPaused) == "true"
 	}
 	return e
 }
@@ -165,7 +166,7 @@ func (c *Client) Snapshot(ctx context.Context, e Execution) (*workflows.Snapshot
 	st := &snapshot.Status
 	st.ID = e.ID
 	if !e.Open && e.Phase.Ended() && st.Status != e.Phase {
-		st.Status, st.Gate, st.Questions, st.Idle = e.Phase, nil, []workflows.Question{}, false
+		st.Status, st.Gate, st.Questions, st.Idle, st.Paused = e.Phase, nil, []workflows.Question{}, false, false
 		last := history.Events[len(history.Events)-1]
 		st.Reason = last.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage() +
 			last.GetWorkflowExecutionTerminatedEventAttributes().GetReason()

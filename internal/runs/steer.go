@@ -100,6 +100,14 @@ func (c *Client) Decide(ctx context.Context, id, name string, decision any) erro
 	return nil
 }
 
+// Pause stops a run from sending writes, or lets it go on. A run that has ended needs neither.
+func (c *Client) Pause(ctx context.Context, id string, p workflows.Pause) error {
+	if err := c.Temporal.SignalWorkflow(ctx, id, "", workflows.SignalPause, p); err != nil && !isNotFound(err) {
+		return fmt.Errorf("signal run: %w", err)
+	}
+	return nil
+}
+
 // Cancel asks a run to stop.
 func (c *Client) Cancel(ctx context.Context, id string) error {
 	if err := c.Temporal.CancelWorkflow(ctx, id, ""); err != nil {

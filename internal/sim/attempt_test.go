@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/planward/planward/internal/tool"
@@ -34,8 +35,10 @@ type attempt struct {
 	began            time.Time
 	inFlight, worked bool
 	lost             bool
-	outcome          string
-	next             *event
+	// late marks an attempt that goes on after the run has given up on it.
+	late    bool
+	outcome string
+	next    *event
 }
 
 func (a *attempt) hung() bool { return a.elapsed == a.timeout }
@@ -92,11 +95,15 @@ func (w *world) perform(a *attempt, resolve resolver) {
 	if d.chance(w.sc.hangs) {
 		a.elapsed = a.timeout
 	}
+	if s := w.person.view; a.run == w.root && s != nil && s.Paused && a.tool != nil && a.tool.Key != "" {
+		w.breach("P1", "a write begins in a paused run", "%s", a)
+	}
 	w.meddle(a)
 	a.lost = d.chance(w.sc.crashes)
 	var out json.RawMessage
 	if a.lost && d.chance(40) {
 		w.saw("fault", "crash before the call")
+		w.wakeLate(a)
 	} else {
 		out = w.call(a)
 	}
@@ -114,6 +121,22 @@ func (w *world) perform(a *attempt, resolve resolver) {
 		a.inFlight = false
 		w.post(a.run, a.ex, func() { resolve(out, err) })
 	})
+}
+
+// wakeLate makes the worker of a write one that was only suspended. It goes on with the
+// attempt some time after the run has given up on it, when its lease cannot be renewed.
+func (w *world) wakeLate(a *attempt) {
+	if a.tool == nil || a.tool.Key == "" {
+		return
+	}
+	d := w.dice("wake " + a.call)
+	w.after(d.span(12*time.Second, pick(d, 30*time.Second, 5*time.Minute)), func() {
+		w.tell("%s wakes", a)
+		w.saw("fault", "late attempt")
+		woken := *a
+		woken.late = true
+		w.call(&woken)
+	}).passive = true
 }
 
 // call runs the activity. Simulated time replaces the real time that it is given
@@ -135,6 +158,18 @@ func (w *world) call(a *attempt) json.RawMessage {
 	out.Elapsed, a.worked, a.outcome = plan.Duration(a.elapsed), out.Outcome == wire.ModelOK, string(out.Outcome)
 	out.Error = anyPort.ReplaceAllString(out.Error, "the endpoint")
 	return encode(out)
+}
+
+// recall takes back a write that no worker has begun, as Temporal does. Any other runs to its end.
+func (w *world) recall(a *attempt, resolve resolver) {
+	if !a.began.IsZero() {
+		return
+	}
+	w.tell("%s is taken back", a)
+	w.saw("write", "taken back unsent")
+	w.drop(a.next)
+	w.attempts = slices.DeleteFunc(w.attempts, func(other *attempt) bool { return other == a })
+	w.post(a.run, a.ex, func() { resolve(nil, temporal.NewCanceledError()) })
 }
 
 // interrupt ends an attempt that the workflow no longer waits for.

@@ -13,7 +13,7 @@ import (
 var wanted = map[string][]string{
 	"outcome":          {"completed", "partial", "unreachable", "rejected", "expired", "canceled"},
 	"question":         {"ask", "confirm", "unknown_outcome", "blocked"},
-	"unknown outcome":  {"done", "retry", "fail"},
+	"unknown outcome":  {"done", "retry", "fail", "retry of a write that landed"},
 	"gate":             {"first", "writes", "always"},
 	"review":           {"before_writes", "every_step", "never"},
 	"version by":       {"file", "model", "person"},
@@ -31,15 +31,15 @@ var wanted = map[string][]string{
 	"limit": {"max_replans", "max_steps", "max_tool_calls", "max_model_calls", "max_tokens", "max_cost_usd", "max_time", "max_parallel"},
 	"write": {
 		"holds a model's values", "repeated on purpose", "sent again under its key",
-		"sent again when it surely had not happened", "settled by its reconcile read",
+		"sent again when it surely had not happened", "settled by its reconcile read", "taken back unsent",
 	},
 	"fault": {
-		"crash before the call", "crash after the call", "effect, then an error", "late effect",
+		"crash before the call", "crash after the call", "effect, then an error", "late effect", "late attempt",
 		"tool refused", "tool failed", "tool busy", "tool cut", "tool hang",
 		"model 401", "model 429", "model 500", "model 503", "model hang", "model cut off", "model no usage", "model empty", "model overflow",
 	},
 	"lie":    {"a reply that cannot be used", "a write again under a new id", "an answer with no steps", "a person's edit undone"},
-	"person": {"acts twice", "is late", "is refused", "edits unasked", "sends an update", "approves without naming a version"},
+	"person": {"acts twice", "is late", "is refused", "edits unasked", "pauses", "sends an update", "approves without naming a version"},
 	"run":    {"is idle", "completes with its claims", "continues as new", "continues as new with a live child", "a child continues as new"},
 }
 

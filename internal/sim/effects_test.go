@@ -11,6 +11,10 @@ import (
 // checkEffect judges a write on the tool's side, just before it happens.
 func (w *world) checkEffect(e *effect) {
 	a := e.by
+	if a.late {
+		w.breach("P2", "an attempt writes after its lease", "%s", a)
+		return
+	}
 	args := decode[object]([]byte(e.args))
 	if amount, _ := args["amount"].(float64); e.tool == w.sc.ruled && amount > maxAmount {
 		w.breach("P1", "a write breaks a rule", "%s", a)

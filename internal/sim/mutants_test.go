@@ -39,6 +39,18 @@ var mutants = []mutant{
 		want: []string{"P2 broken, a write's key is not stable", "P2 broken, a write happens twice"},
 	},
 	{
+		name: "a retry forgets the doubt", file: "doubt.go",
+		old:  "if has(ctx, changeLastingDoubt) {",
+		new:  "if false {",
+		want: []string{"P2 broken, an effect is reported as not made"},
+	},
+	{
+		name: "a lease needs no confirming", file: "../activities/heartbeat.go",
+		old:  "begun = err == nil\n\t\treturn err",
+		new:  "return nil",
+		want: []string{"P2 broken, an attempt writes after its lease"},
+	},
+	{
 		name: "room is not checked", file: "budget.go",
 		old:  "why := shortfall(r.left(ctx), need, r.Setup.Limits)",
 		new:  `why := ""`,
@@ -69,7 +81,7 @@ func TestMutants(t *testing.T) {
 			if n := strings.Count(text, m.old); n != 1 {
 				t.Fatalf("%s holds %q %d times, not once: bring this mutant up to date", source, m.old, n)
 			}
-			altered, overlay := filepath.Join(t.TempDir(), m.file), filepath.Join(t.TempDir(), "overlay.json")
+			altered, overlay := filepath.Join(t.TempDir(), filepath.Base(m.file)), filepath.Join(t.TempDir(), "overlay.json")
 			check(os.WriteFile(altered, []byte(strings.Replace(text, m.old, m.new, 1)), 0o600))
 			check(os.WriteFile(overlay, encode(object{"Replace": object{source: altered}}), 0o600))
 

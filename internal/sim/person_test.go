@@ -70,7 +70,23 @@ func (w *world) meddle(a *attempt) {
 		w.act(d.span(0, a.elapsed), w.cancelRun)
 	case n < 4*odds:
 		w.act(d.span(0, a.elapsed), func() { w.edit(d, w.root, 0) })
+	case n < 8*odds:
+		// The next write is often still in the queue when this arrives.
+		w.act(a.elapsed+d.span(0, w.sc.lag+50*time.Millisecond), func() { w.pause(d) })
 	}
+}
+
+// pause is Ctrl-C, and a resume some time later.
+func (w *world) pause(d dice) {
+	w.tell("the person pauses")
+	w.saw("person", "pauses")
+	w.root.ex.signal(workflows.SignalPause, workflows.Pause{Paused: true})
+	w.after(d.span(0, pick(d, time.Second, time.Minute, time.Hour)), func() {
+		w.post(w.root, nil, func() {
+			w.tell("the person resumes")
+			w.root.ex.signal(workflows.SignalPause, workflows.Pause{})
+		})
+	})
 }
 
 // act has the person's message reach the run after a while. What it says is
@@ -246,7 +262,11 @@ func (w *world) answer(d dice, q workflows.Question) {
 		a.Answer = pick(d, "retry", "retry", "retry", "retry", "stop")
 	case q.Kind == workflows.QuestionUnknownOutcome:
 		a.Answer = pick(d, "retry", "retry", "fail")
-		if e := w.effectOf(w.find(q.Run), q.Step); e != nil {
+		if e := w.effectOf(w.find(q.Run), q.Step); e != nil && specs[e.tool].Idempotent && d.chance(60) {
+			// That is safe under its key, but whatever comes of it, the write has happened.
+			a.Answer = "retry"
+			w.saw("unknown outcome", "retry of a write that landed")
+		} else if e != nil {
 			a.Answer, a.Result = "done", pick(d, nil, e.result, e.result)
 			p.vouched[q.Run+" "+q.Step] = true
 		}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/wire"
+	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
@@ -145,7 +147,22 @@ func (o *outbound) ExecuteActivity(ctx workflow.Context, name string, args ...an
 		o.awaitChild(o.w.find(args[0].(string)), resolve)
 	default:
 		a := o.w.schedule(o.r, name, encode(args[0]), resolve)
-		o.ex.scoped = append(o.ex.scoped, scoped{ctx, future, func() { o.w.interrupt(a, resolve) }})
+		if !workflow.GetActivityOptions(ctx).WaitForCancellation {
+			o.ex.scoped = append(o.ex.scoped, scoped{ctx, future, func() { o.w.interrupt(a, resolve) }})
+			break
+		}
+		// The request to cancel is answered at once, and the attempt later.
+		asked, answer := newFuture(ctx)
+		o.ex.scoped = append(o.ex.scoped, scoped{ctx, asked, func() {
+			if answer(nil, nil); future.IsReady() {
+				return
+			}
+			if o.ex.isClosed() {
+				o.w.interrupt(a, resolve)
+			} else {
+				o.w.recall(a, resolve)
+			}
+		}})
 	}
 	return future
 }
@@ -240,6 +257,21 @@ func (a *activityInbound) Init(next interceptor.ActivityOutboundInterceptor) err
 type activityOutbound struct {
 	interceptor.ActivityOutboundInterceptorBase
 	w *world
+}
+
+func (a *activityOutbound) GetClient(context.Context) client.Client { return leaseServer{w: a.w} }
+
+// A leaseServer answers the heartbeats with which a write's lease is confirmed.
+type leaseServer struct {
+	client.Client
+	w *world
+}
+
+func (s leaseServer) RecordActivityHeartbeat(context.Context, []byte, ...any) error {
+	if s.w.current.late {
+		return serviceerror.NewNotFound("the activity has timed out")
+	}
+	return nil
 }
 
 func (a *activityOutbound) GetInfo(ctx context.Context) activity.Info {

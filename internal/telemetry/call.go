@@ -1,10 +1,13 @@
 package telemetry
 
 import (
+	"errors"
+
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/temporal"
 )
 
 const (
@@ -14,7 +17,14 @@ const (
 	outcomeLost = "lost"
 	// outcomeThrottled is that of an attempt that a rate limit held back. Nothing was sent.
 	outcomeThrottled = "throttled"
+	// outcomeHandedBack is that of a call that this worker left to another. It is no attempt.
+	outcomeHandedBack = "handed_back"
 )
+
+func handedBack(err error) bool {
+	app, ok := errors.AsType[*temporal.ApplicationError](err)
+	return ok && app.Type() == wire.ErrorHandedBack
+}
 
 // argument returns an activity's input, or nil if it has none.
 func argument(in *interceptor.ExecuteActivityInput) any {
@@ -34,6 +44,8 @@ func effect(in wire.ToolInput) string {
 func toolOutcome(result any, err error) string {
 	out, ok := result.(wire.ToolOutput)
 	switch {
+	case handedBack(err):
+		return outcomeHandedBack
 	case !ok || err != nil:
 		return outcomeLost
 	case out.Throttled:
@@ -45,6 +57,8 @@ func toolOutcome(result any, err error) string {
 func modelOutput(result any, err error) wire.ModelOutput {
 	out, ok := result.(wire.ModelOutput)
 	switch {
+	case handedBack(err):
+		return wire.ModelOutput{Outcome: outcomeHandedBack}
 	case !ok || err != nil:
 		return wire.ModelOutput{Outcome: outcomeLost}
 	case out.Throttled:

@@ -22,11 +22,15 @@ func (a *countedActivity) ExecuteActivity(ctx context.Context, in *interceptor.E
 	switch call := argument(in).(type) {
 	case wire.ToolInput:
 		result, took, err := a.timed(ctx, in)
-		a.metrics.countTool(call, toolOutcome(result, err), took)
+		if !handedBack(err) {
+			a.metrics.countTool(call, toolOutcome(result, err), took)
+		}
 		return result, err
 	case wire.ModelInput:
 		result, took, err := a.timed(ctx, in)
-		a.metrics.countModel(call, modelOutput(result, err), took)
+		if !handedBack(err) {
+			a.metrics.countModel(call, modelOutput(result, err), took)
+		}
 		return result, err
 	}
 	return a.Next.ExecuteActivity(ctx, in)

@@ -69,7 +69,7 @@ func (a *tracedActivity) start(ctx context.Context, name string, kind trace.Span
 
 func endCall(span trace.Span, outcome string) {
 	// Nothing was called, and a span that does not end is never sent.
-	if outcome == outcomeThrottled {
+	if outcome == outcomeThrottled || outcome == outcomeHandedBack {
 		return
 	}
 	span.SetAttributes(keyOutcome.String(outcome))

@@ -42,7 +42,9 @@ type Error struct {
 	Outcome Outcome
 	// RetryAfter is the wait that the tool asked for, if any.
 	RetryAfter time.Duration
-	Err        error
+	// Conflict marks a refusal such as HTTP's 409, which a service also gives to a key whose first call it is still handling.
+	Conflict bool
+	Err      error
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
@@ -57,6 +59,12 @@ func Classify(err error) (Outcome, time.Duration) {
 		return known.Outcome, known.RetryAfter
 	}
 	return Doubt, 0
+}
+
+// IsConflict reports whether err is an Error that is marked Conflict.
+func IsConflict(err error) bool {
+	known, ok := errors.AsType[*Error](err)
+	return ok && known.Conflict
 }
 
 type keyContext struct{}

@@ -42,13 +42,14 @@ func (e *entry) Call(ctx context.Context, args json.RawMessage) (json.RawMessage
 		return e.redactor.JSON(result), nil
 	}
 	outcome, wait := tool.Classify(err)
+	conflict := tool.IsConflict(err)
 	if errors.Is(err, context.DeadlineExceeded) && limited.Err() != nil && ctx.Err() == nil {
 		err = fmt.Errorf("timed out after %s: %w", timeout, err)
 	}
 	if clean := e.redactor.Text(err.Error()); clean != err.Error() {
 		err = errors.New(clean)
 	}
-	return nil, &tool.Error{Outcome: outcome, RetryAfter: wait, Err: err}
+	return nil, &tool.Error{Outcome: outcome, RetryAfter: wait, Conflict: conflict, Err: err}
 }
 
 func (e *entry) addFixed(args json.RawMessage) (json.RawMessage, error) {

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/mcptool"
 	"github.com/planward/planward/internal/secret"
 	"github.com/planward/planward/internal/sources"
@@ -171,6 +172,20 @@ func (b *Box) Source(name string) string {
 		return e.source
 	}
 	return ""
+}
+
+// FingerprintKey returns the key of a tool's settings in a fingerprint.Set, or "" if there is no such tool.
+func (b *Box) FingerprintKey(name string) string {
+	switch e := b.tools[name]; {
+	case e == nil:
+		return ""
+	case e.key == nil:
+		return fingerprint.Go
+	case e.source == sources.Web:
+		return fingerprint.Web
+	default:
+		return e.key[0] + "." + e.key[1]
+	}
 }
 
 // Close ends every connection and server process.

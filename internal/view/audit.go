@@ -41,6 +41,7 @@ func (s Style) Audit(r *audit.Report) string {
 	p.heading("Promises")
 	for _, promise := range [][2]string{
 		{audit.Approved, "every write was approved"}, {audit.Once, "no write was made twice"}, {audit.Bounded, "the limits held"},
+		{audit.Directed, "every write went where its run was told"},
 	} {
 		mark, color := "held", green
 		if slices.ContainsFunc(r.Violations, func(f audit.Finding) bool { return f.Promise == promise[0] }) {

@@ -22,6 +22,7 @@ type RunRow struct {
 	ID      string          `json:"id"`
 	Goal    string          `json:"goal"`
 	Status  workflows.Phase `json:"status"`
+	Paused  bool            `json:"paused,omitempty"`
 	Started time.Time       `json:"started_at"`
 	Ended   time.Time       `json:"ended_at,omitzero"`
 }
@@ -30,7 +31,7 @@ type RunRow struct {
 func (s Style) Runs(runs []RunRow) string {
 	rows := [][]string{{"RUN", "STATUS", "STARTED", "GOAL"}}
 	for _, run := range runs {
-		rows = append(rows, []string{Text(run.ID), s.phase(run.Status), moment(run.Started), Text(run.Goal)})
+		rows = append(rows, []string{Text(run.ID), s.phaseOrPause(run.Status, run.Paused), moment(run.Started), Text(run.Goal)})
 	}
 	p := s.page()
 	p.table("", rows)

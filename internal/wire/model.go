@@ -80,6 +80,8 @@ type ComposeInput struct {
 	MinOutput int
 	// TokensLeft is what the run has not used. The prompt shrinks to fit, if it can.
 	TokensLeft int
+	// Settings is Settings.Models, here and below.
+	Settings string
 }
 
 // Composed is a prompt, the model that it goes to, and the most that it can use.
@@ -96,7 +98,8 @@ type Composed struct {
 	Price     *plan.Price   `json:"price,omitempty"`
 	Timeout   plan.Duration `json:"timeout"`
 	// OutputCap is the max_output_tokens that the user set, or 0.
-	OutputCap int `json:"output_cap,omitempty"`
+	OutputCap int    `json:"output_cap,omitempty"`
+	Settings  string `json:"settings,omitempty"`
 }
 
 // RerouteInput asks where a call would go after its setbacks.
@@ -104,6 +107,7 @@ type RerouteInput struct {
 	Task     string
 	Bytes    int
 	Setbacks []Setback
+	Settings string
 }
 
 // ModelInput is one attempt at a model call.
@@ -122,6 +126,7 @@ type ModelInput struct {
 	// SurchargeUSD is reserved beyond the price. It is the most by which the
 	// provider has billed an earlier call of this run above what the price allowed for.
 	SurchargeUSD float64 `json:"surcharge_usd,omitempty"`
+	Settings     string  `json:"settings,omitempty"`
 }
 
 // ModelOutput is how one attempt ended. If Metered is false, nobody knows what

@@ -1,8 +1,8 @@
 package wire
 
-// The activities that reach the outside. Each is one attempt, and never retried
-// by Temporal: the workflow decides, so that every attempt is in the history and
-// is paid for before it is sent.
+// The activities that reach the outside. Each is one attempt. Temporal offers one again
+// only if a worker handed it back unsent. Any other retry is the workflow's decision,
+// so that every attempt is in the history and is paid for before it is sent.
 const (
 	CallTool  = "planward.CallTool"  // ToolInput to ToolOutput
 	CallModel = "planward.CallModel" // ModelInput to ModelOutput
@@ -37,14 +37,14 @@ const (
 )
 
 const (
+	// Relay is the activity that does a local activity's work on another worker: Relayed to Relayed.
+	Relay = "planward.Relay"
 	// AgentWorkflow is the child workflow of an agent step.
 	AgentWorkflow = "planward.Agent"
 	// RoutineWorkflow is the child workflow of a step whose tool is a routine.
 	RoutineWorkflow = "planward.Routine"
 	// QueryCheckpoint gives a run's whole state, for a resume or an undo: the Checkpoint that starts at an offset.
 	QueryCheckpoint = "planward.checkpoint_at"
-	// QuerySummary gives an Earlier, for a run that follows on from this one.
-	QuerySummary = "planward.summary"
 	// ErrorBadInput is the type of the error for input that can never work.
 	ErrorBadInput = "BadInput"
 )

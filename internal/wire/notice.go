@@ -12,7 +12,7 @@ const NotifyWorkflow = "planward.Notify"
 
 // The activities of NotifyWorkflow.
 const (
-	ListTargets = "planward.ListTargets" // nothing to the ids of the config's targets; local
+	ListTargets = "planward.ListTargets" // Settings.Notify to the ids of the config's targets; local
 	Deliver     = "planward.Deliver"     // Delivery to nothing
 )
 

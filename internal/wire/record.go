@@ -34,6 +34,8 @@ type Record struct {
 	How  string `json:"how,omitempty"`
 	By   string `json:"by,omitempty"`
 	From int    `json:"from,omitempty"`
+	// Settings are the fingerprints, by tool, that an approval gives the run in place of its own.
+	Settings map[string]string `json:"settings,omitempty"`
 
 	Question string `json:"question,omitempty"`
 	Kind     string `json:"kind,omitempty"`

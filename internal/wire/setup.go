@@ -16,7 +16,7 @@ const (
 // SetupInput is what a run asks of the worker's config.
 type SetupInput struct {
 	// Plan and Vars are a saved plan, as the input gave it.
-	Plan json.RawMessage
+	Plan json.RawMessage `json:",omitempty"`
 	Vars map[string]json.RawMessage
 	// Saved is a saved plan that was read earlier. The limits grow to fit it.
 	Saved       *plan.Plan
@@ -32,8 +32,13 @@ type SetupInput struct {
 	Resumes bool
 	// UndoCalls counts, by tool, the calls of an undo. The limits grow to fit those, and not Saved.
 	UndoCalls map[string]int
-	// ToolsOnly asks for the tools and rules alone.
+	// ToolsOnly asks for the tools, their settings and the rules alone.
 	ToolsOnly bool
+	// Starter are the fingerprints of the config that the run was started with, by source.
+	// Held are those that the run holds already, by tool.
+	Starter, Held map[string]string
+	// Config, if set, is the fingerprint of the config to read in place of the starter's.
+	Config string
 }
 
 // Setup is the part of the config that steers a run. It holds no secret.
@@ -42,6 +47,7 @@ type Setup struct {
 	// Opening is the first plan, if the preset has one for the goal.
 	Opening      json.RawMessage `json:"opening,omitempty"`
 	Tools        plan.Catalog    `json:"tools"`
+	Settings     Settings        `json:"settings,omitzero"`
 	Rules        []plan.Rule     `json:"rules,omitempty"`
 	Instructions string          `json:"instructions,omitempty"`
 	Gate         string          `json:"gate"`

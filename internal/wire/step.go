@@ -142,9 +142,13 @@ type ToolInput struct {
 	Expect string `json:"expect,omitempty"`
 	// Confirmed says that the call needs no further confirmation.
 	Confirmed bool `json:"confirmed,omitempty"`
+	// Settings is the fingerprint that the run holds for the tool. A worker with another does not make the call.
+	Settings string `json:"settings,omitempty"`
 
 	// Key is set for a write, and only for a write.
 	Key string `json:"key,omitempty"`
+	// Lease is how long the attempt may go on sending after Temporal last confirmed it.
+	Lease plan.Duration `json:"lease,omitempty"`
 	// Again marks a write sent while an earlier attempt is in doubt.
 	Again bool `json:"again,omitempty"`
 	// Execution is the Temporal run in which the write is known not to have been
@@ -176,6 +180,11 @@ type ToolOutput struct {
 	// Withheld means that nothing was sent, as the write may have been made
 	// already and is not idempotent. It holds the Temporal run that found so.
 	Withheld string `json:"withheld,omitempty"`
+	// Settings is the worker's own fingerprint for the tool. It is set for a write that the
+	// worker took on and, with Changed, for any call that it turned down for other settings.
+	Settings string `json:"settings,omitempty"`
+	// Conflict marks a refusal that, to a resend, means that the first send is still being handled.
+	Conflict bool `json:"conflict,omitempty"`
 }
 
 // ConcludeInput is what the run's answer is made from.

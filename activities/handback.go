@@ -1,0 +1,104 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/planward/planward/internal/scope"
+	"github.com/planward/planward/internal/wire"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+)
+
+// maxMismatches is how often an activity is offered to workers with other settings before
+// nobody is taken to have those of its run. That takes about 6 seconds on the embedded server.
+const maxMismatches = 24
+
+// The reasons for which a worker hands an activity back.
+var (
+	errOutOfScope    = errors.New("this worker does not serve that run now")
+	errOtherSettings = errors.New("this worker has other settings than that run")
+	errReloading     = errors.New("this worker is reading its config again")
+)
+
+// A trail is what a worker that hands an activity back leaves for the next, as heartbeat details.
+type trail struct {
+	// Attempt is Temporal's count of the tries, all of which were handed back.
+	Attempt    int32 `json:"attempt"`
+	Mismatches int   `json:"mismatches,omitempty"`
+}
+
+func trailOf(ctx context.Context) (t trail) {
+	if activity.HasHeartbeatDetails(ctx) {
+		_ = activity.GetHeartbeatDetails(ctx, &t) // Any other details are no trail.
+	}
+	return t
+}
+
+// triedBefore reports whether Temporal has offered this activity again after a try
+// that was not handed back, and so may have made its call.
+func triedBefore(ctx context.Context) bool {
+	return trailOf(ctx).Attempt != activity.GetInfo(ctx).Attempt-1
+}
+
+func inScope(ctx context.Context, write bool) bool {
+	return scope.From(ctx).Covers(activity.GetInfo(ctx).WorkflowExecution.ID, write)
+}
+
+// nobodyHasSettings reports whether the activity has looked for its run's settings for long enough.
+func nobodyHasSettings(ctx context.Context) bool { return trailOf(ctx).Mismatches >= maxMismatches }
+
+type anyWorker struct{}
+
+// leaveToOthers returns an error if work that rests on the config should be done by another worker:
+// one with the wanted settings or, failing that, one that serves the run.
+func leaveToOthers(ctx context.Context, wanted, own string) error {
+	switch {
+	case wanted == own, !activity.IsActivity(ctx), ctx.Value(anyWorker{}) != nil:
+		return nil
+	case !inScope(ctx, false):
+		return errOutOfScope
+	case wanted != "" && !nobodyHasSettings(ctx):
+		return errOtherSettings
+	}
+	return nil
+}
+
+func isHandBack(err error) bool {
+	return errors.Is(err, errOutOfScope) || errors.Is(err, errOtherSettings) || errors.Is(err, errReloading)
+}
+
+// handBack returns the error that has Temporal offer the activity again.
+func handBack(ctx context.Context, reason error) error {
+	const step, longest = 12 * time.Millisecond, time.Second
+	t := trailOf(ctx)
+	if !triedBefore(ctx) {
+		t.Attempt++
+	}
+	tries := int(activity.GetInfo(ctx).Attempt)
+	if errors.Is(reason, errOtherSettings) {
+		t.Mismatches++
+		tries = t.Mismatches
+	}
+	activity.RecordHeartbeat(ctx, t)
+	return temporal.NewApplicationErrorWithOptions(reason.Error(), wire.ErrorHandedBack, temporal.ApplicationErrorOptions{
+		NextRetryDelay: min(time.Duration(tries)*step, longest), Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}
+
+// once wraps a call of a tool or a model. Temporal may try it again only if it was handed back.
+func once[In, Out any](fn work[In, Out]) work[In, Out] {
+	return func(a *Activities, ctx context.Context, in In) (out Out, err error) {
+		defer func() {
+			if p := recover(); p != nil {
+				err = fmt.Errorf("internal error: %v", p)
+			}
+			if err != nil && !isHandBack(err) {
+				err = temporal.NewNonRetryableApplicationError(a.redactor.Text(err.Error()), "Lost", nil)
+			}
+		}()
+		return fn(a, ctx, in)
+	}
+}

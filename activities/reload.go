@@ -1,0 +1,176 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/planward/planward/internal/config"
+	"go.temporal.io/sdk/activity"
+)
+
+// generations are the Activities that one Open has led to, one for each reading of the config.
+type generations struct {
+	options Options
+
+	mu      sync.Mutex
+	current *Activities
+	// stamp is how the config's files looked before they were last read.
+	stamp string
+	// watching is nil unless Watch was called, and loading unless the files are being read.
+	watching context.Context
+	report   func(error)
+	loading  chan struct{}
+	// retiring counts the readings and the closings that are under way.
+	retiring sync.WaitGroup
+}
+
+// Watch takes up the config file whenever it has changed, until ctx ends. No call starts
+// under an older file. report is told of each change: with nil once it holds, or
+// with the reason why the last good config stays.
+func (a *Activities) Watch(ctx context.Context, report func(error)) {
+	g := a.generations
+	if g.options.ConfigText != nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.watching, g.report = ctx, report
+	go func() {
+		// Calls look for themselves. This is for the person who waits to hear that an edit is good.
+		for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
+			g.mu.Lock()
+			g.look()
+			g.mu.Unlock()
+		}
+	}()
+}
+
+// look starts to read the config if it has changed. The caller holds the lock.
+func (g *generations) look() {
+	if g.watching == nil || g.watching.Err() != nil || g.loading != nil {
+		return
+	}
+	if stamp := stampOf(g.current.config); stamp != g.stamp {
+		ctx, old := g.watching, g.current
+		g.stamp, g.loading = stamp, make(chan struct{})
+		g.retiring.Go(func() { g.replace(ctx, old) })
+	}
+}
+
+func (g *generations) replace(ctx context.Context, old *Activities) {
+	next, stamp, err := g.reopen(ctx, old)
+	g.mu.Lock()
+	if err == nil {
+		g.current, g.stamp = next, stamp
+	}
+	close(g.loading)
+	g.loading = nil
+	g.mu.Unlock()
+	if ctx.Err() == nil {
+		g.report(err)
+	}
+	if err == nil {
+		old.users.Wait()
+		_ = old.closeTools() // Nothing uses them, and nobody is left to tell.
+	}
+}
+
+func (g *generations) reopen(ctx context.Context, old *Activities) (*Activities, string, error) {
+	c, stamp, err := loadStamped(cmp.Or(old.config.Path, g.options.ConfigFile))
+	if err != nil {
+		return nil, "", err
+	}
+	if c.Blobs != old.config.Blobs || !reflect.DeepEqual(c.Encryption, old.config.Encryption) {
+		return nil, "", errors.New("blobs and encryption change only at a restart: restart this command")
+	}
+	next := &Activities{generations: g, blobs: old.blobs, log: old.log, dataDir: old.dataDir}
+	return next, stamp, next.configure(ctx, c)
+}
+
+// loadStamped reads a config whose files stood still while it did.
+func loadStamped(path string) (*config.Config, string, error) {
+	const tries = 5
+	var before string
+	for try := 1; ; try++ {
+		c, err := config.Load(path)
+		if err != nil {
+			return nil, "", err
+		}
+		stamp := stampOf(c)
+		if stamp == before || try == tries {
+			return c, before, nil
+		}
+		before = stamp
+	}
+}
+
+func stampOf(c *config.Config) string {
+	var b strings.Builder
+	for _, path := range c.Files() {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprint(&b, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return b.String()
+}
+
+// latest returns the activities of the newest config, whose users must be told when the
+// caller is done. It returns nil if the config is still being read when giveUp fires.
+func (g *generations) latest(giveUp <-chan time.Time) *Activities {
+	for {
+		g.mu.Lock()
+		g.look()
+		current, loading := g.current, g.loading
+		if loading == nil {
+			current.users.Add(1)
+			g.mu.Unlock()
+			return current
+		}
+		g.mu.Unlock()
+		select {
+		case <-loading:
+		case <-giveUp:
+			return nil
+		}
+	}
+}
+
+// close ends the connections of every generation.
+func (g *generations) close() error {
+	g.mu.Lock()
+	g.watching = nil
+	g.mu.Unlock()
+	g.retiring.Wait()
+	return g.current.closeTools()
+}
+
+// A work is an activity, as a method of the Activities that are to do it.
+type work[In, Out any] = func(*Activities, context.Context, In) (Out, error)
+
+// current makes an activity of work that the newest config does.
+func current[In, Out any](g *generations, fn work[In, Out]) func(context.Context, In) (Out, error) {
+	// A slow MCP server must not keep an activity from its heartbeats.
+	const patience = 2 * time.Second
+	return func(ctx context.Context, in In) (out Out, err error) {
+		var giveUp <-chan time.Time
+		if activity.IsActivity(ctx) && !activity.GetInfo(ctx).IsLocalActivity {
+			giveUp = time.After(patience)
+		}
+		a := g.latest(giveUp)
+		if a == nil {
+			return out, handBack(ctx, errReloading)
+		}
+		defer a.users.Done()
+		if out, err = fn(a, ctx, in); isHandBack(err) {
+			err = handBack(ctx, err)
+		}
+		return out, err
+	}
+}
