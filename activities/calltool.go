@@ -14,7 +14,6 @@ import (
 	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 )
 
 // callTool makes one attempt at a tool call. Whatever the tool does is an
@@ -90,7 +89,9 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 		defer held.Release()
 		ctx = lease.With(tool.WithKey(ctx, in.Key), held)
 		switch err := lease.Check(ctx); {
-		case temporal.IsCanceledError(err), !inScope(ctx, true):
+		case errors.Is(err, errRecalled):
+			return wire.ToolOutput{}, err
+		case !inScope(ctx, true):
 			return wire.ToolOutput{}, errOutOfScope
 		case err != nil:
 			return a.failure(Busy(err, 0)), nil

@@ -21,6 +21,7 @@ var (
 	errOutOfScope    = errors.New("this worker does not serve that run now")
 	errOtherSettings = errors.New("this worker has other settings than that run")
 	errReloading     = errors.New("this worker is reading its config again")
+	errRecalled      = errors.New("the run has asked for this write back")
 )
 
 // A trail is what a worker that hands an activity back leaves for the next, as heartbeat details.
@@ -67,7 +68,7 @@ func leaveToOthers(ctx context.Context, wanted, own string) error {
 }
 
 func isHandBack(err error) bool {
-	return errors.Is(err, errOutOfScope) || errors.Is(err, errOtherSettings) || errors.Is(err, errReloading)
+	return errors.Is(err, errOutOfScope) || errors.Is(err, errOtherSettings) || errors.Is(err, errRecalled)
 }
 
 // handBack returns the error that has Temporal offer the activity again.

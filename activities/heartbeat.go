@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/planward/planward/internal/lease"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
@@ -58,19 +57,4 @@ func beat(ctx context.Context, write bool) (call context.Context, stop func()) {
 
 func abandoned(cause error) bool {
 	return errors.As(cause, new(*serviceerror.NotFound)) || errors.Is(cause, worker.ErrWorkerShutdown)
-}
-
-// newLease returns the lease of a write's attempt. Its first check fails if the run has
-// recalled the write. Later ones do not, as the write may be half sent by then.
-func newLease(ctx context.Context) *lease.Lease {
-	info, temporalClient, begun := activity.GetInfo(ctx), activity.GetClient(ctx), false
-	return lease.New(func(ctx context.Context) error {
-		// activity.RecordHeartbeat may hold a heartbeat back, and never says how it was answered.
-		err := temporalClient.RecordActivityHeartbeat(ctx, info.TaskToken)
-		if begun && temporal.IsCanceledError(err) {
-			return nil
-		}
-		begun = err == nil
-		return err
-	}, info.Deadline)
 }

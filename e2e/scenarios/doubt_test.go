@@ -194,3 +194,36 @@ func TestReadsAreRetriedABoundedNumberOfTimesUnlessRefused(t *testing.T) {
 	r.WantCalls("gone", 1)
 	wantEqual(t, "the tool calls used", s.Usage.ToolCalls, 3)
 }
+
+func TestARefusalAfterRetryLeavesTheWriteInDoubt(t *testing.T) {
+	t.Parallel()
+	for name, idempotent := range map[string]bool{"idempotent": true, "not idempotent": false} {
+		t.Run(name, func(t *testing.T) {
+			r := setUp(t, rig.Options{Tools: rig.Tools{"pay": {Writes: true, Idempotent: idempotent, Handle: func(c *rig.Call) rig.Reply {
+				if c.N > 1 {
+					return rig.Fail(http.StatusForbidden)
+				}
+				c.Apply()
+				return rig.Reply{Cut: true}
+			}}}})
+			run := r.Apply(`steps: [{id: one, tool: pay}]`)
+			run.Answer(run.Question(workflows.QuestionUnknownOutcome), "retry")
+			wantText(t, "the question", run.Question(workflows.QuestionUnknownOutcome).Text, "no reply", "HTTP 403")
+			run.Cancel()
+			s := run.End(workflows.Canceled)
+			wantStep(t, s, "one", plan.Unknown)
+			wantEqual(t, "what changed", s.Changed, "May have changed: pay (1 call).")
+		})
+	}
+}
+
+func TestAConflictMeansStillInFlightOnlyToAResend(t *testing.T) {
+	conflict := rig.Fail(http.StatusConflict)
+	keyed := rig.Tool{Writes: true, Idempotent: true}
+	r := setUp(t, rig.Options{Tools: rig.Tools{
+		"pay": keyed.Replies(rig.Reply{Cut: true}, conflict, conflict, rig.OK(ok)), "book": keyed.Replies(conflict),
+	}})
+	s := r.Apply(`steps: [{id: one, tool: pay}, {id: two, tool: book}]`).End(workflows.Partial)
+	wantEqual(t, "the attempts at the resend", wantStep(t, s, "one", plan.Done).Attempts, 4)
+	wantEqual(t, "the attempts at the first send", wantStep(t, s, "two", plan.Failed).Attempts, 1)
+}

@@ -45,9 +45,9 @@ var mutants = []mutant{
 		want: []string{"P2 broken, an effect is reported as not made"},
 	},
 	{
-		name: "a lease needs no confirming", file: "../activities/heartbeat.go",
-		old:  "begun = err == nil\n\t\treturn err",
-		new:  "return nil",
+		name: "a lease needs no confirming", file: "../activities/lease.go",
+		old:  "case err == nil:",
+		new:  "case true:",
 		want: []string{"P2 broken, an attempt writes after its lease"},
 	},
 	{

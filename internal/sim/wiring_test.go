@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/wire"
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
@@ -254,30 +252,26 @@ func (a *activityInbound) Init(next interceptor.ActivityOutboundInterceptor) err
 	return a.Next.Init(&activityOutbound{interceptor.ActivityOutboundInterceptorBase{Next: next}, a.w})
 }
 
+// inActivity marks the context of the activity itself, as against that of the test environment around it.
+type inActivity struct{}
+
+func (a *activityInbound) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
+	return a.Next.ExecuteActivity(context.WithValue(ctx, inActivity{}, true), in)
+}
+
 type activityOutbound struct {
 	interceptor.ActivityOutboundInterceptorBase
 	w *world
-}
-
-func (a *activityOutbound) GetClient(context.Context) client.Client { return leaseServer{w: a.w} }
-
-// A leaseServer answers the heartbeats with which a write's lease is confirmed.
-type leaseServer struct {
-	client.Client
-	w *world
-}
-
-func (s leaseServer) RecordActivityHeartbeat(context.Context, []byte, ...any) error {
-	if s.w.current.late {
-		return serviceerror.NewNotFound("the activity has timed out")
-	}
-	return nil
 }
 
 func (a *activityOutbound) GetInfo(ctx context.Context) activity.Info {
 	info := a.Next.GetInfo(ctx)
 	if c := a.w.current; c != nil {
 		info.WorkflowExecution = workflow.Execution{ID: c.run.id, RunID: c.ex.runID}
+		if c.late && ctx.Value(inActivity{}) != nil {
+			// The server no longer knows this attempt, and says so to a heartbeat.
+			info.TaskToken = nil
+		}
 	}
 	return info
 }
