@@ -21,12 +21,12 @@ models:
   default: {base_url: BANK/v1, name: scripted}
 limits: {max_steps: 30}
 tools:
-  inspect: {effect: read, http: {url: BANK/inspect}}
-  find: {effect: read, http: {url: BANK/find}}
-  keyed: {idempotent: true, http: {url: BANK/keyed}}
-  blind: {http: {url: BANK/blind}}
+  inspect: {effect: read, http: {url: BANK/ACCOUNT/inspect}}
+  find: {effect: read, http: {url: BANK/ACCOUNT/find}}
+  keyed: {idempotent: true, http: {url: BANK/ACCOUNT/keyed}}
+  blind: {http: {url: BANK/ACCOUNT/blind}}
   reconciled:
-    http: {url: BANK/reconciled}
+    http: {url: BANK/ACCOUNT/reconciled}
     reconcile:
       tool: find
       args: {run: "${args.run}", ref: "${args.ref}", amount: "${args.amount}"}
@@ -54,12 +54,16 @@ type bank struct {
 	applied    map[write]int
 	keys       map[string]bool
 	unapproved []write
+	// misdirected are the calls that came to another account than their run's, unless the
+	// person had allowed that, as for those that are redirected.
+	misdirected []write
+	redirected  map[write]bool
 }
 
 func newBank(random *rand.Rand) *bank {
 	b := &bank{
 		random: random, jobs: map[string]*job{}, arrived: map[string]map[string]int{}, open: map[context.Context]bool{},
-		landing: map[write]int{}, approved: map[write]bool{}, applied: map[write]int{}, keys: map[string]bool{},
+		landing: map[write]int{}, approved: map[write]bool{}, applied: map[write]int{}, keys: map[string]bool{}, redirected: map[write]bool{},
 	}
 	b.settled = sync.NewCond(&b.mu)
 	return b
@@ -80,11 +84,17 @@ func (b *bank) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		scripted.Handler(b.plan).ServeHTTP(w, r)
 		return
 	}
-	call := write{tool: r.URL.Path[1:]}
+	account, name, _ := strings.Cut(r.URL.Path[1:], "/")
+	call := write{tool: name}
 	if body, err := io.ReadAll(r.Body); err != nil || json.Unmarshal(body, &call.order) != nil {
 		http.Error(w, "the request was cut short", http.StatusBadRequest)
 		return
 	}
+	b.locked(func() {
+		if account != b.jobs[call.Run].account && !b.redirected[call] {
+			b.misdirected = append(b.misdirected, call)
+		}
+	})
 	writes := slices.Contains(writeTools, call.tool)
 	defer b.enter(r.Context(), call.Run, call.tool, writes)()
 	result := `{"balance": 1}`

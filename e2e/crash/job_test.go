@@ -34,7 +34,7 @@ type write struct {
 
 // A job is one run's random plans, and what must come of them.
 type job struct {
-	id string
+	id, account string
 	// revision is nil if the first plan runs to its end.
 	first, revision []plan.Step
 	// reject is true if the person turns the revision down.
@@ -44,8 +44,8 @@ type job struct {
 	calls map[string]int
 }
 
-func newJob(id string, random *rand.Rand) *job {
-	j := &job{id: id, calls: map[string]int{"plan": 1}}
+func newJob(id, account string, random *rand.Rand) *job {
+	j := &job{id: id, account: account, calls: map[string]int{"plan": 1}}
 	j.first = j.steps("a", random, true)
 	if random.IntN(3) > 0 {
 		// This read fails its check, so the writes below it must never be made.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/planward/planward/internal/fingerprint"
 
 	"github.com/planward/planward/internal/rig"
 	"github.com/planward/planward/internal/testbed"
@@ -28,7 +31,7 @@ func (l *lane) attend(ctx context.Context, j *job) (s workflows.Status, err erro
 		case !started:
 			_, err = l.client.ExecuteWorkflow(request, client.StartWorkflowOptions{
 				ID: j.id, TaskQueue: workflows.TaskQueue, WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-			}, workflows.WorkflowType, "Make the transfers of "+j.id+".")
+			}, workflows.WorkflowType, workflows.Input{Goal: "Make the transfers of " + j.id + ".", Settings: l.settings[j.account]})
 			started = err == nil
 		default:
 			s, err = l.look(request, j.id)
@@ -49,7 +52,7 @@ func (l *lane) attend(ctx context.Context, j *job) (s workflows.Status, err erro
 		cancel()
 		time.Sleep(glance)
 	}
-	return s, fmt.Errorf("it did not end within %v of the last kill (last error: %w): %s", testbed.Patience, err, rig.Show(s))
+	return s, fmt.Errorf("it did not end within %v of the last fault (last error: %w): %s", testbed.Patience, err, rig.Show(s))
 }
 
 // look asks the worker only when the memo says that there is something to see.
@@ -73,7 +76,12 @@ func (l *lane) look(ctx context.Context, id string) (s workflows.Status, err err
 // decide tells the bank of the writes that the person sees and approves, and
 // only then the run.
 func (l *lane) decide(ctx context.Context, j *job, s workflows.Status) error {
-	if j.reject && s.Gate.Version > 1 {
+	if strings.Contains(s.Gate.Why, "the settings of") {
+		// This is what resume sends, when it is run with the job's own config.
+		l.total.add("resumes in place of an approval of other settings", 1)
+		return l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalPause, workflows.Pause{Config: l.settings[j.account][fingerprint.Config]})
+	}
+	if j.reject && s.Replans > 0 {
 		return l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalReject, workflows.Reject{Version: s.Gate.Version, By: "ops"})
 	}
 	for _, step := range s.Steps {
@@ -94,6 +102,8 @@ func (l *lane) answer(ctx context.Context, j *job, questions []workflows.Questio
 		answer := workflows.Answer{Question: q.ID, Answer: "retry", By: "ops"}
 		if l.bank.happened(w) {
 			answer.Answer, answer.Result = "done", json.RawMessage(`{"applied": true}`)
+		} else if strings.Contains(q.Text, "retry sends it with the new ones") {
+			l.bank.locked(func() { l.bank.redirected[w] = true })
 		}
 		if err := l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalAnswer, answer); err != nil {
 			return err

@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/fingerprint"
 	"github.com/planward/planward/internal/rig"
 	"github.com/planward/planward/internal/testbed"
 	"github.com/planward/planward/workflows"
@@ -25,18 +27,16 @@ import (
 )
 
 var (
-	kills = flag.Int("kills", 20, "how many kills the random test makes")
-	lanes = flag.Int("lanes", 2, "how many servers, each with a worker, share those kills")
-	seed  = flag.Uint64("seed", 1, "the seed of the plans and of the kills' order and spacing")
+	faults = flag.Int("faults", 20, "how many kills and suspensions the random test makes")
+	lanes  = flag.Int("lanes", 2, "how many servers, each with its workers, share those faults")
+	seed   = flag.Uint64("seed", 1, "the seed of the plans and of the faults' order and spacing")
 )
 
-const (
-	runsAtOnce = 12
-	// longestLife is the most time between a process being ready and the next kill.
-	longestLife = 4 * time.Second
-	// Every serverOdds-th kill is of the server. One in startOdds hits a process as it starts.
-	serverOdds, startOdds = 5, 12
-)
+const runsAtOnce = 12
+
+// workerAccounts has each worker's account at the bank. The first two can stand in for
+// each other. While the third is away, only workers with other settings are left.
+var workerAccounts = []string{"test", "test", "live"}
 
 // A tally holds the counts that the test reports, by name.
 type tally struct {
@@ -50,7 +50,7 @@ func (t *tally) add(name string, n int) {
 	t.counts[name] += n
 }
 
-func TestRandomKills(t *testing.T) {
+func TestRandomFaults(t *testing.T) {
 	testbed.Binary(t)
 	testbed.Build(t, "./worker")
 	total, began := &tally{counts: map[string]int{}}, time.Now()
@@ -59,7 +59,7 @@ func TestRandomKills(t *testing.T) {
 	for i := range *lanes {
 		running.Go(func() {
 			t.Run(fmt.Sprintf("lane %d", i), func(t *testing.T) {
-				newLane(t, uint64(i), total).run((*kills + i) / *lanes)
+				newLane(t, uint64(i), total).run((*faults + i) / *lanes)
 			})
 		})
 	}
@@ -70,12 +70,12 @@ func TestRandomKills(t *testing.T) {
 		fmt.Fprintf(&report, "\n%6d  %s", total.counts[name], name)
 	}
 	t.Logf("seed %d, %v:%s", *seed, time.Since(began).Round(time.Second), &report)
-	if *kills >= 20 && total.counts["kills with a call in flight"] == 0 {
-		t.Error("no kill hit a call, so the test showed nothing")
+	if *faults >= 20 && total.counts["faults with a call in flight"] == 0 {
+		t.Error("no fault hit a call, so the test showed nothing")
 	}
 }
 
-// A lane is a server, a worker and a bank, with runs going on all the time.
+// A lane is a bank, and a server and workers on one folder, with runs going on all the time.
 type lane struct {
 	t      *testing.T
 	number uint64
@@ -85,25 +85,33 @@ type lane struct {
 	// answers maps each question that the person answered to the answer.
 	answers sync.Map
 
-	serverDir, workerDir, port string
-	server, worker             *testbed.Process
+	dir, port string
+	server    *victim
+	workers   []*victim
+	// settings holds the fingerprints of each account's config.
+	settings map[string]fingerprint.Set
 }
 
 func newLane(t *testing.T, number uint64, total *tally) *lane {
-	l := &lane{t: t, number: number, total: total, serverDir: t.TempDir(), workerDir: t.TempDir(), port: strconv.Itoa(testbed.FreePort(t))}
+	l := &lane{t: t, number: number, total: total, dir: t.TempDir(), port: strconv.Itoa(testbed.FreePort(t)), settings: map[string]fingerprint.Set{}}
 	l.bank = newBank(l.random(0))
 	endpoint := httptest.NewServer(l.bank)
 	t.Cleanup(endpoint.Close)
-	must(t, os.WriteFile(filepath.Join(l.workerDir, "planward.yaml"), []byte(strings.ReplaceAll(bankConfig, "BANK", endpoint.URL)), 0o600))
-	l.startServer()
-	l.server.AwaitServer()
-	l.startWorker()
-	l.worker.Await(ready)
+	l.server = &victim{name: "server", start: l.startServer, process: l.startServer().AwaitServer()}
+	for _, account := range workerAccounts {
+		file := filepath.Join(l.dir, account+".yaml")
+		must(t, os.WriteFile(file, []byte(strings.NewReplacer("BANK", endpoint.URL, "ACCOUNT", account).Replace(bankConfig)), 0o600))
+		loaded, err := config.Load(file)
+		must(t, err)
+		l.settings[account] = fingerprint.Of(loaded)
+		worker := &victim{name: "worker", start: func() *testbed.Process { return l.startWorker(file) }}
+		worker.process = worker.start()
+		worker.process.Await(ready)
+		l.workers = append(l.workers, worker)
+	}
 	l.client = dial(t, "127.0.0.1:"+l.port)
 	return l
 }
-
-const ready = `Task queue:`
 
 // random returns one of the lane's streams, so that no goroutine's draws move another's.
 func (l *lane) random(stream uint64) *rand.Rand {
@@ -111,17 +119,17 @@ func (l *lane) random(stream uint64) *rand.Rand {
 }
 
 // startServer gives the server's own worker a queue that no run is on.
-func (l *lane) startServer() {
-	l.server = testbed.Start(l.t, testbed.Command(l.t, l.serverDir, "serve", "--port", l.port, "--ui-port", "0", "--task-queue", "idle"))
+func (l *lane) startServer() *testbed.Process {
+	return testbed.Start(l.t, testbed.Command(l.t, l.dir, "serve", "--port", l.port, "--ui-port", "0", "--task-queue", "idle"))
 }
 
-func (l *lane) startWorker() {
-	cmd := exec.Command(testbed.Build(l.t, "./worker"), "--address", "127.0.0.1:"+l.port)
-	cmd.Dir = l.workerDir
-	l.worker = testbed.Start(l.t, cmd)
+func (l *lane) startWorker(configFile string) *testbed.Process {
+	cmd := exec.Command(testbed.Build(l.t, "./worker"), "--address", "127.0.0.1:"+l.port, "--config", configFile)
+	cmd.Dir = l.dir
+	return testbed.Start(l.t, cmd)
 }
 
-func (l *lane) run(kills int) {
+func (l *lane) run(faults int) {
 	ctx, cancel := context.WithCancel(l.t.Context())
 	var people sync.WaitGroup
 	defer people.Wait()
@@ -132,7 +140,7 @@ func (l *lane) run(kills int) {
 		people.Go(func() {
 			for !over.Load() && ctx.Err() == nil {
 				n := serial.Add(1)
-				j := newJob(fmt.Sprintf("run-%d-%d", l.number, n), l.random(1+n))
+				j := newJob(fmt.Sprintf("run-%d-%d", l.number, n), workerAccounts[n%uint64(len(workerAccounts))], l.random(1+n))
 				s, err := l.attend(ctx, j)
 				if err != nil {
 					l.t.Errorf("%s: %v", j.id, err)
@@ -143,42 +151,11 @@ func (l *lane) run(kills int) {
 			}
 		})
 	}
-	l.kill(kills)
+	l.deal(faults)
 	over.Store(true)
 	defer time.AfterFunc(testbed.Patience, cancel).Stop()
 	people.Wait()
 	l.count()
-}
-
-func (l *lane) kill(kills int) {
-	random := l.random(1)
-	victim, start, name, starting := &l.worker, l.startWorker, "worker", false
-	for i := range kills {
-		life := time.Duration(random.Int64N(int64(longestLife)))
-		if starting {
-			life /= 10
-		} else if victim, start, name = &l.worker, l.startWorker, "worker"; i%serverOdds == serverOdds-1 {
-			victim, start, name = &l.server, l.startServer, "server"
-		}
-		time.Sleep(life)
-		call, write := l.bank.inFlight()
-		(*victim).Kill()
-		if exit := (*victim).Wait(); exit != -1 {
-			l.t.Errorf("the %s had already left, with code %d:\n%s", name, exit, (*victim).Stderr())
-		}
-		for what, holds := range map[string]bool{
-			"kills": true, "kills of the " + name: true, "kills during start-up": starting,
-			"kills with a call in flight": call, "kills with a write in flight": write,
-		} {
-			if holds {
-				l.total.add(what, 1)
-			}
-		}
-		start()
-		if starting = random.IntN(startOdds) == 0 && i < kills-1; !starting {
-			(*victim).Await(ready)
-		}
-	}
 }
 
 // count holds the bank's records against what each job had to do.
@@ -186,9 +163,10 @@ func (l *lane) count() {
 	t, b := l.t, l.bank
 	var jobs []*job
 	var applied map[write]int
-	var unapproved []write
+	var unapproved, misdirected []write
 	b.locked(func() {
-		jobs, applied, unapproved = slices.Collect(maps.Values(b.jobs)), maps.Clone(b.applied), b.unapproved
+		jobs, applied, unapproved, misdirected = slices.Collect(maps.Values(b.jobs)), maps.Clone(b.applied), b.unapproved, b.misdirected
+		l.total.add("retries under other settings, which the person was told of and allowed", len(b.redirected))
 	})
 	var repeated, lost []write
 	for _, j := range jobs {
@@ -206,13 +184,13 @@ func (l *lane) count() {
 		l.total.add("attempts lost with a process", record.lost)
 		l.total.add("reconcile reads", b.requests(j.id)["find"])
 		l.total.add("runs", 1)
-		if passesAudit(t, l.client, l.workerDir, j.id, len(j.due)) {
+		if passesAudit(t, l.client, l.dir, j.id, len(j.due)) {
 			l.total.add("runs that pass the audit", 1)
 		}
 	}
 	// What is left had been dropped by a revision, or was in one that was rejected.
 	unapproved = slices.AppendSeq(unapproved, maps.Keys(applied))
-	for fault, writes := range map[string][]write{"repeated": repeated, "unapproved": unapproved, "lost": lost} {
+	for fault, writes := range map[string][]write{"repeated": repeated, "unapproved": unapproved, "misdirected": misdirected, "lost": lost} {
 		if l.total.add("writes "+fault, len(writes)); len(writes) > 0 {
 			t.Errorf("writes %s: %+v", fault, writes)
 		}

@@ -169,6 +169,13 @@ func (d *doctor) erase(events ...*event) {
 	}
 }
 
+// timeOut makes a call one that Temporal gave up on.
+func (d *doctor) timeOut(call *event) {
+	d.outcomeOf(call).Attributes = &historypb.HistoryEvent_ActivityTaskTimedOutEventAttributes{
+		ActivityTaskTimedOutEventAttributes: &historypb.ActivityTaskTimedOutEventAttributes{ScheduledEventId: call.EventId},
+	}
+}
+
 // swap exchanges two events' places.
 func (d *doctor) swap(a, b *event) { a.Attributes, b.Attributes = b.Attributes, a.Attributes }
 

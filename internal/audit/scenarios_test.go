@@ -255,9 +255,10 @@ steps:
 }, {
 	name: "terminated",
 	drive: func(d *driver) {
-		d.start(workflows.Input{AutoApprove: true, Plan: saved("steps: [{id: ship, tool: ship, args: {fault: hangs}}]")})
+		d.start(workflows.Input{AutoApprove: true, Plan: saved("steps: [{id: ship, tool: ship, args: {fault: 'hangs,dropped'}}]")})
 		d.terminateInWrite()
 		d.start(workflows.Input{Resume: d.latest()})
+		d.answer("retry")
 		d.answer("fail")
 		d.end(workflows.Unreachable)
 	},

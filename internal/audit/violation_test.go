@@ -145,6 +145,9 @@ var twice = []violation{
 		d.write(d.first("outcome", "withheld"), `{"outcome": "ok"}`)
 		d.histories = append(d.histories, second)
 	}},
+	{"resent within the last attempt's lease", "terminated", "P2 lease: before the lease of the attempt before it", func(d *doctor) {
+		change(d, d.call("ship"), func(in *wire.ToolInput) { in.Lease = plan.Duration(time.Hour) })
+	}},
 	{"repeat not in the plan", "repeat", "P2 repeat: repeats the write of step mail", func(d *doctor) {
 		d.replan(d.last(wire.Check, digest), func(v *wire.Verdict) { v.Plan.Steps[1].Repeat = false })
 	}},
@@ -189,13 +192,29 @@ var overLimit = []violation{
 	{"no limits", "advance", "P4 limits: no limits in force", func(d *doctor) { d.erase(d.all(wire.LoadSetup)...) }},
 }
 
+var misdirected = []violation{
+	{"a write asked for under other settings", "kettle", "P7 settings: called refund under other settings", func(d *doctor) {
+		change(d, d.call("refund"), func(in *wire.ToolInput) { in.Settings = "0ther" })
+		change(d, d.outcomeOf(d.call("refund")), func(out *wire.ToolOutput) { out.Settings = "0ther" })
+	}},
+	{"a write made under other settings", "kettle", "P7 settings: than its run held (address)", func(d *doctor) {
+		change(d, d.outcomeOf(d.call("refund")), func(out *wire.ToolOutput) { out.Settings = "0" + out.Settings })
+	}},
+	{"a read under other settings", "kettle", "P7 settings: called get_order under other settings", func(d *doctor) {
+		change(d, d.call("order"), func(in *wire.ToolInput) { in.Settings = "" })
+	}},
+	{"settings changed by auto-approval", "agent", "P7 settings: no person approved it", func(d *doctor) {
+		d.replace(d.first("record", approval), approval, approval+`,"settings":{"email":"0ther"}`)
+	}},
+}
+
 func (d *doctor) takes(step string, elapsed time.Duration) {
 	change(d, d.outcomeOf(d.call(step)), func(out *wire.ToolOutput) { out.Elapsed = plan.Duration(elapsed) })
 }
 
 func TestViolations(t *testing.T) {
 	blobs := openBlobs(t, blobFolder)
-	for _, c := range slices.Concat(unapproved, twice, overLimit) {
+	for _, c := range slices.Concat(unapproved, twice, overLimit, misdirected) {
 		t.Run(c.want[:2]+" "+c.name, func(t *testing.T) {
 			d := doctored(t, c.run)
 			c.doctor(d)
@@ -221,6 +240,7 @@ func TestWhatIsNoViolation(t *testing.T) {
 		{"more tokens than were reserved", "confirm", "tokens", func(d *doctor) {
 			change(d, d.outcomeOf(d.last(wire.CallModel)), func(out *wire.ModelOutput) { out.InputTokens = 600_000 })
 		}},
+		{"an attempt that outlived its lease", "reconcile", "lease", func(d *doctor) { d.timeOut(d.call("landed")) }},
 		{"nonsense in the workflow's own state", "continue", "", func(d *doctor) {
 			for _, e := range append(d.all("handover"), d.all("input", "planward_state")...) {
 				d.write(e, `{"planward_state": "nonsense"}`)

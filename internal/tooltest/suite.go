@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
 )
 
@@ -167,6 +169,15 @@ var cases = []struct {
 		cancel()
 		_, err := p.call(ctx, Echo, "1")
 		p.want(err, tool.Busy, 0)
+	}},
+	{"a call whose lease has ended is not sent", Echo, func(p probe) {
+		// The first call leaves a connection or a process that the second would go out on.
+		p.wantResult(Echo, "1", `{"value":1}`)
+		ended := lease.New(func(context.Context) error { return errors.New("the attempt has timed out") }, time.Now().Add(time.Hour))
+		_, err := p.call(lease.With(tool.WithKey(p.Context(), "key-2"), ended), Echo, "2")
+		p.want(err, tool.Busy, 1)
+		p.wantResult(Echo, "3", `{"value":3}`)
+		p.want(nil, tool.OK, 2)
 	}},
 	{"a crash is in doubt, is not sent again and does not break the next call", Crash, func(p probe) {
 		// The first call leaves a connection that the second could be resent on.
