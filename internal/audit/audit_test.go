@@ -148,7 +148,7 @@ func TestAttempts(t *testing.T) {
 		"confirm":    {"write close 1 ok", "model draft 1 down", "model draft 2 ok", "write mail 1 ok"},
 		"agent":      {"model find 1 ok", "read find 1 ok", "model find 1 ok", "write mail 1 ok"},
 		"reset":      {"write deploy 1 ok", "write refund 1 ok", "write deploy 1 ok", "write refund 1 withheld", "read refund 1 ok"},
-		"terminated": {"write ship 1 lost", "model  1 ok"},
+		"terminated": {"write ship 1 lost", "write ship 2 doubt", "model  1 ok"},
 	} {
 		log, err := audit.Attempts(t.Context(), source(t, recorded(t, run)), nil, run)
 		if err != nil {

@@ -66,25 +66,34 @@ func (c leasedConn) Write(data []byte) (int, error) {
 	if err := lease.Check(c.call); err != nil {
 		return 0, err
 	}
+	c.call.Value(sentKey{}).(*atomic.Bool).Store(true)
 	return c.Conn.Write(data)
 }
+
+// sentKey finds, in a request's context, whether any of its bytes have gone out.
+type sentKey struct{}
 
 // Send makes one exchange, and follows no redirect. A write goes out at most
 // once. The error says whether the request may have been sent, and names only
 // the host, since the rest of a URL may be secret.
 func Send(req *http.Request, write bool) (*http.Response, error) {
-	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	var connected, sent atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		connected.Store(true)
+		sent.Store(false) // A handshake is no part of the request.
+	}}
 	transport := readTransport
 	if write {
 		transport = writeTransport
 	}
-	resp, err := transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	resp, err := transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(context.WithValue(req.Context(), sentKey{}, &sent), trace)))
 	switch {
 	case err == nil:
 		return resp, nil
 	case !connected.Load():
 		return nil, toolio.Errorf(tool.Busy, "cannot connect to %s: %w", req.URL.Host, err)
+	case errors.Is(err, lease.ErrEnded) && !sent.Load():
+		return nil, toolio.Errorf(tool.Busy, "nothing was sent to %s: %w", req.URL.Host, err)
 	}
 	return nil, toolio.Errorf(tool.Doubt, "no reply from %s: %w", req.URL.Host, err)
 }

@@ -70,6 +70,11 @@ func host(t *testing.T) (client.Client, context.Context) {
 		ExistingPath:  tooltest.Need(t, "temporal"),
 		ClientOptions: &client.Options{Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))},
 		Stdout:        io.Discard, Stderr: io.Discard,
+		// A deletion waits until Temporal has noted that the workflow's own tasks are done, which it does every 30 s by default.
+		ExtraArgs: []string{
+			"--dynamic-config-value", `history.transferProcessorUpdateAckInterval="1s"`,
+			"--dynamic-config-value", `history.visibilityProcessorUpdateAckInterval="1s"`,
+		},
 	})
 	if err != nil {
 		t.Fatal(err)
