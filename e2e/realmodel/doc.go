@@ -3,7 +3,7 @@
 // end in a stated outcome, with no unapproved write, and pass the audit. It holds
 // only tests, which are skipped unless a model is named:
 //
-//	PLANWARD_REAL_MODEL_URL=http://127.0.0.1:8080/v1 PLANWARD_REAL_MODEL=smollm2-135m-instruct \
+//	PLANWARD_REAL_MODEL_URL=http://127.0.0.1:8080/v1 PLANWARD_REAL_MODEL=smollm3-3b \
 //		go test ./e2e/realmodel -v -count 1 -timeout 2h
 //
 // PLANWARD_REAL_MODEL_KEY is the API key, if the endpoint wants one.

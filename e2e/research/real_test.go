@@ -14,7 +14,7 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// However weak the model is, the run ends in a report whose quotes are real.
+// The report must have a checked citation. However weak the model is, its quotes must be real.
 func TestRealModelOnFilms(t *testing.T) {
 	url, name := os.Getenv("PLANWARD_REAL_MODEL_URL"), os.Getenv("PLANWARD_REAL_MODEL")
 	if url == "" || name == "" {
@@ -25,8 +25,8 @@ func TestRealModelOnFilms(t *testing.T) {
 		t.Skip("the data set films is not in ../shared/data")
 	}
 	r := rig.New(t, rig.Options{Config: fmt.Sprintf(
-		"{models: {default: {base_url: %q, name: %q, context_window: 4096, max_output_tokens: 400, timeout: 20m}}, research: {roots: [%q]}}", url, name, plots)})
-	in := input(research.Options{Docs: plots, Sections: 2, Rounds: 1, Queries: 1, Results: 2, SourceTokens: 150, Findings: 1, Sentences: 1, MaxChars: 120})
+		"{models: {default: {base_url: %q, name: %q, context_window: 4096, max_output_tokens: 400, temperature: 0, timeout: 20m}}, research: {roots: [%q]}}", url, name, plots)})
+	in := input(research.Options{Docs: plots, Sections: 2, Rounds: 1, Queries: 1, Results: 2, SourceTokens: 300, Findings: 1, Sentences: 2, MaxChars: 300})
 	in.Goal, in.Limits.MaxParallel = "Which films are about memory loss?", new(1)
 	run := r.Start(in)
 	var s workflows.Status
@@ -42,7 +42,11 @@ func TestRealModelOnFilms(t *testing.T) {
 		}
 		texts[film.ID] = film.Text
 	}
-	for _, f := range result(t, r, s).Report.Findings {
+	findings := result(t, r, s).Report.Findings
+	if len(findings) == 0 || !strings.Contains(s.Answer, "[1]") {
+		t.Error("the report cites nothing")
+	}
+	for _, f := range findings {
 		// A quote of the other fields is written as "name: value; …".
 		if text, known := texts[f.Source.ID]; !known || !strings.Contains(text, f.Quote) && !strings.Contains(f.Quote, "; ") {
 			t.Errorf("the quote is not in the record: %+v", f)
