@@ -160,7 +160,7 @@ func record(ctx workflow.Context, summary string, what wire.Record) {
 
 // cause returns an error's own message, without Temporal's wrapping.
 func cause(err error) string {
-	if app, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+	if app, ok := errors.AsType[*temporal.ApplicationError](err); ok && app.Type() != wire.ErrorHandedBack {
 		return app.Message()
 	}
 	if temporal.IsTimeoutError(err) {

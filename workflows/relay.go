@@ -10,9 +10,11 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
+// handedBack reports whether an activity's last try did nothing. A time-out names the failure
+// of the try before it as its cause, and that says nothing of the try that timed out.
 func handedBack(err error) bool {
 	app, ok := errors.AsType[*temporal.ApplicationError](err)
-	return ok && app.Type() == wire.ErrorHandedBack
+	return ok && app.Type() == wire.ErrorHandedBack && !temporal.IsTimeoutError(err)
 }
 
 // runLocal runs a local activity. A passing fault, such as a full disk, is retried until it

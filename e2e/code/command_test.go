@@ -59,7 +59,7 @@ func TestPlanLintAndApply(t *testing.T) {
 	w.wantFiles(edited("return 1 ", "return 10 "))
 
 	wantIn(t, w.command(2, "lint", "one.yaml", "--dir", w.repo), "add --preset code")
-	wantIn(t, w.command(2, "code", "Change One.", "--dir", "nowhere"), "is not a folder")
+	wantIn(t, w.command(2, "code", "Change One.", "--dir", filepath.Join(w.repo, "nowhere")), "is not a folder")
 }
 
 func TestTheDemo(t *testing.T) {

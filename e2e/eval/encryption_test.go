@@ -39,7 +39,7 @@ func TestOnlyEncryptionHidesAnEvaluationsFiles(t *testing.T) {
 			})
 			w.write("planward.yaml", w.read("planward.yaml")+c.config)
 			w.write("suite.yaml", `cases:
-- {goal: The first `+canary+`, expect: {outcome: unreachable}, results: {get_order: {item: `+canary+strings.Repeat("x", 40_000)+`}}}
+- {goal: The first `+canary+`, expect: {outcome: unreachable}, results: [{tool: get_order, result: {item: `+canary+strings.Repeat("x", 40_000)+`}}]}
 - {goal: The second, expect: {tools: [get_order]}}`)
 			stall.Store(true)
 			p := testbed.Start(t, testbed.Command(t, w.dir, "eval", "suite.yaml", "--learn", "learned"))

@@ -64,7 +64,7 @@ func (d *decoder) add(pb *historypb.HistoryEvent) {
 		d.start(started, e)
 	}
 	d.lifecycle(pb, e)
-	if d.activity(pb, &e) || d.message(pb, &e) || child(pb, &e) || d.marker(pb, &e) {
+	if d.activity(pb, &e) || e.Kind == 0 && (d.message(pb, &e) || child(pb, &e) || d.marker(pb, &e)) {
 		d.Events = append(d.Events, e)
 	}
 }
