@@ -34,7 +34,7 @@ func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 		return nil, err
 	}
 	if !now.IsZero() {
-		r.lapse(now, history.Events[len(events):])
+		r.lapse(now, history.Events)
 	}
 	snapshot := &Snapshot{Status: *r.status(&Page{})}
 	snapshot.Status.Steps = r.stepStatuses(r.sched.all(), math.MaxInt)

@@ -21,9 +21,12 @@ func (r *run) nobodyApproved(version int) string {
 }
 
 // lapse makes of a replayed run what its next worker will, as far as its gates'
-// time-outs go. unseen are the events that no worker has acted on.
-func (r *run) lapse(now time.Time, unseen []*historypb.HistoryEvent) {
-	for _, event := range unseen {
+// time-outs go.
+func (r *run) lapse(now time.Time, events []*historypb.HistoryEvent) {
+	for _, event := range slices.Backward(events) {
+		if event.GetWorkflowTaskCompletedEventAttributes() != nil {
+			break // The run has seen the rest.
+		}
 		switch event.GetWorkflowExecutionSignaledEventAttributes().GetSignalName() {
 		case SignalApprove, SignalReject, SignalEdit:
 			// Only the worker can say what comes of a decision.

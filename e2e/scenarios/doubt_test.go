@@ -97,7 +97,7 @@ func TestAPersonsAnswerSettlesAnUnknownOutcome(t *testing.T) {
 }
 
 func TestAnIdempotentWriteThatEndsInDoubtIsUnknown(t *testing.T) {
-	charge := rig.Tool{Writes: true, Idempotent: true}.Replies(rig.Fail(http.StatusBadGateway), rig.Fail(http.StatusConflict))
+	charge := rig.Tool{Writes: true, Idempotent: true}.Replies(rig.Fail(http.StatusBadGateway), rig.Fail(http.StatusUnprocessableEntity))
 	r := setUp(t, rig.Options{Tools: rig.Tools{"charge": charge}})
 	run := r.Apply(chargePlan)
 	run.Question(workflows.QuestionUnknownOutcome)

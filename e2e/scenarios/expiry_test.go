@@ -15,7 +15,9 @@ import (
 
 func TestAGateThatExpiresWithNoWorkerIsListedAndShownAsExpired(t *testing.T) {
 	r := setUp(t, rig.Options{Tools: chargeTools(ok), Config: "approval: {timeout: 30s}"})
-	c, err := runs.Dial(t.Context(), client.Options{HostPort: r.Address, Logger: logging.SDK(nil)}, testbed.Patience)
+	c, err := runs.Dial(t.Context(), client.Options{
+		HostPort: r.Address, Logger: logging.SDK(nil), ConnectionOptions: client.ConnectionOptions{TLS: testbed.TLS(r.Address)},
+	}, testbed.Patience)
 	must(t, err)
 	defer c.Close()
 	run := r.Start(saved(chargePlan))

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,14 +21,15 @@ import (
 )
 
 // With mcpBackend set, the test program is an MCP server on stdio. It lists the
-// tools named in mcpTools.
+// tools that are named in the file mcpTools.
 const (
 	mcpBackend = "SCENARIO_MCP_BACKEND"
 	mcpTools   = "SCENARIO_MCP_TOOLS"
 )
 
 func serveMCP(backend string) {
-	server := relay(backend, strings.Fields(os.Getenv(mcpTools)), func() { os.Exit(1) })
+	tools, _ := os.ReadFile(os.Getenv(mcpTools))
+	server := relay(backend, strings.Fields(string(tools)), func() { os.Exit(1) })
 	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }
 
@@ -53,6 +55,13 @@ func relay(backend string, tools []string, die func()) *mcp.Server {
 	return server
 }
 
+// listTools writes the list of a stdio server's tools to a file in dir.
+func listTools(t *testing.T, dir, tools string) (file string) {
+	file = filepath.Join(dir, "tools")
+	must(t, os.WriteFile(file, []byte(tools), 0o600))
+	return file
+}
+
 func stdioConfig(t *testing.T, tools string) string {
 	t.Helper()
 	self, err := os.Executable()
@@ -68,7 +77,7 @@ const mcpPlan = `
 	- {id: after, tool: shop_price}`
 
 func TestAnMCPServerThatDiesIsStartedAgain(t *testing.T) {
-	r := setUp(t, rig.Options{Config: stdioConfig(t, "price charge"), Tools: rig.Tools{
+	r := setUp(t, rig.Options{Config: stdioConfig(t, listTools(t, t.TempDir(), "price charge")), Tools: rig.Tools{
 		"price":  rig.Read().Replies(rig.Fail(http.StatusInternalServerError), rig.OK(`{"amount": 40}`)),
 		"charge": rig.Write().Does(func(c *rig.Call) rig.Reply { c.Apply(); return rig.Fail(http.StatusInternalServerError) }),
 	}})
@@ -108,13 +117,14 @@ func TestAnMCPServerThatDropsItsSessionIsJoinedAgain(t *testing.T) {
 }
 
 func TestAHistoryReplaysOnAWorkerWhoseMCPServerListsOtherTools(t *testing.T) {
-	r := setUp(t, rig.Options{Process: true, Config: stdioConfig(t, "price charge"), Tools: rig.Tools{"price": rig.Read(`{"amount": 40}`), "charge": rig.Write()}})
+	dir := t.TempDir()
+	r := setUp(t, rig.Options{Process: true, Config: stdioConfig(t, listTools(t, dir, "price charge")), Tools: rig.Tools{"price": rig.Read(`{"amount": 40}`), "charge": rig.Write()}})
 	ended := r.Apply(`steps: [{id: cost, tool: shop_price}]`)
 	ended.End(workflows.Completed)
 	run := r.Apply(mcpPlan)
 	q := run.Question(workflows.QuestionAsk)
 	r.Kill()
-	r.Change(func(o *rig.Options) { o.Config = stdioConfig(t, "charge quote") })
+	listTools(t, dir, "charge quote")
 	r.StartWorker()
 
 	wantStep(t, ended.Status(), "cost", plan.Done)

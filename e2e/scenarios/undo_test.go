@@ -167,14 +167,14 @@ func TestACallThatAPersonTakesOutOfAnUndoIsNotInItsNextPart(t *testing.T) {
 	wantText(t, "the refusal", fmt.Sprint(err), "stored_args", "only to an undo")
 }
 
-// The ballast makes the run's state as large as that of a run of many thousands of writes.
+// The state holds the ballast twice, which makes it as large as that of a run of many thousands of writes.
 func TestTheUndoOfARunWithALargeStateKeepsItsLedgerInTheBlobStore(t *testing.T) {
 	const count = 30
 	set := rig.Tool{Writes: true, Idempotent: true}.With(`undo: {tool: set, args: {n: 0}}`)
 	r := setUpLarge(t, rig.Options{Tools: rig.Tools{"list": rig.Read(numbers(count)), "set": set}})
 	run := r.Start(workflows.Input{AutoApprove: true, Limits: plan.LimitSettings{MaxToolCalls: new(count)}, Plan: rig.Text(fmt.Sprintf(`
 		vars: {ballast: %q}
-		steps: [{id: all, tool: list}, {id: each, for_each: all.items, max_items: %d, tool: set, args: {n: "${item}"}}]`, noise(1300<<10), count))})
+		steps: [{id: all, tool: list}, {id: each, for_each: all.items, max_items: %d, tool: set, args: {n: "${item}"}}]`, noise(600<<10), count))})
 	run.End(workflows.Partial)
 
 	run = undo(r, run)

@@ -24,7 +24,7 @@ func TestOnlyEncryptionHidesTheCanaries(t *testing.T) {
 			server := testbed.Serve(t, w.dir)
 			id := w.status(5, "run", goalCanary+" is to be paid").ID
 			w.run(5, "reject", id, "--feedback", feedbackCanary)
-			w.run(4, "approve", id)
+			w.run(4, "approve", id, "--version", "2")
 			w.wantPayments(argumentCanary, 1)
 			w.write("nightly.json", `{"goal": "`+scheduleCanary+`", "steps": [{"id": "look", "tool": "paid"}]}`)
 			w.run(0, "schedule", "nightly.json", "--cron", "0 0 29 2 *", "--yes")
