@@ -132,6 +132,7 @@ func (a *Activities) Register(w worker.Registry) {
 	g := a.generations
 	for name, fn := range map[string]any{
 		wire.CallTool:    current(g, once((*Activities).callTool)),
+		wire.SendWrite:   current(g, once((*Activities).callTool)),
 		wire.CallModel:   current(g, once((*Activities).callModel)),
 		wire.Inherit:     a.inherit,
 		wire.AwaitChild:  awaitChild,

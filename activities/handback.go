@@ -24,14 +24,8 @@ var (
 	errRecalled      = errors.New("the run has asked for this write back")
 )
 
-// A trail is what a worker that hands an activity back leaves for the next, as heartbeat details.
-type trail struct {
-	// Attempt is Temporal's count of the tries, all of which were handed back.
-	Attempt    int32 `json:"attempt"`
-	Mismatches int   `json:"mismatches,omitempty"`
-}
-
-func trailOf(ctx context.Context) (t trail) {
+// trailOf returns what the workers that handed this activity back have left for the next.
+func trailOf(ctx context.Context) (t wire.Trail) {
 	if activity.HasHeartbeatDetails(ctx) {
 		_ = activity.GetHeartbeatDetails(ctx, &t) // Any other details are no trail.
 	}
@@ -75,7 +69,7 @@ func isHandBack(err error) bool {
 func handBack(ctx context.Context, reason error) error {
 	const step, longest = 12 * time.Millisecond, time.Second
 	t := trailOf(ctx)
-	if !triedBefore(ctx) {
+	if t.Sending = triedBefore(ctx); !t.Sending {
 		t.Attempt++
 	}
 	tries := int(activity.GetInfo(ctx).Attempt)

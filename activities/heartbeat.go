@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/planward/planward/internal/wire"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
@@ -39,7 +40,7 @@ func beat(ctx context.Context, write bool) (call context.Context, stop func()) {
 		for ended := ctx.Done(); call.Err() == nil; {
 			select {
 			case <-ticker.C:
-				activity.RecordHeartbeat(call)
+				activity.RecordHeartbeat(call, wire.Trail{Sending: write})
 			case <-leaving:
 				leaving = nil
 				time.AfterFunc(leavingPatience, stop)

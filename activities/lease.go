@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/lease"
+	"github.com/planward/planward/internal/wire"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
 )
 
 // newLease returns the lease of a write's attempt. Its first check fails if the run has
@@ -16,7 +18,10 @@ func newLease(ctx context.Context) *lease.Lease {
 	info, service, begun := activity.GetInfo(ctx), activity.GetClient(ctx).WorkflowService(), false
 	// activity.RecordHeartbeat may hold a heartbeat back, and never says how it was answered.
 	request := &workflowservice.RecordActivityTaskHeartbeatRequest{Namespace: info.Namespace, TaskToken: info.TaskToken}
-	return lease.New(func(ctx context.Context) error {
+	return lease.New(func(ctx context.Context) (err error) {
+		if request.Details, err = converter.GetDefaultDataConverter().ToPayloads(wire.Trail{Sending: true}); err != nil {
+			return err
+		}
 		// Once the time-out has passed with no heartbeat, no answer could be a yes.
 		ctx, cancel := context.WithTimeout(ctx, max(info.HeartbeatTimeout, 2*lease.Term))
 		defer cancel()

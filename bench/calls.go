@@ -72,15 +72,16 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 		{oneByOne, looped(turns.singly)},
 		{batching, looped(func(t turns) turns { return t })},
 	}
-	table := row.Table("Job", "Side", "Model calls", "Tokens in", "Of them, reply schemas", "Repeated prefix, %", "Tokens in, not repeated", "Tokens out", "History, KB")
+	table := row.Table("Job", "Side", "Model calls", "Tokens in", "Repeated prefix, %", "Tokens in, not repeated", "Tokens out", "History, KB")
 	for _, job := range []struct {
 		name   string
 		errand func() errand
-		target report.Target
+		// The targets are ratios to the loop that makes one call a turn.
+		calls, tokens report.Target
 	}{
-		{"the kettle", l.kettle, report.AtMost(1.0 / 3)},
-		{"10 reads, then 10 writes", l.errandOf(work.ReadsThenWrites(10)), report.AtMost(1.0 / 3)},
-		{"10 reads and 10 writes in turn", l.errandOf(work.Chain(20, work.Read, work.Put)), report.Target{}},
+		{"the kettle", l.kettle, report.AtMost(1.0 / 3), report.AtMost(1)},
+		{"10 reads, then 10 writes", l.errandOf(work.ReadsThenWrites(10)), report.AtMost(1.0 / 3), report.Target{}},
+		{"10 reads and 10 writes in turn", l.errandOf(work.Chain(20, work.Read, work.Put)), report.Target{}, report.Target{}},
 	} {
 		spent := map[string]meter.Reading{}
 		for _, side := range sides {
@@ -94,12 +95,12 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 			}
 			r := model.Read()
 			spent[side.name] = r
-			table.Add(job.name, side.name, r.Calls, r.Input, r.Schemas, 100*r.Repeated/r.Input, r.Input-r.Repeated, r.Output, history)
+			table.Add(job.name, side.name, r.Calls, r.Input, 100*r.Repeated/r.Input, r.Input-r.Repeated, r.Output, history)
 		}
 		mine, loop := spent[ours], spent[oneByOne]
-		row.Check(job.name+": model calls ÷ those of "+oneByOne, job.target, float64(mine.Calls)/float64(loop.Calls))
+		row.Check(job.name+": model calls ÷ those of "+oneByOne, job.calls, float64(mine.Calls)/float64(loop.Calls))
 		row.Check(job.name+": model calls ÷ those of "+batching, report.Target{}, float64(mine.Calls)/float64(spent[batching].Calls))
-		row.Check(job.name+": tokens ÷ those of "+oneByOne, report.Target{}, float64(mine.Input+mine.Output)/float64(loop.Input+loop.Output))
+		row.Check(job.name+": tokens ÷ those of "+oneByOne, job.tokens, float64(mine.Input+mine.Output)/float64(loop.Input+loop.Output))
 	}
 	return nil
 }

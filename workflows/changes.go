@@ -6,6 +6,7 @@ import "go.temporal.io/sdk/workflow"
 const (
 	changeRecall        = "recall-unsent-writes"
 	changeLastingDoubt  = "doubt-outlasts-retry"
+	changeSendWrite     = "writes-leave-a-trail"
 	changeAwaitLease    = "await-lease"
 	changeResetRechecks = "progress-resets-rechecks"
 )

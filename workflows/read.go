@@ -154,7 +154,7 @@ func (r *run) callRead(ctx workflow.Context, in wire.ToolInput, title string) re
 // recalled is the outcome of a write's attempt that was taken back before anything was sent.
 const recalled tool.Outcome = "recalled"
 
-// attemptTool makes one attempt. A lost attempt comes back as one in doubt.
+// attemptTool makes one attempt. A lost attempt comes back as one in doubt, unless it surely was not sent.
 func (r *run) attemptTool(ctx, scope workflow.Context, in wire.ToolInput, need plan.Usage, title string) (out wire.ToolOutput, lost bool) {
 	summary := in.Step + ": " + in.Tool
 	if in.Key != "" {
@@ -171,10 +171,16 @@ func (r *run) attemptTool(ctx, scope workflow.Context, in wire.ToolInput, need p
 	}
 	in.Preset, in.Settings = r.Setup.Preset, cmp.Or(in.Settings, r.Setup.Settings.Tools[in.Tool])
 	f, write := r.takeOff(ctx, need, in.Timeout.Std()), in.Key != ""
-	switch err := r.attempt(ctx, scope, wire.CallTool, summary, in.Timeout.Std(), write, in, &out); {
+	name := wire.CallTool
+	if write && has(ctx, changeSendWrite) {
+		name = wire.SendWrite
+	}
+	switch err := r.attempt(ctx, scope, name, summary, in.Timeout.Std(), write, in, &out); {
 	case write && (handedBack(err) || temporal.IsCanceledError(err)):
 		out.Outcome = recalled
 		r.Used.ToolCalls -= need.ToolCalls
+	case name == wire.SendWrite && neverLeased(err):
+		out, lost = wire.NeverLeased, true
 	case err != nil:
 		out, lost = wire.ToolOutput{Outcome: tool.Doubt, Error: cause(err)}, true
 	}

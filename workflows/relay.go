@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/wire"
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 )
@@ -15,6 +16,16 @@ import (
 func handedBack(err error) bool {
 	app, ok := errors.AsType[*temporal.ApplicationError](err)
 	return ok && app.Type() == wire.ErrorHandedBack && !temporal.IsTimeoutError(err)
+}
+
+// neverLeased reports whether a write timed out before any worker had a lease to send it.
+func neverLeased(err error) bool {
+	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
+	if !ok || timeout.TimeoutType() != enumspb.TIMEOUT_TYPE_HEARTBEAT {
+		return false
+	}
+	var trail wire.Trail
+	return !timeout.HasLastHeartbeatDetails() || timeout.LastHeartbeatDetails(&trail) == nil && !trail.Sending
 }
 
 // runLocal runs a local activity. A passing fault, such as a full disk, is retried until it

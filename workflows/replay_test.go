@@ -42,7 +42,7 @@ func TestReplay(t *testing.T) {
 func TestReplayNoticesAChangedOrder(t *testing.T) {
 	history := readRecorded(t, "testdata/histories/advance/01-start.json.gz")
 	write := slices.IndexFunc(history.Events, func(e *historypb.HistoryEvent) bool {
-		return e.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() == wire.CallTool
+		return e.GetActivityTaskScheduledEventAttributes().GetActivityType().GetName() == wire.SendWrite
 	})
 	approval := slices.IndexFunc(history.Events, func(e *historypb.HistoryEvent) bool {
 		data := e.GetMarkerRecordedEventAttributes().GetDetails()["data"].GetPayloads()

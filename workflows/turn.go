@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/planward/planward/internal/wire"
@@ -117,6 +118,10 @@ func (r *run) repair(ctx workflow.Context, draft wire.Value, verdict wire.Verdic
 		}
 		r.giveUp(fmt.Sprintf("the planner's reply failed lint, also after %d repairs", maxRepairs), lintGaps(faults)...)
 		return
+	}
+	// A small model that has copied its refused reply once will do so again, so it is not shown that.
+	if draft.Blob == t.Draft.Blob && bytes.Equal(draft.JSON, t.Draft.JSON) {
+		draft = wire.Value{}
 	}
 	t.Repairs, t.Draft, t.Findings = t.Repairs+1, draft, faults
 	r.reroute(ctx, &t.Call, t.Task, string(wire.ModelInvalid))

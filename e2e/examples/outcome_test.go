@@ -80,6 +80,9 @@ func TestRetailEvalGradesByTheDatabase(t *testing.T) {
 		if !strings.Contains(r.Text(), "You ordered #W1 by mistake") || strings.Contains(r.Text(), "gift_card_1") {
 			t.Errorf("the planner should get the brief, and no gold value:\n%s", r.Text())
 		}
+		if size := len(r.Text()) + len(r.Schema); size > 10_000 {
+			t.Errorf("the prompt for 15 tools has grown to %d bytes", size)
+		}
 		return planOf(plans[strings.TrimPrefix(r.Run, "task-")]...)
 	}, "", 0, data, "--parallel", "2", "--keep", kept)
 	wantLines(t, out,

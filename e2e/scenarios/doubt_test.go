@@ -128,6 +128,14 @@ func TestAnIdempotentWriteLostWithItsWorkerIsSentAgainWithItsKey(t *testing.T) {
 	r.WantEffects("charge", 1)
 }
 
+func TestAWriteLostOnItsWayToTheWorkerIsSentWithNoQuestion(t *testing.T) {
+	r := setUp(t, rig.Options{Tools: rig.Tools{"charge": rig.Write(ok)}})
+	r.LoseNextWrite()
+	s := r.Apply(chargePlan).End(workflows.Completed)
+	wantEqual(t, "the attempts", s.Steps[0].Attempts, 2)
+	r.WantCalls("charge", 1)
+}
+
 func TestAnyOtherWriteLostWithItsWorkerIsUnknown(t *testing.T) {
 	applied := rig.NewLatch(t)
 	r := setUp(t, rig.Options{Process: true, Tools: rig.Tools{"charge": dying(rig.Write(), applied)}})

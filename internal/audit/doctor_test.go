@@ -76,7 +76,7 @@ func payloadOf(e *event) (label string, payload *commonpb.Payload) {
 		{"input", e.GetWorkflowExecutionStartedEventAttributes().GetInput()},
 		{about.ActivityType, marker.GetDetails()["result"]},
 		{"record", marker.GetDetails()["data"]},
-		{scheduled.GetActivityType().GetName(), scheduled.GetInput()},
+		{strings.Replace(scheduled.GetActivityType().GetName(), wire.SendWrite, wire.CallTool, 1), scheduled.GetInput()},
 		{"outcome", e.GetActivityTaskCompletedEventAttributes().GetResult()},
 		{signal.GetSignalName(), signal.GetInput()},
 		{update.GetName(), update.GetArgs()},

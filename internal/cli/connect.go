@@ -164,11 +164,14 @@ func (a *app) dial(ctx context.Context, options client.Options, within time.Dura
 	return err
 }
 
+func (a *app) noSuchRun(id string) error {
+	return usagef("there is no run %s in %s: see the runs there with %s%s", view.Quote(id), a.place(), a.command("list", nil), a.whereRunsLive())
+}
+
 // find connects and returns a run's latest execution.
 func (a *app) find(ctx context.Context, id string) (runs.Execution, error) {
-	unknown := usagef("there is no run %s in %s: see the runs there with %s%s", view.Quote(id), a.place(), a.command("list", nil), a.whereRunsLive())
 	if a.unused() {
-		return runs.Execution{}, unknown
+		return runs.Execution{}, a.noSuchRun(id)
 	}
 	if err := a.connect(ctx); err != nil {
 		return runs.Execution{}, err
@@ -176,7 +179,7 @@ func (a *app) find(ctx context.Context, id string) (runs.Execution, error) {
 	a.scope.Add(id)
 	e, err := a.runs.Find(ctx, id)
 	if errors.Is(err, runs.ErrNotFound) {
-		return e, unknown
+		return e, a.noSuchRun(id)
 	}
 	return e, err
 }

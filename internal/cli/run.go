@@ -89,7 +89,9 @@ func (a *app) launch(ctx context.Context, s runs.Start, acts *activities.Activit
 
 func (a *app) start(ctx context.Context, s runs.Start) (runs.Execution, error) {
 	if s.Input.After != "" {
-		if _, err := a.runs.Find(ctx, s.Input.After); err != nil {
+		if _, err := a.runs.Find(ctx, s.Input.After); errors.Is(err, runs.ErrNotFound) {
+			return runs.Execution{}, a.noSuchRun(s.Input.After)
+		} else if err != nil {
 			return runs.Execution{}, err
 		}
 	}

@@ -110,7 +110,7 @@ func (c *connection) intercept(ctx context.Context, method string, request, repl
 // The reply is not encrypted, since the other workers may lack this one's key too.
 func handBack(ctx context.Context, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, task *workflowservice.PollActivityTaskQueueResponse, cause error) {
 	result, err := converter.GetDefaultDataConverter().ToPayloads(wire.ToolOutput{Outcome: tool.Busy, Error: "a worker could not read the call: " + cause.Error()})
-	if err != nil || task.GetActivityType().GetName() != wire.CallTool {
+	if name := task.GetActivityType().GetName(); err != nil || name != wire.CallTool && name != wire.SendWrite {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)

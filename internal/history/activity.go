@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 
 	"github.com/planward/planward/internal/wire"
+	enumspb "go.temporal.io/api/enums/v1"
 	failurepb "go.temporal.io/api/failure/v1"
 	historypb "go.temporal.io/api/history/v1"
 )
 
-type openActivity struct{ relay, write, began bool }
+type openActivity struct{ relay, write, leavesTrail, began bool }
 
 // activity reads an activity's event, and reports whether it is one to keep.
 func (d *decoder) activity(pb *historypb.HistoryEvent, e *Event) bool {
@@ -19,7 +20,11 @@ func (d *decoder) activity(pb *historypb.HistoryEvent, e *Event) bool {
 	if readActivity(pb, e); e.Kind == Scheduled {
 		var in struct{ Key string }
 		_ = json.Unmarshal(e.Data, &in) // Only a write has a key.
-		d.open[e.ID] = &openActivity{relay: e.Name == wire.Relay, write: e.Name == wire.CallTool && in.Key != ""}
+		leavesTrail := e.Name == wire.SendWrite
+		if leavesTrail {
+			e.Name = wire.CallTool
+		}
+		d.open[e.ID] = &openActivity{relay: e.Name == wire.Relay, write: e.Name == wire.CallTool && in.Key != "", leavesTrail: leavesTrail}
 		return e.Name != wire.Relay
 	}
 	a := d.open[e.Cause]
@@ -38,7 +43,18 @@ func (d *decoder) activity(pb *historypb.HistoryEvent, e *Event) bool {
 	if handedBack(pb.GetActivityTaskFailedEventAttributes().GetFailure()) || a.write && !a.began && pb.GetActivityTaskCanceledEventAttributes() != nil {
 		d.unsent[e.Cause] = true
 	}
+	if a.leavesTrail && neverLeased(pb.GetActivityTaskTimedOutEventAttributes().GetFailure().GetTimeoutFailureInfo()) {
+		e.Failure, e.TimedOut = "", false
+		e.Data, _ = json.Marshal(wire.NeverLeased) // It is a constant.
+	}
 	return true
+}
+
+func neverLeased(timeout *failurepb.TimeoutFailureInfo) bool {
+	var trail wire.Trail
+	details := timeout.GetLastHeartbeatDetails().GetPayloads()
+	return timeout.GetTimeoutType() == enumspb.TIMEOUT_TYPE_HEARTBEAT &&
+		(len(details) == 0 || json.Unmarshal(details[0].GetData(), &trail) == nil && !trail.Sending)
 }
 
 func readActivity(pb *historypb.HistoryEvent, e *Event) {

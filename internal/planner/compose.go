@@ -15,7 +15,7 @@ const (
 	// maxBudget is beyond any model's window, and keeps sums from overflowing.
 	maxBudget = 1 << 28
 	// frameBytes is set aside for what the templates say after the goal, whichever the task.
-	frameBytes = 1600
+	frameBytes = 1600 + maxRepeatedGoal
 )
 
 // Compose returns the prompt for one call of the planner, of at most maxBytes.

@@ -71,8 +71,8 @@ func TestThePlannerIsToldTheTimeAndTheEarlierRun(t *testing.T) {
 }
 
 func TestTheExamplesCompile(t *testing.T) {
-	tools := plan.Catalog{"book_room": {}, "cancel_booking": {}, "notify": {}}
-	for _, name := range []string{"get_room", "list_bookings", "read_notes"} {
+	tools := plan.Catalog{"book_room": {}, "clean_room": {}, "notify": {}}
+	for _, name := range []string{"get_room", "list_rooms", "read_notes"} {
 		tools[name] = plan.Tool{Effect: plan.Read}
 	}
 	turns, err := examples("")

@@ -13,6 +13,8 @@ import (
 	"github.com/planward/planward/plan"
 )
 
+const maxRepeatedGoal = 300
+
 // A request is one call's prompt while its parts compete for room.
 type request struct {
 	b       Briefing
@@ -35,7 +37,7 @@ type section struct {
 
 // A view is what the templates see. A part that is empty is left out.
 type view struct {
-	Task, Script, Now                  string
+	Task, Script, Now, Goal            string
 	Vars, Claims, Broken, Todo, Answer string
 	Gaps, Results, Calls               string
 	Failures, Edits, Feedback          string
@@ -50,6 +52,10 @@ type view struct {
 func newRequest(b Briefing, opening []wire.Message, tools toolList, shown int, wanted []string) (*request, error) {
 	r := &request{b: b, opening: opening, tools: tools, wanted: wanted, mentioned: map[string]bool{}}
 	r.view = view{Task: b.Task, Left: left(b), Explore: b.Explore, Hidden: len(tools.names) - shown}
+	// A small model loses sight of the goal behind the results, so a short one is said again.
+	if len(b.Goal) <= maxRepeatedGoal {
+		r.view.Goal = b.Goal
+	}
 	if b.Now.Sub(b.StartedAt) > 10*time.Minute {
 		r.view.Now = moment(b.Now)
 	}

@@ -49,6 +49,13 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 		parameters = "..."
 	}
 	line := name + "(" + parameters + ")"
+	// Small models take a result that only wraps a list for the list itself, unless they are shown the way to it.
+	if required, optional := output.Fields(); len(required)+len(optional) == 1 {
+		name := slices.Concat(required, optional)[0]
+		if field, _ := output.Field(name); slices.Contains(field.Types(), "array") && script.ArgumentName(name) == name {
+			line, output, levels = line+"."+name, field, levels-1
+		}
+	}
 	if gives := s.typeOf(output, levels); gives != anyType {
 		line += " -> " + gives
 	}

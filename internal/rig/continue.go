@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/wire"
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/grpc"
 )
@@ -83,5 +84,14 @@ func (r *Rig) intercept(ctx context.Context, method string, request, reply any, 
 			hook()
 		}
 	}
-	return invoke(ctx, method, request, reply, conn, options...)
+	err := invoke(ctx, method, request, reply, conn, options...)
+	if task, ok := reply.(*workflowservice.PollActivityTaskQueueResponse); ok && task.GetActivityType().GetName() == wire.SendWrite && r.loseWrite.Swap(false) {
+		task.Reset()
+	}
+	return err
+}
+
+// LoseNextWrite drops the next attempt at a write on its way from the server to the worker.
+func (r *Rig) LoseNextWrite() {
+	r.loseWrite.Store(true)
 }

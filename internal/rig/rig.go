@@ -84,6 +84,8 @@ type Rig struct {
 	stopped atomic.Bool
 	// polls counts the open requests for a workflow task.
 	polls atomic.Int64
+	// loseWrite is set by LoseNextWrite.
+	loseWrite atomic.Bool
 
 	mu       sync.Mutex
 	options  Options

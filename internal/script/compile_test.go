@@ -97,6 +97,8 @@ func TestRefusalsNameTheLineAndTheFix(t *testing.T) {
 	const head = "orders = list_orders().orders\n"
 	for _, c := range [][2]string{
 		{"for o in orders:\n  for t in o.tags:\n    send(o.id, t)", "line 3: a call cannot be in a loop within a loop: make one list first"},
+		{"for o in orders:\n  if o.qty > 1:\n    send(1, o.id)\n    break", "line 5: break is not allowed"},
+		{"for o in orders:\n  if o.qty > 1:\n    x = o.id\n    break\nsend(1, o.id)", "line 6: o belongs to one round of the loop above"},
 		{"for o in orders:\n  break", "line 3: break is not allowed: pick the items before the loop"},
 		{"n = 0\nfor o in orders:\n  n += 1\n  send(n, o.id)", "line 5: n is carried from one item to the next"},
 		{"for o in orders:\n  x = o.id\nsend(1, x)", "line 4: x belongs to one round of the loop above"},

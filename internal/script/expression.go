@@ -268,7 +268,7 @@ func fieldKind(of value, field string) kind {
 func refuseRecord(v value) {
 	for _, field := range v.kind.fields() {
 		if shape, _ := v.kind.schema.Field(field); slices.Contains(shape.Types(), list) {
-			refuse("%s is an object, not a list: add .%s to reach the list in it", describe(v), field)
+			refuse("%s is an object, not a list: add .%s after the call that gives it", describe(v), field)
 		}
 	}
 	if fields := v.kind.fields(); len(fields) > 0 {

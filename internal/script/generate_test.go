@@ -209,6 +209,8 @@ func (g *generator) block(indent string, length, depth int) {
 			g.assign(indent, "bool", pick(g, "", g.value("bool", 1)+" and ", g.value("bool", 1)+" or ")+g.write()+".ok")
 		case n < 72 && depth > 0:
 			g.branch(indent, depth)
+		case n < 75 && g.round == "":
+			g.search(indent)
 		case n < 86 && depth > 0 && g.round == "":
 			g.loop(indent, depth)
 		case n < 89:
@@ -243,6 +245,19 @@ func (g *generator) branch(indent string, depth int) {
 	if g.scope = before; heads[len(heads)-1] == "else" {
 		g.scope[common] = typ
 	}
+}
+
+func (g *generator) search(indent string) {
+	found, each := g.fresh("found"), g.fresh("o")
+	g.say(indent, "%s = %s", found, g.value("str", 1))
+	g.say(indent, "for %s in %s:", each, g.value("orders", 2))
+	g.scope[each] = "order"
+	g.say(indent+"    ", "if %s:", g.fill("<bool>", 2, true))
+	g.say(indent+"        ", "%s = %s.id + %s", found, each, g.fill("<str>", 1, true))
+	g.say(indent+"        ", "break")
+	delete(g.scope, each)
+	g.scope[found] = "str"
+	g.say(indent, `record(site="%s", value=%s)`, found, found)
 }
 
 func (g *generator) loop(indent string, depth int) {

@@ -39,7 +39,13 @@ func (c *compiler) statement(s *syntax.Stmt, followed bool) (leaves value) {
 	case syntax.If:
 		return c.branch(s, followed)
 	case syntax.For:
-		c.forLoop(s)
+		if c.isSearch(s) {
+			c.firstMatch(s)
+		} else {
+			c.forLoop(s)
+		}
+	case syntax.Break:
+		refuse("break is not allowed: pick the items before the loop, as in first = next((x for x in xs if x.ok), None)")
 	case syntax.Assert:
 		c.assert(s)
 	case syntax.Continue:

@@ -71,7 +71,7 @@ func (w *world) invokeLocal(name string, in any) (json.RawMessage, error) {
 func (w *world) schedule(r *run, name string, input json.RawMessage, resolve resolver) *attempt {
 	a := &attempt{run: r, ex: r.ex, inFlight: true}
 	switch name {
-	case wire.CallTool:
+	case wire.CallTool, wire.SendWrite:
 		in := decode[*wire.ToolInput](input)
 		a.tool, a.nth, a.timeout, a.call = in, in.Attempt, in.Timeout.Std(), fmt.Sprint(r.id, " ", in.Step, " ", in.Purpose, " ", in.Tool, " ", canonical(in.Args.JSON))
 	case wire.CallModel:
@@ -113,7 +113,13 @@ func (w *world) perform(a *attempt, resolve resolver) {
 		if out != nil {
 			w.saw("fault", "crash after the call")
 		}
-		out, err, a.worked, a.outcome = nil, temporal.NewTimeoutError(enums.TIMEOUT_TYPE_HEARTBEAT, nil), false, "lost"
+		// A worker that dies before the call may or may not have had its lease.
+		trail := wire.Trail{Sending: out != nil || d.chance(50)}
+		if a.outcome = "lost"; !trail.Sending && a.tool != nil && a.tool.Key != "" {
+			w.saw("fault", "write lost before its lease")
+			a.outcome = string(tool.Busy)
+		}
+		out, err, a.worked = nil, temporal.NewTimeoutError(enums.TIMEOUT_TYPE_HEARTBEAT, nil, trail), false
 		wait = d.span(8*time.Second, 12*time.Second)
 	}
 	w.tell("%s -> after %s, %s %.300s", a, wait, a.outcome, out)

@@ -34,7 +34,7 @@ var wanted = map[string][]string{
 		"sent again when it surely had not happened", "settled by its reconcile read", "taken back unsent",
 	},
 	"fault": {
-		"crash before the call", "crash after the call", "effect, then an error", "late effect", "late attempt",
+		"crash before the call", "write lost before its lease", "crash after the call", "effect, then an error", "late effect", "late attempt",
 		"tool refused", "tool failed", "tool busy", "tool cut", "tool hang",
 		"model 401", "model 429", "model 500", "model 503", "model hang", "model cut off", "model no usage", "model empty", "model overflow",
 	},

@@ -51,6 +51,12 @@ var mutants = []mutant{
 		want: []string{"P2 broken, an attempt writes after its lease"},
 	},
 	{
+		name: "a lost write is taken as unsent", file: "relay.go",
+		old:  "== nil && !trail.Sending",
+		new:  "== nil",
+		want: []string{"P2 broken, a write happens twice"},
+	},
+	{
 		name: "room is not checked", file: "budget.go",
 		old:  "why := shortfall(r.left(ctx), need, r.Setup.Limits)",
 		new:  `why := ""`,

@@ -138,7 +138,7 @@ type tracedCommands struct {
 }
 
 func (c *tracedCommands) ExecuteActivity(ctx workflow.Context, name string, args ...any) workflow.Future {
-	if name == wire.CallTool || name == wire.CallModel {
+	if name == wire.CallTool || name == wire.SendWrite || name == wire.CallModel {
 		writeHeader(interceptor.WorkflowHeader(ctx), c.of.below)
 	}
 	return c.Next.ExecuteActivity(ctx, name, args...)

@@ -4,7 +4,10 @@ package wire
 // only if a worker handed it back unsent. Any other retry is the workflow's decision,
 // so that every attempt is in the history and is paid for before it is sent.
 const (
-	CallTool  = "planward.CallTool"  // ToolInput to ToolOutput
+	CallTool = "planward.CallTool" // ToolInput to ToolOutput
+	// SendWrite is CallTool for a write. A worker that knows this name leaves a Trail before it
+	// sends anything, and one from before leases cannot take it.
+	SendWrite = "planward.SendWrite"
 	CallModel = "planward.CallModel" // ModelInput to ModelOutput
 )
 

@@ -3,11 +3,26 @@ package wire
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/planward/planward/internal/tool"
 )
 
 // ErrorHandedBack is the type of the error with which a worker leaves an activity to
 // another, having done nothing. Temporal offers it again, and the history does not grow.
 const ErrorHandedBack = "HandedBack"
+
+// A Trail is the heartbeat details of a call, which tell what its tries have done.
+type Trail struct {
+	// Attempt is Temporal's count of the tries, all of which were handed back.
+	Attempt    int32 `json:"attempt,omitempty"`
+	Mismatches int   `json:"mismatches,omitempty"`
+	// Sending is in every heartbeat of a write, and so in the one that gets its lease. A
+	// write that times out without it never had a lease, and was not sent.
+	Sending bool `json:"sending,omitempty"`
+}
+
+// NeverLeased is the outcome of a write that timed out with no Sending in its Trail.
+var NeverLeased = ToolOutput{Outcome: tool.Busy, Error: "the call was lost before a worker began to send it"}
 
 // SettingsParts names the parts of a tool's fingerprint, which are joined by dots.
 var SettingsParts = [...]string{"address", "fixed arguments", "headers or environment", "secrets"}

@@ -22,8 +22,8 @@ type Meter struct {
 	mu      sync.Mutex
 	script  Script
 	prompts [][]byte
-	// The bytes of the replies, and of the schemas that they were to follow.
-	written, schemas int
+	// written counts the bytes of the replies.
+	written int
 }
 
 // A Reading is what was asked of a script, in calls and tokens.
@@ -32,16 +32,13 @@ type Reading struct {
 	// Repeated is the input that an earlier prompt began with too. It is the most
 	// that a provider's cache could serve.
 	Repeated int
-	// Schemas is the input that is response_format, which some servers take as a
-	// grammar and do not show to the model.
-	Schemas int
 }
 
 // Play starts a new count, with another script.
 func (m *Meter) Play(script Script) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.script, m.prompts, m.written, m.schemas = script, nil, 0, 0
+	m.script, m.prompts, m.written = script, nil, 0
 }
 
 // Read returns the count since Play.
@@ -56,7 +53,7 @@ func (m *Meter) Read() Reading {
 		}
 		input, repeated = input+len(prompt), repeated+longest
 	}
-	return Reading{len(m.prompts), input / bytesPerToken, m.written / bytesPerToken, repeated / bytesPerToken, m.schemas / bytesPerToken}
+	return Reading{len(m.prompts), input / bytesPerToken, m.written / bytesPerToken, repeated / bytesPerToken}
 }
 
 func (m *Meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -71,7 +68,6 @@ func (m *Meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer m.mu.Unlock()
 		reply := m.script(request)
 		m.prompts = append(m.prompts, prompt(body, request))
-		m.schemas += len(request.Schema)
 		m.written += len(reply.Content)
 		for _, call := range reply.ToolCalls {
 			m.written += len(call.Name) + len(call.Arguments)

@@ -23,7 +23,7 @@ func TestOnlyTheStartOfAPromptCountsAsRepeated(t *testing.T) {
 		},
 		"a schema that changes": {
 			[]string{schema(`{"a":10}`) + `"messages":[` + one + `]`, schema(`{"b":10}`) + `"messages":[` + one + `]`},
-			Reading{Calls: 2, Input: 8, Output: 4, Schemas: 4},
+			Reading{Calls: 2, Input: 8, Output: 4},
 		},
 		"tools, however they are spaced": {
 			[]string{`"tools":[ {"a": 10} , {"b": 100} ],"messages":[` + one + `]`},

@@ -117,7 +117,6 @@ func (p *parser) forStatement(indent int) *Stmt {
 
 // refused holds what to write in place of each statement that a script cannot have.
 var refused = map[string]string{
-	"break":    "break is not allowed: pick the items before the loop, as in first = next((x for x in xs if x.ok), None)",
 	"while":    `while is not allowed: use for over a list, or repeat a read with poll(get_job(id=1), until=lambda r: r.done, every="10s", timeout="5m")`,
 	"def":      "def is not allowed: the tools already exist, so write the calls at the top level",
 	"async":    "async is not allowed: write the calls at the top level",
@@ -158,6 +157,8 @@ func (p *parser) simple() *Stmt {
 			p.next()
 		}
 		return nil
+	case p.take("break"):
+		s.Kind = Break
 	case p.take("continue"):
 		s.Kind = Continue
 	case p.take("return"):

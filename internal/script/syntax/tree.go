@@ -30,6 +30,7 @@ const (
 	For
 	// Assert checks X. Message may be nil.
 	Assert
+	Break
 	Continue
 	// Return ends the script. X may be nil.
 	Return
