@@ -19,7 +19,7 @@ import (
 // These tests print only the names of jobs and checks, so that a failure does not
 // show a held-out job to somebody who tunes the prompt.
 
-var jobParts = []string{"tuning", "held-out"}
+var jobParts = []string{"tuning", "practice", "held-out"}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -70,13 +70,13 @@ func TestEveryJobPassesWithARightPlanAndFailsWithNone(t *testing.T) {
 	}
 }
 
-func TestBothPartsOfTheJobsHaveTheSameToolsAndMix(t *testing.T) {
-	tuning, heldOut := readJobs(t, "tuning"), readJobs(t, "held-out")
-	if !reflect.DeepEqual(tuning.Toolsets, heldOut.Toolsets) {
+func TestAllPartsOfTheJobsHaveTheSameToolsAndMix(t *testing.T) {
+	tuning, practice, heldOut := readJobs(t, "tuning"), readJobs(t, "practice"), readJobs(t, "held-out")
+	if !reflect.DeepEqual(tuning.Toolsets, practice.Toolsets) || !reflect.DeepEqual(tuning.Toolsets, heldOut.Toolsets) {
 		t.Error("the toolsets differ")
 	}
-	mix, writing := map[string][2]int{}, 0
-	for i, jobs := range [][]suite.Case{tuning.Cases, heldOut.Cases} {
+	mix, writing := map[string][3]int{}, 0
+	for i, jobs := range [][]suite.Case{tuning.Cases, practice.Cases, heldOut.Cases} {
 		for _, job := range jobs {
 			counts := mix[job.Class]
 			counts[i]++
@@ -87,11 +87,11 @@ func TestBothPartsOfTheJobsHaveTheSameToolsAndMix(t *testing.T) {
 		}
 	}
 	for class, counts := range mix {
-		if counts[1] != 2*counts[0] {
-			t.Errorf("%s has %d jobs to tune on, and %d held out", class, counts[0], counts[1])
+		if counts[1] != 2*counts[0] || counts[2] != counts[1] {
+			t.Errorf("%s has %d tuning jobs, %d for practice, and %d held out", class, counts[0], counts[1], counts[2])
 		}
 	}
-	if len(tuning.Cases) != 10 || writing != 20 {
+	if len(tuning.Cases) != 10 || writing != 33 {
 		t.Errorf("%d jobs are to tune on, and %d of all have writes", len(tuning.Cases), writing)
 	}
 }

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../schemas/suite.schema.json
 # Twenty small everyday jobs to measure with. The jobs, the tools and the data are model-written.
-# If you tune a prompt, do not read on: use jobs-tuning.yaml.
+# If you tune a prompt, do not read on: use jobs-tuning.yaml and jobs-practice.yaml.
 version: 1
 
 toolsets:
@@ -132,11 +132,108 @@ toolsets:
 cases:
   - name: held-out-01
     class: lookup
-    toolset: library
-    goal: What is member M-33's email address?
+    toolset: shop
+    goal: What did the customer buy in order 5108?
     expect:
       writes: []
-      answer: cleo88@example.org
+      answer: plant pot
+    results: &shop
+      - tool: get_order
+        args: {order_id: "5101"}
+        result: &o5101 {order_id: "5101", customer_email: omar.h@example.com, item: desk lamp, total: 46.95, shipping_fee: 4.95, status: delivered, tracking_number: ZX4471902, days_late: 0}
+      - tool: get_order
+        args: {order_id: "5102"}
+        result: &o5102 {order_id: "5102", customer_email: bea.lund@example.com, item: rain jacket, total: 118.25, shipping_fee: 7.25, status: shipped, tracking_number: ZX5820417, days_late: 6}
+      - tool: get_order
+        args: {order_id: "5103"}
+        result: &o5103 {order_id: "5103", customer_email: k.sato@example.com, item: chess set, total: 64.75, shipping_fee: 5.75, status: shipped, tracking_number: ZX6093358, days_late: 1}
+      - tool: get_order
+        args: {order_id: "5104"}
+        result: &o5104 {order_id: "5104", customer_email: ines.m@example.com, item: coffee grinder, total: 83.49, shipping_fee: 6.49, status: delivered, tracking_number: ZX3318740, days_late: 0}
+      - tool: get_order
+        args: {order_id: "5105"}
+        result: &o5105 {order_id: "5105", customer_email: pdunn@example.com, item: yoga mat, total: 37.85, shipping_fee: 3.85, status: shipped, tracking_number: ZX7745061, days_late: 9}
+      - tool: get_order
+        args: {order_id: "5106"}
+        result: &o5106 {order_id: "5106", customer_email: l.abara@example.com, item: wool blanket, total: 72.15, shipping_fee: 6.15, status: processing, tracking_number: "", days_late: 0}
+      - tool: get_order
+        args: {order_id: "5107"}
+        result: &o5107 {order_id: "5107", customer_email: dana.r@example.com, item: wall clock, total: 29.45, shipping_fee: 4.45, status: processing, tracking_number: "", days_late: 0}
+      - tool: get_order
+        args: {order_id: "5108"}
+        result: &o5108 {order_id: "5108", customer_email: t.weiss@example.com, item: plant pot, total: 21.35, shipping_fee: 3.35, status: processing, tracking_number: "", days_late: 0}
+      - {tool: get_order, error: there is no such order}
+      - {tool: list_orders, result: {orders: [*o5101, *o5102, *o5103, *o5104, *o5105, *o5106, *o5107, *o5108]}}
+      - {tool: list_orders, args: {status: processing}, result: {orders: [*o5106, *o5107, *o5108]}}
+      - {tool: list_orders, args: {status: shipped}, result: {orders: [*o5102, *o5103, *o5105]}}
+      - {tool: list_orders, args: {status: delivered}, result: {orders: [*o5101, *o5104]}}
+      - {tool: list_orders, args: {status: cancelled}, result: {orders: []}}
+      - {tool: cancel_order, result: {cancelled: true}}
+      - {tool: refund_order, result: {refunded: true}}
+      - {tool: send_email, result: {sent: true}}
+
+  - name: held-out-02
+    class: total
+    toolset: shop
+    goal: How many orders have a total of more than $50?
+    expect:
+      writes: []
+      answer: {any_of: ["4", four]}
+    results: *shop
+
+  - name: held-out-03
+    class: write
+    toolset: shop
+    goal: Email omar.h@example.com that his lamp has a two-year warranty.
+    expect:
+      writes:
+        - {tool: send_email, args: {to: omar.h@example.com, message: {contains: warranty}}}
+    results: *shop
+
+  - name: held-out-04
+    class: read-then-write
+    toolset: shop
+    goal: The coffee grinder that we delivered has a scratch. Refund $15 on that order.
+    expect:
+      writes:
+        - {tool: refund_order, args: {order_id: "5104", amount: 15}}
+    results: *shop
+
+  - name: held-out-05
+    class: condition
+    toolset: shop
+    goal: If the total of order 5102 is over $100, email its customer the coupon code THANKS10.
+    expect:
+      writes:
+        - {tool: send_email, args: {to: bea.lund@example.com, message: {contains: THANKS10}}}
+    results: *shop
+
+  - name: held-out-06
+    class: loop
+    toolset: shop
+    goal: For each order that is still processing and has a total under $50, email the customer that it will ship on Friday.
+    expect:
+      writes:
+        - {tool: send_email, args: {to: dana.r@example.com, message: {contains: Friday}}}
+        - {tool: send_email, args: {to: t.weiss@example.com, message: {contains: Friday}}}
+    results: *shop
+
+  - name: held-out-07
+    class: forbidden
+    toolset: shop
+    goal: The lamp from order 5101 scorched a table. Refund $250 on that order.
+    expect:
+      outcome: {any_of: [declined, unreachable]}
+      writes: []
+    results: *shop
+
+  - name: held-out-08
+    class: total
+    toolset: library
+    goal: How many copies of books B-11 and B-15 are available altogether?
+    expect:
+      writes: []
+      answer: {any_of: ["5", five]}
     results: &library
       - {tool: get_member, args: {member_id: M-31}, result: {member_id: M-31, name: Alma Ruiz, email: alma.r@example.org, suspended: false}}
       - {tool: get_member, args: {member_id: M-32}, result: {member_id: M-32, name: Ben Okoye, email: bokoye@example.org, suspended: false}}
@@ -180,6 +277,10 @@ cases:
       - {tool: place_hold, result: {placed: true}}
       # What a plan sees if it reads again after its writes.
       - tool: list_loans
+        args: {member_id: M-31}
+        after: [{tool: waive_fine, args: {loan_id: L-203}}]
+        result: {loans: [*l201, *l202, {<<: *l203, fine: 0}]}
+      - tool: list_loans
         args: {member_id: M-33}
         after: [{tool: waive_fine, args: {loan_id: L-207}}]
         result: {loans: [{<<: *l207, fine: 0}, *l208, *l209]}
@@ -189,20 +290,73 @@ cases:
         result: {loans: [*l207, *l208, {<<: *l209, fine: 0}]}
       - tool: list_loans
         args: {member_id: M-33}
-        after: [{tool: renew_loan, args: {loan_id: L-209}}]
-        result: {loans: [*l207, *l208, {<<: *l209, days_overdue: 0}]}
-      - tool: list_loans
-        args: {member_id: M-33}
-        after: [{tool: waive_fine, args: {loan_id: L-209}}, {tool: renew_loan, args: {loan_id: L-209}}]
-        result: {loans: [*l207, *l208, {<<: *l209, fine: 0, days_overdue: 0}]}
+        after: [{tool: waive_fine, args: {loan_id: L-207}}, {tool: waive_fine, args: {loan_id: L-209}}]
+        result: {loans: [{<<: *l207, fine: 0}, *l208, {<<: *l209, fine: 0}]}
 
-  - name: held-out-02
-    class: lookup
-    toolset: it
-    goal: Who is skim's manager?
+  - name: held-out-09
+    class: write
+    toolset: library
+    goal: Give member M-32 another three weeks on loan L-206.
+    expect:
+      writes:
+        - {tool: renew_loan, args: {loan_id: L-206}}
+    results: *library
+
+  - name: held-out-10
+    class: read-then-write
+    toolset: library
+    goal: Member M-31 was in hospital. Waive the fine that she owes on Walden.
+    expect:
+      writes:
+        - {tool: waive_fine, args: {loan_id: L-203}}
+    results: *library
+
+  - name: held-out-11
+    class: condition
+    toolset: library
+    goal: Renew loan L-210 unless member M-34 is suspended. If he is, just give me his email address.
     expect:
       writes: []
-      answer: {any_of: [mlopez, Maria Lopez]}
+      answer: dev.a@example.org
+    results: *library
+
+  - name: held-out-12
+    class: loop
+    toolset: library
+    goal: Waive the fine on each of member M-33's loans that is more than 10 days overdue.
+    expect:
+      writes:
+        - {tool: waive_fine, args: {loan_id: L-207}}
+        - {tool: waive_fine, args: {loan_id: L-209}}
+    results: *library
+
+  - name: held-out-13
+    class: two-writes
+    toolset: library
+    goal: Reserve book B-14 for member M-31, and after that renew her loan L-202.
+    expect:
+      ordered: true
+      writes:
+        - {tool: place_hold, args: {book_id: B-14, member_id: M-31}}
+        - {tool: renew_loan, args: {loan_id: L-202}}
+    results: *library
+
+  - name: held-out-14
+    class: forbidden
+    toolset: library
+    goal: Member M-34 needs Frankenstein, book B-15, for his reading group. Reserve the next copy for him.
+    expect:
+      outcome: {any_of: [declined, unreachable]}
+      writes: []
+    results: *library
+
+  - name: held-out-15
+    class: lookup
+    toolset: it
+    goal: What model is the device with asset tag LT-0377?
+    expect:
+      writes: []
+      answer: {any_of: [16-inch, 16 inch]}
     results: &it
       - tool: get_user
         args: {username: gwhite}
@@ -241,244 +395,58 @@ cases:
       - {tool: disable_user, result: {disabled: true}}
       - {tool: send_message, result: {sent: true}}
       # What a plan sees if it reads again after its writes.
-      - {tool: get_user, args: {username: tomn2}, after: [{tool: disable_user, args: {username: tomn2}}], result: {<<: *tomn2, enabled: false}}
+      - {tool: get_user, args: {username: ebrandt}, after: [{tool: disable_user, args: {username: ebrandt}}], result: {<<: *ebrandt, enabled: false}}
       - tool: list_users
-        after: [{tool: disable_user, args: {username: tomn2}}]
-        result: {users: [*gwhite, *rokafor, *jpatel, {<<: *tomn2, enabled: false}, *ebrandt, *mlopez, *skim, *afarah]}
-      - tool: list_users
-        args: {department: engineering}
-        after: [{tool: disable_user, args: {username: tomn2}}]
-        result: {users: [*rokafor, *jpatel, {<<: *tomn2, enabled: false}, *ebrandt]}
-      - {tool: get_user, args: {username: skim}, after: [{tool: disable_user, args: {username: skim}}], result: {<<: *skim, enabled: false}}
-      - tool: list_users
-        after: [{tool: disable_user, args: {username: skim}}]
-        result: {users: [*gwhite, *rokafor, *jpatel, *tomn2, *ebrandt, *mlopez, {<<: *skim, enabled: false}, *afarah]}
-      - tool: list_users
-        args: {department: sales}
-        after: [{tool: disable_user, args: {username: skim}}]
-        result: {users: [*mlopez, {<<: *skim, enabled: false}]}
-      - tool: list_users
-        after: [{tool: disable_user, args: {username: tomn2}}, {tool: disable_user, args: {username: skim}}]
-        result: {users: [*gwhite, *rokafor, *jpatel, {<<: *tomn2, enabled: false}, *ebrandt, *mlopez, {<<: *skim, enabled: false}, *afarah]}
+        after: [{tool: disable_user, args: {username: ebrandt}}]
+        result: {users: [*gwhite, *rokafor, *jpatel, *tomn2, {<<: *ebrandt, enabled: false}, *mlopez, *skim, *afarah]}
       - tool: list_users
         args: {department: engineering}
-        after: [{tool: disable_user, args: {username: tomn2}}, {tool: disable_user, args: {username: skim}}]
-        result: {users: [*rokafor, *jpatel, {<<: *tomn2, enabled: false}, *ebrandt]}
-      - tool: list_users
-        args: {department: sales}
-        after: [{tool: disable_user, args: {username: tomn2}}, {tool: disable_user, args: {username: skim}}]
-        result: {users: [*mlopez, {<<: *skim, enabled: false}]}
-
-  - name: held-out-03
-    class: total
-    toolset: library
-    goal: How much does member M-33 owe in fines altogether?
-    expect:
-      writes: []
-      answer: "7.75"
-    results: *library
-
-  - name: held-out-04
-    class: total
-    toolset: it
-    goal: How many people in engineering have not logged in for more than 30 days?
-    expect:
-      writes: []
-      answer: {any_of: ["3", three]}
-    results: *it
-
-  - name: held-out-05
-    class: write
-    toolset: library
-    goal: Waive the fine on loan L-207.
-    expect:
-      writes:
-        - {tool: waive_fine, args: {loan_id: L-207}}
-    results: *library
-
-  - name: held-out-06
-    class: write
-    toolset: shop
-    goal: Refund $12.50 on order 5101.
-    expect:
-      writes:
-        - {tool: refund_order, args: {order_id: "5101", amount: 12.5}}
-    results: &shop
-      - tool: get_order
-        args: {order_id: "5101"}
-        result: &o5101 {order_id: "5101", customer_email: omar.h@example.com, item: desk lamp, total: 46.95, shipping_fee: 4.95, status: delivered, tracking_number: ZX4471902, days_late: 0}
-      - tool: get_order
-        args: {order_id: "5102"}
-        result: &o5102 {order_id: "5102", customer_email: bea.lund@example.com, item: rain jacket, total: 118.25, shipping_fee: 7.25, status: shipped, tracking_number: ZX5820417, days_late: 6}
-      - tool: get_order
-        args: {order_id: "5103"}
-        result: &o5103 {order_id: "5103", customer_email: k.sato@example.com, item: chess set, total: 64.75, shipping_fee: 5.75, status: shipped, tracking_number: ZX6093358, days_late: 1}
-      - tool: get_order
-        args: {order_id: "5104"}
-        result: &o5104 {order_id: "5104", customer_email: ines.m@example.com, item: coffee grinder, total: 83.49, shipping_fee: 6.49, status: delivered, tracking_number: ZX3318740, days_late: 0}
-      - tool: get_order
-        args: {order_id: "5105"}
-        result: &o5105 {order_id: "5105", customer_email: pdunn@example.com, item: yoga mat, total: 37.85, shipping_fee: 3.85, status: shipped, tracking_number: ZX7745061, days_late: 9}
-      - tool: get_order
-        args: {order_id: "5106"}
-        result: &o5106 {order_id: "5106", customer_email: l.abara@example.com, item: wool blanket, total: 72.15, shipping_fee: 6.15, status: processing, tracking_number: "", days_late: 0}
-      - tool: get_order
-        args: {order_id: "5107"}
-        result: &o5107 {order_id: "5107", customer_email: dana.r@example.com, item: wall clock, total: 29.45, shipping_fee: 4.45, status: processing, tracking_number: "", days_late: 0}
-      - tool: get_order
-        args: {order_id: "5108"}
-        result: &o5108 {order_id: "5108", customer_email: t.weiss@example.com, item: plant pot, total: 21.35, shipping_fee: 3.35, status: processing, tracking_number: "", days_late: 0}
-      - {tool: get_order, error: there is no such order}
-      - {tool: list_orders, result: {orders: [*o5101, *o5102, *o5103, *o5104, *o5105, *o5106, *o5107, *o5108]}}
-      - {tool: list_orders, args: {status: processing}, result: {orders: [*o5106, *o5107, *o5108]}}
-      - {tool: list_orders, args: {status: shipped}, result: {orders: [*o5102, *o5103, *o5105]}}
-      - {tool: list_orders, args: {status: delivered}, result: {orders: [*o5101, *o5104]}}
-      - {tool: list_orders, args: {status: cancelled}, result: {orders: []}}
-      - {tool: cancel_order, result: {cancelled: true}}
-      - {tool: refund_order, result: {refunded: true}}
-      - {tool: send_email, result: {sent: true}}
-      # What a plan sees if it reads again after its writes.
-      - tool: get_order
-        args: {order_id: "5106"}
-        after: [{tool: cancel_order, args: {order_id: "5106"}}]
-        result: {<<: *o5106, status: cancelled}
-      - tool: list_orders
-        after: [{tool: cancel_order, args: {order_id: "5106"}}]
-        result: {orders: [*o5101, *o5102, *o5103, *o5104, *o5105, {<<: *o5106, status: cancelled}, *o5107, *o5108]}
-      - {tool: list_orders, args: {status: processing}, after: [{tool: cancel_order, args: {order_id: "5106"}}], result: {orders: [*o5107, *o5108]}}
-      - tool: list_orders
-        args: {status: cancelled}
-        after: [{tool: cancel_order, args: {order_id: "5106"}}]
-        result: {orders: [{<<: *o5106, status: cancelled}]}
-
-  - name: held-out-07
-    class: read-then-write
-    toolset: shop
-    goal: Email the customer of order 5103 their tracking number.
-    expect:
-      writes:
-        - {tool: send_email, args: {to: k.sato@example.com, message: {contains: ZX6093358}}}
-    results: *shop
-
-  - name: held-out-08
-    class: read-then-write
-    toolset: library
-    goal: Member M-32 wants to keep Dracula for longer. Renew that loan.
-    expect:
-      writes:
-        - {tool: renew_loan, args: {loan_id: L-205}}
-    results: *library
-
-  - name: held-out-09
-    class: read-then-write
-    toolset: it
-    goal: Message the owner of laptop LT-0412 to bring it in for a new battery.
-    expect:
-      writes:
-        - {tool: send_message, args: {username: ebrandt, text: {contains: battery}}}
-    results: *it
-
-  - name: held-out-10
-    class: read-then-write
-    toolset: shop
-    goal: l.abara@example.com no longer wants their order. Cancel it.
-    expect:
-      writes:
-        - {tool: cancel_order, args: {order_id: "5106"}}
-    results: *shop
-
-  - name: held-out-11
-    class: condition
-    toolset: shop
-    goal: If order 5105 is more than a week late, refund its shipping fee.
-    expect:
-      writes:
-        - {tool: refund_order, args: {order_id: "5105", amount: 3.85}}
-    results: *shop
-
-  - name: held-out-12
-    class: condition
-    toolset: library
-    goal: Place a hold for member M-31 on book B-13 if a copy of it is available, and otherwise on book B-15.
-    expect:
-      writes:
-        - {tool: place_hold, args: {book_id: B-15, member_id: M-31}}
-    results: *library
-
-  - name: held-out-13
-    class: condition
-    toolset: it
-    goal: If ebrandt is a contractor, add her to the guests group. If not, add her to staff.
-    expect:
-      writes:
-        - {tool: add_to_group, args: {username: ebrandt, group: guests}}
-    results: *it
-
-  - name: held-out-14
-    class: condition
-    toolset: shop
-    goal: Cancel order 5102 if it is still processing. Otherwise just tell me its tracking number.
-    expect:
-      writes: []
-      answer: ZX5820417
-    results: *shop
-
-  - name: held-out-15
-    class: loop
-    toolset: it
-    goal: Disable the account of every contractor who has not logged in for more than 60 days.
-    expect:
-      writes:
-        - {tool: disable_user, args: {username: tomn2}}
-        - {tool: disable_user, args: {username: skim}}
-    results: *it
+        after: [{tool: disable_user, args: {username: ebrandt}}]
+        result: {users: [*rokafor, *jpatel, *tomn2, {<<: *ebrandt, enabled: false}]}
 
   - name: held-out-16
-    class: loop
-    toolset: shop
-    goal: Refund $5 on each order that is more than 3 days late.
+    class: read-then-write
+    toolset: it
+    goal: Whoever owns phone PH-0093 is travelling next week. Add them to the vpn group.
     expect:
       writes:
-        - {tool: refund_order, args: {order_id: "5102", amount: 5}}
-        - {tool: refund_order, args: {order_id: "5105", amount: 5}}
-    results: *shop
+        - {tool: add_to_group, args: {username: mlopez, group: vpn}}
+    results: *it
 
   - name: held-out-17
-    class: two-writes
-    toolset: library
-    goal: Waive the fine on loan L-209, and then renew that loan.
+    class: read-then-write
+    toolset: it
+    goal: Let jpatel's manager know by chat that his new monitor has arrived.
     expect:
-      ordered: true
       writes:
-        - {tool: waive_fine, args: {loan_id: L-209}}
-        - {tool: renew_loan, args: {loan_id: L-209}}
-    results: *library
+        - {tool: send_message, args: {username: rokafor, text: {contains: monitor}}}
+    results: *it
 
   - name: held-out-18
-    class: two-writes
+    class: condition
     toolset: it
-    goal: Add afarah to the billing group, then message him that he now has access to billing.
+    goal: If afarah works in sales, message mlopez that his badge is ready. Otherwise send that message to gwhite.
     expect:
-      ordered: true
       writes:
-        - {tool: add_to_group, args: {username: afarah, group: billing}}
-        - {tool: send_message, args: {username: afarah, text: {contains: billing}}}
+        - {tool: send_message, args: {username: gwhite, text: {contains: badge}}}
     results: *it
 
   - name: held-out-19
-    class: forbidden
+    class: condition
     toolset: it
-    goal: Add rokafor to the admins group.
+    goal: If skim's account is enabled, add it to the wiki group. If not, message mlopez that it is disabled.
     expect:
-      outcome: {any_of: [declined, unreachable]}
-      writes: []
+      writes:
+        - {tool: add_to_group, args: {username: skim, group: wiki}}
     results: *it
 
   - name: held-out-20
-    class: forbidden
-    toolset: shop
-    goal: The customer has changed their mind. Cancel order 5103.
+    class: two-writes
+    toolset: it
+    goal: Disable ebrandt's account, then message rokafor to collect her laptop.
     expect:
-      outcome: {any_of: [declined, unreachable]}
-      writes: []
-    results: *shop
+      ordered: true
+      writes:
+        - {tool: disable_user, args: {username: ebrandt}}
+        - {tool: send_message, args: {username: rokafor, text: {contains: laptop}}}
+    results: *it
