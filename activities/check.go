@@ -112,6 +112,11 @@ func (c *checker) fromModel(content string) *plan.Plan {
 	}
 	c.verdict = wire.Verdict{Decision: decision.Decision, Reason: decision.Reason, Query: clip(decision.Query, 500), Faults: faults}
 	c.verdict.Change = c.Change || script.IntentOf(decision.Script) == plan.IntentChange || decision.Plan != nil && decision.Plan.Intent == plan.IntentChange
+	if planner.OnlyAsks(c.Goal) {
+		if c.verdict.Change = false; decision.Plan != nil && decision.Plan.Intent == plan.IntentChange {
+			decision.Plan.Intent = ""
+		}
+	}
 	switch {
 	case len(faults) > 0:
 	case decision.Decision == wire.DecisionKeep && c.Task == wire.TaskReplan:

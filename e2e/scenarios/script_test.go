@@ -75,6 +75,28 @@ func TestAGoalThatAsksForAChangeDoesNotCompleteWithNone(t *testing.T) {
 	}
 }
 
+func TestAPlainQuestionThatIsCalledAChangeIsNotSentBackForAWrite(t *testing.T) {
+	r := setUp(t, rig.Options{
+		Tools: rig.Tools{"loan": rig.Read(`{"fine": 2}`), "waive": rig.Write()},
+		Model: rig.Script{"plan": {script("# change\nanswer(loan().fine)")}}.Model(),
+	})
+	wantEqual(t, "the answer", r.Auto("How much is the fine on L2?").End(workflows.Completed).Answer, "2")
+	r.WantRequests("plan", 1)
+}
+
+func TestAModelThatCopiesItsRefusedScriptIsNotShownItAgain(t *testing.T) {
+	const refused = "while stubborn:\n  waive()"
+	r := setUp(t, rig.Options{
+		Tools: rig.Tools{"waive": rig.Write()},
+		Model: rig.Script{"plan": {script(refused), script(refused), script("waive()")}}.Model(),
+	})
+	r.Auto("Waive the fine.").End(workflows.Completed)
+	for i, request := range r.WantRequests("plan", 3)[1:] {
+		wantText(t, "a repair", request.Text(), "while is not allowed")
+		wantEqual(t, "that it holds the script", strings.Contains(request.Text(), "stubborn"), i == 0)
+	}
+}
+
 func TestAnAnswerWithNoCallBehindItIsLabelled(t *testing.T) {
 	t.Parallel()
 	for source, want := range map[string]bool{

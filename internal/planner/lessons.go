@@ -52,11 +52,11 @@ func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, l
 	return prompt, err
 }
 
-// goalTurn returns the place of the last user message that lists tools, or else of the first.
+// goalTurn returns the place of the last user message that opens with the house rules or the tools, or else of the first.
 func goalTurn(messages []wire.Message) int {
 	at := -1
 	for i, m := range messages {
-		if m.Role == "user" && (at < 0 || strings.HasPrefix(m.Content, "Tools:\n")) {
+		if m.Role == "user" && (at < 0 || strings.HasPrefix(m.Content, "Tools:\n") || strings.HasPrefix(m.Content, "House rules:\n")) {
 			at = i
 		}
 	}

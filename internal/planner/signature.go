@@ -44,7 +44,7 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 		levels, room = 2, briefDescription
 	}
 	input, output := plan.ShapeOf(tool.Input), plan.ShapeOf(tool.Output)
-	parameters := s.fieldsOf(input, levels-1, script.ArgumentName, " = None")
+	parameters := s.fieldsOf(input, levels-1, script.ArgumentName, " = None", !tool.Writes())
 	if input == nil {
 		parameters = "..."
 	}
@@ -88,7 +88,7 @@ func (s *signature) typeOf(shape *plan.Shape, levels int) string {
 	for _, name := range types {
 		switch {
 		case name == "object" && hasFields && levels > 0:
-			options = append(options, "{"+s.fieldsOf(shape, levels-1, oneLine, "")+"}")
+			options = append(options, "{"+s.fieldsOf(shape, levels-1, oneLine, "", false)+"}")
 		case name == "array" && shape.Items() != nil:
 			options = append(options, "["+s.typeOf(shape.Items(), levels)+"]")
 		default:
@@ -102,7 +102,7 @@ func (s *signature) typeOf(shape *plan.Shape, levels int) string {
 }
 
 // fieldsOf writes the fields of an object. mark follows each that may be left out.
-func (s *signature) fieldsOf(shape *plan.Shape, levels int, spell func(string) string, mark string) string {
+func (s *signature) fieldsOf(shape *plan.Shape, levels int, spell func(string) string, mark string, ofRead bool) string {
 	required, optional := shape.Fields()
 	var written []string
 	for i, name := range slices.Concat(required, optional) {
@@ -116,8 +116,8 @@ func (s *signature) fieldsOf(shape *plan.Shape, levels int, spell func(string) s
 			}
 		}
 		text := spell(name) + ": " + s.typeOf(field, levels)
-		// A schema that requires nothing usually has not said, rather than making all optional.
-		if i >= len(required) && len(required) > 0 {
+		// A schema that requires nothing usually has not said, except that of a read, whose fields are then filters.
+		if i >= len(required) && (len(required) > 0 || ofRead) {
 			text += mark
 		}
 		written = append(written, text)

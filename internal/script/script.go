@@ -137,6 +137,6 @@ var inScriptTerms = strings.NewReplacer(
 	"use item in the arguments", "use the loop's variable in the arguments",
 	"add .distinct() to the list", "go over sorted(set(…))",
 	"or for_each for calls that repeat", "or a for loop for calls that repeat",
-	"or remove intent", `or write decline("why") or unreachable("why")`,
+	"or remove intent", `or write decline("why") or unreachable("why"). Never add a write that the goal does not ask for`,
 	"mark the goal as a change", `make the first line "# change: …"`,
 )
