@@ -78,7 +78,12 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 		return a.failure(Refused(err)), nil
 	}
 	turn := throttle.Call{Returning: in.Attempt > 1, Party: execution.RunID + "/" + in.Step, Last: in.Purpose != wire.PurposeRequire}
-	if held := a.tools.Limiter(in.Tool).Admit(ctx, turn); held != nil {
+	limiter := a.tools.Limiter(in.Tool)
+	if limiter != nil && in.Key != "" {
+		// A write that waits for its turn counts as taken on, whether or not the wait outlasts the first heartbeat.
+		activity.RecordHeartbeat(ctx, wire.Trail{Sending: true})
+	}
+	if held := limiter.Admit(ctx, turn); held != nil {
 		out := a.failure(Busy(held, held.RetryAfter))
 		out.Throttled = true
 		return out, nil

@@ -56,9 +56,13 @@ def run(source, orders, stock):
     names = {
         "get_order": get_order,
         "list_orders": lambda: wrap({"orders": orders}),
-        "check_stock": lambda item: wrap({"in_stock": stock.get(item, 0), "recalled": len(item) == 7}),
+        "check_stock": lambda item: wrap(
+            {"in_stock": stock.get(item, 0), "recalled": len(item) == 7}
+        ),
         "restock": restock,
-        "refund": lambda site, order_id, amount: write("refund", site=site, order_id=order_id, amount=amount),
+        "refund": lambda site, order_id, amount: write(
+            "refund", site=site, order_id=order_id, amount=amount
+        ),
         "send": lambda site, text: write("send", site=site, text=text),
         "record": lambda site, value: write("record", site=site, value=value),
         "answer": lines.append,
@@ -69,12 +73,12 @@ def run(source, orders, stock):
     }
     ending = "exit"
     try:
-        exec(source, names)
+        exec(source, names)  # noqa: S102 Running the test's own scripts is this program's job.
     except Stop as stopped:
         ending = str(stopped)
     except AssertionError:
         ending = "partial"
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 Any error is a result to compare.
         ending = f"error: {error!r}"
     answer = "\n".join(lines) if ending == "exit" else ""
     if ending == "exit":
@@ -83,4 +87,7 @@ def run(source, orders, stock):
 
 
 given = json.load(sys.stdin)
-json.dump([run(source, given["orders"], given["stock"]) for source in given["scripts"]], sys.stdout)
+json.dump(
+    [run(source, given["orders"], given["stock"]) for source in given["scripts"]],
+    sys.stdout,
+)
