@@ -3,5 +3,5 @@
 //
 // The random test makes a few faults by default. For a long one:
 //
-//	go test ./e2e/crash -v -run Random -timeout 1h -faults 300 -lanes 3 -seed 1
+//	go test ./e2e/crash -v -run Random -timeout 1h -faults 300 -lanes 5 -seed 1
 package crash

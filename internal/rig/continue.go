@@ -2,6 +2,7 @@ package rig
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -85,8 +86,16 @@ func (r *Rig) intercept(ctx context.Context, method string, request, reply any, 
 		}
 	}
 	err := invoke(ctx, method, request, reply, conn, options...)
-	if task, ok := reply.(*workflowservice.PollActivityTaskQueueResponse); ok && task.GetActivityType().GetName() == wire.SendWrite && r.loseWrite.Swap(false) {
-		task.Reset()
+	lose := func(task *workflowservice.PollActivityTaskQueueResponse) bool {
+		return task.GetActivityType().GetName() == wire.SendWrite && r.loseWrite.Swap(false)
+	}
+	switch reply := reply.(type) {
+	case *workflowservice.PollActivityTaskQueueResponse:
+		if lose(reply) {
+			reply.Reset()
+		}
+	case *workflowservice.RespondWorkflowTaskCompletedResponse:
+		reply.ActivityTasks = slices.DeleteFunc(reply.ActivityTasks, lose)
 	}
 	return err
 }
