@@ -160,7 +160,7 @@ func (l *linter) eachItem(at *site, tool Tool, written map[string]any) {
 func (l *linter) repeated(at *site, call partial, usesItem bool, which string) {
 	key := CallHash(at.Tool, appendJSON(nil, call.value))
 	if earlier, ok := l.Written[key]; ok && len(call.holes) == 0 && !at.repeats() {
-		l.fail(at.label, "args", "%sthis write was already made by step %s, with the same arguments: leave it out, as it must not happen twice", which, earlier)
+		l.fail(at.label, "args", "%sthis write was already made or tried by step %s, with the same arguments, and must not happen twice: leave it out or, if it failed, correct its arguments", which, earlier)
 		return
 	}
 	if len(call.holes) > 0 {

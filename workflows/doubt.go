@@ -17,7 +17,7 @@ import (
 const maxResends = 3
 
 // resendFailed parts the cause of a doubt from the reason why a later attempt did not end it.
-const resendFailed = "; sending it again did not settle that: "
+const resendFailed = "; the last retry did not settle that: "
 
 // awaitLease is for an attempt that a reset or a termination cut off. Temporal did not
 // time it out, so its worker may go on sending until its lease ends.

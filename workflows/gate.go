@@ -87,7 +87,7 @@ func (r *run) requestApproval(ctx workflow.Context) {
 	g := gate{Gate: Gate{Version: v.Number, Digest: v.Digest, Run: r.self(), Changes: r.Facts.Changes}}
 	switch {
 	case len(r.Moved) > 0:
-		g.Why = describeMoves(r.Setup.Settings, r.Moved)
+		g.Why, g.NewSettings = describeMoves(r.Setup.Settings, r.Moved), offeredTo(r.Setup.Settings, r.Moved)
 	case r.Insist != "":
 		g.Why = r.Insist
 	case r.Facts.NeedsPerson != "":

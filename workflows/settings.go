@@ -40,7 +40,17 @@ func describeMoves(s wire.Settings, moved []string) string {
 		changes = append(changes, fmt.Sprintf("and %d more tools", len(moved)-most))
 	}
 	return fmt.Sprintf("the settings of %s have changed, and no worker has the ones that this run was given. "+
-		"If you approve, its calls go where the config of %s says", strings.Join(changes, ", "), s.Worker)
+		"If you approve, its calls go where the config of %s says. To keep the old settings, resume the run with the config that it began with",
+		strings.Join(changes, ", "), s.Worker)
+}
+
+// offeredTo returns the distinct fingerprints that are on offer for the moved tools.
+func offeredTo(s wire.Settings, moved []string) (offered []string) {
+	for _, name := range moved {
+		offered = append(offered, s.Offered[name])
+	}
+	slices.Sort(offered)
+	return slices.Compact(offered)
 }
 
 // acceptMoves gives the run the settings on offer for the moved tools, and for those

@@ -97,6 +97,8 @@ type Gate struct {
 	// Run is the child run whose plan this is, if it is not this run's own.
 	Run     string    `json:"run,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
+	// NewSettings are the fingerprints of the settings that an approval gives to the run's tools, if it changes any.
+	NewSettings []string `json:"new_settings,omitempty"`
 	// Changes is the start of the diff from the last approved version, as text.
 	Changes []string `json:"changes,omitempty"`
 	// Calls are the writes to come whose arguments are already known, resolved.

@@ -207,6 +207,11 @@ func (r *run) afterAttempt(ctx workflow.Context, u *unit, t *task, s *sending, o
 			awaitLease(ctx, w)
 		}
 		return 0, false
+	case out.Changed && out.Settings != "" && s.doubt+w.Unsettled != "":
+		// The question that follows offers the new settings, so the plan needs no new version.
+		w.Offered = out.Settings
+		r.keepDoubt(ctx, t, s, "nothing was sent, as "+out.Error)
+		return 0, false
 	case out.Changed:
 		w.Offered = out.Settings
 		r.giveUpWrite(ctx, u, t, s, r.toolChanged(u.step.Tool), false)

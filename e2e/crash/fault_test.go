@@ -53,6 +53,11 @@ func (l *lane) deal(faults int) {
 			})
 			continue
 		}
+		// A worker does not start while the server is away.
+		if v != l.server {
+			l.server.awake.Lock()
+			l.server.awake.Unlock() //nolint:staticcheck // Only this goroutine suspends it.
+		}
 		faults -= l.kill(v, random, faults)
 		v.awake.Unlock()
 	}

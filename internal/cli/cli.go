@@ -152,6 +152,10 @@ func (a *app) begin() (err error) {
 	if a.log, err = logging.New(a.console, a.logLevel); err != nil {
 		return err
 	}
+	// Temporal Web writes remarks to Go's standard logger.
+	if _, err := zap.RedirectStdLogAt(a.log, zap.DebugLevel); err != nil {
+		return err
+	}
 	a.began = true
 	if a.queue == "" {
 		return usagef("--task-queue is empty: leave it out to use %q", workflows.TaskQueue)

@@ -62,6 +62,10 @@ func (a *app) gateHints(id string, gate *workflows.Gate, hasModel bool) []view.H
 		a.hint("approve", "approve", id, version),
 		a.hint("edit", "edit", id, version),
 	}
+	if len(gate.NewSettings) > 0 {
+		hints = append(hints, a.hint("keep the old settings", "resume", id))
+		hints[len(hints)-1].Command += "  # with the config and environment that the run began with"
+	}
 	if hasModel {
 		hints = append(hints, a.hint("ask for changes", "reject", id, version, "--feedback TEXT"))
 	}
@@ -97,7 +101,7 @@ func (f *follower) partialHints(ctx context.Context, status workflows.Status) []
 	wrote := slices.ContainsFunc(status.Steps, func(step workflows.StepStatus) bool {
 		return step.Effect == plan.Write && (step.Status == plan.Done || step.Status == plan.Unexpected)
 	})
-	if wrote && !f.undoing && !f.runs.IsUndo(ctx, f.run) {
+	if wrote && status.Changed != workflows.NothingChanged && !f.undoing && !f.runs.IsUndo(ctx, f.run) {
 		hints = append(hints, f.hint("reverse its writes", "undo", id))
 	}
 	return hints

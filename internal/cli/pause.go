@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/planward/planward/internal/config"
@@ -19,6 +21,23 @@ func (a *app) settings(queue string) (fingerprint.Set, error) {
 		return nil, err
 	}
 	return fingerprint.Of(cfg), nil
+}
+
+// checkNewSettings lets a person approve only the settings that they can see, which are this command's own.
+func (f *follower) checkNewSettings(gate *workflows.Gate) error {
+	if len(gate.NewSettings) == 0 {
+		return nil
+	}
+	settings, err := f.settings(f.run.Queue)
+	if err != nil || settings == nil {
+		return err
+	}
+	own := slices.Collect(maps.Values(settings))
+	if slices.ContainsFunc(gate.NewSettings, func(offered string) bool { return !slices.Contains(own, offered) }) {
+		return usagef("nothing was approved: version %d would send the run's calls where another config or environment says, and not where this command's does\nTo go on with this one: %s",
+			gate.Version, f.command("resume", []string{f.run.ID}))
+	}
+	return nil
 }
 
 // unpause lets the run write again, and tells it which config this command has.

@@ -153,6 +153,9 @@ func (f *follower) prompt(ctx context.Context, gone string, open func(workflows.
 }
 
 func (f *follower) sendApproval(ctx context.Context, gate *workflows.Gate) error {
+	if err := f.checkNewSettings(gate); err != nil {
+		return err
+	}
 	err := f.runs.Decide(ctx, f.run.ID, workflows.SignalApprove, workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: f.person()})
 	if err == nil {
 		f.console.Note(fmt.Sprintf("Version %d approved by %s.", gate.Version, f.person()))

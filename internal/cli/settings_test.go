@@ -25,11 +25,24 @@ func TestApprovingFromAnotherConfigSendsNothingThere(t *testing.T) {
 	stray := b.as("live", "approve", "r", "--version", "1")
 	wantExit(t, stray, 5)
 	stray.Await(`the settings of pay \(address\) have changed`)
+	stray.Await("keep the old settings")
+	blind := b.as("test", "approve", "r", "--version", "2")
+	wantExit(t, blind, 2)
+	blind.Await("nothing was approved: version 2 would send the run's calls where another config")
 	b.want(map[string]int{})
 
 	wantExit(t, b.as("test", "resume", "r", "--yes"), 0)
 	b.want(map[string]int{"test": 2})
 	wantExit(t, start(t, b.dir, "audit", "r"), 0)
+}
+
+func TestNewSettingsAreApprovedFromTheirOwnConfig(t *testing.T) {
+	t.Parallel()
+	b := openBank(t, 2)
+	wantExit(t, b.as("old", "apply", "pay.yaml", "--id", "r"), 5)
+	wantExit(t, b.as("new", "approve", "r", "--version", "1"), 5)
+	wantExit(t, b.as("new", "approve", "r", "--version", "2"), 0)
+	b.want(map[string]int{"new": 2})
 }
 
 func TestServeTakesUpAnEditedConfig(t *testing.T) {

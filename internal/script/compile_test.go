@@ -103,6 +103,7 @@ func TestRefusalsNameTheLineAndTheFix(t *testing.T) {
 		{"n = 0\nfor o in orders:\n  n += 1\n  send(n, o.id)", "line 5: n is carried from one item to the next"},
 		{"for o in orders:\n  x = o.id\nsend(1, x)", "line 4: x belongs to one round of the loop above"},
 		{"for o in orders:\n  decline('no')\n  send(1, o.id)", "line 3: decline ends the whole run"},
+		{"exit(1)", "line 2: exit ends the run as a success"},
 		{"while True:\n  pass", "line 2: while is not allowed: use for over a list, or repeat a read with poll("},
 		{"def f():\n  pass", "line 2: def is not allowed"},
 		{"try:\n  send(1, 'x')", "line 2: try is not allowed"},
@@ -184,4 +185,16 @@ func FuzzCompile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestIntentOf(t *testing.T) {
+	for source, want := range map[string]plan.Intent{
+		"# change\npay()": plan.IntentChange,
+		"#!/usr/bin/env python3\r\n\"\"\"Tells \"all\" of it.\"\"\"\r\nimport json\r\n\r\n# question: what\r\n": plan.IntentQuestion,
+		"pay()\n# question": "",
+	} {
+		if got := script.IntentOf(source); got != want {
+			t.Errorf("%q: got %q", source, got)
+		}
+	}
 }

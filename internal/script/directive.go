@@ -53,6 +53,9 @@ func (c *compiler) evaluate(x *syntax.Expr) (leaves value) {
 		}
 		c.decide(FindTools, query.text())
 	default:
+		if args := x.Args[1:]; len(args) > 0 && (args[0].Kind != syntax.Constant || args[0].Text != "0") {
+			refuse(`%s ends the run as a success, so it takes no code or message: write decline("why") or unreachable("why")`, name)
+		}
 		return c.exit(name)
 	}
 	return no

@@ -47,7 +47,8 @@ type Program struct {
 }
 
 // heading matches a first line that says what kind of goal the script is for.
-var heading = regexp.MustCompile(`(?i)^(\s*)#+[ \t]*(change|question)[ \t]*(?::[ \t]*([^\r\n]*)|([\r\n]|$))`)
+// heading is the first line, apart from a shebang, a docstring and imports.
+var heading = regexp.MustCompile(`(?i)^((?:\s*(?:#!.*|(?:import|from) .*|"""(?:[^"]|"[^"])*"""\r?)\n)*\s*)#+[ \t]*(change|question)[ \t]*(?::[ \t]*([^\r\n]*)|([\r\n]|$))`)
 
 // IntentOf returns what a script's first line says of its goal, or "".
 func IntentOf(source string) plan.Intent {
