@@ -149,7 +149,7 @@ func TestLintRevision(t *testing.T) {
 	},
 		lints("frozen steps", ran+`{id: a, tool: look, args: {x: "${order.gift} ${batch[0]} ${charge.id}"}}`, `warning: claims[1]: every step that supports the claim "told"`).
 			with("claims: [{id: paid, text: P}, {id: told, text: T}]"),
-		lints("made already", ran+`{id: again, tool: send, args: {n: "${order.total}"}}`, "already made by step charge"),
+		lints("made already", ran+`{id: again, tool: send, args: {n: "${order.total}"}}`, "already made or tried by step charge"),
 		lints("made already for an item", ran+`{id: again, tool: send, for_each: [39, 40], max_items: 2, args: {n: "${item}"}}`, "for item 2, this write was already made"),
 		lints("meant again", ran+`{id: again, tool: send, args: {n: 40}, repeat: true}`),
 		lints("ruled out", ran+`{id: again, tool: send, args: {n: 40}, when: "!order.gift"}`),
