@@ -74,7 +74,7 @@ func TestS3(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	server := exec.CommandContext(t.Context(), rclone, "serve", "s3", root,
-		"--addr", address, "--auth-key", "test,"+secret, "--config", "", "--cache-dir", t.TempDir(), "--dir-cache-time", "0")
+		"--addr", address, "--auth-key", "test,"+secret, "--config", "", "--cache-dir", t.TempDir())
 	check(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
