@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/planward/planward/internal/cli"
-	"github.com/planward/planward/internal/embedded"
+	"github.com/planward/planward/internal/temporal/embedded"
 )
 
 func main() {

@@ -12,18 +12,19 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/planward/planward/internal/activitytool"
-	"github.com/planward/planward/internal/backup"
-	"github.com/planward/planward/internal/blob"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/eval/standin"
-	"github.com/planward/planward/internal/fingerprint"
-	"github.com/planward/planward/internal/lessons"
+	"github.com/planward/planward/internal/config/fingerprint"
+	"github.com/planward/planward/internal/config/secret"
 	"github.com/planward/planward/internal/model"
-	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/throttle"
-	"github.com/planward/planward/internal/toolbox"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/backup"
+	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/store/lessons"
+	"github.com/planward/planward/internal/tool/activitytool"
+	"github.com/planward/planward/internal/tool/standin"
+	"github.com/planward/planward/internal/tool/throttle"
+	"github.com/planward/planward/internal/tool/toolbox"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
@@ -42,9 +43,14 @@ type Options struct {
 	DataDir string
 	// Tools are added to those of the config.
 	Tools []Tool
+	// Presets are those that a run may name: presets.All, or none.
+	Presets Presets
 	// Logger may be nil.
 	Logger *zap.Logger
 }
+
+// Presets are kinds of work, such as research, by name.
+type Presets map[string]preset.Kind
 
 // Activities are a worker's connections to its models, tools and blob store.
 type Activities struct {

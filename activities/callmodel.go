@@ -5,10 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/planward/planward/internal/fingerprint"
+	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/internal/model"
-	"github.com/planward/planward/internal/throttle"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
 )
 
@@ -47,7 +48,7 @@ func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.Mo
 	usage := reply.Usage
 	if failure, ok := errors.AsType[*model.Error](err); ok {
 		out.Outcome, out.RetryAfter, usage = failure.Outcome, plan.Duration(failure.RetryAfter), failure.Usage
-		out.Error = clip(a.redactor.Text(failure.Message), maxFaultBytes)
+		out.Error = clip.To(a.redactor.Text(failure.Message), maxFaultBytes)
 		if failure.Window > 0 {
 			a.windows.Store(in.Route.Model, failure.Window)
 		}

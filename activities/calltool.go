@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/planward/planward/internal/backup"
-	"github.com/planward/planward/internal/lease"
-	"github.com/planward/planward/internal/throttle"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/backup"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/tool/lease"
+	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/activity"
 )
@@ -189,6 +190,6 @@ func invoke(ctx context.Context, t Tool, args json.RawMessage, timeout time.Dura
 func (a *Activities) failure(err error) wire.ToolOutput {
 	outcome, retryAfter := tool.Classify(err)
 	return wire.ToolOutput{
-		Outcome: outcome, RetryAfter: plan.Duration(retryAfter), Conflict: tool.IsConflict(err), Error: clip(a.redactor.Text(err.Error()), maxFaultBytes),
+		Outcome: outcome, RetryAfter: plan.Duration(retryAfter), Conflict: tool.IsConflict(err), Error: clip.To(a.redactor.Text(err.Error()), maxFaultBytes),
 	}
 }

@@ -10,10 +10,11 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/preset"
-	"github.com/planward/planward/internal/revision"
-	"github.com/planward/planward/internal/script"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/revision"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -72,7 +73,7 @@ func (a *Activities) check(ctx context.Context, in wire.CheckInput) (out wire.Pa
 		}
 	}
 	v := &c.verdict
-	v.Reason, v.Faults, v.Warnings = clip(v.Reason, maxFaultBytes), c.bound(v.Faults), c.bound(v.Warnings)
+	v.Reason, v.Faults, v.Warnings = clip.To(v.Reason, maxFaultBytes), c.bound(v.Faults), c.bound(v.Warnings)
 	if out.Value = *v; len(marshal(out)) > wire.MaxPayloadBytes {
 		out.Value = wire.Verdict{Faults: plan.Findings{{Message: "with the steps that have run, the plan is too large for one run: split it"}}}
 	}
@@ -110,7 +111,7 @@ func (c *checker) fromModel(content string) *plan.Plan {
 	if len(faults) == 0 {
 		faults = decision.Check(c.Task)
 	}
-	c.verdict = wire.Verdict{Decision: decision.Decision, Reason: decision.Reason, Query: clip(decision.Query, 500), Faults: faults}
+	c.verdict = wire.Verdict{Decision: decision.Decision, Reason: decision.Reason, Query: clip.To(decision.Query, 500), Faults: faults}
 	c.verdict.Change = c.Change || script.IntentOf(decision.Script) == plan.IntentChange || decision.Plan != nil && decision.Plan.Intent == plan.IntentChange
 	if planner.OnlyAsks(c.Goal) {
 		if c.verdict.Change = false; decision.Plan != nil && decision.Plan.Intent == plan.IntentChange {
@@ -285,7 +286,7 @@ func describeChanges(before, after *plan.Plan) []string {
 	var lines []string
 	changes := plan.Diff(before, after)
 	for _, change := range changes[:min(len(changes), maxChanges)] {
-		lines = append(lines, clip(change.String(), 1000))
+		lines = append(lines, clip.To(change.String(), 1000))
 	}
 	return lines
 }
@@ -294,7 +295,7 @@ func describeChanges(before, after *plan.Plan) []string {
 func (c *checker) bound(findings plan.Findings) plan.Findings {
 	findings = slices.Clone(findings[:min(len(findings), maxFindings)])
 	for i := range findings {
-		findings[i].Message = clip(findings[i].Message, maxFaultBytes)
+		findings[i].Message = clip.To(findings[i].Message, maxFaultBytes)
 	}
 	if c.locate != nil {
 		return c.locate(findings)

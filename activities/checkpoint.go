@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"go.temporal.io/sdk/client"
 )
 

@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/planward/planward/internal/fingerprint"
+	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/planner"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -142,7 +143,7 @@ func (a *Activities) promptBuilder(ctx context.Context, in wire.ComposeInput) (f
 		}, err
 	}
 	for i := range history {
-		history[i] = wire.Message{Role: history[i].Role, Content: clip(history[i].Content, maxFaultBytes)}
+		history[i] = wire.Message{Role: history[i].Role, Content: clip.To(history[i].Content, maxFaultBytes)}
 	}
 	return func(maxBytes int) (wire.Prompt, error) {
 		prompt, err := planner.LLM(args.Prompt, args.Schema, maxBytes-planner.Size(wire.Prompt{Messages: history}))

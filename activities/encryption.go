@@ -1,8 +1,8 @@
 package activities
 
 import (
-	"github.com/planward/planward/internal/codec"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/temporal/codec"
 	"go.temporal.io/sdk/client"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/planward/planward/internal/scope"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/scope"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 )

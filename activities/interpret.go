@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/planward/planward/internal/planner"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -38,7 +39,7 @@ func (a *Activities) interpret(ctx context.Context, in wire.InterpretInput) (out
 func (a *Activities) agentCalls(ctx context.Context, asked []wire.ToolCall) ([]wire.AgentCall, error) {
 	calls := make([]wire.AgentCall, len(asked))
 	for i, call := range asked {
-		calls[i] = wire.AgentCall{ID: call.ID, Tool: clip(call.Name, 200)}
+		calls[i] = wire.AgentCall{ID: call.ID, Tool: clip.To(call.Name, 200)}
 		args, err := plan.Canonical(json.RawMessage(call.Arguments))
 		if err != nil || args[0] != '{' {
 			calls[i].Fault = "the arguments are not a JSON object"

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/planward/planward/internal/lessons"
 	"github.com/planward/planward/internal/planner"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/lessons"
 	"github.com/planward/planward/plan"
 	"go.uber.org/zap"
 )

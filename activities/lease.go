@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/planward/planward/internal/lease"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/tool/lease"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/converter"

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/fingerprint"
+	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/internal/notify"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 	"go.uber.org/zap"

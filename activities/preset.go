@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"github.com/planward/planward/internal/preset"
-	"github.com/planward/planward/internal/presets"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -36,9 +36,13 @@ func (a *Activities) preset(ctx context.Context, ref wire.Preset) (*preset.Prese
 		}
 		return &preset.Preset{}, nil
 	}
-	open := presets.All[ref.Name].Open
+	known := a.generations.options.Presets
+	if len(known) == 0 {
+		return nil, fmt.Errorf("this worker has no presets, so it cannot run %q: set Presets to presets.All in its activities.Options", clip.To(ref.Name, 100))
+	}
+	open := known[ref.Name].Open
 	if open == nil {
-		return nil, fmt.Errorf("there is no preset %q: use %s", clip(ref.Name, 100), strings.Join(slices.Sorted(maps.Keys(presets.All)), " or "))
+		return nil, fmt.Errorf("there is no preset %q: use %s", clip.To(ref.Name, 100), strings.Join(slices.Sorted(maps.Keys(known)), " or "))
 	}
 	options, err := plan.Canonical(ref.Options)
 	if err != nil || len(options) > maxOptionsBytes {
@@ -160,12 +164,12 @@ func (a *Activities) advance(ctx context.Context, in wire.AdvanceInput) (out wir
 		}
 		return v
 	}
-	out = wire.Move{State: keep(move.State), Wait: plan.Duration(move.Wait), Result: keep(move.Result), Fault: clip(move.Fault, maxFaultBytes), Gaps: clipAll(move.Gaps)}
+	out = wire.Move{State: keep(move.State), Wait: plan.Duration(move.Wait), Result: keep(move.Result), Fault: clip.To(move.Fault, maxFaultBytes), Gaps: clipAll(move.Gaps)}
 	for _, call := range move.Calls {
 		if call.Tool == "" {
 			call.Args = marshal(jobArgs{Prompt: call.Prompt, Schema: call.Schema})
 		}
-		out.Calls = append(out.Calls, wire.RoutineCall{Title: clip(call.Title, 200), Tool: call.Tool, Task: call.Task, Args: keep(call.Args), MaxTokens: call.MaxTokens})
+		out.Calls = append(out.Calls, wire.RoutineCall{Title: clip.To(call.Title, 200), Tool: call.Tool, Task: call.Task, Args: keep(call.Args), MaxTokens: call.MaxTokens})
 	}
 	return out, err
 }
@@ -173,7 +177,7 @@ func (a *Activities) advance(ctx context.Context, in wire.AdvanceInput) (out wir
 func clipAll(gaps []string) []string {
 	var clipped []string
 	for _, gap := range gaps[:min(len(gaps), maxMoveGaps)] {
-		clipped = append(clipped, clip(gap, 1000))
+		clipped = append(clipped, clip.To(gap, 1000))
 	}
 	return clipped
 }

@@ -6,7 +6,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -25,7 +26,7 @@ func fault(field string, err error) (string, error) {
 	if field != "" {
 		err = fmt.Errorf("%s: %w", field, err)
 	}
-	return clip(err.Error(), maxFaultBytes), nil
+	return clip.To(err.Error(), maxFaultBytes), nil
 }
 
 // prepare checks a call's conditions, then resolves and checks its arguments.
@@ -62,7 +63,7 @@ func checkConditions(scope plan.Scope, conditions ...string) (skip, failure stri
 			failure, err = fault("when", err)
 			return "", failure, err
 		} else if !holds {
-			return clip("when `"+when+"` is false", maxFaultBytes), "", nil
+			return clip.To("when `"+when+"` is false", maxFaultBytes), "", nil
 		}
 	}
 	return "", "", nil
@@ -82,7 +83,7 @@ func (a *Activities) compute(ctx context.Context, in wire.ComputeInput) (out wir
 	}
 	if out.Result, err = a.keep(ctx, result); err == nil && in.InWords {
 		out.Text, err = a.asText(ctx, wire.Inline(result))
-		out.Text = clip(out.Text, maxFaultBytes)
+		out.Text = clip.To(out.Text, maxFaultBytes)
 	}
 	return out, err
 }
@@ -128,7 +129,7 @@ func builtinArgs(name string, args json.RawMessage) (*wire.Builtin, error) {
 
 func (a *Activities) judge(ctx context.Context, in wire.JudgeInput) (out wire.Judgement, err error) {
 	scope, seen := a.scope(ctx, in.Scope)
-	out.Step, out.Expr = in.Step, clip(in.Expr, maxFaultBytes)
+	out.Step, out.Expr = in.Step, clip.To(in.Expr, maxFaultBytes)
 	if out.Holds, err = scope.Test(in.Expr); err != nil {
 		out.Fault, err = fault("", err)
 	} else if !out.Holds {
@@ -148,7 +149,7 @@ func (a *Activities) listItems(ctx context.Context, in wire.ListInput) (out wire
 	switch {
 	case err != nil:
 	case json.Unmarshal(list, &items) != nil || items == nil:
-		err = errors.New("it gives " + clip(string(list), 100) + ", which is not a list")
+		err = errors.New("it gives " + clip.To(string(list), 100) + ", which is not a list")
 	case len(items) > in.MaxItems:
 		err = fmt.Errorf("it gives %d items, more than max_items (%d), which for a script is max_tool_calls; none was run", len(items), in.MaxItems)
 	}
@@ -174,7 +175,7 @@ func (a *Activities) conclude(ctx context.Context, in wire.ConcludeInput) (out w
 		return out, err
 	}
 	if whole := marshal(out.Answer); len(whole) > wire.MaxInlineBytes {
-		out.Answer = clip(out.Answer, wire.MaxInlineBytes/2)
+		out.Answer = clip.To(out.Answer, wire.MaxInlineBytes/2)
 		out.Whole, err = a.keep(ctx, whole)
 	}
 	return out, err

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
@@ -76,7 +77,7 @@ func readEarlier(ctx context.Context, id string) (*wire.Earlier, error) {
 	for events := activity.GetClient(ctx).GetWorkflowHistory(ctx, id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		if errors.As(err, new(*serviceerror.NotFound)) {
-			return nil, refuse("there is no run %q to follow on from: `planward list` shows the runs", clip(id, 100))
+			return nil, refuse("there is no run %q to follow on from: `planward list` shows the runs", clip.To(id, 100))
 		} else if err != nil {
 			return nil, fmt.Errorf("read the run %s: %w", id, err)
 		}
@@ -84,7 +85,7 @@ func readEarlier(ctx context.Context, id string) (*wire.Earlier, error) {
 	}
 	earlier, err := workflows.Summarize(&history)
 	if err != nil {
-		return nil, refuse("the run %q cannot be followed on from: %v", clip(id, 100), err)
+		return nil, refuse("the run %q cannot be followed on from: %v", clip.To(id, 100), err)
 	}
 	return earlier, nil
 }
@@ -94,7 +95,7 @@ func readEarlier(ctx context.Context, id string) (*wire.Earlier, error) {
 func lastToRun(ctx context.Context, c client.Client, id, runID string) (*workflowpb.WorkflowExecutionInfo, error) {
 	described, err := c.DescribeWorkflowExecution(ctx, id, runID)
 	if errors.As(err, new(*serviceerror.NotFound)) || errors.As(err, new(*serviceerror.InvalidArgument)) {
-		return nil, refuse("%s has no execution %q: give the Temporal run id of its last one", id, clip(runID, 100))
+		return nil, refuse("%s has no execution %q: give the Temporal run id of its last one", id, clip.To(runID, 100))
 	}
 	if err != nil {
 		return nil, err

@@ -7,9 +7,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/planward/planward/internal/fingerprint"
+	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/internal/preset"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/fingerprint"
-	"github.com/planward/planward/internal/script"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/config/fingerprint"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -94,7 +95,7 @@ func (a *Activities) checkRequest(in wire.SetupInput, review plan.Review) error 
 	hasModel := len(a.config.Models) > 0
 	switch {
 	case review != plan.ReviewBeforeWrites && review != plan.ReviewEveryStep && review != plan.ReviewNever:
-		return fmt.Errorf("review is %q: use before_writes, every_step or never", clip(string(review), 100))
+		return fmt.Errorf("review is %q: use before_writes, every_step or never", clip.To(string(review), 100))
 	case in.AutoApprove && !a.config.Approval.AllowAuto:
 		return errors.New("the config forbids auto-approval (approval.allow_auto is false): leave out --yes or auto_approve, and have a person approve")
 	case in.NeedsModel && !hasModel:

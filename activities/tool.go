@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/planward/planward/internal/functool"
-	"github.com/planward/planward/internal/lease"
 	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/tool/functool"
+	"github.com/planward/planward/internal/tool/lease"
 	"github.com/planward/planward/plan"
 )
 

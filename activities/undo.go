@@ -11,7 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -192,7 +193,7 @@ func (u *undoer) gap(entry wire.Entry, why error) {
 		u.unnamed[entry.Tool]++
 		return
 	}
-	u.Gaps = append(u.Gaps, clip(fmt.Sprintf("step %s (%s) cannot be undone: %v", entry.Step, entry.Tool, why), maxFaultBytes))
+	u.Gaps = append(u.Gaps, clip.To(fmt.Sprintf("step %s (%s) cannot be undone: %v", entry.Step, entry.Tool, why), maxFaultBytes))
 }
 
 func (u *undoer) finish(soFar *wire.UndoProgress) {

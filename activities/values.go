@@ -10,9 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/blob"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 	"go.uber.org/zap"
 )
@@ -86,7 +87,7 @@ func (a *Activities) scope(ctx context.Context, s wire.Scope) (plan.Scope, func(
 	var seen []string
 	lookup := func(name string) (json.RawMessage, error) {
 		data, err := a.valueOf(ctx, s, name)
-		if line := name + " is " + clip(string(data[:min(len(data), maxSeenBytes+1)]), maxSeenBytes); data != nil && !slices.Contains(seen, line) {
+		if line := name + " is " + clip.To(string(data[:min(len(data), maxSeenBytes+1)]), maxSeenBytes); data != nil && !slices.Contains(seen, line) {
 			seen = append(seen, line)
 		}
 		return data, err
@@ -158,12 +159,4 @@ func (a *Activities) archive(ctx context.Context, values []wire.Value) ([]wire.V
 		first += len(pack)
 	}
 	return refs, nil
-}
-
-// clip cuts text to about so many bytes, at a character's edge.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

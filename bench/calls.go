@@ -13,9 +13,9 @@ import (
 	"github.com/planward/planward/bench/internal/work"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/demo/playbook"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

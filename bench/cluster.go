@@ -12,7 +12,7 @@ import (
 	"github.com/planward/planward/bench/internal/report"
 	"github.com/planward/planward/bench/internal/tools"
 	"github.com/planward/planward/bench/internal/work"
-	"github.com/planward/planward/internal/testbed/cluster"
+	"github.com/planward/planward/internal/testing/testbed/cluster"
 	"github.com/planward/planward/plan"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/bench/internal/work"
-	"github.com/planward/planward/internal/testbed/cluster"
+	"github.com/planward/planward/internal/testing/testbed/cluster"
 )
 
 // faults come at set shares of the steps done, so each side meets them at the same point.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/planward/planward/bench/internal/report"
 	"github.com/planward/planward/bench/internal/work"
-	"github.com/planward/planward/internal/child"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/tool/subprocess"
 )
 
 // A form is one way in which a peer's program can run a job.
@@ -62,7 +62,7 @@ func (l *lab) startPeer(ctx context.Context, name string) (peer, error) {
 		}
 		args = []string{program}
 	}
-	p, err := l.start(name, child.Program{Dir: l.dir, Args: args})
+	p, err := l.start(name, subprocess.Program{Dir: l.dir, Args: args})
 	if err != nil {
 		return peer{}, err
 	}

@@ -8,19 +8,19 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/planward/planward/internal/child"
+	"github.com/planward/planward/internal/tool/subprocess"
 )
 
 // A process is a program that a benchmark started. It dies with this one.
 type process struct {
-	*child.Process
+	*subprocess.Process
 	name, log string
 	pid       int
 }
 
 // start runs a program in a clean environment, with its output in a file of the
 // lab's folder, until the lab closes.
-func (l *lab) start(name string, program child.Program) (*process, error) {
+func (l *lab) start(name string, program subprocess.Program) (*process, error) {
 	out, err := os.Create(filepath.Join(l.dir, l.unique(name)+".log"))
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (l *lab) start(name string, program child.Program) (*process, error) {
 	defer out.Close()
 	cmd := program.Command()
 	cmd.Stdout, cmd.Stderr = out, out
-	started, err := child.Start(cmd)
+	started, err := subprocess.Start(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/planward/planward/bench/internal/work"
 	"github.com/planward/planward/internal/demo/playbook"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 // The scripts stand in for a model that makes no mistake and wastes no turn,

@@ -12,7 +12,7 @@ import (
 	"github.com/planward/planward/bench/internal/report"
 	"github.com/planward/planward/bench/internal/tools"
 	"github.com/planward/planward/bench/internal/work"
-	"github.com/planward/planward/internal/child"
+	"github.com/planward/planward/internal/tool/subprocess"
 )
 
 // devServerSettings are those that make the embedded server quick, and keep it
@@ -81,7 +81,7 @@ func (l *lab) apply(ctx context.Context, planward, dir string, job work.Job) (ti
 		return 0, err
 	}
 	began := time.Now()
-	p, err := l.start("apply", child.Program{Dir: dir, Args: []string{planward, "apply", "plan.json", "--yes"}})
+	p, err := l.start("apply", subprocess.Program{Dir: dir, Args: []string{planward, "apply", "plan.json", "--yes"}})
 	if err == nil {
 		err = p.wait(ctx)
 	}
@@ -101,11 +101,11 @@ func (l *lab) devServer(ctx context.Context, temporal, bare, dir string, job wor
 	}
 	args := []string{temporal, "server", "start-dev", "--ip", "127.0.0.1", "--port", strconv.Itoa(address.Port), "--db-filename", "temporal.db"}
 	began := time.Now()
-	server, err := l.start("start-dev", child.Program{Dir: dir, Args: append(args, devServerSettings...)})
+	server, err := l.start("start-dev", subprocess.Program{Dir: dir, Args: append(args, devServerSettings...)})
 	if err != nil {
 		return 0, 0, err
 	}
-	worker, err := l.start("bare", child.Program{Args: []string{bare, "--address", address.String(), "--tools", l.toolsURL + "/command", "--once", string(work.JSON(job))}})
+	worker, err := l.start("bare", subprocess.Program{Args: []string{bare, "--address", address.String(), "--tools", l.toolsURL + "/command", "--once", string(work.JSON(job))}})
 	if err == nil {
 		err = worker.wait(ctx)
 	}

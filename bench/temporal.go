@@ -11,9 +11,9 @@ import (
 
 	"github.com/planward/planward/bench/internal/tools"
 	"github.com/planward/planward/bench/internal/work"
-	"github.com/planward/planward/internal/access"
-	"github.com/planward/planward/internal/child"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/tool/subprocess"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/client"
@@ -44,7 +44,7 @@ func (l *lab) embedded(ctx context.Context) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := l.start("server", child.Program{Dir: dir, Args: []string{program, "serve", "--port", "0", "--ui-port", "0"}})
+	p, err := l.start("server", subprocess.Program{Dir: dir, Args: []string{program, "serve", "--port", "0", "--ui-port", "0"}})
 	if err != nil {
 		return nil, err
 	}
@@ -147,10 +147,10 @@ func (l *lab) planwardWorker(ctx context.Context, s *server, queue string, confi
 	}
 	// The workers of a benchmark share one blob store, as those of a cluster must.
 	args := []string{"--address", s.address, "--task-queue", queue, "--data-dir", filepath.Join(l.dir, "data")}
-	return l.startWorker(ctx, l.workerProgram(), child.Program{Dir: dir, Env: env, Args: args})
+	return l.startWorker(ctx, l.workerProgram(), subprocess.Program{Dir: dir, Env: env, Args: args})
 }
 
-func (l *lab) startWorker(ctx context.Context, name string, program child.Program) (*process, error) {
+func (l *lab) startWorker(ctx context.Context, name string, program subprocess.Program) (*process, error) {
 	path, err := l.program(ctx, name)
 	if err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func (l *lab) bare(s *server) engine {
 	return engine{
 		name: "bare workflow", program: "bare",
 		worker: func(ctx context.Context, caller string) (*process, error) {
-			return l.startWorker(ctx, "bare", child.Program{Env: s.variables, Args: []string{"--address", s.address, "--task-queue", queue, "--tools", l.toolsURL + "/" + caller}})
+			return l.startWorker(ctx, "bare", subprocess.Program{Env: s.variables, Args: []string{"--address", s.address, "--task-queue", queue, "--tools", l.toolsURL + "/" + caller}})
 		},
 		begin: func(ctx context.Context, job work.Job) (func(context.Context) error, error) {
 			workflow := "Graph"

@@ -10,7 +10,7 @@ import (
 	"github.com/planward/planward/bench/internal/report"
 	"github.com/planward/planward/bench/internal/tools"
 	"github.com/planward/planward/bench/internal/work"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/workflows"
 )
 

@@ -51,7 +51,7 @@ func (p partial) checkBuiltin(name string) []fault {
 	add := func(field, message string) { faults = append(faults, fault{path: []string{field}, message: message}) }
 	if name == ToolWait && p.known("duration") {
 		if err := new(Duration).UnmarshalJSON(appendJSON(nil, args["duration"])); err != nil {
-			add("duration", clip(err.Error()))
+			add("duration", excerpt(err.Error()))
 		}
 	}
 	if (name == ToolLLM || name == ToolAgent) && args["schema"] != nil && p.known("schema") {

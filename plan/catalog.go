@@ -37,7 +37,7 @@ func (p partial) checkCall(tool Tool, rules []Rule) []fault {
 		denied, err := scopeOf(nameArgs, appendJSON(nil, p.value)).resolver().test(deny)
 		switch {
 		case denied:
-			faults = append(faults, fault{message: fmt.Sprintf("denied by the rule `%s`: %s", clip(rule.Deny), cmp.Or(rule.Message, "no approval overrides it"))})
+			faults = append(faults, fault{message: fmt.Sprintf("denied by the rule `%s`: %s", excerpt(rule.Deny), cmp.Or(rule.Message, "no approval overrides it"))})
 		case err != nil && valid:
 			faults = append(faults, fault{message: fmt.Sprintf("denied, because a rule cannot be checked: %v", err)})
 		}
@@ -62,7 +62,7 @@ func (c Catalog) Check(rules []Rule) error {
 	for _, name := range sortedKeys(c) {
 		c.checkTool(name, func(field string, err error) {
 			if err != nil {
-				faults = append(faults, fmt.Errorf("tool %s: %s: %w", printable(clip(name)), field, err))
+				faults = append(faults, fmt.Errorf("tool %s: %s: %w", printable(excerpt(name)), field, err))
 			}
 		})
 	}
@@ -83,12 +83,12 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 	case !toolName.MatchString(name):
 		report("name", errors.New("use at most 200 letters, digits and the marks _ . / -"))
 	case tool.Name != name:
-		report("name", fmt.Errorf("is listed under another name than its own, %q", clip(tool.Name)))
+		report("name", fmt.Errorf("is listed under another name than its own, %q", excerpt(tool.Name)))
 	case reserved && tool.Description != builtin.Description:
 		report("name", errors.New("belongs to a built-in tool: choose another"))
 	}
 	if !slices.Contains([]Effect{"", Read, Write}, tool.Effect) {
-		report("effect", fmt.Errorf("must be read or write, not %q", clip(string(tool.Effect))))
+		report("effect", fmt.Errorf("must be read or write, not %q", excerpt(string(tool.Effect))))
 	}
 	report("input", compileSchema(tool.Input).err)
 	report("output", compileSchema(tool.Output).err)
@@ -168,7 +168,7 @@ func (c Catalog) find(name string) (Tool, error) {
 	if needsModel(name) {
 		return Tool{}, fmt.Errorf("%s is not available here: it needs a model", name)
 	}
-	return Tool{}, fmt.Errorf("unknown tool %q%s", clip(name), suggest(name, "tools", sortedKeys(c)))
+	return Tool{}, fmt.Errorf("unknown tool %q%s", excerpt(name), suggest(name, "tools", sortedKeys(c)))
 }
 
 // writes reports whether a call of the tool is a write, as that of an unknown one is.
@@ -191,7 +191,7 @@ func checkCondition(source string, names ...string) error {
 }
 
 func notBoolean(x *expression, kinds ...string) error {
-	return fmt.Errorf("`%s` is %s, not true or false: write a comparison, such as size(x) > 0 or x == \"ok\"", clip(x.source), typeWords(kinds...))
+	return fmt.Errorf("`%s` is %s, not true or false: write a comparison, such as size(x) > 0 or x == \"ok\"", excerpt(x.source), typeWords(kinds...))
 }
 
 func (x *expression) checkNames(names []string) error {
@@ -200,7 +200,7 @@ func (x *expression) checkNames(names []string) error {
 	}
 	for _, r := range x.refs {
 		if !slices.Contains(names, r.name) && !r.isType() {
-			return fmt.Errorf("`%s` uses %s, but only %s can be used here", clip(x.source), clip(r.name), listed(names))
+			return fmt.Errorf("`%s` uses %s, but only %s can be used here", excerpt(x.source), excerpt(r.name), listed(names))
 		}
 	}
 	return nil

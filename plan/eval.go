@@ -87,7 +87,7 @@ func (e *evaluator) name(name string) ref.Val {
 	if value := typeNames[name]; value != nil {
 		return value
 	}
-	return types.NewErr("%s has no value here", clip(name))
+	return types.NewErr("%s has no value here", excerpt(name))
 }
 
 // member reads a field or an element. If optional, or if the operand is an
@@ -155,7 +155,7 @@ func (e *evaluator) absent(name string, from, key ref.Val) ref.Val {
 	if !isKey(key) {
 		return types.NewErr("%s cannot be indexed by %s", name, describe(key))
 	}
-	field := clip(keyText(key))
+	field := excerpt(keyText(key))
 	switch from := from.(type) {
 	case traits.Mapper:
 		e.spend(20 * length(from))
@@ -192,7 +192,7 @@ func sourceOf(x ast.Expr) string {
 	case ast.SelectKind:
 		return sourceOf(x.AsSelect().Operand()) + "." + x.AsSelect().FieldName()
 	case ast.LiteralKind:
-		return clip(types.Format(x.AsLiteral()))
+		return excerpt(types.Format(x.AsLiteral()))
 	case ast.CallKind:
 		if c := x.AsCall(); c.FunctionName() == operators.Index {
 			return sourceOf(c.Args()[0]) + "[" + sourceOf(c.Args()[1]) + "]"

@@ -99,7 +99,7 @@ func parseExpression(source string) *expression {
 	}
 	parsed, issues := celLanguage().env.Parse(source)
 	if issues.Err() != nil {
-		x.err = fmt.Errorf("cannot read `%s`: %s", clip(source), syntaxHint(source, issues.Errors()[0]))
+		x.err = fmt.Errorf("cannot read `%s`: %s", excerpt(source), syntaxHint(source, issues.Errors()[0]))
 		return x
 	}
 	x.root = parsed.NativeRep().Expr()
@@ -109,7 +109,7 @@ func parseExpression(source string) *expression {
 	}
 	x.refs, x.err = w.finish(), w.misspelt
 	if w.unknown != "" {
-		x.err = fmt.Errorf("`%s` calls the unknown function %s%s", clip(source), w.unknown, functionHint(w.unknown))
+		x.err = fmt.Errorf("`%s` calls the unknown function %s%s", excerpt(source), w.unknown, functionHint(w.unknown))
 	}
 	return x
 }
@@ -177,9 +177,9 @@ func syntaxHint(source string, fault *cel.Error) string {
 		return "it ends too soon: look for a missing value, bracket or quote"
 	}
 	if column := fault.Location.Column(); column >= 0 {
-		return fmt.Sprintf("%s (column %d)", clip(message), column+1)
+		return fmt.Sprintf("%s (column %d)", excerpt(message), column+1)
 	}
-	return clip(message)
+	return excerpt(message)
 }
 
 func functionHint(name string) string {

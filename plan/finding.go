@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // A Finding is one fault, or one warning, in a plan.
@@ -28,10 +29,10 @@ func (f Finding) String() string {
 		parts = append(parts, "warning")
 	}
 	if f.Step != "" {
-		parts = append(parts, "step "+clip(f.Step))
+		parts = append(parts, "step "+excerpt(f.Step))
 	}
 	if f.Field != "" {
-		parts = append(parts, clip(f.Field))
+		parts = append(parts, excerpt(f.Field))
 	}
 	return printable(strings.Join(append(parts, f.Message), ": "))
 }
@@ -77,20 +78,12 @@ func printable(text string) string {
 	return out.String()
 }
 
-func clip(text string) string {
-	const most = 160
-	if len(text) > most {
-		return strings.ToValidUTF8(text[:most], "") + "…"
-	}
-	return text
-}
-
 // listed joins names for a message, leaving out all but the first of a long list.
 func listed(names []string) string {
 	const most = 20
 	shown := make([]string, 0, most)
 	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, clip(name))
+		shown = append(shown, excerpt(name))
 	}
 	if len(names) > most {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
@@ -118,3 +111,6 @@ func didYouMean(name string, known []string) string {
 	}
 	return ""
 }
+
+// excerpt is as much of a text as a message quotes.
+func excerpt(text string) string { return clip.To(text, 160) }

@@ -123,7 +123,7 @@ func Reserved(name string) bool { return slices.Contains(reservedNames, name) }
 
 // asIdentifier suggests a valid name in place of one that is not.
 func asIdentifier(name, prefix string) string {
-	name = strings.Trim(notIdentifier.ReplaceAllString(clip(name), "_"), "_")
+	name = strings.Trim(notIdentifier.ReplaceAllString(excerpt(name), "_"), "_")
 	if !identifier.MatchString(name) {
 		return prefix + "_" + name
 	}
@@ -197,7 +197,7 @@ func (l *linter) intent() {
 			l.fail("", "intent", "the goal asks for a change, but no write tool is called, and an answer changes nothing: call the tool that makes the change, or remove intent")
 		}
 	default:
-		l.fail("", "intent", "is %q: use change or question", clip(string(l.plan.Intent)))
+		l.fail("", "intent", "is %q: use change or question", excerpt(string(l.plan.Intent)))
 	}
 }
 
@@ -220,12 +220,12 @@ func (l *linter) claims() {
 		case claim.ID == "":
 			l.fail("", field+".id", "is required")
 		case seen[claim.ID]:
-			l.fail("", field+".id", "%q is used by more than one claim: give each its own id", clip(claim.ID))
+			l.fail("", field+".id", "%q is used by more than one claim: give each its own id", excerpt(claim.ID))
 		case alive || l.plan.Open:
 		case named:
-			l.warn("", field, "every step that supports the claim %q failed or was skipped, so it will be a gap unless a new step supports it", clip(claim.ID))
+			l.warn("", field, "every step that supports the claim %q failed or was skipped, so it will be a gap unless a new step supports it", excerpt(claim.ID))
 		default:
-			l.fail("", field, "no step supports the claim %q: add supports: [%s] to the step whose result shows it", clip(claim.ID), clip(claim.ID))
+			l.fail("", field, "no step supports the claim %q: add supports: [%s] to the step whose result shows it", excerpt(claim.ID), excerpt(claim.ID))
 		}
 		seen[claim.ID] = true
 	}
@@ -239,10 +239,10 @@ func (l *linter) files() {
 		if file.Path == "" {
 			l.fail("", field+".path", "is required")
 		} else if seen[file.Path] {
-			l.fail("", field+".path", "%s is in the map twice: give each file one entry", clip(file.Path))
+			l.fail("", field+".path", "%s is in the map twice: give each file one entry", excerpt(file.Path))
 		}
 		if seen[file.Path] = true; file.Change != Create && file.Change != Modify && file.Change != Delete {
-			l.fail("", field+".change", "is %q: use create, modify or delete", clip(string(file.Change)))
+			l.fail("", field+".change", "is %q: use create, modify or delete", excerpt(string(file.Change)))
 		}
 	}
 }

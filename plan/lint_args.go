@@ -36,7 +36,7 @@ func (l *linter) args(at *site, tool Tool, knownTool bool) {
 	}
 	for _, name := range at.Verbatim {
 		if _, given := written[name]; !given {
-			l.fail(at.label, "verbatim", "the step has no argument %q%s", clip(name), suggest(name, "arguments", sortedKeys(written)))
+			l.fail(at.label, "verbatim", "the step has no argument %q%s", excerpt(name), suggest(name, "arguments", sortedKeys(written)))
 		}
 	}
 	broken := map[string]bool{}

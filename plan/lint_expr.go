@@ -33,7 +33,7 @@ func (l *linter) bare(at *site, field string, x *expression) bool {
 				unwrapped.WriteString(p.expr.source)
 			}
 		}
-		l.fail(at.label, field, "is an expression already, so it takes no ${…}: write %s", clip(unwrapped.String()))
+		l.fail(at.label, field, "is an expression already, so it takes no ${…}: write %s", excerpt(unwrapped.String()))
 		return false
 	}
 	return l.expression(at, field, x)
@@ -79,7 +79,7 @@ func (l *linter) template(at *site, field, source string) (template, bool) {
 		} else if m := foreignReference.FindStringSubmatch(p.text); m != nil && visible(m[2]+m[4]) {
 			l.warn(at.label, field, "%s is sent as it is written: for its value, write ${%s}", m[0], m[1]+m[3])
 		} else if m := bareReference.FindStringSubmatch(source); m != nil && visible(m[1]) && l.surelyMeant(at, source) {
-			l.warn(at.label, field, "%s is sent as it is written: for its value, write ${%s}", clip(source), clip(source))
+			l.warn(at.label, field, "%s is sent as it is written: for its value, write ${%s}", excerpt(source), excerpt(source))
 		}
 	}
 	return t, sound
@@ -126,7 +126,7 @@ func (l *linter) name(at *site, field string, r reference) bool {
 		if _, ok := l.plan.Vars[r.path[0]]; ok {
 			return true
 		}
-		l.fail(at.label, field, "unknown var %q%s", clip(r.path[0]), suggest(r.path[0], "vars", sortedKeys(l.plan.Vars)))
+		l.fail(at.label, field, "unknown var %q%s", excerpt(r.path[0]), suggest(r.path[0], "vars", sortedKeys(l.plan.Vars)))
 	case r.name == nameResult && field == "expect", r.name == nameItem && at.loop != nil:
 		return true
 	case r.name == nameResult:
@@ -198,12 +198,12 @@ func (l *linter) unknownStep(at *site, field, id string) {
 			continue
 		}
 		if step.Tool == id {
-			l.fail(at.label, field, "%s is a tool: name the step that calls it, %s", clip(id), step.ID)
+			l.fail(at.label, field, "%s is a tool: name the step that calls it, %s", excerpt(id), step.ID)
 			return
 		}
 		known = append(known, step.ID)
 	}
-	l.fail(at.label, field, "unknown step %q%s", clip(id), suggest(id, "other steps", known))
+	l.fail(at.label, field, "unknown step %q%s", excerpt(id), suggest(id, "other steps", known))
 }
 
 var runShape = &Shape{types: []string{"object"}, fields: map[string]*Shape{fieldStartedAt: {types: []string{"timestamp"}}}}

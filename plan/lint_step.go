@@ -47,12 +47,12 @@ func (l *linter) forEach(at *site) {
 			if s != nil && len(s.fields) > 0 {
 				hint = suggest("", "fields", sortedKeys(s.fields))
 			}
-			l.fail(at.label, "for_each", "`%s` is %s, not a list%s", clip(x.source), typeWords(kinds...), hint)
+			l.fail(at.label, "for_each", "`%s` is %s, not a list%s", excerpt(x.source), typeWords(kinds...), hint)
 		} else if l.knows(x) && l.guards[step.ID] == "" {
 			if value, err := l.values.value(x); err != nil && !l.spent() {
 				l.fail(at.label, "for_each", "%v", err)
 			} else if err == nil && jsonType(value) != "array" {
-				l.fail(at.label, "for_each", "`%s` is %s, not a list", clip(x.source), describe(value))
+				l.fail(at.label, "for_each", "`%s` is %s, not a list", excerpt(x.source), describe(value))
 			}
 		}
 		each.items = l.itemsOf(step)
@@ -132,7 +132,7 @@ func (l *linter) computed(at *site) {
 		l.template(at, "gap", at.Gap)
 	default:
 		if at.End != EndDeclined && at.End != EndUnreachable {
-			l.fail(at.label, "end", "is %q: use declined or unreachable", clip(at.End))
+			l.fail(at.label, "end", "is %q: use declined or unreachable", excerpt(at.End))
 		}
 		if at.loop != nil {
 			l.fail(at.label, "end", "cannot be in a loop: put it above or below %s", at.loop.ID)
@@ -221,7 +221,7 @@ func (l *linter) supports(at *site, node Node) {
 			for _, claim := range l.plan.Claims {
 				known = append(known, claim.ID)
 			}
-			l.fail(at.label, "supports", "unknown claim %q%s", clip(id), suggest(id, "claims", known))
+			l.fail(at.label, "supports", "unknown claim %q%s", excerpt(id), suggest(id, "claims", known))
 		}
 	}
 	proves := func(step Step) bool {

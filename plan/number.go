@@ -26,7 +26,7 @@ func (n bigNumber) Value() any     { return string(n) }
 func (n bigNumber) Equal(other ref.Val) ref.Val { return types.Bool(other == ref.Val(n)) }
 
 func (n bigNumber) ConvertToNative(to reflect.Type) (any, error) {
-	return nil, fmt.Errorf("%s is too large for %v", clip(string(n)), to)
+	return nil, fmt.Errorf("%s is too large for %v", excerpt(string(n)), to)
 }
 
 func (n bigNumber) ConvertToType(to ref.Type) ref.Val {

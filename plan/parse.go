@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // The limits on a plan's size, whatever a run's own limits are.

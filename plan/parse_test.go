@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 const shorthands = `
@@ -95,7 +95,7 @@ func TestParseLimits(t *testing.T) {
 		"goal: " + strings.Repeat("a", maxPlanBytes): "1.5 MB",
 	} {
 		if _, _, err := Parse([]byte(source), nil); (err == nil) != (want == "") || !strings.Contains(errorText(err), want) {
-			t.Errorf("%s: got %v, want %q", clip(source), err, want)
+			t.Errorf("%s: got %v, want %q", excerpt(source), err, want)
 		}
 	}
 }

@@ -362,7 +362,7 @@ func index(e *evaluator, args []ref.Val) ref.Val {
 		at = types.Int(slices.IndexFunc(elements(list), func(v ref.Val) bool { return types.Equal(v, args[1]) == types.True }))
 	}
 	if at == types.IntNegOne {
-		return types.NewErr("%s is not in it", clip(types.Format(args[1])))
+		return types.NewErr("%s is not in it", excerpt(types.Format(args[1])))
 	}
 	return at
 }

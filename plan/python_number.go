@@ -29,7 +29,7 @@ func toFloat(v ref.Val) ref.Val {
 	if text, ok := v.(types.String); ok {
 		digits := strings.TrimSpace(string(text))
 		if len(digits) > maxDigits || !decimalText.MatchString(digits) {
-			return types.NewErr("%q is not a number", clip(digits))
+			return types.NewErr("%q is not a number", excerpt(digits))
 		}
 		n, _ = new(big.Rat).SetString(digits)
 	}

@@ -247,7 +247,7 @@ var formatSpec = regexp.MustCompile(`^(?:(.?)([<>^]))?(\+?)(0?)([0-9]{0,4})(,?)(
 func CheckFormat(spec string) error {
 	m := formatSpec.FindStringSubmatch(spec)
 	if m == nil || m[4] != "" && m[6] != "" || m[7] != "" && m[8] == "d" {
-		return fmt.Errorf("the format %q is not supported: use one such as .2f, ,.2f, .0%%, 03d or >10", clip(spec))
+		return fmt.Errorf("the format %q is not supported: use one such as .2f, ,.2f, .0%%, 03d or >10", excerpt(spec))
 	}
 	return nil
 }

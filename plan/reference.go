@@ -45,7 +45,7 @@ func (r reference) prefix(n int) string {
 			text += "." + field
 		}
 	}
-	return clip(text)
+	return excerpt(text)
 }
 
 // A walker collects the references of an expression.
@@ -155,7 +155,7 @@ func (w *walker) call(c ast.CallExpr) *reference {
 	case "duration", "timestamp":
 		if len(args) == 1 && args[0].Kind() == ast.LiteralKind && types.IsError(new(evaluator).apply(name, []ref.Val{args[0].AsLiteral()})) {
 			like := map[string]string{"duration": `"90s", "1h30m" or "30d"`, "timestamp": `"2026-01-31T09:00:00Z"`}[name]
-			w.misspelt = fmt.Errorf("%s is not a %s: write one like %s", clip(sourceOf(args[0])), name, like)
+			w.misspelt = fmt.Errorf("%s is not a %s: write one like %s", excerpt(sourceOf(args[0])), name, like)
 		}
 	}
 	if _, ok := celLanguage().functions[name]; !ok {

@@ -106,7 +106,7 @@ func checkNumbers(value any) error {
 	switch value := value.(type) {
 	case json.Number:
 		if _, power, _ := strings.Cut(strings.ToLower(string(value)), "e"); len(strings.TrimLeft(power, "+-0")) > 3 || len(value) > 10*maxDigits {
-			return fmt.Errorf("the number %s is out of range", clip(string(value)))
+			return fmt.Errorf("the number %s is out of range", excerpt(string(value)))
 		}
 	case []any:
 		for _, item := range value {

@@ -47,7 +47,7 @@ func (s Scope) Expand(template json.RawMessage) (json.RawMessage, error) {
 			return nil
 		}
 		if expanded, err = r.expand(source); err != nil && len(path) > 0 {
-			err = fmt.Errorf("%s: %w", clip(fieldPath("", path)), err)
+			err = fmt.Errorf("%s: %w", excerpt(fieldPath("", path)), err)
 		}
 		return expanded
 	})
@@ -100,7 +100,7 @@ func (r *resolver) load(name string) (ref.Val, error) {
 	case r.scope.Lookup != nil:
 		var err error
 		if data, err = r.scope.Lookup(name); err != nil {
-			return nil, fmt.Errorf("read %s: %w", clip(name), err)
+			return nil, fmt.Errorf("read %s: %w", excerpt(name), err)
 		}
 	}
 	if len(data) == 0 {
@@ -109,7 +109,7 @@ func (r *resolver) load(name string) (ref.Val, error) {
 	}
 	value, err := decodeJSON(data)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", clip(name), err)
+		return nil, fmt.Errorf("read %s: %w", excerpt(name), err)
 	}
 	r.work += len(data) / 3
 	r.globals[name] = jsonAdapter{}.NativeToValue(value)
@@ -135,7 +135,7 @@ func (r *resolver) value(x *expression) (ref.Val, error) {
 	return value, nil
 }
 
-func (x *expression) failure(err error) error { return fmt.Errorf("`%s`: %w", clip(x.source), err) }
+func (x *expression) failure(err error) error { return fmt.Errorf("`%s`: %w", excerpt(x.source), err) }
 
 func (r *resolver) test(x *expression) (bool, error) {
 	value, err := r.value(x)
@@ -143,7 +143,7 @@ func (r *resolver) test(x *expression) (bool, error) {
 		return false, err
 	}
 	if !types.IsBool(value) {
-		return false, fmt.Errorf("`%s` gives %s, not true or false: compare it with something", clip(x.source), describe(value))
+		return false, fmt.Errorf("`%s` gives %s, not true or false: compare it with something", excerpt(x.source), describe(value))
 	}
 	return value == types.True, nil
 }

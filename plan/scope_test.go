@@ -121,7 +121,7 @@ func TestEvalExplains(t *testing.T) {
 		_, err := testScope().Eval(c[0])
 		first, second, either := strings.Cut(c[1], "|")
 		if text := errorText(err); !strings.Contains(text, first) && (!either || !strings.Contains(text, second)) {
-			t.Errorf("%s: got %v, want %q", clip(c[0]), err, c[1])
+			t.Errorf("%s: got %v, want %q", excerpt(c[0]), err, c[1])
 		}
 	}
 	if _, err := testScope().Test("order.count"); !strings.Contains(errorText(err), "gives a number, not true or false") {

@@ -107,7 +107,7 @@ func (s *Shape) follow(r reference) (*Shape, error) {
 			}
 			s = s.items
 		case !s.may("object"):
-			return nil, fmt.Errorf("%s", noFields(r.prefix(i), clip(field), s.types...))
+			return nil, fmt.Errorf("%s", noFields(r.prefix(i), excerpt(field), s.types...))
 		case s.lacks(field):
 			if r.name != nameResult && i == 0 && field == nameResult {
 				return nil, fmt.Errorf("%s is the result itself, so leave out .result%s", r.name, suggest("", "fields", sortedKeys(s.fields)))
@@ -117,7 +117,7 @@ func (s *Shape) follow(r reference) (*Shape, error) {
 					return nil, fmt.Errorf("%s has no field %q: did you mean %s.%s.%s?", r.prefix(i), field, r.prefix(i), name, field)
 				}
 			}
-			return nil, fmt.Errorf("%s has no field %q%s", r.prefix(i), clip(field), suggest(field, "fields", sortedKeys(s.fields)))
+			return nil, fmt.Errorf("%s has no field %q%s", r.prefix(i), excerpt(field), suggest(field, "fields", sortedKeys(s.fields)))
 		default:
 			next, ok := s.fields[field]
 			if !ok {
@@ -198,13 +198,13 @@ func noteOf(schema *jsonschema.Schema) string {
 		notes = append(notes, strings.Join(strings.Fields(schema.Description), " "))
 	}
 	if schema.Default != nil && *schema.Default != nil {
-		notes = append(notes, "default "+clip(string(appendJSON(nil, *schema.Default))))
+		notes = append(notes, "default "+excerpt(string(appendJSON(nil, *schema.Default))))
 	}
 	if schema.Format != nil {
 		notes = append(notes, "format "+schema.Format.Name)
 	}
 	if schema.Pattern != nil && schema.Pattern.String() != "" {
-		notes = append(notes, "pattern "+clip(schema.Pattern.String()))
+		notes = append(notes, "pattern "+excerpt(schema.Pattern.String()))
 	}
 	if schema.Minimum != nil {
 		notes = append(notes, "at least "+canonicalNumber(schema.Minimum.FloatString(10)))

@@ -43,7 +43,7 @@ func parseTemplate(source string) (template, error) {
 		}
 		end := closingBrace(after)
 		if end < 0 {
-			return nil, fmt.Errorf("`${%s` is never closed: add the } or the missing quote, or write $${ for a literal ${", clip(after))
+			return nil, fmt.Errorf("`${%s` is never closed: add the } or the missing quote, or write $${ for a literal ${", excerpt(after))
 		}
 		flush()
 		parts = append(parts, part{expr: compile(after[:end])})

@@ -56,7 +56,7 @@ func faultError(root string, faults []fault) error {
 	const most = 10
 	var parts []string
 	for _, f := range faults[:min(len(faults), most)] {
-		parts = append(parts, strings.TrimPrefix(clip(fieldPath(root, f.path))+": "+f.message, ": "))
+		parts = append(parts, strings.TrimPrefix(excerpt(fieldPath(root, f.path))+": "+f.message, ": "))
 	}
 	if len(faults) > most {
 		parts = append(parts, fmt.Sprintf("and %d more", len(faults)-most))
@@ -130,11 +130,11 @@ func (p partial) faults(e *jsonschema.ValidationError) []fault {
 		for i, option := range k.Want {
 			options[i] = string(appendJSON(nil, option))
 		}
-		return []fault{{path: at, message: fmt.Sprintf("must be one of %s, not %s", listed(options), clip(string(appendJSON(nil, k.Got))))}}
+		return []fault{{path: at, message: fmt.Sprintf("must be one of %s, not %s", listed(options), excerpt(string(appendJSON(nil, k.Got))))}}
 	case *kind.Pattern:
-		return []fault{{path: at, message: fmt.Sprintf("%q does not match the pattern %s", clip(k.Got), clip(k.Want))}}
+		return []fault{{path: at, message: fmt.Sprintf("%q does not match the pattern %s", excerpt(k.Got), excerpt(k.Want))}}
 	default:
-		return []fault{{path: at, message: clip(k.LocalizedString(english))}}
+		return []fault{{path: at, message: excerpt(k.LocalizedString(english))}}
 	}
 	// The validator visits properties in random order.
 	slices.SortFunc(faults, func(a, b fault) int {

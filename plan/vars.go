@@ -64,7 +64,7 @@ func convertVar(given, fallback json.RawMessage) (json.RawMessage, error) {
 			return compact.Bytes(), nil
 		}
 	}
-	return nil, fmt.Errorf("must be %s, like its default %s, not %s", typeWords(want), clip(string(fallback)), clip(string(given)))
+	return nil, fmt.Errorf("must be %s, like its default %s, not %s", typeWords(want), excerpt(string(fallback)), excerpt(string(given)))
 }
 
 // rawType names the type of valid JSON. Nothing at all counts as null.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // YAML writes the plan as a file that Parse reads back to an equal plan.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"

@@ -3,7 +3,8 @@ package workflows
 import (
 	"fmt"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
@@ -32,7 +33,7 @@ func (r *run) compute(ctx workflow.Context, u *unit, t *task) {
 	}
 	t.Result, t.Authored = got.Result, r.restsOnModel(u)
 	if unmet := r.unmet(ctx, u, got.Result, nil); unmet != "" {
-		r.end(ctx, u, t, plan.Unexpected, fmt.Sprintf("`%s` is %s, and %s", u.step.Value, clip(string(got.Result.JSON), 200), unmet))
+		r.end(ctx, u, t, plan.Unexpected, fmt.Sprintf("`%s` is %s, and %s", u.step.Value, clip.To(string(got.Result.JSON), 200), unmet))
 	} else {
 		r.end(ctx, u, t, plan.Done, "")
 	}

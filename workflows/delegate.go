@@ -1,8 +1,8 @@
 package workflows
 
 import (
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"go.temporal.io/sdk/workflow"
 )
 

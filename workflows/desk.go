@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"go.temporal.io/sdk/workflow"
 )
 

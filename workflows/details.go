@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
@@ -28,7 +29,7 @@ var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u
 // lists, and its checklist in the current details, for Temporal Web.
 func (r *run) publish(ctx workflow.Context) {
 	if now := (listing{r.phase(), r.paused()}); now != r.shown {
-		memo := map[string]any{MemoGoal: clip(r.Goal, 300), MemoStatus: string(now.phase), MemoExpires: r.expiryMemo()}
+		memo := map[string]any{MemoGoal: clip.To(r.Goal, 300), MemoStatus: string(now.phase), MemoExpires: r.expiryMemo()}
 		if r.Pauses > 0 {
 			memo[MemoPaused] = strconv.FormatBool(now.paused)
 		}

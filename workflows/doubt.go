@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/lease"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/tool/lease"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
@@ -28,7 +29,7 @@ func awaitLease(ctx workflow.Context, w *write) {
 }
 
 func (r *run) doubt(ctx workflow.Context, t *task, why string) {
-	t.Status, t.Error, t.Write.DoubtedAt = plan.Unknown, clip(why, maxErrorBytes), workflow.Now(ctx)
+	t.Status, t.Error, t.Write.DoubtedAt = plan.Unknown, clip.To(why, maxErrorBytes), workflow.Now(ctx)
 	r.mark(ctx, t, wire.WriteUnknown, wire.Value{})
 }
 

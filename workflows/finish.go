@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
@@ -204,7 +205,7 @@ func boundGaps(gaps []string) []string {
 		gaps = append(gaps[:maxGaps-1:maxGaps-1], fmt.Sprintf("and %d more", len(gaps)-maxGaps+1))
 	}
 	for i := range gaps {
-		gaps[i] = clip(gaps[i], maxGapBytes)
+		gaps[i] = clip.To(gaps[i], maxGapBytes)
 	}
 	return gaps
 }

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
@@ -83,7 +84,7 @@ func (r *run) standing(u *unit) (plan.Status, string) {
 	}
 	if u.isGroup() && t.active() {
 		if broken := r.brokenMember(u); broken != nil && r.Tasks[broken.id].Passed == 0 {
-			return plan.Failed, clip(describeBreak(broken, r.Tasks[broken.id]), maxErrorBytes)
+			return plan.Failed, clip.To(describeBreak(broken, r.Tasks[broken.id]), maxErrorBytes)
 		}
 		if r.Ended != "" {
 			return plan.Failed, stoppedAfter(u)

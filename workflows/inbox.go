@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -154,7 +155,7 @@ func (r *run) accept(ctx workflow.Context, w word) {
 }
 
 func (r *run) ignore(ctx workflow.Context, signal, reason string) {
-	list := append(r.Desk.Ignored, Ignored{Signal: clip(signal, 100), Reason: clip(reason, maxErrorBytes), At: workflow.Now(ctx)})
+	list := append(r.Desk.Ignored, Ignored{Signal: clip.To(signal, 100), Reason: clip.To(reason, maxErrorBytes), At: workflow.Now(ctx)})
 	r.Desk.Ignored, r.dirty = list[max(0, len(list)-maxIgnored):], true
 }
 
@@ -162,5 +163,5 @@ func refusal(err error) error {
 	if err == nil {
 		return nil
 	}
-	return temporal.NewNonRetryableApplicationError(clip(fmt.Sprint(err), 16<<10), ErrorRefused, nil)
+	return temporal.NewNonRetryableApplicationError(clip.To(fmt.Sprint(err), 16<<10), ErrorRefused, nil)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"

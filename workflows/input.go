@@ -3,7 +3,7 @@ package workflows
 import (
 	"encoding/json"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+
+	"github.com/planward/planward/internal/text/clip"
 )
 
 const maxDepth = 64
@@ -25,7 +27,7 @@ func encode(v any) json.RawMessage {
 // decodeStrict reads a JSON object, and refuses any key but those listed in keys.
 func decodeStrict(data json.RawMessage, into any, keys string) error {
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return fmt.Errorf("%s is not a JSON object", clip(string(data), 60))
+		return fmt.Errorf("%s is not a JSON object", clip.To(string(data), 60))
 	}
 	if tooDeep(data) {
 		return fmt.Errorf("it nests more than %d deep", maxDepth)
@@ -43,7 +45,7 @@ func decodeStrict(data json.RawMessage, into any, keys string) error {
 		return nil
 	}
 	if key, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return fmt.Errorf("unknown key %s (the keys at the top are %s)", clip(key, 60), keys)
+		return fmt.Errorf("unknown key %s (the keys at the top are %s)", clip.To(key, 60), keys)
 	}
 	return err
 }
@@ -84,13 +86,4 @@ func tooDeep(data []byte) bool {
 func shortHash(text string, digits int) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:])[:digits]
-}
-
-// clip cuts text to at most so many bytes, at a character's edge.
-func clip(text string, limit int) string {
-	const mark = "…"
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
 }

@@ -4,18 +4,20 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/planward/planward/internal/text/clip"
 )
 
 // caption makes text fit to be the summary of an event, which Temporal Web shows
 // as plain text. It cannot form a tag or a link if a client takes it as Markdown.
 func caption(text string) string {
-	return clip(strings.NewReplacer("<", "‹", "](", "] (").Replace(visible(clip(text, 200))), 200)
+	return clip.To(strings.NewReplacer("<", "‹", "](", "] (").Replace(visible(clip.To(text, 200))), 200)
 }
 
 // inline makes text safe in one line of Markdown, in at most limit bytes.
 func inline(text string, limit int) string {
 	var b strings.Builder
-	runes := []rune(visible(clip(text, limit)))
+	runes := []rune(visible(clip.To(text, limit)))
 	for i, c := range runes {
 		inWord := i > 0 && i+1 < len(runes) && isAlphanumeric(runes[i-1]) && isAlphanumeric(runes[i+1])
 		switch {
@@ -55,7 +57,7 @@ func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit
 
 // code returns text as a Markdown code span.
 func code(text string, limit int) string {
-	return "`" + strings.ReplaceAll(visible(clip(text, limit)), "`", `\u0060`) + "`"
+	return "`" + strings.ReplaceAll(visible(clip.To(text, limit)), "`", `\u0060`) + "`"
 }
 
 // visible spells out the characters that would hide, reorder or break a line.

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
@@ -60,8 +61,8 @@ func (r *run) announceEnd(ctx workflow.Context) {
 	}
 	if !r.Asked.PlanOnly {
 		r.announce(ctx, wire.NoticeEnd, wire.NoticeData{
-			Status: string(r.Ended), Reason: clip(r.Stop.Reason, maxNoticeText), Version: r.current().Number,
-			Answer: clip(r.Answer.Answer, maxNoticeText), Gaps: r.Gaps[:min(len(r.Gaps), maxNoticeGaps)],
+			Status: string(r.Ended), Reason: clip.To(r.Stop.Reason, maxNoticeText), Version: r.current().Number,
+			Answer: clip.To(r.Answer.Answer, maxNoticeText), Gaps: r.Gaps[:min(len(r.Gaps), maxNoticeGaps)],
 			OwnWords: r.ownWords(), Changed: r.changed(),
 		})
 	}
@@ -70,7 +71,7 @@ func (r *run) announceEnd(ctx workflow.Context) {
 
 // announce hands a notice to a workflow of its own, which outlives the run. It does not yield.
 func (r *run) announce(ctx workflow.Context, kind string, data wire.NoticeData) {
-	data.ID, data.Goal, data.Model, data.Usage = r.id, clip(r.Goal, maxNoticeText), r.Setup.Model, r.Used.Usage
+	data.ID, data.Goal, data.Model, data.Usage = r.id, clip.To(r.Goal, maxNoticeText), r.Setup.Model, r.Used.Usage
 	r.Notices++
 	// The dot keeps this id from being that of a step's child.
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(r.base, workflow.ChildWorkflowOptions{
@@ -96,7 +97,7 @@ func writesToCome(v *Version, g *gate) (writes []wire.NoticeWrite, stored int) {
 			if !slices.Contains(v.WriteTools, call.Tool) {
 				continue
 			}
-			w := wire.NoticeWrite{Step: step.ID, Title: clip(step.Title, maxTitleBytes), Tool: call.Tool, Args: call.Args, ForEach: step.ForEach, Repeat: step.Repeat || call.Repeat}
+			w := wire.NoticeWrite{Step: step.ID, Title: clip.To(step.Title, maxTitleBytes), Tool: call.Tool, Args: call.Args, ForEach: step.ForEach, Repeat: step.Repeat || call.Repeat}
 			if known := g.previewOf(step.ID); known != nil {
 				w.Args = known
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
@@ -75,7 +76,7 @@ func (r *run) ask(ctx workflow.Context, q Question) string {
 	// workflow id, from fitting this question.
 	r.Serial++
 	q.ID = fmt.Sprintf("q%d-%s", r.Serial, shortHash(currentRun(ctx)+r.id, 6))
-	q.Run, q.Text = r.self(), clip(q.Text, 4000)
+	q.Run, q.Text = r.self(), clip.To(q.Text, 4000)
 	if q.Options == nil {
 		q.Options = []string{}
 	}

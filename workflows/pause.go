@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/planward/planward/internal/text/clip"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/workflow"
 )
@@ -35,7 +36,7 @@ func (r *run) hearPause(ctx workflow.Context, payload converter.RawValue) error 
 		return errors.New(`malformed: send {"paused": true} or {"paused": false}`)
 	default:
 		if r.Follower = ""; p.Config != r.Setup.Settings.Config {
-			r.Follower, r.dirty = clip(p.Config, 100), true
+			r.Follower, r.dirty = clip.To(p.Config, 100), true
 		}
 		r.setPaused(ctx, *p.Paused)
 	}

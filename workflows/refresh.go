@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"go.temporal.io/sdk/workflow"
 )
 

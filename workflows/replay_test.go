@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/workflows"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"

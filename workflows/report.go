@@ -6,7 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -73,7 +74,7 @@ func (r *run) status(page *Page) *Status {
 		s.Estimate = &v.Estimate
 	}
 	if r.Ended != "" {
-		s.Reason, s.Gaps = clip(r.Stop.Reason, maxErrorBytes), append(s.Gaps, r.Gaps...)
+		s.Reason, s.Gaps = clip.To(r.Stop.Reason, maxErrorBytes), append(s.Gaps, r.Gaps...)
 	}
 	if g := r.openGate(); g != nil {
 		shown := g.Gate
@@ -112,7 +113,7 @@ func (r *run) stepStatuses(units []*unit, room int) []StepStatus {
 	steps := make([]StepStatus, len(units))
 	for i, u := range units {
 		s := &steps[i]
-		*s = StepStatus{ID: u.id, Title: clip(u.step.Title, maxTitleBytes), Tool: u.step.Tool, Kind: u.step.Kind(), Effect: plan.Read}
+		*s = StepStatus{ID: u.id, Title: clip.To(u.step.Title, maxTitleBytes), Tool: u.step.Tool, Kind: u.step.Kind(), Effect: plan.Read}
 		s.Status, s.Error = r.standing(u)
 		if u.node.Write {
 			s.Effect = plan.Write

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -87,7 +88,7 @@ func (r *run) startSaved(ctx workflow.Context, in Input, reason string) error {
 	if len(verdict.Faults) > 0 {
 		return badInput(fmt.Errorf("the plan cannot run:\n%w", verdict.Faults))
 	}
-	r.Goal, verdict.Reason = clip(verdict.Plan.Goal, wire.MaxGoalBytes), reason
+	r.Goal, verdict.Reason = clip.To(verdict.Plan.Goal, wire.MaxGoalBytes), reason
 	r.Asked.Vars = verdict.Declared
 	for _, gap := range r.Irreversible {
 		verdict.Warnings = append(verdict.Warnings, plan.Finding{Message: gap, Warning: true})
@@ -139,7 +140,7 @@ func readInput(raw json.RawMessage) (Input, error) {
 }
 
 func badInput(err error) error {
-	return temporal.NewNonRetryableApplicationError(clip(cause(err), 16<<10), ErrorBadInput, nil)
+	return temporal.NewNonRetryableApplicationError(clip.To(cause(err), 16<<10), ErrorBadInput, nil)
 }
 
 // originalRun is the Temporal run id that this execution began with. Unlike the

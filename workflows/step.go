@@ -5,7 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
@@ -250,7 +251,7 @@ func (r *run) conclude(ctx workflow.Context, u *unit, t *task, result wire.Value
 }
 
 func (r *run) end(ctx workflow.Context, u *unit, t *task, status plan.Status, why string) {
-	t.Status, t.Error, t.At = status, clip(why, maxErrorBytes), workflow.Now(ctx)
+	t.Status, t.Error, t.At = status, clip.To(why, maxErrorBytes), workflow.Now(ctx)
 	t.Write, t.Builtin, t.Call, t.Hash = nil, nil, nil, ""
 	if status.Broken() {
 		r.broke(describeBreak(u, t))
@@ -265,7 +266,7 @@ func (r *run) end(ctx workflow.Context, u *unit, t *task, status plan.Status, wh
 
 // hold keeps a step that has had no effect from starting, for the reason given.
 func (r *run) hold(t *task, why string) {
-	*t = task{Status: plan.Pending, Held: true, Error: clip(why, maxErrorBytes)}
+	*t = task{Status: plan.Pending, Held: true, Error: clip.To(why, maxErrorBytes)}
 }
 
 // broke asks for a replan, if there is still one to be had.

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -86,8 +87,8 @@ func (r *run) summary() (*wire.Earlier, error) {
 		return nil, errors.New("it never began, as its input was refused")
 	}
 	e := &wire.Earlier{
-		ID: r.id, Goal: clip(r.Goal, maxText), Status: string(r.phase()), Answer: clip(r.Answer.Answer, maxText),
-		Script: clip(r.Facts.Script.Text, maxText), Changed: r.changed(), MoreWrites: max(0, len(r.Desk.Ledger)-maxWrites),
+		ID: r.id, Goal: clip.To(r.Goal, maxText), Status: string(r.phase()), Answer: clip.To(r.Answer.Answer, maxText),
+		Script: clip.To(r.Facts.Script.Text, maxText), Changed: r.changed(), MoreWrites: max(0, len(r.Desk.Ledger)-maxWrites),
 	}
 	for _, tally := range r.Shelf.Tallies {
 		e.MoreWrites += tally.Count
@@ -106,7 +107,7 @@ func (r *run) summary() (*wire.Earlier, error) {
 	}
 	shortened := func(data json.RawMessage, limit int) json.RawMessage {
 		if len(data) > limit {
-			return encode(clip(string(data), limit))
+			return encode(clip.To(string(data), limit))
 		}
 		return data
 	}

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"go.temporal.io/sdk/converter"
 )
 
@@ -70,7 +71,7 @@ func payloadJSON(name string, payload converter.RawValue) (json.RawMessage, erro
 	case p == nil || encoding == converter.MetadataEncodingNil:
 		return json.RawMessage("{}"), nil
 	case encoding != converter.MetadataEncodingJSON:
-		return nil, fmt.Errorf("malformed: the payload is %s; send plain JSON", clip(encoding, 50))
+		return nil, fmt.Errorf("malformed: the payload is %s; send plain JSON", clip.To(encoding, 50))
 	case name != SignalEdit && len(p.GetData()) > maxSignalBytes:
 		return nil, fmt.Errorf("malformed: the payload is %d bytes, over the limit of %d", len(p.GetData()), maxSignalBytes)
 	case string(p.GetData()) == "null":
@@ -168,7 +169,7 @@ func (r *run) validateAnswer(data json.RawMessage) (word, error) {
 		if len(r.Desk.Questions) > 0 {
 			open = r.Desk.Questions[0].ID + " is"
 		}
-		return word{}, fmt.Errorf("question %q is not open; %s", clip(a.Question, 100), open)
+		return word{}, fmt.Errorf("question %q is not open; %s", clip.To(a.Question, 100), open)
 	}
 	a.Answer = strings.TrimSpace(a.Answer)
 	choice := slices.Index(q.Options, a.Answer)
@@ -183,7 +184,7 @@ func (r *run) validateAnswer(data json.RawMessage) (word, error) {
 	case choice >= 0:
 		a.Answer = q.Options[choice]
 	case len(q.Options) > 0:
-		return word{}, fmt.Errorf("%q is not an answer to %s: choose one of %s", clip(a.Answer, 100), q.ID, strings.Join(q.Options, ", "))
+		return word{}, fmt.Errorf("%q is not an answer to %s: choose one of %s", clip.To(a.Answer, 100), q.ID, strings.Join(q.Options, ", "))
 	}
 	if a.Result != nil && (q.Kind != QuestionUnknownOutcome || a.Answer != "done") {
 		return word{}, errors.New("malformed: a result goes only with the answer done to an unknown outcome")

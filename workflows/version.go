@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )

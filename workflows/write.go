@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/planward/planward/internal/lease"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/tool/lease"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/planward/planward/bench/internal/work"
-	"github.com/planward/planward/internal/host"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/temporal/tuning"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	sdklog "go.temporal.io/sdk/log"
@@ -41,7 +41,7 @@ func run(address, queue, tools, once string) error {
 	if err != nil {
 		return err
 	}
-	w := worker.New(c, queue, host.WorkerOptions())
+	w := worker.New(c, queue, tuning.WorkerOptions())
 	w.RegisterWorkflow(Chain)
 	w.RegisterWorkflow(Graph)
 	w.RegisterActivity(newCaller(tools))

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // A project is docker-compose.yml as Compose itself reads it.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // An image is what the Dockerfile says.

@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
-	"github.com/planward/planward/internal/testbed/cluster"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/testing/testbed"
+	"github.com/planward/planward/internal/testing/testbed/cluster"
 )
 
 const refundPlan = `goal: Refund order 1042.

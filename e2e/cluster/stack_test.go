@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/testbed"
-	"github.com/planward/planward/internal/testbed/cluster"
+	"github.com/planward/planward/internal/testing/testbed"
+	"github.com/planward/planward/internal/testing/testbed/cluster"
 )
 
 // A stack runs docker-compose.yml as processes. Their commands, environments,

@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/demo/toolserver"
-	"github.com/planward/planward/internal/shop"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"

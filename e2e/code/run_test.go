@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 var release = flag.String("release", "", "write testdata/releases/`NAME`, which must not exist")

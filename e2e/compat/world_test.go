@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 const largeBytes = 40_000

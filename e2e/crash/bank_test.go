@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
 )
 
 const bankConfig = `

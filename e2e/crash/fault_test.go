@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/fingerprint"
+	"github.com/planward/planward/internal/config/fingerprint"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	enumspb "go.temporal.io/api/enums/v1"

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/shop"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/model/scripted"
 )
 
 // A point is a moment of a call: the nth to a tool, or for a task of the model.

@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/fingerprint"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/config/fingerprint"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/client"
 )

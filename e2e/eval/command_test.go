@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/eval/tally"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 const mixedSuite = `

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/seal"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/store/seal"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // An evaluation that is killed leaves all its files: results, a database, blobs and lessons.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/planward/planward/internal/eval/score"
 	"github.com/planward/planward/internal/eval/suite"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // solve gives a right reply for each goal of the example suite.

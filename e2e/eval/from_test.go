@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/demo"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/shop"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/model/scripted"
 )
 
 func TestAPastRunBecomesACaseThatTeachesOnlyAScratchStore(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/eval/suite"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/testbed"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/testbed"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/plan"
 )
 

@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/eval/tally"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // A world is a folder whose config has a real shop, and two scripted models.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

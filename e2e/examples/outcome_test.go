@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/plan"
 )
 

@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

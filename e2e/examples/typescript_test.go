@@ -10,9 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/toolbox"
+	"github.com/planward/planward/internal/tool/toolbox"
 	"github.com/planward/planward/workflows"
 )
 

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 var (

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/research"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/preset/research"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/research"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/preset/research"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

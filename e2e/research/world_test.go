@@ -17,9 +17,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/planward/planward/internal/research"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/preset/research"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/view/report"
 	"github.com/planward/planward/workflows"
 )
 
@@ -216,7 +217,7 @@ func input(o research.Options) workflows.Input {
 }
 
 // result returns the report of a run, from the blob store if it is large.
-func result(t *testing.T, r *rig.Rig, s workflows.Status) (out research.Result) {
+func result(t *testing.T, r *rig.Rig, s workflows.Status) (out report.Result) {
 	t.Helper()
 	data := []byte(rig.Step(s, "report").Result)
 	if rig.Step(s, "report").ResultRef != nil {

@@ -16,10 +16,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"golang.org/x/sync/errgroup"

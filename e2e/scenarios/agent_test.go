@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"

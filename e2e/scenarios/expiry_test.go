@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/logging"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/observe/logging"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/client"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 	commonpb "go.temporal.io/api/common/v1"
 	historypb "go.temporal.io/api/history/v1"

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

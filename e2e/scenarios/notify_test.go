@@ -14,8 +14,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 )
 

@@ -3,7 +3,7 @@ package scenarios
 import (
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	commonpb "go.temporal.io/api/common/v1"

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 )
 

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
+	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 	sdkpb "go.temporal.io/api/sdk/v1"
 )

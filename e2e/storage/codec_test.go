@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 func TestTheTemporalCLIDrivesAnEncryptedRun(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/seal"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/store/seal"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 func TestOnlyEncryptionHidesTheCanaries(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/seal"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/store/seal"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

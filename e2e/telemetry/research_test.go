@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/rig"
 )
 
 type object = map[string]any

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/stats"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/observe/stats"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 	"go.opentelemetry.io/otel/sdk/trace"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"

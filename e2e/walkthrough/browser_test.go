@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 var (

@@ -13,9 +13,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/testing/rig"
 )
 
 // mcpRole makes the test binary an MCP server on stdio.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")

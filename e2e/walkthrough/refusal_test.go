@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/shop"
+	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/workflows"
 )
 

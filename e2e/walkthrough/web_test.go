@@ -19,8 +19,8 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/planward/planward/internal/visible"
+	"github.com/planward/planward/internal/text/visible"
 )
 
 const evalUsage = `usage: retail eval [flags] FOLDER

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/planward/planward/internal/eval/tally"
-	"github.com/planward/planward/internal/visible"
+	"github.com/planward/planward/internal/text/visible"
 	"github.com/planward/planward/plan"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 //go:embed planward.yaml

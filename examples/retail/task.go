@@ -16,7 +16,7 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 var (

@@ -14,9 +14,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/demo/toolserver"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/shop"
+	"github.com/planward/planward/internal/model/scripted"
 )
 
 const defaultAddr = "127.0.0.1:9000"

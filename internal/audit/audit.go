@@ -16,9 +16,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/blob"
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/temporal/history"
+	"github.com/planward/planward/internal/text/clip"
 )
 
 // ErrNotARun is wrapped by the error for a workflow that is not planward's.
@@ -193,7 +194,7 @@ func (a *auditor) load(at Place, v wire.Value) (json.RawMessage, error) {
 		err = errors.New("it is not JSON")
 	}
 	if a.readable[v.Blob] = err == nil; err != nil {
-		a.miss(at, "blob", "blob %s cannot be read: %v", clip(v.Blob), err)
+		a.miss(at, "blob", "blob %s cannot be read: %v", excerpt(v.Blob), err)
 		return nil, errUnread
 	}
 	return data, nil
@@ -208,11 +209,5 @@ func (a *auditor) require(at Place, values ...wire.Value) {
 	}
 }
 
-// clip shortens text that a finding quotes.
-func clip(text string) string {
-	const most = 300
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+// excerpt is as much of a text as a message quotes.
+func excerpt(text string) string { return clip.To(text, 300) }

@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/planward/planward/internal/audit"
-	"github.com/planward/planward/internal/blob"
-	"github.com/planward/planward/internal/history"
+	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/temporal/history"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/planward/planward/internal/history"
 	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -94,7 +94,7 @@ func (w *walker) scheduled(e history.Event) {
 		w.modelSent(c)
 	default:
 		if e.Name != wire.Inherit && e.Name != wire.ReadEarlier {
-			w.miss(c.Place, "payload", "what the activity %s did cannot be told", clip(e.Name))
+			w.miss(c.Place, "payload", "what the activity %s did cannot be told", excerpt(e.Name))
 		}
 		return
 	}

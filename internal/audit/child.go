@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/plan"
 )
 
@@ -28,7 +28,7 @@ var childSuffix = regexp.MustCompile(`-\d+-[0-9a-f]+$`)
 func (w *walker) spawned(e history.Event) {
 	id, ours := strings.CutPrefix(e.Child.WorkflowID, w.id+"/")
 	if !ours {
-		w.miss(w.here(), "history", "%s is not a child that this run can have", clip(e.Child.WorkflowID))
+		w.miss(w.here(), "history", "%s is not a child that this run can have", excerpt(e.Child.WorkflowID))
 		return
 	}
 	child := &spawn{Ref: e.Child, inheritance: w.inheritance, parent: w.exec, step: w.step(childSuffix.ReplaceAllString(id, ""))}
@@ -41,7 +41,7 @@ func (w *walker) spawned(e history.Event) {
 	}
 	switch {
 	case s == nil || s.def.Tool != kind:
-		w.unfounded(Approved, "step", "the child run %s is no %s step of the current version", clip(child.self), kind)
+		w.unfounded(Approved, "step", "the child run %s is no %s step of the current version", excerpt(child.self), kind)
 		child.step = nil
 	case kind == plan.ToolSubplan && w.current.approval == nil:
 		w.unfounded(Approved, "unapproved", "the subplan of step %s began while version %d had no approval", s.id, w.current.number)

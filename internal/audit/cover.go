@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -55,7 +55,7 @@ func (w *walker) cover(c *call, s *step, args json.RawMessage, unread bool) {
 		c.write.broken = plan.CheckCall(spec, args, w.setup.Rules)
 	}
 	fail := func(check, format string, args ...any) {
-		c.fault(Approved, check, "step %s wrote with %s, but %s", clip(in.Step), clip(in.Tool), fmt.Sprintf(format, args...))
+		c.fault(Approved, check, "step %s wrote with %s, but %s", excerpt(in.Step), excerpt(in.Tool), fmt.Sprintf(format, args...))
 	}
 	switch {
 	case w.agent:
@@ -93,7 +93,7 @@ func (w *walker) deviation(s *step, args json.RawMessage) (check, fault string) 
 			return "", ""
 		}
 		if err != nil {
-			fault += ": " + clip(err.Error())
+			fault += ": " + excerpt(err.Error())
 		}
 		return check, fault
 	}
@@ -110,7 +110,7 @@ func (w *walker) deviation(s *step, args json.RawMessage) (check, fault string) 
 			continue
 		}
 		if holds, err := scope.Test(when); !holds {
-			return unless(err, "when", "its condition `"+clip(when)+"` does not hold")
+			return unless(err, "when", "its condition `"+excerpt(when)+"` does not hold")
 		}
 	}
 	want, err := json.RawMessage("{}"), error(nil)
@@ -123,7 +123,7 @@ func (w *walker) deviation(s *step, args json.RawMessage) (check, fault string) 
 	case err != nil:
 		return unless(err, "arguments", "the recorded results do not give its arguments")
 	case !sameJSON(want, args):
-		return "arguments", fmt.Sprintf("it sent %s where the plan gives %s", clip(string(args)), clip(string(want)))
+		return "arguments", fmt.Sprintf("it sent %s where the plan gives %s", excerpt(string(args)), excerpt(string(want)))
 	}
 	return "", ""
 }

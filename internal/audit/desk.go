@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/plan"
 )
 
@@ -243,7 +243,7 @@ func (w *walker) answered(r wire.Record) {
 		if approval := w.autoApproval(); approval != nil && r.Kind == askConfirm {
 			w.apply(&answer{r, approval})
 		} else {
-			w.unfounded(promise, "answer", "the %s question of step %s is recorded as answered by auto-approval, which does not cover it", clip(r.Kind), clip(r.Step))
+			w.unfounded(promise, "answer", "the %s question of step %s is recorded as answered by auto-approval, which does not cover it", excerpt(r.Kind), excerpt(r.Step))
 		}
 		return
 	}
@@ -260,7 +260,7 @@ func (w *walker) answered(r wire.Record) {
 			return
 		}
 	}
-	w.unfounded(promise, "answer", "question %s is recorded as answered %q, but no signal or update said so while it was open", clip(r.Question), clip(r.Answer))
+	w.unfounded(promise, "answer", "question %s is recorded as answered %q, but no signal or update said so while it was open", excerpt(r.Question), excerpt(r.Answer))
 }
 
 // answersFor returns a child's answers, in order.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/plan"
 )
 

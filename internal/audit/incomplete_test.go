@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/audit"
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
 )
 
 // wantIncomplete also makes sure that what is missing is not mistaken for a violation.

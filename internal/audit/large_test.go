@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/audit"
-	"github.com/planward/planward/internal/history"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -9,7 +9,7 @@ func (a *auditor) checkLease(c *call, e *entry) {
 	e.sending = c
 	if c.timedOut && in.Lease > 0 {
 		a.note(c.Place, "lease", "attempt %d of step %s (%s) outlived its lease, as its worker died or was suspended, and could send nothing after that",
-			in.Attempt, clip(in.Step), clip(in.Tool))
+			in.Attempt, excerpt(in.Step), excerpt(in.Tool))
 	}
 	// Temporal's own time-outs come after a lease's end. A termination or a reset comes at any time.
 	if before == nil || !before.cutOff || c.write.spec.Idempotent {
@@ -17,6 +17,6 @@ func (a *auditor) checkLease(c *call, e *entry) {
 	}
 	if left := before.ended.Add(before.toolIn.Lease.Std()).Sub(c.dispatched); before.toolIn.Lease > 0 && left > 0 {
 		a.lack(c.Place, c.dispatched, Once, "lease", "step %s (%s) was sent again %s before the lease of the attempt before it had surely ended",
-			clip(in.Step), clip(in.Tool), left.Round(time.Millisecond))
+			excerpt(in.Step), excerpt(in.Tool), left.Round(time.Millisecond))
 	}
 }

@@ -179,10 +179,10 @@ func (m *meter) land(c *call) {
 	m.Usage.Usage, m.held = m.Plus(used), m.held.Minus(reserved).Plus(used).Minus(beyond)
 	if m.excess[c.Run] = m.excess[c.Run].Plus(beyond); beyond.Tokens > 0 {
 		m.note(c.Place, "tokens", "the endpoint of model %s reported %d tokens, more than the %d that were reserved for the call",
-			clip(c.modelIn.Route.Model), used.Tokens, reserved.Tokens)
+			excerpt(c.modelIn.Route.Model), used.Tokens, reserved.Tokens)
 	} else if beyond.CostUSD > costSlack && c.limits != nil && c.limits.MaxCostUSD != nil {
 		m.note(c.Place, "cost", "the provider of model %s billed $%.6f, more than the $%.6f that was reserved for the call",
-			clip(c.modelIn.Route.Model), used.CostUSD, reserved.CostUSD)
+			excerpt(c.modelIn.Route.Model), used.CostUSD, reserved.CostUSD)
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -198,10 +198,10 @@ func listed(c *call) Write {
 // checkSend checks one attempt against the ledger as it stood.
 func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 	in, w := c.toolIn, c.write
-	what := "step " + clip(in.Step) + " (" + clip(in.Tool) + ")"
+	what := "step " + excerpt(in.Step) + " (" + excerpt(in.Tool) + ")"
 	// A worker refuses what breaks a rule that was added after the call was resolved.
 	if w.broken != nil && c.outcome() != tool.Refused {
-		a.lack(c.Place, c.sent, Approved, "rule", "%s was sent against the rules: %s", what, clip(w.broken.Error()))
+		a.lack(c.Place, c.sent, Approved, "rule", "%s was sent against the rules: %s", what, excerpt(w.broken.Error()))
 	}
 	if c.tries > 1 && !w.spec.Idempotent {
 		a.violate(c.Place, Once, "resend", "%s is not idempotent, and Temporal ran its activity %d times", what, c.tries)
@@ -210,9 +210,9 @@ func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 	case in.Key == "":
 		a.violate(c.Place, Once, "key", "%s is a write, and was sent with no idempotency key", what)
 	case e.first.id.hash != c.id.hash && w.args != nil && e.first.write.args != nil:
-		a.violate(c.Place, Once, "key", "%s shares the key %s with a different call, of step %s", what, clip(in.Key), clip(e.first.toolIn.Step))
+		a.violate(c.Place, Once, "key", "%s shares the key %s with a different call, of step %s", what, excerpt(in.Key), excerpt(e.first.toolIn.Step))
 	case w.before != nil && w.before.toolIn.Key != in.Key && (in.Attempt > 1 || possible(w.before)):
-		a.lack(c.Place, c.sent, Once, "key", "%s changed its key from %s to %s between attempts", what, clip(w.before.toolIn.Key), clip(in.Key))
+		a.lack(c.Place, c.sent, Once, "key", "%s changed its key from %s to %s between attempts", what, excerpt(w.before.toolIn.Key), excerpt(in.Key))
 	case !e.made():
 	case w.spec.Idempotent && (e.outcome != outcomeDone || e.cause.kept != c.kept || !c.kept && e.cause.Execution != c.Execution):
 		// The tool knows it by its key, also when a reset has the run send it again.
@@ -233,7 +233,7 @@ func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 		earlier = equal[:own]
 	}
 	if i := slices.IndexFunc(earlier, func(other *entry) bool { return other.made() }); i >= 0 {
-		a.lack(c.Place, c.sent, Once, "repeat", "%s repeats the write of step %s under another key, and the plan does not say repeat", what, clip(earlier[i].first.toolIn.Step))
+		a.lack(c.Place, c.sent, Once, "repeat", "%s repeats the write of step %s under another key, and the plan does not say repeat", what, excerpt(earlier[i].first.toolIn.Step))
 	}
 }
 

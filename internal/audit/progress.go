@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planward/planward/internal/revision"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/revision"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 // holdNew takes the settings of the tools that the run has held none for. No later
@@ -58,6 +58,6 @@ func (c *call) checkSettings() {
 	}
 	if used != c.held {
 		c.fault(Directed, "settings", "step %s called %s under other settings than its run held (%s)",
-			clip(c.toolIn.Step), clip(c.toolIn.Tool), strings.Join(wire.Difference(c.held, used), ", "))
+			excerpt(c.toolIn.Step), excerpt(c.toolIn.Tool), strings.Join(wire.Difference(c.held, used), ", "))
 	}
 }

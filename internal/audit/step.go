@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 )
 

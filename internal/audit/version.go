@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/planward/planward/internal/revision"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/revision"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -68,7 +68,7 @@ func (w *walker) adopt(r wire.Record) {
 		frozen: min(max(proposal.Frozen, 0), len(p.Steps)), index: make(map[string]int, len(p.Steps)),
 	}
 	if w.proposal != nil && v.digest != r.Digest {
-		w.unfounded(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, clip(r.Digest), v.digest)
+		w.unfounded(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, excerpt(r.Digest), v.digest)
 	}
 	steps := len(p.Steps)
 	for i, step := range p.Steps {
@@ -105,7 +105,7 @@ func (w *walker) attribute(v, before *version, progress revision.Progress) {
 	case v.author == wire.AuthorPerson && before != nil && (again || resumedWithPlan || w.wasEdited(before.number)):
 		w.edited = revision.WithEdits(w.edited, before.Plan, v.Plan, w.setup.Tools)
 	case !again:
-		w.unfounded(Approved, "author", "version %d is said to be by the %s, but no reply, input or edit gave it", v.number, clip(v.author))
+		w.unfounded(Approved, "author", "version %d is said to be by the %s, but no reply, input or edit gave it", v.number, excerpt(v.author))
 		v.author = wire.AuthorModel
 	}
 	if v.author == wire.AuthorModel {
@@ -152,7 +152,7 @@ func (w *walker) approve(r wire.Record) {
 		fault = "there is no such way to approve"
 	}
 	if fault != "" {
-		w.unfounded(Approved, "approval", "version %d is recorded as approved (%s), but %s", r.Version, clip(r.How), fault)
+		w.unfounded(Approved, "approval", "version %d is recorded as approved (%s), but %s", r.Version, excerpt(r.How), fault)
 		return
 	}
 	v.approval, w.approved = approval, v

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/audit"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/plan"
 )
 
@@ -238,7 +238,7 @@ func (w *walker) decode(into any) bool {
 	case w.event.Opaque:
 		w.miss(w.here(), "payload", "the payload is not plain JSON")
 	case err != nil:
-		w.miss(w.here(), "payload", "the payload cannot be read: %s", clip(err.Error()))
+		w.miss(w.here(), "payload", "the payload cannot be read: %s", excerpt(err.Error()))
 	default:
 		return true
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/planward/planward/activities"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/preset"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/audit"
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/seal"
+	"github.com/planward/planward/internal/store/seal"
+	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 func TestAuditOfFiles(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/dustin/go-humanize"
-	"github.com/planward/planward/internal/backup"
+	"github.com/planward/planward/internal/store/backup"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

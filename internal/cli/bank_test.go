@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // A bank has a write tool for each account, at /ACCOUNT, and counts what each account was sent.

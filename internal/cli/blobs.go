@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/planward/planward/internal/backup"
-	"github.com/planward/planward/internal/blob"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/retention"
-	"github.com/planward/planward/internal/seal"
+	"github.com/planward/planward/internal/store/backup"
+	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/store/retention"
+	"github.com/planward/planward/internal/store/seal"
 )
 
 // sealing is what a command has read of its config's keys and blob store. It reads

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/code"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/preset/code"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"

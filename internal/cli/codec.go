@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/codec"
+	"github.com/planward/planward/internal/temporal/codec"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

@@ -14,9 +14,9 @@ import (
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/demo"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/yamldoc"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"
 )

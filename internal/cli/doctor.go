@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/planward/planward/internal/doctor"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/cli/doctor"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

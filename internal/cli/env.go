@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/access"
-	"github.com/planward/planward/internal/notice"
+	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/temporal/presence"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )
@@ -32,8 +32,8 @@ that port changes. planward's own commands behave the same with them and without
 }
 
 func (a *app) env(o envOptions) error {
-	board := notice.Board(a.folder())
-	web, served := board.Find(notice.Web)
+	board := presence.Board(a.folder())
+	web, served := board.Find(presence.Web)
 	switch {
 	case a.address != "":
 		return usagef("env is for the embedded server, so it takes --data-dir and not --address")
@@ -66,9 +66,9 @@ func (a *app) env(o envOptions) error {
 
 // servedAt returns where serve has Temporal's API and, with encryption on, the
 // codec. If serve is not running, these are where it has them by default.
-func (a *app) servedAt(board notice.Board) (address, codecURL string, err error) {
-	api, served := board.Find(notice.API)
-	codec, encrypted := board.Find(notice.Codec)
+func (a *app) servedAt(board presence.Board) (address, codecURL string, err error) {
+	api, served := board.Find(presence.API)
+	codec, encrypted := board.Find(presence.Codec)
 	if !served {
 		keys, err := a.keys()
 		if err != nil {

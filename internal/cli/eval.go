@@ -14,10 +14,10 @@ import (
 	"github.com/planward/planward/internal/eval"
 	"github.com/planward/planward/internal/eval/grades"
 	"github.com/planward/planward/internal/eval/suite"
-	"github.com/planward/planward/internal/history"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/wire"
-	"github.com/planward/planward/internal/yamldoc"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/planward/planward/internal/eval"
 	"github.com/planward/planward/internal/eval/grades"
-	"github.com/planward/planward/internal/eval/score"
 	"github.com/planward/planward/internal/eval/tally"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/view"
 )
 
@@ -24,7 +24,7 @@ type caseCounter struct{ done, total int }
 func (a *app) evalProgress(e *eval.Evaluation) *caseCounter {
 	p := &caseCounter{total: len(e.Routes) * len(e.Suite.Cases)}
 	label := func(name, route string) string {
-		if name = score.Clip(name, 60); len(e.Routes) > 1 {
+		if name = clip.To(name, 60); len(e.Routes) > 1 {
 			return name + " on " + route
 		}
 		return name

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/planward/planward/internal/codec"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/codec"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"

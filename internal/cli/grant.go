@@ -3,8 +3,8 @@ package cli
 import (
 	"context"
 
-	"github.com/planward/planward/internal/access"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
 // grant lets a run that this command is about to start open the paths that its

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/console"
+	"github.com/planward/planward/internal/cli/console"
 	"github.com/spf13/cobra"
 )
 

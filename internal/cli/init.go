@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/planward/planward/internal/scaffold"
+	"github.com/planward/planward/internal/config/scaffold"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

@@ -7,8 +7,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // interrupted leaves the run "r" with the first of its two writes made.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/seal"
+	"github.com/planward/planward/internal/store/seal"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/lessons"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/lessons"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/wire"
 	"github.com/spf13/cobra"
 )
 

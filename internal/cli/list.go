@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/toolbox"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/tool/toolbox"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"

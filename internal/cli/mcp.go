@@ -16,9 +16,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/planward/planward/activities"
+	"github.com/planward/planward/internal/assistant"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/mcpserver"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -52,7 +52,7 @@ func (a *app) serveMCP(ctx context.Context) error {
 	if a.console.Interactive() {
 		a.console.Note("Waiting for an MCP client on stdin. Ctrl-C leaves.")
 	}
-	return mcpserver.Serve(ctx, &assistantHost{app: a, life: ctx, config: cfg}, version(), &mcp.StdioTransport{})
+	return assistant.Serve(ctx, &assistantHost{app: a, life: ctx, config: cfg}, version(), &mcp.StdioTransport{})
 }
 
 // pinPlace makes the commands that are offered work from any terminal, since the
@@ -134,15 +134,15 @@ func (h *assistantHost) Move(id string) error {
 	return err
 }
 
-func (h *assistantHost) Catalog() (mcpserver.Catalog, error) {
+func (h *assistantHost) Catalog() (assistant.Catalog, error) {
 	if h.app.clientOnly {
-		return mcpserver.Catalog{}, errors.New("the tools are the worker's, and this program cannot list them: use propose_goal, or have planward mcp started with the worker's config")
+		return assistant.Catalog{}, errors.New("the tools are the worker's, and this program cannot list them: use propose_goal, or have planward mcp started with the worker's config")
 	}
 	acts, err := h.tools()
 	if err != nil {
-		return mcpserver.Catalog{}, err
+		return assistant.Catalog{}, err
 	}
-	catalog := mcpserver.Catalog{Rules: h.config.Rules, Instructions: h.config.Instructions}
+	catalog := assistant.Catalog{Rules: h.config.Rules, Instructions: h.config.Instructions}
 	for _, tools := range []plan.Catalog{acts.Catalog(), plan.Builtins(h.config.NoModelReason() == "")} {
 		for _, name := range slices.Sorted(maps.Keys(tools)) {
 			t := tools[name]

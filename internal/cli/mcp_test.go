@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/workflows"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // The id is not ASCII, which gRPC does not allow in the header that the SDK copies it to.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/fingerprint"
+	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/workflows"
 )
 

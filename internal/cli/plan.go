@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/planward/planward/internal/scaffold"
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/config/scaffold"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/yamldoc"
 	"github.com/planward/planward/plan"
 )
 

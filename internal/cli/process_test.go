@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // A desk is a write tool, "post", that counts its calls and can hold them.

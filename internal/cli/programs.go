@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planward/planward/internal/child"
-	"github.com/planward/planward/internal/cmdtool"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/tool/cmdtool"
+	"github.com/planward/planward/internal/tool/subprocess"
 	"github.com/planward/planward/plan"
 )
 
@@ -15,7 +15,7 @@ func missingPrograms(cfg *config.Config) map[string]error {
 	missing := map[string]error{}
 	for name, t := range cfg.Tools {
 		if len(t.Command) > 0 {
-			if _, err := cmdtool.Find(child.Program{Args: t.Command, Dir: cfg.Dir}); err != nil {
+			if _, err := cmdtool.Find(subprocess.Program{Args: t.Command, Dir: cfg.Dir}); err != nil {
 				missing[name] = err
 			}
 		}

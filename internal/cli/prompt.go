@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/workflows"
 )
 

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/planward/planward/internal/blob"
-	"github.com/planward/planward/internal/proposal"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/blob"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/workflows"
 )
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/planward/planward/internal/backup"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/retention"
+	"github.com/planward/planward/internal/store/backup"
+	"github.com/planward/planward/internal/store/retention"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

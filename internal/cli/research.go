@@ -11,9 +11,10 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/research"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/preset/research"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/internal/view/report"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"
@@ -226,7 +227,7 @@ func (a *app) giveReport(ctx context.Context, status workflows.Status, path stri
 	if i < 0 {
 		return errNoReport
 	}
-	var result research.Result
+	var result report.Result
 	if step := status.Steps[i]; step.ResultRef != nil {
 		err = a.load(ctx, step.ResultRef, &result)
 	} else {

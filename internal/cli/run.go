@@ -12,7 +12,7 @@ import (
 
 	"github.com/planward/planward/activities"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"

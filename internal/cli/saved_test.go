@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/testbed"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 )

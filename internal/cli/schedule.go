@@ -10,8 +10,8 @@ import (
 	"time"
 	_ "time/tzdata" // A schedule's zone must resolve where the system has no zone files.
 
-	"github.com/planward/planward/internal/fingerprint"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/config/fingerprint"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/shop"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/demo/shop"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/rogpeppe/go-internal/testscript"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/planward/planward/activities"
-	"github.com/planward/planward/internal/backup"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/store/backup"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"

@@ -3,8 +3,8 @@ package cli_test
 import (
 	"testing"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 func TestEachRunWritesToTheAccountOfItsCommand(t *testing.T) {

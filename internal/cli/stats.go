@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/stats"
+	"github.com/planward/planward/internal/observe/stats"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/rig"
-	"github.com/planward/planward/internal/testbed"
+	"github.com/planward/planward/internal/testing/rig"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 func TestASuspendedCommandDoesNotSendTheWriteThatItHeld(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/telemetry"
+	"github.com/planward/planward/internal/observe/telemetry"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"

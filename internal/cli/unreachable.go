@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/access"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/temporal/runs"
 	"go.temporal.io/sdk/client"
 )
 

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/plan"
 )
 

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/telemetry"
+	"github.com/planward/planward/internal/observe/telemetry"
+	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/web"
 	"github.com/spf13/cobra"

@@ -10,9 +10,10 @@ import (
 	"time"
 
 	"github.com/planward/planward/activities"
-	"github.com/planward/planward/internal/host"
+	"github.com/planward/planward/activities/presets"
 	"github.com/planward/planward/internal/notify"
-	"github.com/planward/planward/internal/scope"
+	"github.com/planward/planward/internal/temporal/scope"
+	"github.com/planward/planward/internal/temporal/tuning"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/interceptor"
@@ -22,7 +23,7 @@ import (
 // openActivities reads the config, or configText in its place, and connects to
 // its tools.
 func (a *app) openActivities(ctx context.Context, configText []byte) (*activities.Activities, error) {
-	options := activities.Options{ConfigFile: a.configFile, DataDir: a.folder(), Logger: a.log}
+	options := activities.Options{ConfigFile: a.configFile, DataDir: a.folder(), Presets: presets.All, Logger: a.log}
 	if configText != nil {
 		options.ConfigFile, options.ConfigText = "", configText
 	}
@@ -48,7 +49,7 @@ func (a *app) startWorker(ctx context.Context, acts *activities.Activities, queu
 		return nil, err
 	}
 	fatal := make(chan error, 1)
-	options := host.WorkerOptions()
+	options := tuning.WorkerOptions()
 	options.Interceptors = slices.Concat(options.Interceptors, a.observers, []interceptor.WorkerInterceptor{&a.calls})
 	options.BackgroundActivityContext = scope.With(notify.WithPage(context.Background(), a.page), &a.scope)
 	options.OnFatalError = func(err error) {

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/planward/planward/internal/httptool"
+	"github.com/planward/planward/internal/tool/httptool"
 	"github.com/planward/planward/plan"
 )
 

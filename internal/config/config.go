@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 
 	"github.com/planward/planward/internal/model"
-	"github.com/planward/planward/internal/throttle"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
+	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
 )
 

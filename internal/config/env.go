@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // An expansion is one value that came from the environment.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // A Fault is one thing that is wrong with a config.

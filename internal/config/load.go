@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 var fileNames = []string{"planward.yaml", "planward.yml"}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // mcpFileKeys maps the keys that MCP clients share to ours. The others are each client's own.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/httptool"
+	"github.com/planward/planward/internal/tool/httptool"
 )
 
 // The formats of a notification.

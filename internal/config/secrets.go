@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/secret"
+	"github.com/planward/planward/internal/config/secret"
 )
 
 var (

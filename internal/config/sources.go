@@ -3,7 +3,7 @@ package config
 import (
 	"regexp"
 
-	"github.com/planward/planward/internal/httptool"
+	"github.com/planward/planward/internal/tool/httptool"
 	"github.com/planward/planward/plan"
 )
 

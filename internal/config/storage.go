@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/seal"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/store/seal"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/plan"
 )
 

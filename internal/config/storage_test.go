@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/seal"
+	"github.com/planward/planward/internal/store/seal"
 )
 
 func TestKeysAndRetention(t *testing.T) {

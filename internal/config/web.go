@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/httptool"
+	"github.com/planward/planward/internal/tool/httptool"
 	"golang.org/x/net/http/httpguts"
 )
 

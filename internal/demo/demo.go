@@ -11,10 +11,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/planward/planward/internal/demo/onboarding"
+	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/demo/toolserver"
-	"github.com/planward/planward/internal/onboarding"
-	"github.com/planward/planward/internal/scripted"
-	"github.com/planward/planward/internal/shop"
+	"github.com/planward/planward/internal/model/scripted"
 )
 
 // A Demo is a goal and the world in which it runs.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/planner"
-	"github.com/planward/planward/internal/shop"
 	"github.com/planward/planward/plan"
 )
 

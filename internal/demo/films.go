@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 
 	"github.com/planward/planward/internal/demo/playbook"
-	"github.com/planward/planward/internal/research"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/preset/research"
 )
 
 const filmsGoal = "Find a film about artificial intelligence and one about memory loss, compare how they treat identity, " +

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/planward/planward/internal/code"
 	"github.com/planward/planward/internal/demo/playbook"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
+	"github.com/planward/planward/internal/preset/code"
 	"github.com/planward/planward/plan"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/planner"
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/toolbox"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/tool/toolbox"
 	"github.com/planward/planward/plan"
 )
 

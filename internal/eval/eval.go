@@ -11,14 +11,14 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/planward/planward/internal/blob"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/eval/grades"
 	"github.com/planward/planward/internal/eval/suite"
 	"github.com/planward/planward/internal/eval/tally"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/sources"
-	"github.com/planward/planward/internal/toolbox"
+	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/tool/toolbox"
 	"github.com/planward/planward/plan"
 	"go.uber.org/zap"
 )
@@ -62,7 +62,7 @@ func ListTools(ctx context.Context, c *config.Config, dataDir string, log *zap.L
 	tools := Tools{All: box.Catalog(), Sourced: map[string]bool{}}
 	for name := range maps.Keys(tools.All) {
 		source := box.Source(name)
-		tools.Sourced[name] = source == sources.Web || strings.HasPrefix(source, "documents ")
+		tools.Sourced[name] = source == search.Web || strings.HasPrefix(source, "documents ")
 	}
 	return tools, box.Close()
 }

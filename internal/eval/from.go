@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/eval/suite"
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/history"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/planward/planward/internal/seal"
+	"github.com/planward/planward/internal/store/seal"
 )
 
 // ErrBusy means that another process has the journal.

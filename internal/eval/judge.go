@@ -10,15 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/blob"
 	"github.com/planward/planward/internal/eval/grades"
 	"github.com/planward/planward/internal/eval/score"
 	"github.com/planward/planward/internal/eval/suite"
 	"github.com/planward/planward/internal/eval/tally"
-	"github.com/planward/planward/internal/history"
-	"github.com/planward/planward/internal/research"
-	"github.com/planward/planward/internal/runs"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/temporal/history"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/view/report"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -54,7 +55,7 @@ func (t *trial) judge(ctx context.Context, e runs.Execution, status workflows.St
 		Writes: got.Writes, ExpectsWrite: len(t.Expect.Writes) > 0, FalselyCompleted: score.FalselyCompleted(t.Expect, got),
 		Linted: trace.linted, FirstRepairs: trace.firstRepairs, Repairs: trace.repairs, Replans: status.Replans,
 		Usage: status.Usage, Seconds: took.Round(time.Millisecond).Seconds(),
-		Answer: score.Clip(got.Answer, maxAnswerBytes), Plan: got.Plan,
+		Answer: clip.To(got.Answer, maxAnswerBytes), Plan: got.Plan,
 	}
 	r.Misses, r.Match = score.Judge(t.Expect, reference, got, trace.setup.Tools)
 
@@ -98,7 +99,7 @@ func (t *trial) observe(ctx context.Context, status workflows.Status) (got score
 	} else if t.PlanOnly() && status.Status == workflows.Completed {
 		got.Answer, got.Reason = "", "a plan was made"
 	}
-	got.Reason = score.Clip(got.Reason, 600)
+	got.Reason = clip.To(got.Reason, 600)
 	if status.Version > 0 {
 		var version workflows.Version
 		if version, err = t.lastVersion(ctx, status); err != nil {
@@ -115,8 +116,8 @@ func (t *trial) observe(ctx context.Context, status workflows.Status) (got score
 		if step.Tool != "" && started(step) {
 			got.Used = append(got.Used, step.Tool)
 		}
-		if step.Tool == research.ReportTool && step.Status == plan.Done {
-			var result research.Result
+		if step.Tool == report.Tool && step.Status == plan.Done {
+			var result report.Result
 			load(step.Result, step.ResultRef, &result)
 			got.Answer, citations = cmp.Or(result.Markdown, got.Answer), t.citations(result)
 		}
@@ -134,7 +135,7 @@ func (t *trial) lastVersion(ctx context.Context, status workflows.Status) (v wor
 	return v, err
 }
 
-func (t *trial) citations(result research.Result) (items []grades.Item) {
+func (t *trial) citations(result report.Result) (items []grades.Item) {
 	for _, section := range result.Report.Sections {
 		for _, s := range section.Sentences {
 			item := grades.Item{Kind: grades.Citation, Case: t.Name, Route: t.route.Name, Text: s.Text}

@@ -11,12 +11,12 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/planward/planward/internal/eval/score"
+	"github.com/planward/planward/internal/config/secret"
 	"github.com/planward/planward/internal/eval/suite"
 	"github.com/planward/planward/internal/eval/tally"
 	"github.com/planward/planward/internal/model"
-	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 )
 
 const (
@@ -43,7 +43,7 @@ func (e *Evaluation) grader() model.Endpoint {
 func (e *Evaluation) grade(ctx context.Context, run string, c suite.Case, work string) (*tally.Grade, error) {
 	endpoint, redactor := e.grader(), secret.NewRedactor(e.Config.Secrets())
 	// Marshal escapes "<", so the work cannot close the tag around it.
-	quoted, _ := json.Marshal(score.Clip(work, cmp.Or(endpoint.ContextWindow, usualWindow)*3/2))
+	quoted, _ := json.Marshal(clip.To(work, cmp.Or(endpoint.ContextWindow, usualWindow)*3/2))
 	var prompt strings.Builder
 	if err := rubricPrompt.Execute(&prompt, map[string]string{"Goal": c.Goal, "Rubric": c.Expect.Rubric, "Work": string(quoted)}); err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (e *Evaluation) grade(ctx context.Context, run string, c suite.Case, work s
 				Pass   *bool
 			}
 			if data, _ := model.ExtractJSON(reply.Message.Content); json.Unmarshal(data, &verdict) == nil && verdict.Pass != nil {
-				return &tally.Grade{GradedBy: endpoint.Name, Passed: *verdict.Pass, Reason: score.Clip(redactor.Text(verdict.Reason), 600)}, nil
+				return &tally.Grade{GradedBy: endpoint.Name, Passed: *verdict.Pass, Reason: clip.To(redactor.Text(verdict.Reason), 600)}, nil
 			}
 			err = fmt.Errorf("the reply from %s holds no verdict: route the task grade to a stronger model", endpoint.Name)
 		}

@@ -11,11 +11,12 @@ import (
 	"time"
 
 	"github.com/planward/planward/activities"
+	"github.com/planward/planward/activities/presets"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/eval/standin"
 	"github.com/planward/planward/internal/eval/suite"
-	"github.com/planward/planward/internal/host"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/temporal/tuning"
+	"github.com/planward/planward/internal/tool/standin"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/worker"
@@ -104,7 +105,7 @@ func (t *trial) serve(ctx context.Context, queue string) (stop func(), err error
 		}
 		return result, nil
 	}
-	o := activities.Options{DataDir: t.of.Scratch, Logger: t.of.Log}
+	o := activities.Options{DataDir: t.of.Scratch, Presets: presets.All, Logger: t.of.Log}
 	for _, spec := range t.tools {
 		o.Tools = append(o.Tools, setup.Tool(spec))
 	}
@@ -112,7 +113,7 @@ func (t *trial) serve(ctx context.Context, queue string) (stop func(), err error
 	if err != nil {
 		return nil, err
 	}
-	options := host.WorkerOptions()
+	options := tuning.WorkerOptions()
 	// No call in flight is worth waiting for, since none has an effect.
 	options.WorkerStopTimeout, options.Interceptors = 0, append(options.Interceptors, &fastClock{})
 	w := worker.New(t.of.Runs.Temporal, queue, options)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

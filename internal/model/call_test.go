@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/model/catalogue"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 func TestTemperatureZeroIsSent(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/planward/planward/internal/model/catalogue"
-	"github.com/planward/planward/internal/throttle"
+	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
 )
 

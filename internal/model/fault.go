@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 // A fault is an error as a provider reported it.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 const (

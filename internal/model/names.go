@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 const maxToolName = 64

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 const recordings = "../../../shared/data/provider-replies/replies.jsonl"

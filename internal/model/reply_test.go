@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 func TestFailuresAreClassifiedInOneAttempt(t *testing.T) {

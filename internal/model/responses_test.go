@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 var (

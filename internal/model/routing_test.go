@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 var fleet = map[string]Endpoint{

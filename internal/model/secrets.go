@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/planward/planward/internal/secret"
+	"github.com/planward/planward/internal/config/secret"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 func TestCachedTokensAndReportedCostsAreRead(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/run/wire"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 

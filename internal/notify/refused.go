@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/toolio"
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/tool"
 )
 
 // Refused is an endpoint's answer other than success.
@@ -32,7 +32,7 @@ func refusal(response *http.Response, redactor *secret.Redactor) *Refused {
 	}
 	// Slack gives its reason as a word, such as channel_is_archived. A page of HTML says no more than its status.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	if reason := toolio.Excerpt(withoutAddress(redactor.Text(string(body)), address)); reason != "" && reason[0] != '<' {
+	if reason := tool.Excerpt(withoutAddress(redactor.Text(string(body)), address)); reason != "" && reason[0] != '<' {
 		r.message += ": " + reason
 	}
 	return r

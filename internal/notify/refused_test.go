@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/secret"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 func TestRefusals(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/planward/planward/internal/visible"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/visible"
 )
 
 // Slack refuses a message with more in a section, or more blocks.

@@ -6,7 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -46,7 +47,7 @@ func Agent(task string, tools plan.Catalog, schema json.RawMessage, history []wi
 	}
 
 	taskRoom := share(room, []demand{{len(task), 1}, {Size(wire.Prompt{Messages: history}), 1}})[0]
-	task = clipMiddle(task, max(taskRoom, leastPrompt))
+	task = clip.Middle(task, max(taskRoom, leastPrompt))
 	kept, cut := fitHistory(history, room-len(task))
 	if cut {
 		task += trimmed
@@ -71,7 +72,7 @@ func offers(tools plan.Catalog, short bool) []wire.ToolOffer {
 			}
 		}
 		if short {
-			offer.Description = clip(offer.Description, briefDescription)
+			offer.Description = clip.To(offer.Description, briefDescription)
 		}
 		out = append(out, offer)
 	}
@@ -116,7 +117,7 @@ func fitHistory(history []wire.Message, room int) (kept []wire.Message, cut bool
 		if value := toolJSON(kept[i]); value != nil {
 			kept[i].Content = string(shorten(value, leastResult+extra))
 		} else {
-			kept[i].Content = clipMiddle(kept[i].Content, leastResult+extra)
+			kept[i].Content = clip.Middle(kept[i].Content, leastResult+extra)
 		}
 	}
 	return kept, true

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -82,7 +83,7 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 	earlier, instructions := earlierLines(b.After), strings.TrimSpace(b.Instructions)
 	write := func(shown []listing, rooms []int) ([]wire.Message, error) {
 		goal, err := render("goal.tmpl", struct{ Tools, Instructions, Rules, Earlier, Started, Goal string }{
-			toolLines(shown), clipMiddle(instructions, rooms[1]), fitLines(rules, rooms[2]), fitLines(earlier, rooms[3]), moment(b.StartedAt), b.Goal,
+			toolLines(shown), clip.Middle(instructions, rooms[1]), fitLines(rules, rooms[2]), fitLines(earlier, rooms[3]), moment(b.StartedAt), b.Goal,
 		})
 		return slices.Concat([]wire.Message{{Role: "system", Content: system}}, turns, []wire.Message{{Role: "user", Content: goal}}), err
 	}
@@ -99,7 +100,7 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 	shown := tools.fit(names, rooms[0])
 	if len(shown) == 0 && len(names) > 0 {
 		best := tools.list(names[0], brief)
-		best.line = clip(best.line, leastListing)
+		best.line = clip.To(best.line, leastListing)
 		shown = append(shown, best)
 	}
 	messages, err := write(shown, rooms)

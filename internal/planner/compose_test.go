@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/planward/planward/internal/script"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -201,37 +201,3 @@ func fitLines(lines []json.RawMessage, room int) string {
 }
 
 func notShown(n int) string { return fmt.Sprintf("…%d more not shown", n) }
-
-// clip returns the start of s in at most room bytes, or else "…".
-func clip(s string, room int) string {
-	if len(s) <= room {
-		return s
-	}
-	return head(s, room-len("…")) + "…"
-}
-
-// clipMiddle returns both ends of s, and a note of the cut, in at most room
-// bytes, or else "…".
-func clipMiddle(s string, room int) string {
-	if len(s) <= room {
-		return s
-	}
-	mark := func(n int) string { return fmt.Sprintf("\n[… shortened to fit: %d bytes left out …]\n", n) }
-	keep := room - len(mark(len(s)))
-	if keep < 0 {
-		return clip(s, room)
-	}
-	start, from := head(s, keep-keep/2), len(s)-keep/2
-	for from < len(s) && !utf8.RuneStart(s[from]) {
-		from++
-	}
-	return start + mark(from-len(start)) + s[from:]
-}
-
-// head returns at most n bytes of s, which is longer, without splitting a rune.
-func head(s string, n int) string {
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:max(n, 0)]
-}

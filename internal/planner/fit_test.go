@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/planward/planward/internal/text/clip"
 	"pgregory.net/rapid"
 )
 
@@ -76,7 +77,7 @@ func TestShortenGivesValidJSONWithinItsRoom(t *testing.T) {
 func TestClipMiddleKeepsItsRoomAndWholeRunes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		room := rapid.IntRange(len("…"), 2000).Draw(t, "room")
-		if got := clipMiddle(longText().Draw(t, "text"), room); len(got) > room || !utf8.ValidString(got) {
+		if got := clip.Middle(longText().Draw(t, "text"), room); len(got) > room || !utf8.ValidString(got) {
 			t.Fatalf("%d bytes for room %d: %q", len(got), room, got)
 		}
 	})

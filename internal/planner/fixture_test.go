@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -87,7 +88,7 @@ func contains(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
-			t.Errorf("%q is not in:\n%s", want, clip(got, 6000))
+			t.Errorf("%q is not in:\n%s", want, clip.To(got, 6000))
 		}
 	}
 }
@@ -96,7 +97,7 @@ func lacks(t *testing.T, got string, unwanted ...string) {
 	t.Helper()
 	for _, s := range unwanted {
 		if strings.Contains(got, s) {
-			t.Errorf("%q is in:\n%s", s, clip(got, 6000))
+			t.Errorf("%q is in:\n%s", s, clip.To(got, 6000))
 		}
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/model"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -26,7 +27,7 @@ func LLM(prompt string, schema json.RawMessage, maxBytes int) (wire.Prompt, erro
 	if least := Size(p) + min(len(prompt), leastPrompt); least > maxBytes {
 		return wire.Prompt{}, fmt.Errorf("%w: the step takes at least %d bytes, and there is room for %d; give it a smaller schema or use a model with a larger window", ErrTooLarge, least, maxBytes)
 	}
-	p.Messages[1].Content = clipMiddle(prompt, maxBytes-Size(p))
+	p.Messages[1].Content = clip.Middle(prompt, maxBytes-Size(p))
 	return p, nil
 }
 

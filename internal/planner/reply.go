@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/script/syntax"
+	"github.com/planward/planward/internal/planner/script/syntax"
 
-	"github.com/planward/planward/internal/script"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -48,7 +49,7 @@ func parseJSON(content string, tools plan.Catalog) (Decision, plan.Findings) {
 	case "":
 		findings = fault("decision", `is missing: give "plan", "keep", "declined" or "unreachable"`)
 	default:
-		findings = fault("decision", fmt.Sprintf(`%q is not a decision: give "plan", "keep", "declined" or "unreachable"`, clip(d.Decision, 60)))
+		findings = fault("decision", fmt.Sprintf(`%q is not a decision: give "plan", "keep", "declined" or "unreachable"`, clip.To(d.Decision, 60)))
 	}
 	if findings != nil {
 		return Decision{}, findings
@@ -104,7 +105,7 @@ func parsePlan(keys []member, tools plan.Catalog) (*plan.Plan, plan.Findings) {
 		// Steps under another key must not pass for a plan that only answers.
 		for _, m := range keys {
 			if m.key != "answer" && m.key != "steps" && bytes.Contains(m.value, []byte(`"tool":`)) {
-				return nil, append(findings, fault(clip(m.key, 60), `put the steps in a list named "steps", beside "decision"`)...)
+				return nil, append(findings, fault(clip.To(m.key, 60), `put the steps in a list named "steps", beside "decision"`)...)
 			}
 		}
 	}

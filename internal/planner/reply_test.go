@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/plan"
 )
 

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -138,7 +139,7 @@ func (r *request) findings() string {
 	for _, f := range slices.Concat(r.b.Findings.Errors(), r.b.Findings.Warnings()) {
 		if n := f.Line; n > 0 && n <= len(source) {
 			f.Line = 0
-			lines = append(lines, fmt.Sprintf("line %d, %s", n, clip(strings.TrimSpace(source[n-1]), 200)))
+			lines = append(lines, fmt.Sprintf("line %d, %s", n, clip.To(strings.TrimSpace(source[n-1]), 200)))
 		}
 		lines = append(lines, "- "+f.String())
 	}
@@ -200,8 +201,8 @@ func (r *request) fit(maxBytes int) (wire.Prompt, error) {
 	more := r.tools.fit(r.wanted, rooms[forTools])
 	r.view.Tools = toolLines(more)
 	r.view.Hidden -= len(more)
-	r.view.Draft, r.view.Findings = clipMiddle(r.b.Draft, rooms[forDraft]), clipMiddle(findings, rooms[forFindings])
-	r.view.Script, r.view.Calls = clipMiddle(r.b.Script.Text, rooms[forScript]), r.calls(rooms[forCalls])
+	r.view.Draft, r.view.Findings = clip.Middle(r.b.Draft, rooms[forDraft]), clip.Middle(findings, rooms[forFindings])
+	r.view.Script, r.view.Calls = clip.Middle(r.b.Script.Text, rooms[forScript]), r.calls(rooms[forCalls])
 	r.view.Shortened = rooms[forResults] < results.size() || results.hidden() > 0 || rooms[forCalls] < demands[forCalls].need
 	for i, s := range r.lists {
 		*s.into = fitLines(s.lines, rooms[forLists+i])
@@ -228,7 +229,7 @@ func (r *request) least(findings string) (int, error) {
 	if len(r.wanted) > 0 {
 		r.view.Tools = "…"
 	}
-	r.view.Draft, r.view.Findings, r.view.Script = clip(r.b.Draft, 0), clip(findings, 0), clip(r.b.Script.Text, 0)
+	r.view.Draft, r.view.Findings, r.view.Script = clip.To(r.b.Draft, 0), clip.To(findings, 0), clip.To(r.b.Script.Text, 0)
 	r.view.Calls, r.view.Shortened = r.calls(0), true
 	prompt, err := r.write()
 	return Size(prompt), err

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -75,7 +76,7 @@ func (l resultLine) fit(room int) string {
 		values -= max(over, values/16)
 		whole = l.write(max(0, values))
 	}
-	return clip(whole, room)
+	return clip.To(whole, room)
 }
 
 func troubled(o Outcome) bool { return o.Status.Broken() || o.Status == plan.Unknown }

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -64,7 +65,7 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 		effect = plan.Write
 	}
 	line += "  # " + string(effect)
-	if words := strings.TrimSpace(clip(oneLine(tool.Description), room) + " " + strings.Join(s.notes, " ")); words != "" {
+	if words := strings.TrimSpace(clip.To(oneLine(tool.Description), room) + " " + strings.Join(s.notes, " ")); words != "" {
 		line += ": " + words
 	}
 	return defuseTokens(line)
@@ -111,7 +112,7 @@ func (s *signature) fieldsOf(shape *plan.Shape, levels int, spell func(string) s
 		}
 		field, _ := shape.Field(name)
 		if note := field.Note(); note != "" && s.detail == full {
-			if note = spell(name) + ": " + strings.TrimSuffix(clip(note, maxNote), ".") + "."; !slices.Contains(s.notes, note) {
+			if note = spell(name) + ": " + strings.TrimSuffix(clip.To(note, maxNote), ".") + "."; !slices.Contains(s.notes, note) {
 				s.notes = append(s.notes, note)
 			}
 		}

@@ -7,8 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/planward/planward/internal/fulltext"
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/search/fulltext"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -43,7 +44,7 @@ func builtin(name string) bool {
 func (t toolList) search(query string) ([]string, error) {
 	texts := make([]string, len(t.names))
 	for i, name := range t.names {
-		texts[i] = strings.Repeat(name+" ", nameWeight) + clip(t.catalog[name].Description, maxDescription)
+		texts[i] = strings.Repeat(name+" ", nameWeight) + clip.To(t.catalog[name].Description, maxDescription)
 		for _, argument := range members(lookup(members(compact(t.catalog[name].Input)), "properties")) {
 			texts[i] += " " + argument.key
 		}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/planner"
-	"github.com/planward/planward/internal/script"
+	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/wire"
 	"github.com/planward/planward/plan"
 	"go.uber.org/zap"
 )

@@ -3,7 +3,7 @@ package view
 import (
 	"strings"
 
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 // Lessons lists lessons, each whole.

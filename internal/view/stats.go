@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/stats"
+	"github.com/planward/planward/internal/observe/stats"
 )
 
 // Stats shows each figure of the runs in a place beside the counts behind it.

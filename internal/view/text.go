@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/planward/planward/internal/visible"
+	"github.com/planward/planward/internal/text/visible"
 )
 
 // Text returns s as one line in which every character is visible. The escapes

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/access"
+	"github.com/planward/planward/internal/temporal/access"
 )
 
 const (

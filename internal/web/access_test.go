@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/temporal/access"
 )
 
 const opsToken = "token-of-ops-0123456"

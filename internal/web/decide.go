@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/workflows"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/planward/planward/internal/proposal"
+	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

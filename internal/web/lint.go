@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/planward/planward/internal/proposal"
-	"github.com/planward/planward/internal/revision"
+	"github.com/planward/planward/internal/run/revision"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )

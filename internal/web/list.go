@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
 type listPage struct {

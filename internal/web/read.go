@@ -7,10 +7,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/planward/planward/internal/proposal"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/wire"
+	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/workflows"
 )
 

@@ -12,10 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/planward/planward/internal/research"
-	"github.com/planward/planward/internal/research/report"
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/internal/view/report"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -230,8 +229,8 @@ func (s *server) addOutcome(ctx context.Context, page *runPage, run *reading) {
 	}
 	reversible := run.isUndo && run.Status.Status != workflows.Completed
 	for _, step := range run.Status.Steps {
-		var result research.Result
-		if step.Tool == research.ReportTool && (step.ResultRef != nil || len(step.Result) > 0) && load("The report", step.Result, step.ResultRef, &result) {
+		var result report.Result
+		if step.Tool == report.Tool && (step.ResultRef != nil || len(step.Result) > 0) && load("The report", step.Result, step.ResultRef, &result) {
 			// The answer is this report as Markdown.
 			page.Report, page.Answer, page.AnswerRef = &result.Report, "", nil
 		}

@@ -14,10 +14,10 @@ import (
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/planward/planward/internal/access"
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/proposal"
-	"github.com/planward/planward/internal/runs"
+	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/view/proposal"
 	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
 )

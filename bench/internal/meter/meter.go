@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
 )
 
 const bytesPerToken = 4

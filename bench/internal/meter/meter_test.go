@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
 )
 
 func TestOnlyTheStartOfAPromptCountsAsRepeated(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 
-	"github.com/planward/planward/internal/scripted"
+	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/plan"
 )
 

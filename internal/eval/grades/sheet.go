@@ -13,8 +13,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/planward/planward/internal/eval/score"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // The kinds of item.
@@ -70,7 +70,7 @@ func Write(items []Item) ([]byte, error) {
 	for _, item := range items {
 		row := []string{item.Kind, item.Case, item.Text, item.Against, strings.Join(scales[item.Kind], " / "), item.Person, item.Route, item.Model}
 		for i, cell := range row {
-			row[i] = inert(score.Clip(cell, maxCell))
+			row[i] = inert(clip.To(cell, maxCell))
 		}
 		rows = append(rows, row)
 	}
@@ -151,12 +151,12 @@ func readRows(reader *csv.Reader, header []string) (items []Item, _ error) {
 		}
 		scale, known := scales[item.Kind]
 		if !known {
-			faults = append(faults, fmt.Errorf("row %d: the kind is %q, not report or citation", n, score.Clip(item.Kind, 40)))
+			faults = append(faults, fmt.Errorf("row %d: the kind is %q, not report or citation", n, clip.To(item.Kind, 40)))
 			continue
 		}
 		for _, grade := range []string{item.Person, item.Model} {
 			if grade != "" && !slices.Contains(scale, grade) {
-				faults = append(faults, fmt.Errorf("row %d: %q is not a grade for a %s: write one of %s", n, score.Clip(grade, 40), item.Kind, strings.Join(scale, ", ")))
+				faults = append(faults, fmt.Errorf("row %d: %q is not a grade for a %s: write one of %s", n, clip.To(grade, 40), item.Kind, strings.Join(scale, ", ")))
 			}
 		}
 		items = append(items, item)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/eval/suite"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -77,7 +78,7 @@ func Judge(want suite.Expect, reference *plan.Plan, got Run, tools plan.Catalog)
 		for _, phrase := range want.Answer {
 			phrases = append(phrases, strconv.Quote(phrase))
 		}
-		miss("answer", "%q does not hold %s", Clip(got.Answer, 200), strings.Join(phrases, " or "))
+		miss("answer", "%q does not hold %s", clip.To(got.Answer, 200), strings.Join(phrases, " or "))
 	}
 	return misses, match
 }
@@ -113,11 +114,3 @@ func mentions(text, phrase string) bool {
 }
 
 var digit, letter = regexp.MustCompile(`\d`), regexp.MustCompile(`\w`)
-
-// Clip shortens text to about so many bytes.
-func Clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
 )
 
@@ -29,7 +30,7 @@ func show(v any) string {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(v) // It was decoded from JSON.
-	return Clip(strings.TrimSpace(out.String()), 120)
+	return clip.To(strings.TrimSpace(out.String()), 120)
 }
 
 // choices returns the values of {any_of: […]}.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/eval/suite"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 func calls(t *testing.T, list string) (calls []suite.Call) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 // AnyOf holds the texts that a check accepts. A file gives one text, or {any_of: […]}.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/plan"
 )
 

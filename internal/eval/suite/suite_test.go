@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/plan"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/planward/planward/internal/eval/score"
 	"github.com/planward/planward/internal/eval/suite"
-	"github.com/planward/planward/internal/yamldoc"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/plan"
 )
 

@@ -129,7 +129,7 @@ func TestTheModelsThatTheDocsNameArePricedAndNotRetiring(t *testing.T) {
 	}
 	pages, _ := filepath.Glob("../../../docs/*.md")
 	named := 0
-	for _, page := range append(pages, "../../../README.md", "../../config/models.go", "../../scaffold/planward.yaml.tmpl") {
+	for _, page := range append(pages, "../../../README.md", "../../config/models.go", "../../config/scaffold/planward.yaml.tmpl") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)

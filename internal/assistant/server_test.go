@@ -1,0 +1,90 @@
+package assistant
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+// A reel is a host whose runs go through some statuses, and stay at the last.
+type reel struct {
+	Host
+	statuses []workflows.Status
+	started  int
+}
+
+func (r *reel) ProposeGoal(context.Context, string) (string, error) {
+	r.started++
+	return fmt.Sprint("run-", r.started), nil
+}
+
+func (r *reel) Status(_ context.Context, id string) (workflows.Status, error) {
+	status := r.statuses[0]
+	if status.ID = id; len(r.statuses) > 1 {
+		r.statuses = r.statuses[1:]
+	}
+	return status, nil
+}
+
+func (r *reel) Move(string) error                   { return nil }
+func (r *reel) HandOver(id string) (string, string) { return "resume " + id, "" }
+
+func gate(version int) workflows.Status {
+	return workflows.Status{Status: workflows.AwaitingApproval, Gate: &workflows.Gate{Version: version}}
+}
+
+func TestAWaitEndsOnlyWithNews(t *testing.T) {
+	asking := workflows.Status{Status: workflows.AwaitingAnswer, Questions: []workflows.Question{{ID: "q1"}}}
+	s := &server{host: &reel{statuses: []workflows.Status{gate(1), gate(1), gate(2), asking, {Status: workflows.Partial}}}}
+	for _, want := range []string{"review version 1", "review version 2", "must answer", "ended partial"} {
+		r, err := s.follow(t.Context(), "k", maxWait)
+		if err != nil || !strings.Contains(r.Next, want) || (r.Command == "") != r.Run.Status.Ended() {
+			t.Errorf("want %q: %+v, %v", want, r, err)
+		}
+	}
+}
+
+func TestOpenProposalsAreBounded(t *testing.T) {
+	host := &reel{statuses: []workflows.Status{gate(1)}}
+	s := &server{host: host}
+	for i := range maxOpen + 1 {
+		if _, err := s.proposeGoal(t.Context(), goalArguments{Goal: "Pay."}); (err != nil) != (i == maxOpen) || host.started > maxOpen {
+			t.Fatalf("proposal %d: %v", i+1, err)
+		}
+	}
+	host.statuses = []workflows.Status{{Status: runs.Failed, Reason: "unknown tool"}}
+	if _, err := s.proposeGoal(t.Context(), goalArguments{Goal: "Pay."}); host.started != maxOpen+1 || err == nil || !strings.Contains(err.Error(), "unknown tool") {
+		t.Errorf("with room again, a worker's refusal should come back: %v", err)
+	}
+}
+
+func TestALargeRunIsCutAroundWhatWentWrong(t *testing.T) {
+	var status workflows.Status
+	for i := range 1000 {
+		status.Steps = append(status.Steps, workflows.StepStatus{ID: fmt.Sprint("s", i), Tool: "t", Status: plan.Done, Result: json.RawMessage(strings.Repeat("1", 10_000))})
+	}
+	status.Steps[500].Status = plan.Failed
+	cut := bounded(status)
+	data, _ := json.Marshal(cut)
+	if len(data) > 2*maxValueBytes || cut.Steps[500-cut.StepsOffset].Status != plan.Failed {
+		t.Errorf("%d bytes, from step %d", len(data), cut.StepsOffset)
+	}
+}
+
+func TestTheGuidesExampleLints(t *testing.T) {
+	tools := plan.Catalog{"find_room": {Name: "find_room", Effect: plan.Read}, "book_room": {Name: "book_room"}}
+	p, _, err := plan.Parse([]byte(strings.TrimPrefix(strings.Split(say("format", nil), "```")[1], "yaml")), tools)
+	if err != nil {
+		t.Fatal(err)
+	}
+	limits, _ := plan.ResolveLimits(plan.LimitSettings{}, plan.LimitSettings{}, p, tools)
+	if findings := plan.Lint(p, plan.Context{Tools: tools, Limits: limits}); len(findings) > 0 {
+		t.Error(findings)
+	}
+}

@@ -1,0 +1,68 @@
+package telemetry
+
+import (
+	"errors"
+
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/interceptor"
+	"go.temporal.io/sdk/temporal"
+)
+
+const (
+	// outcomeOK is that of a tool and of a model alike.
+	outcomeOK = string(tool.OK)
+	// outcomeLost is that of an attempt whose activity failed, so that the run never hears how it ended.
+	outcomeLost = "lost"
+	// outcomeThrottled is that of an attempt that a rate limit held back. Nothing was sent.
+	outcomeThrottled = "throttled"
+	// outcomeHandedBack is that of a call that this worker left to another. It is no attempt.
+	outcomeHandedBack = "handed_back"
+)
+
+func handedBack(err error) bool {
+	app, ok := errors.AsType[*temporal.ApplicationError](err)
+	return ok && app.Type() == wire.ErrorHandedBack
+}
+
+// argument returns an activity's input, or nil if it has none.
+func argument(in *interceptor.ExecuteActivityInput) any {
+	if len(in.Args) == 0 {
+		return nil
+	}
+	return in.Args[0]
+}
+
+func effect(in wire.ToolInput) string {
+	if in.Key != "" {
+		return string(plan.Write)
+	}
+	return string(plan.Read)
+}
+
+func toolOutcome(result any, err error) string {
+	out, ok := result.(wire.ToolOutput)
+	switch {
+	case handedBack(err):
+		return outcomeHandedBack
+	case !ok || err != nil:
+		return outcomeLost
+	case out.Throttled:
+		return outcomeThrottled
+	}
+	return string(out.Outcome)
+}
+
+func modelOutput(result any, err error) wire.ModelOutput {
+	out, ok := result.(wire.ModelOutput)
+	switch {
+	case handedBack(err):
+		return wire.ModelOutput{Outcome: outcomeHandedBack}
+	case !ok || err != nil:
+		return wire.ModelOutput{Outcome: outcomeLost}
+	case out.Throttled:
+		out.Outcome = outcomeThrottled
+	}
+	return out
+}

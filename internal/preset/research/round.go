@@ -1,0 +1,158 @@
+package research
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/preset/research/evidence"
+	"github.com/planward/planward/internal/search"
+)
+
+// The longest query that every search service takes.
+const (
+	maxQueryBytes = 400
+	maxQueryWords = 50
+)
+
+// fitQuery shortens a long query to its telling words, and then cuts it.
+func fitQuery(query string) string {
+	words := strings.Fields(query)
+	if len(query) > maxQueryBytes || len(words) > maxQueryWords {
+		if keywords := evidence.Keywords(query); len(keywords) > 0 {
+			words = keywords
+		}
+	}
+	return evidence.Line(strings.Join(first(words, maxQueryWords), " "), maxQueryBytes)
+}
+
+// prompted is what the prompts of a round are told.
+type prompted struct {
+	dossier
+	Approach string
+	Page     page
+}
+
+func (q *inquiry) askQueries() []preset.Call {
+	q.Phase, q.Resending, q.Before = taskQuery, false, len(q.Dossier.Findings)
+	q.Dossier.Rounds++
+	fields := []field{{"query", q.r.text(0.5)}}
+	if len(q.r.Sources) > 1 {
+		var names []string
+		for _, s := range q.r.Sources {
+			names = append(names, s.Name)
+		}
+		fields = slices.Insert(fields, 0, field{"source", oneOf(names...)})
+	}
+	reply := object(field{"queries", q.r.list(object(fields...), 1, q.r.Queries)})
+	return []preset.Call{q.r.ask(taskQuery, "query", "write queries", prompted{dossier: q.Dossier, Approach: q.args.Approach}, reply)}
+}
+
+// takeQueries returns the places of the new searches. If the model gives none,
+// the question itself is searched for.
+func (q *inquiry) takeQueries(reply preset.Reply) (places []int) {
+	var got struct{ Queries []searchRecord }
+	read(reply, &got)
+	add := func(source, query string) {
+		s := searchRecord{Source: cmp.Or(q.r.source(source).Name, q.r.Sources[0].Name), Query: fitQuery(query)}
+		tried := slices.ContainsFunc(q.Dossier.Searches, func(o searchRecord) bool { return o.Source == s.Source && strings.EqualFold(o.Query, s.Query) })
+		if s.Query != "" && !tried && len(places) < q.r.Queries {
+			places, q.Dossier.Searches = append(places, len(q.Dossier.Searches)), append(q.Dossier.Searches, s)
+		}
+	}
+	for _, s := range got.Queries {
+		add(s.Source, s.Query)
+	}
+	if len(places) == 0 && !q.Spent {
+		for _, s := range q.r.Sources {
+			add(s.Name, cmp.Or(q.args.Approach, q.args.Question))
+		}
+	}
+	return places
+}
+
+func (q *inquiry) send(places []int) (calls []preset.Call) {
+	q.Phase, q.Sent = phaseSearch, places
+	for _, i := range places {
+		s := q.Dossier.Searches[i]
+		calls = append(calls, preset.Call{Title: s.Query, Tool: q.r.source(s.Source).Search, Args: encode(search.Query{Query: s.Query, Limit: q.r.Results})})
+	}
+	return calls
+}
+
+// takeResults asks for the whole record of each result that is new.
+func (q *inquiry) takeResults(replies []preset.Reply) (calls []preset.Call) {
+	d := &q.Dossier
+	q.Phase, q.Pages = phaseRead, nil
+	for i, reply := range replies {
+		var got search.Results
+		s := &d.Searches[q.Sent[i]]
+		s.Error = evidence.Line(read(reply, &got), maxReason)
+		s.Tries, s.Results = s.Tries+1, min(len(got.Results), q.r.Results)
+		for _, file := range got.Unreadable {
+			d.couldNotRead(file.Path, file.Why)
+		}
+		for _, hit := range first(got.Results, q.r.Results) {
+			if id := (pageID{s.Source, hit.ID}); !slices.Contains(d.Seen, id) {
+				d.Seen, q.Pages = append(d.Seen, id), append(q.Pages, page{ID: id, Query: s.Query})
+				calls = append(calls, q.r.get(id))
+			}
+		}
+	}
+	return calls
+}
+
+// takePages asks for the findings of each page, one call a page.
+func (q *inquiry) takePages(replies []preset.Reply) (calls []preset.Call) {
+	asked := q.Pages
+	q.Phase, q.Pages = taskExtract, nil
+	for i, p := range asked {
+		if why := q.r.open(&p, replies[i], q.args.Question+" "+p.Query, q.r.SourceTokens); why != "" {
+			q.Dossier.couldNotRead(p.ID.ID, why)
+			continue
+		}
+		p.At = q.now
+		q.Pages = append(q.Pages, p)
+		reply := object(field{"findings", q.r.list(object(q.r.findingFields()...), 0, q.r.Findings)})
+		calls = append(calls, q.r.ask(taskExtract, "extract", p.Source.Title, prompted{dossier: q.Dossier, Page: p}, reply))
+	}
+	return calls
+}
+
+// takeFindings keeps those whose quote is in their page and, if there are new
+// ones, asks whether the question is now covered.
+func (q *inquiry) takeFindings(replies []preset.Reply) []preset.Call {
+	d := &q.Dossier
+	for i, p := range q.Pages {
+		var got struct{ Findings []claimed }
+		if why := read(replies[i], &got); why != "" {
+			d.couldNotRead(cmp.Or(p.Source.Place, p.ID.ID), why)
+		}
+		for _, c := range first(got.Findings, q.r.Findings) {
+			d.admit(c, p)
+		}
+	}
+	if q.Phase, q.Pages = taskAssess, nil; len(d.Findings) == q.Before {
+		return nil
+	}
+	pair := object(field{"a", integer}, field{"b", integer})
+	reply := object(field{"conflicts", q.r.list(pair, 0, 2)}, field{"missing", q.r.text(0.5)}, field{"covered", boolean})
+	return []preset.Call{q.r.ask(taskAssess, "assess", "assess the findings", prompted{dossier: *d}, reply)}
+}
+
+func (q *inquiry) takeAssessment(reply preset.Reply) {
+	d := &q.Dossier
+	var got struct {
+		Conflicts []struct{ A, B int }
+		Missing   string
+		Covered   bool
+	}
+	if read(reply, &got) != "" {
+		return
+	}
+	d.Covered, d.Missing = got.Covered, evidence.Line(got.Missing, maxReason)
+	for _, c := range got.Conflicts {
+		d.conflict(c.A-1, c.B-1)
+	}
+}

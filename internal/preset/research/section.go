@@ -1,0 +1,186 @@
+package research
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/view/report"
+)
+
+// The statuses of a section that ask for a replan, beside those of a report.
+const (
+	// statusDry has found nothing, and has rounds left.
+	statusDry = "dry"
+	// statusFailed has a search that failed and was not yet sent again.
+	statusFailed = "search_failed"
+)
+
+// Why a section stopped before it was covered.
+const (
+	stopRounds    = "its rounds are used up"
+	stopSaturated = "a further round added almost nothing"
+	stopLimit     = "its share of the run's limits is spent"
+)
+
+const (
+	// maxFindings bounds those of a section.
+	maxFindings = 60
+	// resendWait lets a service recover before a last try sends a search again.
+	resendWait = 5 * time.Second
+)
+
+// A dossier is the result of research_section.
+type dossier struct {
+	Status   string `json:"status"`
+	Question string `json:"question"`
+	Covered  bool   `json:"covered"`
+	// Stopped and Missing say why it is not covered, and what it lacks.
+	Stopped  string           `json:"stopped,omitempty"`
+	Missing  string           `json:"missing,omitempty"`
+	Rounds   int              `json:"rounds"`
+	Searches []searchRecord   `json:"searches"`
+	Findings []report.Finding `json:"findings"`
+	// Conflicts are pairs of places in Findings.
+	Conflicts [][2]int `json:"conflicts,omitempty"`
+	// Dropped counts the findings whose quote was not in the source.
+	Dropped int             `json:"dropped"`
+	Seen    []pageID        `json:"seen,omitempty"`
+	Unread  []report.Unread `json:"unread,omitempty"`
+}
+
+type searchRecord struct {
+	Source  string `json:"source"`
+	Query   string `json:"query"`
+	Results int    `json:"results"`
+	// Error is that of the latest try.
+	Error string `json:"error,omitempty"`
+	Tries int    `json:"tries"`
+}
+
+func (s searchRecord) owed() bool { return s.Error != "" && s.Tries < 2 }
+
+// An inquiry is the state of research_section. A round goes through its phases
+// in order, and each method asks for one phase's calls or takes its replies.
+type inquiry struct {
+	Dossier dossier
+	// Phase names the calls that are out.
+	Phase string
+	// Sent holds the places in Searches of those that are out.
+	Sent  []int
+	Pages []page
+	// Before is the number of findings when the round began.
+	Before int
+	// Resending is true in a round that only repeats failed searches, and Closing
+	// if the section ends after it.
+	Resending, Closing bool
+	Spent              bool
+
+	r    *researcher
+	args sectionArgs[*dossier]
+	now  time.Time
+}
+
+const (
+	phaseSearch = "search"
+	phaseRead   = "read"
+)
+
+func (r *researcher) researchSection(_ context.Context, p preset.Progress) (preset.Move, error) {
+	q := &inquiry{r: r, now: p.Now}
+	if err := json.Unmarshal(p.Args, &q.args); err != nil {
+		return preset.Move{Fault: "the arguments have the wrong shape: " + err.Error()}, nil
+	}
+	if len(p.State) > 0 {
+		if err := json.Unmarshal(p.State, q); err != nil {
+			return preset.Move{}, err
+		}
+	}
+	q.Spent = q.Spent || slices.ContainsFunc(p.Replies, func(reply preset.Reply) bool { return reply.Limit })
+	var move preset.Move
+	switch q.Phase {
+	case taskQuery:
+		move.Calls = q.send(q.takeQueries(p.Replies[0]))
+	case phaseSearch:
+		move.Calls = q.takeResults(p.Replies)
+	case phaseRead:
+		move.Calls = q.takePages(p.Replies)
+	case taskExtract:
+		move.Calls = q.takeFindings(p.Replies)
+	case taskAssess:
+		q.takeAssessment(p.Replies[0])
+	default:
+		move.Calls = q.begin()
+	}
+	if len(move.Calls) == 0 {
+		move = q.afterRound()
+	}
+	if len(move.Calls) > 0 {
+		move.State = encode(q)
+	}
+	return move, nil
+}
+
+func (q *inquiry) begin() []preset.Call {
+	if q.args.Earlier != nil {
+		q.Dossier = *q.args.Earlier
+	}
+	// afterRound then starts the first round, if nothing is owed.
+	q.Dossier.Question, q.Resending = q.args.Question, true
+	return q.resend()
+}
+
+// afterRound goes round again, sends the failed searches again, or ends.
+func (q *inquiry) afterRound() preset.Move {
+	d := &q.Dossier
+	switch added := len(d.Findings) - q.Before; {
+	case d.Covered:
+		d.Stopped = ""
+	case q.Spent:
+		d.Stopped = stopLimit
+	case d.Rounds >= q.r.Rounds:
+		d.Stopped = stopRounds
+	case q.Closing, !q.Resending && added*10 <= q.Before:
+		d.Stopped = stopSaturated
+	default:
+		return preset.Move{Calls: q.askQueries()}
+	}
+	if q.args.LastTry && !q.Spent {
+		if calls := q.resend(); len(calls) > 0 {
+			q.Closing = true
+			return preset.Move{Calls: calls, Wait: resendWait}
+		}
+	}
+	d.Status = d.sourcing()
+	switch {
+	case q.args.LastTry:
+	case slices.ContainsFunc(d.Searches, searchRecord.owed):
+		d.Status = statusFailed
+	case d.Status == report.Empty && d.Rounds < q.r.Rounds:
+		d.Status = statusDry
+	}
+	return preset.Move{Result: encode(d)}
+}
+
+func (q *inquiry) resend() []preset.Call {
+	var owed []int
+	for i, s := range q.Dossier.Searches {
+		if s.owed() {
+			owed = append(owed, i)
+		}
+	}
+	q.Resending, q.Before = true, len(q.Dossier.Findings)
+	return q.send(first(owed, q.r.Queries))
+}
+
+func (d *dossier) sourcing() string {
+	switch {
+	case len(d.Findings) == 0:
+		return report.Empty
+	case d.Covered:
+		return report.Covered
+	}
+	return report.Thin
+}

@@ -1,0 +1,75 @@
+package extract
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/planward/planward/internal/tool"
+)
+
+// readJSONLines also takes objects that span lines, and one array of objects.
+// After a broken record it goes on with the next line that opens an object.
+func readJSONLines(text string) Contents {
+	var contents Contents
+	between := " \t\n\x1e,"
+	if whole := strings.TrimSpace(text); strings.HasPrefix(whole, "[") && json.Valid([]byte(whole)) {
+		text = strings.Replace(text[:strings.LastIndex(text, "]")], "[", "", 1)
+	}
+	line := 1
+	skip := func(n int) {
+		line += strings.Count(text[:n], "\n")
+		text = text[n:]
+	}
+	for {
+		if skip(len(text) - len(strings.TrimLeft(text, between))); text == "" {
+			return contents
+		}
+		decoder := json.NewDecoder(strings.NewReader(text))
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			contents.fault("line %d: not valid JSON (%v)", line, err)
+			next := strings.Index(text, "\n{")
+			if next < 0 {
+				return contents
+			}
+			skip(next + 1)
+			continue
+		}
+		if r, err := parseRecord(value); err != nil {
+			contents.fault("line %d: %v", line, err)
+		} else {
+			contents.add(r, line)
+		}
+		skip(int(decoder.InputOffset()))
+	}
+}
+
+func parseRecord(object json.RawMessage) (record, error) {
+	if object[0] != '{' {
+		return nil, errors.New("a record must be a JSON object")
+	}
+	// A reply holds the record one level down, and must itself stay within the limit.
+	if _, err := tool.Result([]byte("[" + string(object) + "]")); err != nil {
+		return nil, errors.New("the record is too large or nests too deeply")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if _, err := decoder.Token(); err != nil {
+		return nil, err
+	}
+	var r record
+	for decoder.More() {
+		key, err := decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		var f field
+		f.name, _ = key.(string)
+		if err := decoder.Decode(&f.value); err != nil {
+			return nil, err
+		}
+		r = append(r, f)
+	}
+	return r, nil
+}

@@ -1,0 +1,31 @@
+// Package sim is a seeded simulation of whole runs. It holds only tests.
+//
+// Each seed makes a config, a plan or a scripted planner, tools, faults and a
+// person. The real workflow runs in Temporal's test environment, with the real
+// activities and the real model client. The simulation stands in for the server:
+// it owns the clock and decides when each result, timer and signal arrives, so
+// days pass at once and a seed always tells the same story. Each execution has an
+// environment of its own, which lets a run continue as new while its children live.
+//
+// An oracle keeps the truth where the tools, the model endpoint and the person
+// are, reads plans through the queries as an approver does, and shares no rule
+// with the product. It reports a broken promise by its number:
+//
+//	P1  No write runs unless an approval covers it.
+//	P2  No write happens twice, and what a run says of a write is true.
+//	P4  Limits hold, and every run ends or waits for a person.
+//	P5  Completed means no gaps, and anything else names one.
+//
+// From the repository's root:
+//
+//	go test ./internal/testing/sim -v                             # the quick set, and what it covered
+//	go test ./internal/testing/sim -sim.seeds 10000 -timeout 1h   # more seeds; -sim.from N starts at N
+//	go test ./internal/testing/sim -sim.seed 42                   # one seed, with its story
+//	go test ./internal/testing/sim -run Mutants -sim.mutants      # break the workflow, and see it caught
+//
+// The last also runs when CI is true. It compiles altered copies of the workflow
+// with go test -overlay, and leaves the tree as it is.
+//
+// Replay, resets, resume, undo and the blob store need a real server, and are not
+// simulated.
+package sim

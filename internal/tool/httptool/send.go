@@ -1,0 +1,145 @@
+package httptool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/tool/lease"
+)
+
+const (
+	maxErrorBody  = 64 << 10
+	maxRetryAfter = 24 * time.Hour
+)
+
+var readTransport, writeTransport = newTransports()
+
+func newTransports() (reads, writes *http.Transport) {
+	reads = &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		IdleConnTimeout:     90 * time.Second,
+		MaxIdleConnsPerHost: 16,
+	}
+	// net/http sends a request again by itself when a reused connection dies,
+	// and on some HTTP/2 stream errors. A new HTTP/1 connection has neither.
+	writes = &http.Transport{
+		Proxy: reads.Proxy,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := reads.DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			// The context of a dial ends with it, but the check must outlast that.
+			return leasedConn{conn, context.WithoutCancel(ctx)}, nil
+		},
+		TLSHandshakeTimeout: reads.TLSHandshakeTimeout,
+		DisableKeepAlives:   true,
+		Protocols:           new(http.Protocols),
+	}
+	writes.Protocols.SetHTTP1(true)
+	reads.ForceAttemptHTTP2 = true
+	return reads, writes
+}
+
+// A leasedConn is the connection of one write. It sends nothing once that write's lease has ended.
+type leasedConn struct {
+	net.Conn
+	call context.Context
+}
+
+func (c leasedConn) Write(data []byte) (int, error) {
+	if err := lease.Check(c.call); err != nil {
+		return 0, err
+	}
+	c.call.Value(sentKey{}).(*atomic.Bool).Store(true)
+	return c.Conn.Write(data)
+}
+
+// sentKey finds, in a request's context, whether any of its bytes have gone out.
+type sentKey struct{}
+
+// Send makes one exchange, and follows no redirect. A write goes out at most
+// once. The error says whether the request may have been sent, and names only
+// the host, since the rest of a URL may be secret.
+func Send(req *http.Request, write bool) (*http.Response, error) {
+	var connected, sent atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+		connected.Store(true)
+		sent.Store(false) // A handshake is no part of the request.
+	}}
+	transport := readTransport
+	if write {
+		transport = writeTransport
+	}
+	resp, err := transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(context.WithValue(req.Context(), sentKey{}, &sent), trace)))
+	switch {
+	case err == nil:
+		return resp, nil
+	case !connected.Load():
+		return nil, tool.Errorf(tool.Busy, "cannot connect to %s: %w", req.URL.Host, err)
+	case errors.Is(err, lease.ErrEnded) && !sent.Load():
+		return nil, tool.Errorf(tool.Busy, "nothing was sent to %s: %w", req.URL.Host, err)
+	}
+	return nil, tool.Errorf(tool.Doubt, "no reply from %s: %w", req.URL.Host, err)
+}
+
+// StatusError reads a response that is not a 2xx and says what it means for the call.
+func StatusError(resp *http.Response, redactor *secret.Redactor) *tool.Error {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	code := resp.StatusCode
+	message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
+	if to, err := resp.Location(); err == nil && code/100 == 3 {
+		place := url.URL{Scheme: to.Scheme, Host: to.Host}
+		message += fmt.Sprintf(", to an address on %s (a write follows no redirect: give its final url)", place.String())
+	}
+	if text := tool.Excerpt(redactor.Text(string(redactor.JSON(body)))); text != "" {
+		message += ": " + text
+	}
+	failure := &tool.Error{Outcome: tool.Doubt, Err: errors.New(message)}
+	switch {
+	case code == http.StatusTooManyRequests:
+		failure.Outcome, failure.RetryAfter = tool.Busy, retryAfter(resp.Header)
+	case code == http.StatusServiceUnavailable:
+		failure.RetryAfter = retryAfter(resp.Header)
+	case code/100 == 4 && code != http.StatusRequestTimeout:
+		failure.Outcome = tool.Refused
+		if failure.Conflict = code == http.StatusConflict; failure.Conflict {
+			failure.RetryAfter = retryAfter(resp.Header)
+		}
+	case code == http.StatusTemporaryRedirect || code == http.StatusPermanentRedirect:
+		// These two ask for the same request elsewhere. The others may follow a write that was done.
+		failure.Outcome = tool.Refused
+	}
+	return failure
+}
+
+func retryAfter(header http.Header) time.Duration {
+	value := strings.TrimSpace(header.Get("Retry-After"))
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+	}
+	at, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	// The server's own clock is the one that the date refers to.
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return min(max(at.Sub(now), 0), maxRetryAfter)
+}

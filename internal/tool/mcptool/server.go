@@ -1,0 +1,139 @@
+// Package mcptool makes tools of what an MCP server offers, over stdio or HTTP.
+package mcptool
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.uber.org/zap"
+
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/tool/subprocess"
+	"github.com/planward/planward/plan"
+)
+
+// maxTools stops a server whose list never ends.
+const maxTools = 5000
+
+// Options say how to reach a server: by Program, or else by URL.
+type Options struct {
+	Name    string
+	Program subprocess.Program
+	URL     string
+	Headers map[string]string
+	// SSE selects the older HTTP transport, with one long event stream.
+	SSE bool
+	// TrustHints believes the server's read-only and idempotent hints.
+	TrustHints bool
+	Redactor   *secret.Redactor
+	Log        *zap.Logger
+}
+
+// A Server is a connection that is made again whenever it is found dead.
+type Server struct {
+	options Options
+	// turn holds a token while a caller looks at current or replaces it.
+	turn    chan struct{}
+	current *session
+	closed  bool
+	// closing ends every session. open counts those that have not finished.
+	closing context.Context
+	close   context.CancelFunc
+	open    sync.WaitGroup
+}
+
+// New returns a server that is connected when it is first needed.
+func New(options Options) *Server {
+	options.Log = cmp.Or(options.Log, zap.NewNop()).With(zap.String("mcp", options.Name))
+	s := &Server{options: options, turn: make(chan struct{}, 1)}
+	s.closing, s.close = context.WithCancel(context.Background())
+	return s
+}
+
+// List returns the server's tools, under the names that the server gives them.
+func (s *Server) List(ctx context.Context) ([]plan.Tool, error) {
+	session, err := s.session(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var specs []plan.Tool
+	seen := map[string]bool{}
+	listed := 0
+	for offered, err := range session.client.Tools(ctx, nil) {
+		if err != nil {
+			return nil, fmt.Errorf("list tools: %w", session.explain(err))
+		}
+		if listed++; listed > maxTools {
+			return nil, fmt.Errorf("it lists more than %d tools", maxTools)
+		}
+		if !seen[offered.Name] {
+			seen[offered.Name] = true
+			specs = append(specs, s.describe(offered))
+		}
+	}
+	return specs, nil
+}
+
+func (s *Server) describe(offered *mcp.Tool) plan.Tool {
+	spec := plan.Tool{
+		Name:        offered.Name,
+		Description: s.options.Redactor.Text(cmp.Or(offered.Description, offered.Title)),
+		Effect:      plan.Write,
+		Input:       s.schema(offered.InputSchema),
+		Output:      s.schema(offered.OutputSchema),
+	}
+	if hints := offered.Annotations; hints != nil && s.options.TrustHints {
+		if hints.ReadOnlyHint {
+			spec.Effect = plan.Read
+		} else {
+			spec.Idempotent = hints.IdempotentHint
+		}
+	}
+	return spec
+}
+
+func (s *Server) schema(decoded any) json.RawMessage {
+	schema, err := tool.Encode(decoded)
+	if decoded == nil || err != nil {
+		return nil
+	}
+	return s.options.Redactor.JSON(schema)
+}
+
+// session returns a live session, and starts one if there is none.
+func (s *Server) session(ctx context.Context) (*session, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if s.closed {
+		return nil, errors.New("the connection is closed")
+	}
+	if s.current != nil && s.current.retired.Err() == nil {
+		return s.current, nil
+	}
+	fresh, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.current = fresh
+	return fresh, nil
+}
+
+// Close ends the session, and the server's process if it has one.
+func (s *Server) Close() error {
+	s.close()
+	s.turn <- struct{}{}
+	s.closed = true
+	<-s.turn
+	s.open.Wait()
+	return nil
+}

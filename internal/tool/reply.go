@@ -1,0 +1,116 @@
+package tool
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxDepth is the deepest that a reply may nest.
+const MaxDepth = 64
+
+const excerptBytes = 600
+
+// Errorf returns an error with a known outcome.
+func Errorf(outcome Outcome, format string, args ...any) error {
+	return &Error{Outcome: outcome, Err: fmt.Errorf(format, args...)}
+}
+
+// Object returns args if they are a JSON object, and {} for none.
+func Object(args json.RawMessage) (json.RawMessage, error) {
+	args = bytes.TrimSpace(args)
+	if len(args) == 0 || string(args) == "null" {
+		return json.RawMessage("{}"), nil
+	}
+	if args[0] != '{' || !json.Valid(args) {
+		return nil, Errorf(Refused, "the arguments must be a JSON object")
+	}
+	return args, nil
+}
+
+// Fields returns the arguments by name.
+func Fields(args json.RawMessage) (map[string]json.RawMessage, error) {
+	args, err := Object(args)
+	if err != nil {
+		return nil, err
+	}
+	fields := map[string]json.RawMessage{}
+	return fields, json.Unmarshal(args, &fields)
+}
+
+// Encode writes v as JSON and leaves <, > and & as they are.
+func Encode(v any) (json.RawMessage, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
+// Result turns a successful reply into a result: JSON as it is, other text as
+// {"text": …} and nothing as {}.
+func Result(reply []byte) (json.RawMessage, error) {
+	if len(reply) > MaxReplyBytes {
+		return nil, TooLarge()
+	}
+	if !utf8.Valid(reply) {
+		reply = bytes.ToValidUTF8(reply, []byte("\uFFFD"))
+	}
+	reply = bytes.TrimPrefix(reply, []byte("\uFEFF"))
+	value := bytes.TrimSpace(reply)
+	switch {
+	case len(value) == 0:
+		return json.RawMessage("{}"), nil
+	case tooDeep(value):
+		return nil, Errorf(Failed, "the tool ran, but its reply nests more than %d levels deep: have it return a flatter value", MaxDepth)
+	case json.Valid(value):
+		return value, nil
+	}
+	return Encode(struct {
+		Text string `json:"text"`
+	}{string(reply)})
+}
+
+// TooLarge is the error for a reply over MaxReplyBytes.
+func TooLarge() error {
+	return Errorf(Failed, "the tool ran, but its reply is larger than %d MiB: ask it for less at a time", MaxReplyBytes>>20)
+}
+
+// tooDeep reports whether text starts as JSON that nests past MaxDepth.
+func tooDeep(text []byte) bool {
+	if text[0] != '{' && text[0] != '[' {
+		return false
+	}
+	depth, quoted := 0, false
+	for at := 0; at < len(text); at++ {
+		switch c := text[at]; {
+		case quoted && c == '\\':
+			at++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			if depth++; depth > MaxDepth {
+				return true
+			}
+		case c == '}' || c == ']':
+			if depth--; depth == 0 {
+				return false
+			}
+		}
+	}
+	return false
+}
+
+// Excerpt returns the start of text on one line, for an error. Redact text
+// first: a secret that is cut in two can no longer be found.
+func Excerpt(text string) string {
+	cut := len(text) > 16*excerptBytes
+	text = strings.Join(strings.Fields(text[:min(len(text), 16*excerptBytes)]), " ")
+	if cut || len(text) > excerptBytes {
+		text = text[:min(len(text), excerptBytes)] + "…"
+	}
+	return strings.ToValidUTF8(text, "")
+}

@@ -1,0 +1,177 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/text/yamldoc"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/tool/activitytool"
+	"github.com/planward/planward/internal/tool/cmdtool"
+	"github.com/planward/planward/internal/tool/httptool"
+	"github.com/planward/planward/internal/tool/mcptool"
+	"github.com/planward/planward/internal/tool/openapitool"
+	"github.com/planward/planward/internal/tool/subprocess"
+	"github.com/planward/planward/internal/tool/throttle"
+	"github.com/planward/planward/plan"
+)
+
+// startTimeout bounds the opening of one source. It leaves npx and uvx time to fetch a server.
+const startTimeout = time.Minute
+
+func (o *opener) openTool(name string, t config.Tool) {
+	spec := apply(plan.Tool{Name: name, Input: placeholderSchema(t.HTTP)}, t.Settings)
+	e := &entry{key: []string{"tools", name}, fixed: t.Fixed, limiter: throttle.New(t.RateLimit)}
+	var err error
+	switch {
+	case t.HTTP != nil:
+		e.source = "http"
+		e.Tool, err = httptool.New(spec, t.HTTP.Endpoint(), o.redactor)
+	case t.Activity != nil:
+		e.source = "activity"
+		e.Tool = activitytool.New(spec, t.Activity.TaskQueue, cmp.Or(t.Activity.Name, name), o.redactor)
+	case len(t.Command) > 0:
+		e.source = "command"
+		e.Tool = cmdtool.New(spec, subprocess.Program{Args: t.Command, Env: t.Env, Dir: o.config.Dir}, o.redactor)
+	default:
+		err = errors.New("the tool has no source")
+	}
+	if err != nil {
+		o.fault(e.key, "%v", err)
+		return
+	}
+	o.add(e)
+}
+
+func (o *opener) openMCP(ctx context.Context, name string, c config.MCPServer) {
+	server := mcptool.New(mcptool.Options{
+		Name:    name,
+		Program: subprocess.Program{Args: append([]string{c.Command}, c.Args...), Env: c.Env, Dir: c.Cwd},
+		URL:     c.URL, Headers: c.Headers, SSE: c.Type == "sse",
+		TrustHints: c.TrustHints, Redactor: o.redactor, Log: o.log,
+	})
+	o.mu.Lock()
+	o.servers = append(o.servers, server)
+	o.mu.Unlock()
+
+	key := []string{"mcp", name}
+	timeout := cmp.Or(c.StartTimeout.Std(), startTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	specs, err := server.List(ctx)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		o.fault(key, "the server was not ready in %s (%v): check that it speaks MCP, or raise start_timeout", timeout, err)
+	case err != nil && strings.Contains(c.Command, " ") && len(c.Args) == 0:
+		o.fault(key, "cannot start the server: command is the program alone, so put its arguments under args")
+	case err != nil:
+		o.fault(key, "cannot open the server: %v", err)
+	default:
+		o.addSelected(key, c.Selection, specs, func(i int, spec plan.Tool) (tool.Tool, error) {
+			return server.Tool(specs[i].Name, spec), nil
+		})
+	}
+}
+
+func (o *opener) openAPI(ctx context.Context, name string, c config.OpenAPI) {
+	key := []string{"openapi", name}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	operations, err := openapitool.Load(ctx, openapitool.Options{Spec: c.Spec, BaseURL: c.BaseURL, Headers: c.Headers, Redactor: o.redactor})
+	if err != nil {
+		o.fault(key, "%v", err)
+		return
+	}
+	specs := make([]plan.Tool, len(operations))
+	for i, operation := range operations {
+		specs[i] = operation.Spec
+	}
+	o.addSelected(key, c.Selection, specs, func(i int, spec plan.Tool) (tool.Tool, error) {
+		return httptool.New(spec, operations[i].Endpoint, o.redactor)
+	})
+}
+
+// addSelected adds the tools of a source that the config picks, under their full names.
+func (o *opener) addSelected(key []string, s config.Selection, offered []plan.Tool, build func(int, plan.Tool) (tool.Tool, error)) {
+	own := make([]string, len(offered))
+	for i, spec := range offered {
+		own[i] = spec.Name
+	}
+	// A misspelt name would silently drop a safeguard, such as an exclusion or a confirm.
+	for field, patterns := range map[string][]string{"include": s.Include, "exclude": s.Exclude} {
+		for _, pattern := range patterns {
+			if !slices.ContainsFunc(own, func(name string) bool { return matches([]string{pattern}, name) }) {
+				o.fault(append(slices.Clip(key), field), "no tool matches %q: %s", pattern, suggest(key[1], pattern, own))
+			}
+		}
+	}
+	for name := range s.Tools {
+		if !slices.Contains(own, name) {
+			o.fault(append(slices.Clip(key), "tools", name), "there is no such tool: %s", suggest(key[1], name, own))
+		}
+	}
+	names, shared := tool.Names(key[1], own), throttle.New(s.RateLimit)
+	for i, spec := range offered {
+		name := spec.Name
+		if s.Include != nil && !matches(s.Include, name) || matches(s.Exclude, name) {
+			continue
+		}
+		spec.Name, spec.Timeout = names[name], s.Timeout
+		if !o.usable(plan.Tool{Name: spec.Name, Input: spec.Input}) {
+			spec.Input = nil
+		}
+		if !o.usable(plan.Tool{Name: spec.Name, Output: spec.Output}) {
+			spec.Output = nil
+		}
+		e := &entry{source: strings.Join(key, " "), key: append(slices.Clip(key), "tools", name), fixed: s.Tools[name].Fixed}
+		e.limiter = cmp.Or(throttle.New(s.Tools[name].RateLimit), shared)
+		var err error
+		if e.Tool, err = build(i, apply(spec, s.Tools[name])); err != nil {
+			o.fault(e.key, "%v", err)
+			continue
+		}
+		o.add(e)
+	}
+}
+
+// usable reports whether a source's schema can be kept. A broken one is no
+// fault of the config: the user cannot mend it, and the tool still checks its own arguments.
+func (o *opener) usable(spec plan.Tool) bool {
+	err := plan.Catalog{spec.Name: spec}.Check(nil)
+	if err != nil {
+		o.log.Warn("ignoring a broken schema", zap.Error(err))
+	}
+	return err == nil
+}
+
+func matches(patterns []string, name string) bool {
+	// path.Match would stop * at a slash, which means nothing in a tool's name.
+	flat := strings.NewReplacer("/", "\x00").Replace
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(flat(pattern), flat(name))
+		return ok || pattern == name
+	})
+}
+
+func suggest(source, name string, known []string) string {
+	const shown = 30
+	if near := yamldoc.Nearest(strings.TrimPrefix(name, source+"_"), known); near != "" {
+		return `did you mean "` + near + `"?`
+	}
+	if len(known) == 0 {
+		return source + " has no tools"
+	}
+	known = slices.Sorted(slices.Values(known))
+	if len(known) > shown {
+		known = append(known[:shown], "…")
+	}
+	return source + " has " + strings.Join(known, ", ")
+}

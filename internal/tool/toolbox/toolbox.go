@@ -1,0 +1,200 @@
+// Package toolbox opens every tool source that a config names, and holds the tools by name.
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/config/fingerprint"
+	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/tool/mcptool"
+	"github.com/planward/planward/internal/tool/throttle"
+	"github.com/planward/planward/plan"
+)
+
+// A Box holds open tools. It is safe for concurrent use.
+type Box struct {
+	tools    map[string]*entry
+	servers  []*mcptool.Server
+	evidence *search.Set
+}
+
+// An opener gathers the tools and faults of sources that open in parallel.
+type opener struct {
+	config   *config.Config
+	redactor *secret.Redactor
+	log      *zap.Logger
+
+	mu      sync.Mutex
+	entries []*entry
+	servers []*mcptool.Server
+	faults  []config.Fault
+}
+
+// Open is OpenIn with the data folder beside the config.
+func Open(ctx context.Context, c *config.Config, extra []tool.Tool, log *zap.Logger) (*Box, error) {
+	return OpenIn(ctx, c, filepath.Join(c.Dir, config.DataDirName), extra, log)
+}
+
+// OpenIn connects to the config's sources and adds the extra tools. Indexes go in
+// dataDir. Unless ctx ends first, the error is a *config.Error with every fault.
+func OpenIn(ctx context.Context, c *config.Config, dataDir string, extra []tool.Tool, log *zap.Logger) (*Box, error) {
+	o := &opener{config: c, redactor: secret.NewRedactor(c.Secrets()), log: cmp.Or(log, zap.NewNop())}
+	for _, t := range extra {
+		o.add(&entry{Tool: t, source: "go"})
+	}
+	for name, t := range c.Tools {
+		o.openTool(name, t)
+	}
+	evidence := search.NewSet(c, dataDir, o.log)
+	o.openEvidence(evidence)
+	var opening sync.WaitGroup
+	for name, server := range c.MCP {
+		opening.Go(func() { o.openMCP(ctx, name, server) })
+	}
+	for name, api := range c.OpenAPI {
+		opening.Go(func() { o.openAPI(ctx, name, api) })
+	}
+	opening.Wait()
+
+	box := &Box{servers: o.servers, evidence: evidence}
+	// With a source missing, every reference to its tools would be a fault too.
+	whole := len(o.faults) == 0
+	box.tools = o.index()
+	if whole {
+		o.checkCatalog(box)
+	}
+	if err := cmp.Or(ctx.Err(), c.Errors(o.faults)); err != nil {
+		_ = box.Close()
+		return nil, err
+	}
+	return box, nil
+}
+
+func (o *opener) add(e *entry) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	e.redactor = o.redactor
+	o.entries = append(o.entries, e)
+}
+
+func (o *opener) fault(key []string, format string, args ...any) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.faults = append(o.faults, o.config.Fault(key, format, args...))
+}
+
+func (o *opener) index() map[string]*entry {
+	slices.SortStableFunc(o.entries, func(a, b *entry) int { return slices.Compare(a.key, b.key) })
+	builtins := plan.Builtins(true)
+	tools := map[string]*entry{}
+	for _, e := range o.entries {
+		name := e.Spec().Name
+		if _, reserved := builtins[name]; reserved {
+			o.fault(e.key, "%s is the name of a built-in tool: rename this one", name)
+		} else if other := tools[name]; other != nil {
+			o.fault(e.key, "two tools are named %s, from %s and from %s: rename or exclude one", name, other.source, e.source)
+		} else {
+			tools[name] = e
+		}
+	}
+	return tools
+}
+
+// catalogFault splits a line of Catalog.Check's error into a tool's name or a rule's number, a field and the rest.
+var catalogFault = regexp.MustCompile(`^(?:tool (\S+)|rule (\d+)): (\S+): (.*)`)
+
+func (o *opener) checkCatalog(box *Box) {
+	catalog := box.Catalog()
+	maps.Copy(catalog, plan.Builtins(true))
+	o.checkRuleArguments(catalog)
+	err := catalog.Check(o.config.Rules)
+	if err == nil {
+		return
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		match := catalogFault.FindStringSubmatch(line)
+		if match == nil {
+			o.fault(nil, "%s", line)
+		} else if number, err := strconv.Atoi(match[2]); err == nil {
+			o.fault([]string{"rules", fmt.Sprintf("[%d]", number-1), match[3]}, "%s", match[4])
+		} else if e := box.tools[match[1]]; e != nil && e.key != nil {
+			o.fault(slices.Concat(e.key, strings.Split(match[3], ".")), "%s", match[4])
+		} else {
+			o.fault(nil, "%s", line)
+		}
+	}
+}
+
+// Catalog returns what plans may know of the tools. It leaves out the built-in ones.
+func (b *Box) Catalog() plan.Catalog {
+	catalog := make(plan.Catalog, len(b.tools))
+	for name, e := range b.tools {
+		catalog[name] = e.Spec()
+	}
+	return catalog
+}
+
+// Tool returns a tool by name. Its calls end at its time-out, and its results
+// and errors hold none of the config's secrets.
+func (b *Box) Tool(name string) (tool.Tool, bool) {
+	if e, ok := b.tools[name]; ok {
+		return e, true
+	}
+	return nil, false
+}
+
+// Limiter returns the rate limit of a tool, or nil.
+func (b *Box) Limiter(name string) *throttle.Limiter {
+	if e, ok := b.tools[name]; ok {
+		return e.limiter
+	}
+	return nil
+}
+
+// Source says where a tool comes from, such as "http" or "mcp files".
+func (b *Box) Source(name string) string {
+	if e, ok := b.tools[name]; ok {
+		return e.source
+	}
+	return ""
+}
+
+// FingerprintKey returns the key of a tool's settings in a fingerprint.Set, or "" if there is no such tool.
+func (b *Box) FingerprintKey(name string) string {
+	switch e := b.tools[name]; {
+	case e == nil:
+		return ""
+	case e.key == nil:
+		return fingerprint.Go
+	case e.source == search.Web:
+		return fingerprint.Web
+	default:
+		return e.key[0] + "." + e.key[1]
+	}
+}
+
+// Close ends every connection and server process.
+func (b *Box) Close() error {
+	errs := make([]error, len(b.servers))
+	var closing sync.WaitGroup
+	for i, server := range b.servers {
+		closing.Go(func() { errs[i] = server.Close() })
+	}
+	closing.Wait()
+	return errors.Join(append(errs, b.evidence.Close())...)
+}
