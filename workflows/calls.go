@@ -1,11 +1,14 @@
 package workflows
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/markdown"
+	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 )
@@ -19,23 +22,6 @@ const (
 	maxHeartbeatTimeout = 2 * time.Minute
 	// callMargin is the time that an activity has beside its call, to load and store values.
 	callMargin = 30 * time.Second
-
-	// maxAttempts bounds the attempts at a call that the other side failed.
-	// Those that were lost with a worker, or held back by its rate limit, have their own.
-	maxAttempts     = 5
-	maxLostAttempts = 10
-	maxThrottled    = 100
-	// maxConflicts gives a service three minutes to finish a write that it says is still in flight.
-	maxConflicts = 12
-	firstBackoff = 500 * time.Millisecond
-	maxBackoff   = 30 * time.Second
-	// maxRetryAfter is the longest wait that a call in flight will honour.
-	maxRetryAfter = 15 * time.Minute
-
-	// A workflow task's commands must fit in one message of 4 MB.
-	maxTaskBytes = 1 << 20
-	maxLocals    = 16
-	commandBytes = 512
 )
 
 // onlyHandBacks has Temporal offer a call again only if a worker handed it back. The
@@ -45,13 +31,39 @@ var onlyHandBacks = temporal.RetryPolicy{
 	NonRetryableErrorTypes: []string{"TemporalTimeout:Heartbeat", "TemporalTimeout:StartToClose"},
 }
 
+// A caller makes the attempts at tool calls and model calls, within the run's limits.
+type caller struct{ *execution }
+
+// awaitRoom waits until need fits, as long as calls in flight or children may give some back.
+// It returns "" when it fits, and otherwise why it never will. The call must start before
+// the coroutine yields again.
+func (c caller) awaitRoom(ctx workflow.Context, need plan.Usage) string {
+	for !c.stopping() {
+		short := c.Budget.CheckCall(need, c.Setup.Limits, workflow.Now(ctx))
+		if short == nil {
+			return ""
+		}
+		if !c.Budget.MayRelease() {
+			c.Exhausted = short.Limit
+			return short.Message
+		}
+		seen := c.Budget.Releases()
+		if c.starved++; !c.working() {
+			link(c).reportIdle(ctx)
+		}
+		_ = workflow.Await(ctx, func() bool { return c.Budget.Releases() != seen || c.stopping() })
+		c.starved--
+	}
+	return runStopped
+}
+
 // attempt runs one attempt at a call, as one activity. An error means that the attempt was
 // lost or interrupted. When scope ends, a write is still awaited unless it can be taken back.
-func (r *run) attempt(ctx, scope workflow.Context, name, summary string, timeout time.Duration, write bool, in, out any) error {
+func (c caller) attempt(ctx, scope workflow.Context, name, summary string, timeout time.Duration, write bool, in, out any) error {
 	scope = workflow.WithActivityOptions(scope, workflow.ActivityOptions{
-		Summary:             caption(summary),
+		Summary:             markdown.Caption(summary),
 		StartToCloseTimeout: timeout + callMargin,
-		HeartbeatTimeout:    min(max(heartbeatTimeout, time.Duration(r.busy)*heartbeatShare), maxHeartbeatTimeout),
+		HeartbeatTimeout:    min(max(heartbeatTimeout, time.Duration(c.busy)*heartbeatShare), maxHeartbeatTimeout),
 		RetryPolicy:         new(onlyHandBacks),
 		WaitForCancellation: write,
 	})
@@ -63,108 +75,59 @@ func (r *run) attempt(ctx, scope workflow.Context, name, summary string, timeout
 	}
 }
 
-// retries counts the failed attempts at one call.
-type retries struct {
-	Failed    int `json:"failed,omitempty"`
-	Lost      int `json:"lost,omitempty"`
-	Throttled int `json:"throttled,omitempty"`
-	Conflicts int `json:"conflicts,omitempty"`
-}
-
-// conflict is like next, for a resend that found the first send still being handled.
-func (c *retries) conflict(retryAfter time.Duration) (time.Duration, bool) {
-	c.Conflicts++
-	return max(min(firstBackoff<<(c.Conflicts-1), maxBackoff), retryAfter), c.Conflicts < maxConflicts && retryAfter <= maxRetryAfter
-}
-
-// next counts one more failure, and returns the wait before another attempt, if
-// there is to be one.
-func (c *retries) next(lost, throttled bool, retryAfter time.Duration) (time.Duration, bool) {
-	if throttled {
-		c.Throttled++
-		return retryAfter, c.Throttled < maxThrottled
-	}
-	if lost {
-		c.Lost++
-		return 0, c.Lost < maxLostAttempts
-	}
-	c.Failed++
-	backoff := min(firstBackoff<<(c.Failed-1), maxBackoff)
-	return max(backoff, retryAfter), c.Failed < maxAttempts && retryAfter <= maxRetryAfter
-}
-
 // backOff waits between attempts. It returns false if the run is stopping.
-func (r *run) backOff(ctx workflow.Context, wait time.Duration, what string) bool {
-	if wait > 0 && !r.stopping() {
-		options := workflow.TimerOptions{Summary: caption("wait to retry " + what)}
-		_ = workflow.NewTimerWithOptions(r.interruptible, wait, options).Get(ctx, nil)
+func (c caller) backOff(ctx workflow.Context, wait time.Duration, what string) bool {
+	if wait > 0 && !c.stopping() {
+		options := workflow.TimerOptions{Summary: markdown.Caption("wait to retry " + what)}
+		_ = workflow.NewTimerWithOptions(c.interruptible, wait, options).Get(ctx, nil)
 	}
-	return !r.stopping()
+	return !c.stopping()
 }
 
-// pacer keeps one workflow task from growing past what Temporal accepts, as a
-// long row of local activities would make it.
-type pacer struct {
-	mark, bytes, locals int
-}
+// recalled is the outcome of a write's attempt that was taken back before anything was sent.
+const recalled tool.Outcome = "recalled"
 
-func (r *run) pace(ctx workflow.Context) {
-	p := &r.pacer
-	for {
-		_ = workflow.Await(ctx, func() bool { return p.locals < maxLocals })
-		if length := workflow.GetInfo(ctx).GetCurrentHistoryLength(); length != p.mark {
-			p.mark, p.bytes = length, 0
+// attemptTool makes one attempt. A lost attempt comes back as one in doubt, unless it surely was not sent.
+func (c caller) attemptTool(ctx, scope workflow.Context, in wire.ToolInput, need plan.Usage, title string) (out wire.ToolOutput, lost bool) {
+	in.Preset, in.Settings = c.Setup.Preset, cmp.Or(in.Settings, c.Setup.Settings.Tools[in.Tool])
+	reservation := c.Budget.StartCall(need, in.Timeout.Std(), workflow.Now(ctx))
+	name, write := wire.CallTool, in.Key != ""
+	if write && hasChange(ctx, changeSendWrite) {
+		name = wire.SendWrite
+	}
+	switch err := c.attempt(ctx, scope, name, toolSummary(in, title), in.Timeout.Std(), write, in, &out); {
+	case write && (handedBack(err) || temporal.IsCanceledError(err)):
+		out.Outcome = recalled
+		c.Used.ToolCalls -= need.ToolCalls
+	case name == wire.SendWrite && neverLeased(err):
+		out, lost = wire.NeverLeased, true
+	case err != nil:
+		out, lost = wire.ToolOutput{Outcome: tool.Doubt, Error: cause(err)}, true
+	}
+	c.Budget.EndCall(reservation, plan.Usage{}, out.Elapsed, workflow.Now(ctx))
+	if t := c.Tasks[in.Step]; t.Is(plan.Running) && in.Purpose == wire.PurposeStep {
+		// A step that waits for its rate limit would otherwise look like a call that hangs.
+		if t.Error = ""; out.Throttled {
+			t.Error = out.Error + " until " + workflow.Now(ctx).Add(out.RetryAfter.Std()).UTC().Format("15:04:05 MST")
 		}
-		if p.bytes < maxTaskBytes {
-			return
-		}
-		mark := p.mark
-		_ = workflow.Sleep(ctx, time.Millisecond)
-		if p.mark == mark {
-			p.bytes = 0
-		}
 	}
+	return out, lost
 }
 
-// callLocal runs a local activity, at a pace that keeps the workflow task small.
-func (r *run) callLocal(ctx workflow.Context, name, summary string, in, out any) error {
-	r.pace(ctx)
-	r.pacer.locals++
-	defer func() { r.pacer.locals-- }()
-	raw, err := runLocal(ctx, name, summary, in)
-	if err != nil {
-		return err
+// toolSummary is the line by which Temporal Web shows an attempt.
+func toolSummary(in wire.ToolInput, title string) string {
+	summary := in.Step + ": " + in.Tool
+	if in.Key != "" {
+		summary += " (write)"
 	}
-	// The call that follows usually repeats the result in its input.
-	r.pacer.bytes += 2 * (len(raw) + commandBytes)
-	return json.Unmarshal(raw, out)
-}
-
-// local runs a local activity that the run cannot do without. If that fails for
-// good, as when a blob is missing, the run stops and local returns false.
-func local[T any](ctx workflow.Context, r *run, name, summary string, in any) (T, bool) {
-	var out T
-	if err := r.callLocal(ctx, name, summary, in, &out); err != nil {
-		reason := "could not " + summary + ": " + cause(err)
-		r.stop(Partial, reason, reason)
-		return out, false
+	if in.Purpose != wire.PurposeStep {
+		summary += " (" + in.Purpose + ")"
 	}
-	return out, true
-}
-
-// record leaves a decision in the history.
-func record(ctx workflow.Context, summary string, what wire.Record) {
-	options := workflow.SideEffectOptions{Summary: caption(summary)}
-	workflow.SideEffectWithOptions(ctx, options, func(workflow.Context) any { return what })
-}
-
-// cause returns an error's own message, without Temporal's wrapping.
-func cause(err error) string {
-	if app, ok := errors.AsType[*temporal.ApplicationError](err); ok && app.Type() != wire.ErrorHandedBack {
-		return app.Message()
+	if in.Attempt > 1 {
+		summary += fmt.Sprintf(", attempt %d", in.Attempt)
 	}
-	if temporal.IsTimeoutError(err) {
-		return "the worker stopped answering during the call"
+	if title != "" {
+		summary += " · " + title
 	}
-	return err.Error()
+	return summary
 }

@@ -1,7 +1,7 @@
 package workflows
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -15,22 +15,31 @@ const (
 	archiveBatch    = 2000
 )
 
+// handover is the input of an execution that another execution starts: the
+// state so far, or the first state of a child.
+type handover struct {
+	State *wire.Packed[state] `json:"planward_state"`
+}
+
 // historyIsFull reports whether the run should let its calls drain and continue
 // as new. It waits for an edit update, whose caller would otherwise be lost.
 func (r *run) historyIsFull(ctx workflow.Context) bool {
 	return workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.stopping() && workflow.AllHandlersFinished(ctx)
 }
 
-// continueAsNew returns the error that continues the run. It returns nil if
-// something came up meanwhile that must be dealt with first.
-func (r *run) continueAsNew(ctx workflow.Context) error {
-	r.archive(ctx)
-	r.WasReset = r.wasReset(ctx)
-	_ = workflow.Await(ctx, func() bool { return r.link.sending == 0 })
+// continueIfFull returns the error that continues the run as new, once its history is full and
+// no step is at work. It returns nil if something comes up meanwhile that must be dealt with first.
+func (r *run) continueIfFull(ctx workflow.Context) error {
+	if !r.historyIsFull(ctx) || r.busy > 0 {
+		return nil
+	}
+	archive(ctx, r.execution)
+	r.WasReset = r.everReset(ctx)
+	_ = workflow.Await(ctx, func() bool { return r.mail.sending == 0 })
 	// Nothing may yield between taking the last signals and returning.
-	r.drain(ctx)
-	if !r.historyIsFull(ctx) || r.link.sending > 0 {
-		r.dirty = true
+	r.inbox.drain(ctx)
+	if !r.historyIsFull(ctx) || r.mail.sending > 0 {
+		r.wake()
 		return nil
 	}
 	next := encode(handover{State: &wire.Packed[state]{Value: r.state}})
@@ -42,22 +51,8 @@ func (r *run) continueAsNew(ctx workflow.Context) error {
 	return workflow.NewContinueAsNewError(ctx, WorkflowType, next)
 }
 
-// wasReset reports whether this execution, or one before it, was reset.
-func (r *run) wasReset(ctx workflow.Context) bool {
-	return currentRun(ctx) != originalRun(ctx) || r.WasReset
-}
-
-// currentRun returns the Temporal run id. It is recorded, as a reset replays the
-// earlier events under a new one.
-func currentRun(ctx workflow.Context) (id string) {
-	_ = workflow.SideEffectWithOptions(ctx, workflow.SideEffectOptions{Summary: "note the run id"}, func(ctx workflow.Context) any {
-		return workflow.GetInfo(ctx).WorkflowExecution.RunID
-	}).Get(&id)
-	return id
-}
-
 // checkpoint answers the query with which a resume or an undo inherits the state.
-func (r *run) checkpoint(offset int) (wire.Checkpoint, error) {
+func (r reporter) checkpoint(offset int) (wire.Checkpoint, error) {
 	// A state this long is in base64, and can be cut anywhere.
 	const pieceBytes = 1536 << 10
 	s := r.state
@@ -69,14 +64,14 @@ func (r *run) checkpoint(offset int) (wire.Checkpoint, error) {
 
 // archive moves older values and plans to the blob store, so that the state fits
 // in one payload. A small run never needs the store.
-func (r *run) archive(ctx workflow.Context) {
+func archive(ctx workflow.Context, e *execution) {
 	var values []*wire.Value
-	for _, entry := range r.Desk.Ledger {
+	for _, entry := range e.Shared.Ledger.All() {
 		values = append(values, &entry.Args, &entry.Result)
 	}
 	var old []*Version
-	for _, v := range slices.Concat(r.Desk.Others, r.Versions) {
-		if v.Plan != nil && v != r.current() && v.Number != r.Approved && v.Number != r.Vouched && v.Number != r.current().Base {
+	for _, v := range slices.Concat(e.Shared.OtherVersions, e.Versions) {
+		if v.Plan != nil && v != e.current() && v.Number != e.Approved && v.Number != e.Vouched && v.Number != e.current().Base {
 			old = append(old, v)
 		}
 	}
@@ -85,8 +80,8 @@ func (r *run) archive(ctx workflow.Context) {
 		plans[i] = wire.Inline(encode(v.Plan))
 		values = append(values, &plans[i])
 	}
-	for _, u := range r.sched.all() {
-		if t := r.Tasks[u.id]; t != nil {
+	for _, u := range e.steps.All() {
+		if t := u.Task(); t != nil {
 			values = append(values, &t.Items, &t.Args, &t.Result)
 		}
 	}
@@ -95,12 +90,12 @@ func (r *run) archive(ctx workflow.Context) {
 		for i, v := range batch {
 			in[i] = *v
 		}
-		refs, ok := local[[]wire.Value](ctx, r, wire.Archive, "move older values to the blob store", in)
+		refs, ok := local[[]wire.Value](ctx, e, wire.Archive, "move older values to the blob store", in)
 		if !ok {
 			return
 		}
 		for i, v := range batch {
-			if sameJSON(v.JSON, in[i].JSON) {
+			if bytes.Equal(v.JSON, in[i].JSON) {
 				*v = refs[i]
 			}
 		}
@@ -125,5 +120,3 @@ func overflow(values []*wire.Value) []*wire.Value {
 	}
 	return out
 }
-
-func sameJSON(a, b json.RawMessage) bool { return string(a) == string(b) }

@@ -15,51 +15,51 @@ type delegation struct {
 	Args     wire.Value         `json:"args"`
 	MaxTurns int                `json:"max_turns,omitempty"`
 	// Call holds the setbacks of an earlier try at the step.
-	Call *modelCall `json:"call,omitempty"`
+	Call *wire.ModelCall `json:"call,omitempty"`
 }
 
 // A delegate is a child workflow that does the work of one step. It makes model
 // calls and reads as any run does, and has no way to write.
 type delegate struct {
-	run
+	*execution
 	in delegation
 	// asking is true while a person is asked about a blocked model.
 	asking bool
 }
 
-func (d *delegate) begin(ctx workflow.Context) workflow.Context {
-	ctx = d.init(ctx)
-	d.restore(ctx, d.in.State.Value)
-	d.hear(ctx)
-	return ctx
+func newDelegate(ctx workflow.Context, in delegation) (*delegate, workflow.Context) {
+	d := &delegate{execution: newExecution(ctx), in: in}
+	d.restore(d.base, in.State.Value)
+	inbox{d.execution}.handleSignals(d.base)
+	return d, d.base
 }
 
 // result reports the step's result, or why there is none.
-func (d *delegate) result(value wire.Value, why string) *childResult {
-	got := &childResult{Status: Completed, Result: value, Usage: d.Used.Usage, TimeUsed: d.Used.Time, Exhausted: d.Exhausted}
+func (d *delegate) result(value wire.Value, why string) *wire.ChildResult {
+	got := &wire.ChildResult{Status: string(Completed), Result: value, Usage: d.Used.Usage, TimeUsed: d.Used.Time, Exhausted: d.Exhausted}
 	if value.IsZero() {
-		got.Status, got.Reason, got.Stale = Partial, why, d.Stale
+		got.Status, got.Reason, got.ChangedTools = string(Partial), why, d.ChangedTools
 		if d.Stop != nil {
-			got.Status, got.Reason = d.Stop.Phase, d.Stop.Reason
+			got.Status, got.Reason = string(d.Stop.Phase), d.Stop.Reason
 		}
 	}
 	return got
 }
 
-// readFor checks and makes a read whose arguments no plan has shown.
-func (d *delegate) readFor(ctx workflow.Context, name string, args wire.Value, purpose, title string) wire.RoutineReply {
+// read checks and makes a read whose arguments no plan has shown.
+func (d *delegate) read(ctx workflow.Context, name string, args wire.Value, purpose, title string) wire.RoutineReply {
 	spec, given := d.Setup.Tools[name]
 	if !given {
 		return wire.RoutineReply{Error: "there is no tool " + name + " among yours"}
 	}
-	ready, ok := local[wire.Prepared](ctx, &d.run, wire.Prepare, "check the call of "+name, wire.PrepareInput{
+	ready, ok := local[wire.Prepared](ctx, d.execution, wire.Prepare, "check the call of "+name, wire.PrepareInput{
 		Step: d.in.Step, Tool: spec, Rules: d.Setup.Rules, Verbatim: args,
 	})
 	if !ok || ready.Fault != "" {
 		return wire.RoutineReply{Error: ready.Fault}
 	}
-	got := d.sharedRead(ctx, wire.ToolInput{Step: d.in.Step, Tool: name, Args: ready.Args, Purpose: purpose}, ready.Hash, title)
-	if len(d.Stale) > 0 {
+	got := caller{d.execution}.cachedRead(ctx, wire.ToolInput{Step: d.in.Step, Tool: name, Args: ready.Args, Purpose: purpose}, ready.Hash, title)
+	if len(d.ChangedTools) > 0 {
 		// Only the parent can have a person accept the new settings. It then starts the step again.
 		d.stop(Canceled, got.held)
 	}
@@ -69,15 +69,15 @@ func (d *delegate) readFor(ctx workflow.Context, name string, args wire.Value, p
 	return wire.RoutineReply{Result: got.Result}
 }
 
-// unblocked asks a person about a model that cannot be used, and reports whether to retry.
-func (d *delegate) unblocked(ctx workflow.Context, cause string) bool {
+// askToRetry asks a person about a model that cannot be used, and reports whether to retry.
+func (d *delegate) askToRetry(ctx workflow.Context, cause string) bool {
 	d.asking = true
 	defer func() { d.asking = false }()
 	q := blockedQuestion(cause)
 	q.Step = d.in.Step
-	id := d.ask(ctx, q)
-	d.tellLull(ctx)
-	_ = workflow.Await(ctx, func() bool { _, ok := d.Answers[id]; return ok || d.stopping() })
+	id := link{d.execution}.ask(ctx, q)
+	link{d.execution}.reportIdle(ctx)
+	_ = workflow.Await(ctx, func() bool { return d.answered(id) || d.stopping() })
 	answer, _ := d.takeAnswer(&id)
 	return answer.Answer == "retry"
 }

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/planward/planward/internal/run/gaps"
+	"github.com/planward/planward/internal/run/gate"
 	"github.com/planward/planward/internal/run/wire"
 	"go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
@@ -34,11 +37,11 @@ func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 		return nil, err
 	}
 	if !now.IsZero() {
-		r.lapse(now, history.Events)
+		r.expireGates(now, history.Events)
 	}
 	snapshot := &Snapshot{Status: *r.status(&Page{})}
-	snapshot.Status.Steps = r.stepStatuses(r.sched.all(), math.MaxInt)
-	snapshot.Status.Questions = append([]Question{}, r.Desk.Questions...)
+	snapshot.Status.Steps = r.stepStatuses(r.steps.All(), math.MaxInt)
+	snapshot.Status.Questions = append([]Question{}, r.Shared.Questions...)
 	for _, v := range r.allVersions() {
 		snapshot.Versions = append(snapshot.Versions, *v)
 	}
@@ -54,7 +57,7 @@ func Summarize(history *historypb.History) (*wire.Earlier, error) {
 	return r.summary()
 }
 
-func replay(events []*historypb.HistoryEvent) (*run, error) {
+func replay(events []*historypb.HistoryEvent) (*reporter, error) {
 	if len(events) == 0 {
 		return nil, errors.New("no worker has started on this run yet")
 	}
@@ -62,9 +65,10 @@ func replay(events []*historypb.HistoryEvent) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{}
+	var r *run
 	replayer.RegisterWorkflowWithOptions(func(ctx workflow.Context, input json.RawMessage) (*Status, error) {
-		return r.main(ctx, input)
+		r = newRun(ctx)
+		return r.main(input)
 	}, workflow.RegisterOptions{Name: WorkflowType})
 	started := events[0].GetWorkflowExecutionStartedEventAttributes()
 	err = replayer.ReplayWorkflowHistoryWithOptions(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), &historypb.History{Events: events},
@@ -72,10 +76,10 @@ func replay(events []*historypb.HistoryEvent) (*run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("replay the history: %w", err)
 	}
-	if r.sched == nil {
+	if r == nil {
 		return nil, errors.New("the history is not that of a planward run")
 	}
-	return r, nil
+	return &reporter{r.execution}, nil
 }
 
 // recorded drops the events after the commands of the last workflow task that
@@ -94,4 +98,31 @@ func recorded(events []*historypb.HistoryEvent) []*historypb.HistoryEvent {
 		}
 	}
 	return events[:end]
+}
+
+// expireGates makes of a replayed run what its next worker will, as far as its gates' time-outs go.
+func (r reporter) expireGates(now time.Time, events []*historypb.HistoryEvent) {
+	for _, event := range slices.Backward(events) {
+		if event.GetWorkflowTaskCompletedEventAttributes() != nil {
+			break // The run has seen the rest.
+		}
+		switch event.GetWorkflowExecutionSignaledEventAttributes().GetSignalName() {
+		case SignalApprove, SignalReject, SignalEdit:
+			// Only the worker can say what comes of a decision.
+			return
+		}
+		// The server's clock is the one that counts, and it may be ahead.
+		if at := event.GetEventTime().AsTime(); at.After(now) {
+			now = at
+		}
+	}
+	r.Shared.Gates = slices.DeleteFunc(r.Shared.Gates, func(g gate.Gate) bool {
+		expired := !g.Decided && !g.Expires.IsZero() && !now.Before(g.Expires)
+		// A child's gate ends the child, and its root goes on.
+		if expired && g.Run == r.self() && r.Stop == nil {
+			r.Stop = &ending{Phase: Expired, Reason: nobodyApproved(g.Version, r.Setup.GateTimeout)}
+			r.Ended, r.Gaps, r.Shared.Questions = Expired, gaps.Bound(r.findGaps()), nil
+		}
+		return expired
+	})
 }

@@ -1,137 +1,106 @@
 package workflows
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"go.temporal.io/sdk/workflow"
 )
 
-// The signals between a root and its descendants.
-const (
-	signalNote    = "planward.note"
-	signalReceipt = "planward.receipt"
-)
+// A link reaches the coordinator: by a call in the root run, and by signal from a child.
+type link struct{ *execution }
 
-// link is the traffic between runs that is under way.
-type link struct {
-	// sending counts the signals that Temporal has not yet delivered.
-	sending  int
-	receipts map[int]receipt
-	// lulled is true while the root believes that this child is at rest.
-	lulled bool
-}
-
-// self is how the desk knows this run: the root by no name, a child by its id.
-func (r *run) self() string {
-	if r.Root == "" {
-		return ""
-	}
-	return r.id
-}
-
-func (r *run) rootID() string {
-	if r.Root == "" {
-		return r.id
-	}
-	return r.Root
-}
-
-// tell gives the desk a note. In a child it returns once the root has it, which
-// keeps a step's notes in order.
-func (r *run) tell(ctx workflow.Context, n note) bool {
-	if r.Root == "" {
+// send gives the coordinator a message. In a child it returns once the root has it, which
+// keeps a step's messages in order.
+func (l link) send(ctx workflow.Context, m message) bool {
+	if l.Root == "" {
 		// Signals that came before a gate or a question opened must not count at it.
-		if n.Open != nil || n.Ask != nil {
-			r.drain(ctx)
+		if m.Kind == openGate || m.Kind == askQuestion {
+			inbox(l).drain(ctx)
 		}
-		r.serve(ctx, n)
+		coordinator(l).handle(ctx, m)
 		return true
 	}
-	n.From = r.id
-	r.Desk.show(n)
-	if workflow.SignalExternalWorkflow(ctx, r.Root, "", signalNote, n).Get(ctx, nil) != nil {
-		r.stop(Canceled, "its root run has ended")
+	m.From = l.id
+	l.Shared.mirror(m)
+	if workflow.SignalExternalWorkflow(ctx, l.Root, "", signalMessage, m).Get(ctx, nil) != nil {
+		l.stop(Canceled, "its root run has ended")
 		return false
 	}
 	return true
 }
 
-// request gives the desk a note, and returns the receipt. It returns false if the
-// run stops first. In the root it never yields.
-func (r *run) request(ctx workflow.Context, n note) (receipt, bool) {
-	if r.Root == "" {
-		return r.serve(ctx, n), true
+// request sends a message, and returns the reply. It returns false if the run stops first. In the root it never yields.
+func (l link) request(ctx workflow.Context, m message) (reply, bool) {
+	if l.Root == "" {
+		return coordinator(l).handle(ctx, m), true
 	}
-	r.Serial++
-	n.Seq = r.Serial
-	if !r.tell(ctx, n) {
-		return receipt{}, false
+	l.Serial++
+	if m.Seq = l.Serial; !l.send(ctx, m) {
+		return reply{}, false
 	}
-	arrived := func() bool { _, ok := r.link.receipts[n.Seq]; return ok }
-	// The receipt for a write is awaited even so, or its entry would stay in the
-	// ledger as sent. A root that is stopping waits for its children, and answers.
-	_ = workflow.Await(ctx, func() bool { return arrived() || r.stopping() && n.Enter == nil })
-	got, ok := r.link.receipts[n.Seq]
-	delete(r.link.receipts, n.Seq)
+	// The reply for a write is awaited even then, or its entry would stay in the ledger
+	// as sent. A root that is stopping waits for its children, and answers.
+	_ = workflow.Await(ctx, func() bool {
+		_, arrived := l.mail.replies[m.Seq]
+		return arrived || l.stopping() && m.Kind != addWrite
+	})
+	got, ok := l.mail.replies[m.Seq]
+	delete(l.mail.replies, m.Seq)
 	return got, ok
 }
 
-// hearNote handles a descendant's note at the root.
-func (r *run) hearNote(ctx workflow.Context, n note) {
-	if !slices.ContainsFunc(r.Children, func(id string) bool { return within(n.From, id) }) {
-		// An orphan of an earlier execution must not write on this ledger, or wait for ever.
-		if n.From != "" && within(n.From, r.id) && n.From != r.id {
-			r.deliver(workflow.RequestCancelExternalWorkflow(ctx, n.From, ""))
-			if n.Enter != nil {
-				r.reply(ctx, n.From, receipt{Seq: n.Seq, Stopping: true})
-			}
-		}
-		return
-	}
-	got := r.serve(ctx, n)
-	if got.Seq = n.Seq; n.Seq != 0 {
-		r.reply(ctx, n.From, got)
-	}
-}
-
-// reply passes the desk's word to the run that it is for. It never yields.
-func (r *run) reply(ctx workflow.Context, to string, got receipt) {
-	if to == "" {
-		r.hearReceipt(got)
-	} else {
-		delete(r.Desk.Lulls, to)
-		r.deliver(workflow.SignalExternalWorkflow(ctx, to, "", signalReceipt, got))
-	}
-}
-
-// deliver holds up continue-as-new until a message to another run has left.
-func (r *run) deliver(sent workflow.Future) {
-	r.link.sending++
-	workflow.Go(r.base, func(ctx workflow.Context) {
-		// It fails only if that run has ended, which its parent will hear of.
-		_ = sent.Get(ctx, nil)
-		r.link.sending--
-	})
-}
-
-func (r *run) hearReceipt(got receipt) {
-	r.dirty, r.link.lulled = true, false
+// receive takes what the coordinator has sent to this run.
+func (l link) receive(got reply) {
+	l.wake()
+	l.mail.reportedIdle = false
 	switch {
 	case got.Decision != nil:
-		if got.Decision.Version == r.current().Number && (r.waiting() || got.Decision.Signal == SignalEdit) {
-			r.Decision = got.Decision
+		if got.Decision.Version == l.current().Number && (l.ownGate() != nil || got.Decision.Kind == gate.Edit) {
+			l.Decision = got.Decision
 		}
 	case got.Answer != nil:
-		if q := r.Desk.question(got.Answer.Question); q != nil {
-			step := q.Step
-			r.Answers[q.ID] = *got.Answer
-			r.Desk.show(note{Withdraw: q.ID})
-			r.wake(step)
+		if q := l.Shared.question(got.Answer.Question); q != nil {
+			l.Answers[q.ID] = *got.Answer
+			l.steps.Wake(q.Step)
+			l.Shared.removeQuestion(q.ID)
 		}
 	default:
-		if r.link.receipts == nil {
-			r.link.receipts = map[int]receipt{}
+		if l.mail.replies == nil {
+			l.mail.replies = map[int]reply{}
 		}
-		r.link.receipts[got.Seq] = got
+		l.mail.replies[got.Seq] = got
+	}
+}
+
+// ask opens a question, and returns its id.
+func (l link) ask(ctx workflow.Context, q Question) string {
+	// The run id keeps an answer from before a reset, or to an earlier run with this
+	// workflow id, from fitting this question.
+	l.Serial++
+	q.ID = fmt.Sprintf("q%d-%s", l.Serial, wire.ShortHash(currentRun(ctx)+l.id, 6))
+	q.Run, q.Text, q.Options = l.self(), clip.To(q.Text, 4000), append([]string{}, q.Options...)
+	l.send(ctx, message{Kind: askQuestion, Question: &q})
+	return q.ID
+}
+
+// withdraw closes the question that *id names, if any, as it no longer matters.
+func (l link) withdraw(ctx workflow.Context, id *string) {
+	if _, answered := l.takeAnswer(id); !answered && *id != "" {
+		question := *id
+		*id = ""
+		l.send(ctx, message{Kind: withdrawQuestion, QuestionID: question})
+	}
+}
+
+// reportIdle lets the root know when a child waits only for people, or for children of its own.
+func (l link) reportIdle(ctx workflow.Context) {
+	idle := &idleChild{Open: l.Shared.openFor(l.id), Children: slices.Clone(l.Children)}
+	if l.Root != "" && !l.mail.reportedIdle && idle.Open+len(idle.Children) > 0 && l.timersIdle() {
+		l.mail.reportedIdle = true
+		l.send(ctx, message{Kind: childIdle, Idle: idle})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planward/planward/internal/run/gate"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
@@ -26,22 +27,25 @@ const (
 	noticeLife = 72 * time.Hour
 )
 
-func (r *run) announceGate(ctx workflow.Context, g gate) {
-	if !r.Setup.Notify {
+// A notifier sends the notifications of a run and its children.
+type notifier struct{ *execution }
+
+func (n notifier) gateOpened(ctx workflow.Context, g *gate.Gate) {
+	if !n.Setup.Notify {
 		return
 	}
 	data := wire.NoticeData{Status: string(AwaitingApproval), Reason: g.Why, Version: g.Version, Digest: g.Digest}
-	versions := r.allVersions()
+	versions := n.allVersions()
 	if i := slices.IndexFunc(versions, func(v *Version) bool { return v.Number == g.Version && v.Plan != nil }); i >= 0 {
-		writes, stored := writesToCome(versions[i], &g)
+		writes, stored := writesToCome(versions[i], g)
 		data.Writes, data.WritesLeftOut = fitWrites(writes)
 		data.WritesLeftOut += stored
 	}
-	r.announce(ctx, wire.NoticeApproval, data)
+	n.announce(ctx, wire.NoticeApproval, data)
 }
 
-func (r *run) announceQuestion(ctx workflow.Context, q Question) {
-	if !r.Setup.Notify || len(r.Desk.Questions) >= maxAnnounced {
+func (n notifier) questionAsked(ctx workflow.Context, q Question) {
+	if !n.Setup.Notify || len(n.Shared.Questions) >= maxAnnounced {
 		return
 	}
 	data := wire.NoticeData{Status: string(AwaitingAnswer), Question: &wire.NoticeAsk{ID: q.ID, Kind: q.Kind, Text: q.Text, Options: q.Options}}
@@ -50,40 +54,40 @@ func (r *run) announceQuestion(ctx workflow.Context, q Question) {
 	} else if q.Tool != "" {
 		data.Writes, data.WritesLeftOut = fitWrites([]wire.NoticeWrite{{Step: q.Step, Tool: q.Tool, Args: q.Args}})
 	}
-	r.announce(ctx, wire.NoticeQuestion, data)
+	n.announce(ctx, wire.NoticeQuestion, data)
 }
 
-// announceEnd returns once every notice has been started, since a child that has
+// ended returns once every notice has been started, since a child that has
 // not would end with the run.
-func (r *run) announceEnd(ctx workflow.Context) {
-	if !r.Setup.Notify || r.Root != "" {
+func (n notifier) ended(ctx workflow.Context) {
+	if !n.Setup.Notify || n.Root != "" {
 		return
 	}
-	if !r.Asked.PlanOnly {
-		r.announce(ctx, wire.NoticeEnd, wire.NoticeData{
-			Status: string(r.Ended), Reason: clip.To(r.Stop.Reason, maxNoticeText), Version: r.current().Number,
-			Answer: clip.To(r.Answer.Answer, maxNoticeText), Gaps: r.Gaps[:min(len(r.Gaps), maxNoticeGaps)],
-			OwnWords: r.ownWords(), Changed: r.changed(),
+	if !n.Requested.PlanOnly {
+		n.announce(ctx, wire.NoticeEnd, wire.NoticeData{
+			Status: string(n.Ended), Reason: clip.To(n.Stop.Reason, maxNoticeText), Version: n.current().Number,
+			Answer: clip.To(n.Answer.Answer, maxNoticeText), Gaps: n.Gaps[:min(len(n.Gaps), maxNoticeGaps)],
+			OwnWords: reporter(n).ownWords(), Changed: reporter(n).changed(),
 		})
 	}
-	_ = workflow.Await(ctx, func() bool { return r.link.sending == 0 })
+	_ = workflow.Await(ctx, func() bool { return n.mail.sending == 0 })
 }
 
 // announce hands a notice to a workflow of its own, which outlives the run. It does not yield.
-func (r *run) announce(ctx workflow.Context, kind string, data wire.NoticeData) {
-	data.ID, data.Goal, data.Model, data.Usage = r.id, clip.To(r.Goal, maxNoticeText), r.Setup.Model, r.Used.Usage
-	r.Notices++
+func (n notifier) announce(ctx workflow.Context, kind string, data wire.NoticeData) {
+	data.ID, data.Goal, data.Model, data.Usage = n.id, clip.To(n.Goal, maxNoticeText), n.Setup.Model, n.Used.Usage
+	n.Notices++
 	// The dot keeps this id from being that of a step's child.
-	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(r.base, workflow.ChildWorkflowOptions{
-		WorkflowID:        fmt.Sprintf("%s/notice.%d-%s", r.id, r.Notices, shortHash(currentRun(ctx), 6)),
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(n.base, workflow.ChildWorkflowOptions{
+		WorkflowID:        fmt.Sprintf("%s/notice.%d-%s", n.id, n.Notices, wire.ShortHash(currentRun(ctx), 6)),
 		ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON, StaticSummary: "notify: " + kind,
-	}), wire.NotifyWorkflow, wire.Notice{Type: kind, Timestamp: workflow.Now(ctx).UTC(), Data: data}, r.Setup.Settings.Notify)
-	r.deliver(child.GetChildWorkflowExecution())
+	}), wire.NotifyWorkflow, wire.Notice{Type: kind, Timestamp: workflow.Now(ctx).UTC(), Data: data}, n.Setup.Settings.Notify)
+	n.mail.track(n.base, child.GetChildWorkflowExecution())
 }
 
 // writesToCome lists the writes of a version that have not run, with the values that its gate knows.
 // Those whose arguments are in the blob store are only counted.
-func writesToCome(v *Version, g *gate) (writes []wire.NoticeWrite, stored int) {
+func writesToCome(v *Version, g *gate.Gate) (writes []wire.NoticeWrite, stored int) {
 	for _, step := range v.Plan.Steps[v.Frozen:] {
 		if step.StoredArgs != nil {
 			stored++
@@ -98,7 +102,7 @@ func writesToCome(v *Version, g *gate) (writes []wire.NoticeWrite, stored int) {
 				continue
 			}
 			w := wire.NoticeWrite{Step: step.ID, Title: clip.To(step.Title, maxTitleBytes), Tool: call.Tool, Args: call.Args, ForEach: step.ForEach, Repeat: step.Repeat || call.Repeat}
-			if known := g.previewOf(step.ID); known != nil {
+			if known := g.Args(step.ID); known != nil {
 				w.Args = known
 			}
 			writes = append(writes, w)

@@ -15,78 +15,81 @@ type pauses int
 
 func (p pauses) on() bool { return p%2 == 1 }
 
-// hearPause handles a person's Pause in the root, and a parent's count in a child. It never yields.
-func (r *run) hearPause(ctx workflow.Context, payload converter.RawValue) error {
+// A pauser stops a run and its children from sending writes, and lets them go on. It never yields.
+type pauser struct{ *execution }
+
+// handleSignal handles a person's Pause in the root, and a parent's count in a child.
+func (p pauser) handleSignal(ctx workflow.Context, payload converter.RawValue) error {
 	data, err := payloadJSON(SignalPause, payload)
 	if err != nil {
 		return err
 	}
-	var p struct {
+	var got struct {
 		Paused *bool  `json:"paused"`
 		Config string `json:"config"`
 		Count  pauses `json:"count"`
 	}
-	err = decodeStrict(data, &p, "paused")
-	switch {
-	case err == nil && r.Root != "" && p.Count == 0:
-		return fmt.Errorf("this is a child run: send it to %s", r.Root)
-	case err == nil && r.Root != "":
-		r.setPauses(ctx, max(r.Pauses, p.Count))
-	case err != nil || p.Paused == nil:
+	switch err = decodeStrict(data, &got, "paused"); {
+	case err == nil && p.Root != "" && got.Count == 0:
+		return fmt.Errorf("this is a child run: send it to %s", p.Root)
+	case err == nil && p.Root != "":
+		p.setCount(ctx, max(p.Pauses, got.Count))
+	case err != nil || got.Paused == nil:
 		return errors.New(`malformed: send {"paused": true} or {"paused": false}`)
 	default:
-		if r.Follower = ""; p.Config != r.Setup.Settings.Config {
-			r.Follower, r.dirty = clip.To(p.Config, 100), true
+		if p.ResumedConfig = ""; got.Config != p.Setup.Settings.Config {
+			p.ResumedConfig = clip.To(got.Config, 100)
+			p.wake()
 		}
-		r.setPaused(ctx, *p.Paused)
+		p.set(ctx, *got.Paused)
 	}
 	return nil
 }
 
-func (r *run) setPaused(ctx workflow.Context, paused bool) {
-	if paused != r.Pauses.on() {
-		r.setPauses(ctx, r.Pauses+1)
+func (p pauser) set(ctx workflow.Context, paused bool) {
+	if paused != p.Pauses.on() {
+		p.setCount(ctx, p.Pauses+1)
 	}
 }
 
-func (r *run) setPauses(ctx workflow.Context, count pauses) {
-	if count == r.Pauses {
+func (p pauser) setCount(ctx workflow.Context, count pauses) {
+	if count == p.Pauses {
 		return
 	}
-	r.Pauses, r.dirty = count, true
-	if count.on() {
-		r.outbox.recall()
+	if p.Pauses = count; count.on() {
+		p.attempts.recall()
 	}
-	for _, id := range r.Children {
-		r.passOnPauses(ctx, id)
+	for _, child := range p.Children {
+		p.tellChild(ctx, child)
 	}
+	p.wake()
 }
 
-func (r *run) passOnPauses(ctx workflow.Context, child string) {
-	r.deliver(workflow.SignalExternalWorkflow(ctx, child, "", SignalPause, map[string]pauses{"count": r.Pauses}))
+func (p pauser) tellChild(ctx workflow.Context, child string) {
+	p.mail.track(p.base, workflow.SignalExternalWorkflow(ctx, child, "", SignalPause, map[string]pauses{"count": p.Pauses}))
 }
 
-// An outbox holds the attempts at writes that have been handed to Temporal.
-type outbox struct {
+// writeAttempts are the attempts at writes that have been handed to Temporal.
+type writeAttempts struct {
 	scope  workflow.Context
 	cancel workflow.CancelFunc
-	// attempts counts those that have not ended.
-	attempts int
+	// open counts those that have not ended.
+	open int
 }
 
-// open returns the context for one more attempt.
-func (o *outbox) open(base workflow.Context) workflow.Context {
-	if o.scope == nil {
-		o.scope, o.cancel = workflow.WithCancel(base)
+// begin returns the context for one more attempt.
+func (w *writeAttempts) begin(base workflow.Context) workflow.Context {
+	if w.scope == nil {
+		w.scope, w.cancel = workflow.WithCancel(base)
 	}
-	o.attempts++
-	return o.scope
+	w.open++
+	return w.scope
 }
 
 // recall takes back the attempts that no worker has begun to send. The others run to their end.
-func (o *outbox) recall() {
-	if o.scope != nil {
-		o.cancel()
-		o.scope = nil
+func (w *writeAttempts) recall() {
+	if w.scope != nil {
+		w.cancel()
+		w.scope = nil
 	}
 }

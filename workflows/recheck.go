@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
@@ -11,70 +12,67 @@ import (
 
 const maxRechecks = 3
 
-// recheck makes the current plan a new version, without the planner: after the
+// recheck makes the current plan a new version, without the model: after the
 // worker's tools have changed, or to try broken steps again on a resume.
-func (r *run) recheck(ctx workflow.Context) {
-	stale, retry := r.Stale, r.Retry
-	r.Stale, r.Retry, r.Moved = nil, false, slices.Concat(r.Moved, stale)
-	reason := "the worker's tools changed: " + strings.Join(stale, ", ")
+func (p planner) recheck(ctx workflow.Context) {
+	changed, retry := p.ChangedTools, p.RetryBroken
+	p.ChangedTools, p.RetryBroken, p.Offer = nil, false, append(slices.Clone(p.Offer), changed...)
+	reason := "the worker's tools changed: " + strings.Join(changed, ", ")
 	if retry {
 		reason = "the run was resumed, and tries its broken steps again"
-	} else if len(r.Breaks) > 0 && r.noReplan() == "" {
+	} else if len(p.Failures) > 0 && p.canReplan() {
 		// The replan that is due will see the new tools.
-		r.reloadTools(ctx)
+		p.reloadTools(ctx)
 		return
 	}
-	if r.Rechecks > 0 && r.Progress > r.RecheckedAt && has(ctx, changeResetRechecks) {
-		r.Rechecks = 0
+	if p.Rechecks > 0 && p.Progress > p.RecheckedAt && hasChange(ctx, changeResetRechecks) {
+		p.Rechecks = 0
 	}
-	if r.Rechecks, r.RecheckedAt = r.Rechecks+1, r.Progress; r.Rechecks > maxRechecks {
-		r.stop(Partial, "the workers do not agree on their tools", reason+", again and again; give all workers the same config")
+	if p.Rechecks, p.RecheckedAt = p.Rechecks+1, p.Progress; p.Rechecks > maxRechecks {
+		p.stop(Partial, "the workers do not agree on their tools", reason+", again and again; give all workers the same config")
 		return
 	}
-	if !retry && !r.reloadTools(ctx) {
+	if !retry && !p.reloadTools(ctx) {
 		return
 	}
-	if !retry && r.anyBroken() {
+	if !retry && slices.ContainsFunc(p.steps.All(), func(u *schedule.Unit) bool { return u.Task().NeedsReplan() }) {
 		// A new version would go past failures that no planner has looked at.
-		r.stop(Partial, reason, reason)
+		p.stop(Partial, reason, reason)
 		return
 	}
-	verdict, ok := r.check(ctx, wire.CheckInput{Author: r.current().Author, Retry: retry})
-	switch {
+	versions, author := versions{p.execution}, p.current().Author
+	switch verdict, ok := versions.check(ctx, wire.CheckInput{Author: author, Retry: retry}); {
 	case !ok:
-	case len(verdict.Faults) > 0 && r.noReplan() == "":
-		r.broke(reason + ", and the plan no longer passes lint: " + verdict.Faults.Error())
+	case len(verdict.Faults) > 0 && p.canReplan():
+		p.noteFailure(reason + ", and the plan no longer passes lint: " + verdict.Faults.Error())
 	case len(verdict.Faults) > 0:
-		r.stop(Partial, reason+", but the plan does not pass lint", lintGaps(verdict.Faults)...)
+		p.stop(Partial, reason+", but the plan does not pass lint", lintGaps(verdict.Faults)...)
 	default:
-		verdict.Reason = reason
-		if retry && slices.ContainsFunc(verdict.Plan.Steps[:verdict.Frozen], func(s plan.Step) bool {
-			t := r.Tasks[s.ID]
-			return t.Status.Broken() && t.Passed == 0
-		}) {
-			r.Insist = "it goes on after a write with an unexpected result"
+		if retry && slices.ContainsFunc(verdict.Plan.Steps[:verdict.Frozen], func(s plan.Step) bool { return p.Tasks[s.ID].NeedsReplan() }) {
+			p.PersonRequired = "it goes on after a write with an unexpected result"
 		}
-		if r.adopt(ctx, verdict, r.current().Author) {
-			r.admit(ctx)
+		if verdict.Reason = reason; versions.adopt(ctx, verdict, author) {
+			p.gatekeeper.admit(ctx)
 		}
 	}
-}
-
-func (r *run) anyBroken() bool {
-	return slices.ContainsFunc(r.sched.all(), func(u *unit) bool {
-		t := r.Tasks[u.id]
-		return t != nil && t.Status.Broken() && t.Passed == 0
-	})
 }
 
 // reloadTools takes the tools and rules of the worker's config, and keeps the rest.
 // It also keeps the run's settings, and notes where that worker's differ.
-func (r *run) reloadTools(ctx workflow.Context) bool {
-	in := wire.SetupInput{Preset: r.Asked.Preset, ToolsOnly: true, Held: r.Setup.Settings.Tools, Config: r.Follower}
-	r.Follower = ""
-	fresh, ok := local[wire.Packed[wire.Setup]](ctx, r, wire.LoadSetup, "read the config again", in)
+func (p planner) reloadTools(ctx workflow.Context) bool {
+	in := wire.SetupInput{Preset: p.Requested.Preset, ToolsOnly: true, Held: p.Setup.Settings.Tools, Config: p.ResumedConfig}
+	p.ResumedConfig = ""
+	fresh, ok := local[wire.Packed[wire.Setup]](ctx, p.execution, wire.LoadSetup, "read the config again", in)
 	if ok {
-		r.Setup.Tools, r.Setup.Rules, r.Setup.Settings = withinDepth(fresh.Value.Tools, r.Depth), fresh.Value.Rules, fresh.Value.Settings
+		p.Setup.Tools, p.Setup.Rules, p.Setup.Settings = withinDepth(fresh.Value.Tools, p.Depth), fresh.Value.Rules, fresh.Value.Settings
 	}
 	return ok
+}
+
+// reopenGate closes a gate that offers new settings, and opens the next with the settings of the
+// command that has resumed the run. If those are the run's own, it needs no gate for them.
+func (p planner) reopenGate(ctx workflow.Context) {
+	p.gatekeeper.closeGate(ctx)
+	p.ChangedTools, p.Rechecks = p.Offer, 0
+	p.recheck(ctx)
 }

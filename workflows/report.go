@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/planward/planward/internal/run/gaps"
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
@@ -21,47 +24,47 @@ const (
 	maxTitleBytes = 300
 )
 
-func (r *run) phase() Phase {
+// A reporter tells others where the run stands.
+type reporter struct{ *execution }
+
+func (r reporter) phase() Phase {
 	switch {
 	case r.Ended != "":
 		return r.Ended
-	case r.openGate() != nil:
+	case r.Shared.Waiting() != nil:
 		return AwaitingApproval
-	case len(r.Desk.Questions) > 0:
+	case len(r.Shared.Questions) > 0:
 		return AwaitingAnswer
-	case len(r.Versions) == 0, r.Turn != nil && r.Turn.Task != wire.TaskReview:
+	case len(r.Versions) == 0, r.PlannerTask != nil && r.PlannerTask.Task != wire.TaskReview:
 		return Planning
 	}
 	return Running
 }
 
 // paused reports whether only a pause keeps the run from writing. At a gate or a question
-// it waits for a person in any case, and that person's word ends the pause.
-func (r *run) paused() bool {
+// it waits for a person in any case, and that person's decision or answer ends the pause.
+func (r reporter) paused() bool {
 	phase := r.phase()
 	return r.Pauses.on() && r.Stop == nil && (phase == Planning || phase == Running)
 }
 
-// openGate returns the gate that has waited longest for a person's word.
-func (r *run) openGate() *gate {
-	return r.Desk.gate(func(g gate) bool { return !g.Decided })
+// idle reports whether only a person can move the run on.
+func (r reporter) idle() bool {
+	return (r.Shared.Waiting() != nil || len(r.Shared.Questions) > 0) && !r.working() && r.mail.sending == 0 &&
+		(r.Shared.Editing == nil || r.editMustWait()) && r.timersIdle() && r.Shared.allIdle(r.Children)
 }
 
 // status reports on the run. A nil page follows the steps that are under way.
-func (r *run) status(page *Page) *Status {
+func (r reporter) status(page *Page) *Status {
 	v := r.current()
 	s := &Status{
 		ID: r.id, Goal: r.Goal, Status: r.phase(), Version: v.Number, Digest: v.Digest, Replans: r.Used.Replans,
-		Questions: append([]Question{}, r.Desk.Questions[:min(len(r.Desk.Questions), maxQuestions)]...),
+		Questions: append([]Question{}, r.Shared.Questions[:min(len(r.Shared.Questions), maxQuestions)]...),
 		Claims:    r.claims(), Answer: r.Answer.Answer, AnswerRef: refTo(r.Answer.Whole),
-		Gaps: []string{}, Ignored: append([]Ignored{}, r.Desk.Ignored...), Notes: r.Setup.Notes,
+		Gaps: []string{}, Ignored: append([]Ignored{}, r.Shared.Ignored...), Notes: r.Setup.Notes,
 		Usage: r.Used.Usage, TimeUsed: r.Used.Time, Limits: r.Setup.Limits, Model: r.Setup.Model, Idle: r.idle(),
 		Preset: r.Setup.Preset.Name, Changed: r.changed(), OwnWords: r.ownWords(), Paused: r.paused(),
-	}
-	for _, entry := range r.Desk.Ledger {
-		if entry.State == wire.WriteSent {
-			s.WritesInFlight++
-		}
+		WritesInFlight: r.Shared.Ledger.Count(wire.WriteSent),
 	}
 	if r.After != nil {
 		s.After = r.After.ID
@@ -74,14 +77,12 @@ func (r *run) status(page *Page) *Status {
 		s.Estimate = &v.Estimate
 	}
 	if r.Ended != "" {
-		s.Reason, s.Gaps = clip.To(r.Stop.Reason, maxErrorBytes), append(s.Gaps, r.Gaps...)
+		s.Reason, s.Gaps = clip.To(r.Stop.Reason, schedule.MaxErrorBytes), append(s.Gaps, r.Gaps...)
 	}
-	if g := r.openGate(); g != nil {
-		shown := g.Gate
-		shown.EarlierWrites = r.latestWrites()
-		s.Gate, s.Version, s.Digest = &shown, g.Version, g.Digest
+	if g := r.Shared.Waiting(); g != nil {
+		s.Gate, s.Version, s.Digest = r.gateStatus(g), g.Version, g.Digest
 	}
-	units := r.sched.all()
+	units := r.steps.All()
 	limit := pageSteps
 	if page != nil {
 		s.StepsOffset = min(max(0, page.Offset), len(units))
@@ -89,20 +90,41 @@ func (r *run) status(page *Page) *Status {
 			limit = min(page.Limit, maxPageSteps)
 		}
 	} else {
-		s.StepsOffset = r.window(units, limit)
+		s.StepsOffset = window(units, limit)
 	}
 	s.StepsTotal, s.Steps = len(units), r.stepStatuses(units[s.StepsOffset:min(len(units), s.StepsOffset+limit)], pageBytes)
 	return s
 }
 
+func (r reporter) gateStatus(g *gate.Gate) *Gate {
+	const maxEarlier, maxArgsBytes = 20, 2 << 10
+	shown := &Gate{Version: g.Version, Digest: g.Digest, First: g.First, Why: g.Why, Run: g.Run, Expires: g.Expires, NewSettings: g.NewSettings, Changes: g.Changes}
+	for _, call := range g.Calls {
+		shown.Calls = append(shown.Calls, WriteStatus{Step: call.Step, Tool: call.Tool, Args: call.Args})
+	}
+	writes, undone := r.Shared.Ledger.All(), map[string]bool{}
+	for _, entry := range slices.Backward(writes[max(0, len(writes)-maxEarlier):]) {
+		w := WriteStatus{Step: entry.Step, Tool: entry.Tool, State: string(entry.State)}
+		if undone[entry.Undoes] = entry.State == wire.WriteDone; undone[entry.Key] {
+			w.State = "undone"
+		}
+		if len(entry.Args.JSON) <= maxArgsBytes {
+			w.Args = entry.Args.JSON
+		}
+		shown.EarlierWrites = append(shown.EarlierWrites, w)
+	}
+	slices.Reverse(shown.EarlierWrites)
+	return shown
+}
+
 // window returns where to start so many units that they show the first that is not over.
-func (r *run) window(units []*unit, size int) int {
-	first := slices.IndexFunc(units, func(u *unit) bool { return !r.Tasks[u.id].over() && len(u.members) == 0 })
+func window(units []*schedule.Unit, size int) int {
+	first := slices.IndexFunc(units, func(u *schedule.Unit) bool { return !u.Task().Over() && len(u.Members) == 0 })
 	return max(0, min(first-size/4, len(units)-size))
 }
 
 // stepStatuses shows the units' values while they fit in room bytes.
-func (r *run) stepStatuses(units []*unit, room int) []StepStatus {
+func (r reporter) stepStatuses(units []*schedule.Unit, room int) []StepStatus {
 	fit := func(v wire.Value) (json.RawMessage, *Ref) {
 		if v.JSON == nil || len(v.JSON) > room {
 			return nil, refTo(v)
@@ -113,17 +135,17 @@ func (r *run) stepStatuses(units []*unit, room int) []StepStatus {
 	steps := make([]StepStatus, len(units))
 	for i, u := range units {
 		s := &steps[i]
-		*s = StepStatus{ID: u.id, Title: clip.To(u.step.Title, maxTitleBytes), Tool: u.step.Tool, Kind: u.step.Kind(), Effect: plan.Read}
-		s.Status, s.Error = r.standing(u)
-		if u.node.Write {
+		*s = StepStatus{ID: u.ID, Title: clip.To(u.Step.Title, maxTitleBytes), Tool: u.Step.Tool, Kind: u.Step.Kind(), Effect: plan.Read}
+		s.Status, s.Error = u.Status(r.Ended != "")
+		if u.Node.Write {
 			s.Effect = plan.Write
 		}
-		if u.group != nil {
-			s.Parent = u.group.id
+		if u.Loop != nil {
+			s.Parent = u.Loop.ID
 		}
-		args := wire.StoredArgs(u.step)
-		args.JSON = u.step.Args
-		if t := r.Tasks[u.id]; t != nil {
+		args := wire.StoredArgs(u.Step)
+		args.JSON = u.Step.Args
+		if t := u.Task(); t != nil {
 			s.Attempts, s.Child = t.Attempts, t.ChildID
 			s.Result, s.ResultRef = fit(t.Result)
 			if t.Child != nil {
@@ -146,44 +168,36 @@ func refTo(v wire.Value) *Ref {
 }
 
 // claims returns the current claims, each with the done steps that support it.
-func (r *run) claims() []ClaimStatus {
-	claims := []ClaimStatus{}
-	place := map[string]int{}
-	for i, claim := range r.current().Plan.Claims {
-		claims, place[claim.ID] = append(claims, ClaimStatus{ID: claim.ID, Text: claim.Text, Evidence: []Evidence{}}), i
-	}
-	for _, u := range r.sched.top {
-		t := r.Tasks[u.id]
-		if len(u.step.Supports) == 0 || t == nil || t.Status != plan.Done || u.isGroup() && !r.anyMemberDone(u) {
-			continue
+func (r reporter) claims() []ClaimStatus {
+	claims, evidence := []ClaimStatus{}, gaps.Evidence(r.steps)
+	for _, claim := range r.current().Plan.Claims {
+		status, steps := ClaimStatus{ID: claim.ID, Text: claim.Text, Evidence: []Evidence{}}, evidence[claim.ID]
+		for _, u := range steps[:min(len(steps), maxEvidence)] {
+			status.Evidence = append(status.Evidence, Evidence{Step: u.ID, At: u.Task().At})
 		}
-		for _, id := range u.step.Supports {
-			if i, ok := place[id]; ok && len(claims[i].Evidence) < maxEvidence {
-				claims[i].Evidence = append(claims[i].Evidence, Evidence{Step: u.id, At: t.At})
-			}
-		}
+		claims = append(claims, status)
 	}
 	return claims
 }
 
-// anyMemberDone is false for a for_each step that made no call, and so shows nothing.
-func (r *run) anyMemberDone(group *unit) bool {
-	return slices.ContainsFunc(group.members, func(u *unit) bool { return r.Tasks[u.id].Status == plan.Done })
+func (r reporter) findGaps() []string {
+	run := gaps.Run{
+		Plan: r.current().Plan, Steps: r.steps, Progress: r.Progress, Declined: r.Stop.Phase == Declined, PlanClosed: r.PlanClosed,
+		Objection: r.Objection, RequiredClaims: r.RequiredClaims, Causes: r.Gaps, Others: slices.Concat(r.Lint.Gaps, r.Irreversible),
+	}
+	// An undo has already named the earlier writes that are in doubt, as irreversible.
+	if !r.IsUndo {
+		run.Writes = r.Shared.Ledger.All()
+	}
+	return gaps.Find(run)
 }
 
-// allVersions lists this run's versions with those that its desk holds, by number.
-func (r *run) allVersions() []*Version {
-	all := slices.Concat(r.Desk.Others, r.Versions)
-	slices.SortStableFunc(all, func(a, b *Version) int { return a.Number - b.Number })
-	return all
-}
-
-func (r *run) queryPlan(which *struct {
+func (r reporter) queryPlan(which *struct {
 	Version int `json:"version"`
 },
 ) (*Version, error) {
 	number := r.current().Number
-	if g := r.openGate(); g != nil {
+	if g := r.Shared.Waiting(); g != nil {
 		number = g.Version
 	}
 	if which != nil && which.Version != 0 {

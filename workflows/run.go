@@ -1,12 +1,14 @@
-// Package workflows holds the PlanAndExecute workflow: a run's state, its gates,
-// its scheduling and its replanning. It is deterministic. Whatever needs a model,
-// a tool, the config or an expression library is an activity, whose result the
-// history keeps.
+// Package workflows holds the PlanAndExecute workflow. It is deterministic: whatever needs
+// a model, a tool, the config or an expression library is an activity, whose result the
+// history keeps. The rules that it follows are the pure packages under internal/run.
+//
+// To read it, start at run.advance in run.go.
 package workflows
 
 import (
 	"encoding/json"
 
+	"github.com/planward/planward/internal/run/phase"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/worker"
@@ -26,160 +28,135 @@ func Register(w worker.WorkflowRegistry) {
 // input is an Input or a bare goal, as JSON. It is taken raw so that a mistake
 // in it gets a clear error; start the workflow by WorkflowType to pass an Input.
 func PlanAndExecute(ctx workflow.Context, input json.RawMessage) (*Status, error) {
-	return new(run).main(ctx, input)
+	return newRun(ctx).main(input)
 }
 
-// A run is its state, and what can be rebuilt from that after continue-as-new.
+// A run is the main loop of PlanAndExecute, and the parts that it hands each phase to.
 type run struct {
-	state
-	id    string
-	sched *schedule
-
-	// base outlives a cancellation, so that a write in flight is awaited.
-	// interruptible ends when the run stops, and cuts reads, model calls and
-	// timers short.
-	base          workflow.Context
-	interruptible workflow.Context
-	interrupt     workflow.CancelFunc
-	canceled      func() bool
-
-	// busy counts the steps that have a coroutine at work. A step that waits for
-	// a person, a long timer or a child has none: it is parked, in the state.
-	busy int
-	// timers counts the parked steps that wait for a timer.
-	timers int
-	// dirty wakes the main loop.
-	dirty   bool
-	resting bool
-	// wantWrite is set when a write is ready, but a review or a gate must come first.
-	wantWrite bool
-
-	meter  meter
-	reads  readCache
-	pacer  pacer
-	link   link
-	outbox outbox
-	writes map[string][]*wire.Entry
-	shown  listing
-
-	stopGateTimer workflow.CancelFunc
+	*execution
+	inbox      inbox
+	executor   executor
+	versions   versions
+	gatekeeper *gatekeeper
+	planner    planner
+	publisher  publisher
 }
 
-func (r *run) main(ctx workflow.Context, input json.RawMessage) (*Status, error) {
-	ctx = r.init(ctx)
-	// Registering an update yields, and what comes in then must meet the whole state.
-	handedOver := r.takeOver(ctx, input)
-	err := r.listen(ctx)
-	if err == nil && !handedOver {
-		err = r.start(ctx, input)
-	}
-	if err != nil {
+func newRun(ctx workflow.Context) *run {
+	e := newExecution(ctx)
+	r := &run{execution: e, inbox: inbox{e}, executor: executor{e}, versions: versions{e}, publisher: publisher{reporter: reporter{e}}}
+	r.gatekeeper = &gatekeeper{execution: e}
+	r.planner = planner{e, r.gatekeeper}
+	return r
+}
+
+func (r *run) main(input json.RawMessage) (*Status, error) {
+	ctx := r.base
+	if err := (starter{r}).begin(ctx, input); err != nil {
 		return nil, err
 	}
 	for r.Ended == "" {
-		r.dirty = false
-		if r.historyIsFull(ctx) && r.busy == 0 {
-			if err := r.continueAsNew(ctx); err != nil {
-				return nil, err
-			}
+		r.woken = false
+		if err := r.continueIfFull(ctx); err != nil {
+			return nil, err
 		}
-		r.advance(ctx)
-		r.learn(ctx)
-		r.publish(ctx)
-		r.rest(ctx)
+		moved := r.advance(ctx)
+		r.recordLessons(ctx)
+		r.publisher.publish(ctx)
+		if !moved {
+			r.awaitEvent(ctx)
+		}
 	}
-	r.announceEnd(ctx)
+	notifier{r.execution}.ended(ctx)
 	_ = workflow.Await(ctx, func() bool { return workflow.AllHandlersFinished(ctx) })
-	r.drain(ctx)
-	return r.status(nil), nil
+	r.inbox.drain(ctx)
+	return r.publisher.status(nil), nil
 }
 
-// init returns the context that the run works in, and turns a cancellation of
-// the workflow into a stop.
-func (r *run) init(ctx workflow.Context) workflow.Context {
-	r.id = workflow.GetInfo(ctx).WorkflowExecution.ID
-	r.base, _ = workflow.NewDisconnectedContext(ctx)
-	r.interruptible, r.interrupt = workflow.WithCancel(r.base)
-	r.sched = &schedule{}
-	workflow.Go(r.base, func(watcher workflow.Context) {
-		ctx.Done().Receive(watcher, nil)
-		r.stop(Canceled, "the run was canceled")
-	})
-	r.canceled = func() bool { return ctx.Err() != nil }
-	return r.base
-}
-
-// advance does the one most pressing thing.
-func (r *run) advance(ctx workflow.Context) {
-	switch {
-	case r.stopping():
-		r.windDown(ctx)
-	case r.historyIsFull(ctx):
-	case r.Decision != nil:
-		r.applyDecision(ctx)
-	case r.waiting() && len(r.Moved) > 0 && r.Follower != "" && r.busy == 0:
-		r.reoffer(ctx)
-	case r.waiting():
-		r.watchGate(ctx)
-	case r.Turn != nil:
-		r.consult(ctx)
-	default:
-		r.dispatch()
-		if r.busy == 0 {
-			r.chooseNext(ctx)
-		}
-	}
-}
-
-// chooseNext runs when no step can start and no call is in flight.
-func (r *run) chooseNext(ctx workflow.Context) {
-	if r.sched.holding > 0 || r.freeSlots() == 0 {
-		return
-	}
-	wantWrite := r.wantWrite
-	r.wantWrite = false
-	switch {
-	case len(r.Stale) > 0 || r.Retry:
-		r.recheck(ctx)
-	case len(r.Breaks) > 0:
-		r.replan(ctx)
-	case r.reviewDue() && (wantWrite || r.Setup.Review == plan.ReviewEveryStep):
-		r.Turn = &turn{Task: wire.TaskReview}
-	case wantWrite:
-		if r.current().Approval == nil {
-			r.requestApproval(ctx)
-		}
-	case r.sched.parked > 0, r.Pauses.on() && len(r.sched.writes) > 0:
-		return
-	case r.current().Plan.Open && !r.Closed && r.Final == "" && r.sched.unfinished == 0 && r.Setup.Model != "":
-		r.Turn = &turn{Task: wire.TaskExtend}
-	case r.undoGoesOn(ctx):
-		r.undoNextPart(ctx)
-	default:
+// advance does the run's next phase. It returns false if nothing more can be done until an event comes.
+func (r *run) advance(ctx workflow.Context) (moved bool) {
+	next := phase.Next(r.situation(ctx))
+	r.writeBlocked = r.writeBlocked && !next.UnblocksWrite()
+	switch next {
+	case phase.Plan:
+		r.planner.call(ctx, r.publisher.publish)
+	case phase.Execute:
+		// Reads start as soon as they are ready. A write that needs a review or an approval blocks, and asks for it.
+		r.executor.startReady()
+		return false
+	case phase.Review:
+		r.PlannerTask = &plannerTask{Task: wire.TaskReview}
+	case phase.RequestApproval:
+		r.gatekeeper.requestApproval(ctx)
+	case phase.AwaitApproval:
+		r.gatekeeper.watchExpiry(ctx)
+		return false
+	case phase.Decide:
+		return r.gatekeeper.applyDecision(ctx)
+	case phase.Replan:
+		r.planner.replan(ctx)
+	case phase.Extend:
+		r.PlannerTask = &plannerTask{Task: wire.TaskExtend}
+	case phase.Recheck:
+		r.planner.recheck(ctx)
+	case phase.ReopenGate:
+		r.planner.reopenGate(ctx)
+	case phase.UndoNextPart:
+		undoer{starter{r}}.nextPart(ctx)
+	case phase.Complete:
 		r.stop(Completed, "")
+	case phase.WindDown:
+		finisher{r.execution, r.gatekeeper}.windDown(ctx)
+		return false
+	case phase.Wait:
+		return false
 	}
-	r.dirty = true
+	return true
 }
 
-func (r *run) rest(ctx workflow.Context) {
-	if !r.dirty && r.Ended == "" && r.busy == r.meter.starved {
-		r.tellLull(ctx)
+func (r *run) situation(ctx workflow.Context) phase.Situation {
+	task := r.PlannerTask
+	return phase.Situation{
+		Stopping:        r.stopping(),
+		HistoryFull:     r.historyIsFull(ctx),
+		Decided:         r.Decision != nil,
+		AtGate:          r.ownGate() != nil,
+		OfferOutdated:   len(r.Offer) > 0 && r.ResumedConfig != "",
+		Planning:        task != nil,
+		PlannerBlocked:  task != nil && task.Question != "" && !r.answered(task.Question),
+		StepReady:       r.freeSlots() > 0 && r.steps.Ready(r.executor.allowed()),
+		StepRunning:     r.busy > 0,
+		Unsettled:       r.steps.Unsettled() || r.freeSlots() == 0,
+		StepWaiting:     r.steps.AnyParked() || r.Pauses.on() && r.steps.WriteQueued(),
+		WriteBlocked:    r.writeBlocked,
+		RecheckDue:      len(r.ChangedTools) > 0 || r.RetryBroken,
+		Failed:          len(r.Failures) > 0,
+		ReviewDue:       r.reviewDue(),
+		ReviewEveryStep: r.Setup.Review == plan.ReviewEveryStep,
+		Extendable:      r.current().Plan.Open && !r.PlanClosed && r.NoMoreReplans == "" && r.steps.Finished() && r.Setup.Model != "",
+		UndoGoesOn:      r.Undoing.Left > 0 && r.steps.Finished() && r.left(ctx).ToolCalls > 0,
 	}
-	r.resting = true
-	_ = workflow.Await(ctx, func() bool { return r.dirty || r.Ended != "" })
-	r.resting = false
 }
 
-// stop begins the end of the run. The first reason given stands.
-func (r *run) stop(phase Phase, reason string, gaps ...string) {
-	if r.Stop == nil {
-		r.Stop = &ending{Phase: phase, Reason: reason}
-		r.Gaps = append(r.Gaps, gaps...)
-		r.interrupt()
-		r.dirty = true
+// awaitEvent blocks until a step, a timer, a signal or a child has news for the main loop.
+func (r *run) awaitEvent(ctx workflow.Context) {
+	if !r.woken && r.Ended == "" && r.busy == r.starved {
+		link{r.execution}.reportIdle(ctx)
 	}
+	r.asleep = true
+	_ = workflow.Await(ctx, func() bool { return r.woken || r.Ended != "" })
+	r.asleep = false
 }
 
-// stopping also sees a cancellation that came in the same workflow task as the
-// event in hand, before the watcher has had its turn.
-func (r *run) stopping() bool { return r.Stop != nil || r.canceled() }
+// recordLessons has the run's surprises stored as lessons. The run does not depend on that.
+func (r *run) recordLessons(ctx workflow.Context) {
+	if len(r.Surprises) == 0 {
+		return
+	}
+	in := wire.LearnInput{Run: r.rootID(), Goal: r.Goal, At: workflow.Now(ctx), Surprises: r.Surprises, Plans: map[int]*plan.Plan{}}
+	for _, s := range r.Surprises {
+		in.Plans[s.From], in.Plans[s.To] = r.version(s.From).Plan, r.version(s.To).Plan
+	}
+	r.Surprises = nil
+	_ = r.locals.call(ctx, wire.Learn, "record lessons", in, new([]string))
+}

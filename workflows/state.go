@@ -1,119 +1,72 @@
 package workflows
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/planward/planward/internal/run/budget"
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
-// state is all that a run knows. Continue-as-new, resume and undo pass it on, so
-// its JSON is a stored format.
+// state is all that a run knows. Continue-as-new, resume and undo pass it on, so its
+// JSON is a stored format: the keys stay as they are when a field gets a better name.
 type state struct {
-	// Nonce tells this run from any other with its id. Keys derive from it.
+	origin
+	Requested requested `json:"asked"`
+	// Setup is what the worker's config made of the request.
+	Setup wire.Setup `json:"setup"`
+
+	Versions []*Version `json:"versions,omitempty"`
+	// Lint is about the current version.
+	Lint    linted                    `json:"facts"`
+	Tasks   map[string]*schedule.Task `json:"tasks,omitempty"`
+	Answers map[string]Answer         `json:"answers,omitempty"`
+	// Progress counts done steps and approvals by a person.
+	Progress int `json:"progress,omitempty"`
+	// Epoch moves on whenever earlier reads may have become untrue: when a write is sent or ends, and at a resume.
+	Epoch  int    `json:"write_mark,omitempty"`
+	Pauses pauses `json:"pauses,omitempty"`
+
+	approvals
+	replanning
+	undoState
+	budget.Budget
+	// Surcharges holds wire.ModelInput's SurchargeUSD for each model that has one.
+	Surcharges map[string]float64 `json:"surcharges,omitempty"`
+
+	Shared shared `json:"desk"`
+	// Serial numbers questions, children and messages to the root, and Notices the notifications.
+	Serial  int `json:"serial,omitempty"`
+	Notices int `json:"notices,omitempty"`
+	// Surprises have yet to be recorded as lessons.
+	Surprises []wire.Surprise `json:"surprises,omitempty"`
+
+	outcome
+}
+
+// origin says which run this is, and where it came from.
+type origin struct {
+	// Nonce tells this run from any other with its id. Idempotency keys derive from it.
 	Nonce     string    `json:"nonce"`
-	Serial    int       `json:"serial,omitempty"`
 	StartedAt time.Time `json:"started_at"`
-	Goal      string    `json:"goal"`
+	// LedgerSince is when the first execution with this ledger was asked for.
+	LedgerSince time.Time `json:"born,omitzero"`
+	Goal        string    `json:"goal"`
 	// After is the run that this one follows on from.
 	After *wire.Earlier `json:"after,omitempty"`
-	// Asked is what the input asked for, and Setup what the config made of that.
-	Asked asked      `json:"asked"`
-	Setup wire.Setup `json:"setup"`
 	// Root is the workflow id of the run that this one is a child of, at Depth.
 	Root  string `json:"root,omitempty"`
 	Depth int    `json:"depth,omitempty"`
 	// WasReset is true if an earlier execution was reset, and so forgot writes.
 	WasReset bool `json:"was_reset,omitempty"`
-	// Born is when the first execution with this ledger was asked for.
-	Born time.Time `json:"born,omitzero"`
-
-	Versions []*Version `json:"versions,omitempty"`
-	// Facts are those of the current version.
-	Facts facts            `json:"facts"`
-	Tasks map[string]*task `json:"tasks,omitempty"`
-
-	// Approved is the last approved version, and Vouched the last that a person
-	// wrote or approved. Zero is none.
-	Approved int `json:"approved,omitempty"`
-	Vouched  int `json:"vouched,omitempty"`
-	// Gated is true once the run has come to its first gate.
-	Gated bool `json:"gated,omitempty"`
-	// Insist makes the next gate wait for a person, who is already involved.
-	Insist string `json:"insist,omitempty"`
-	// Seen holds the hashes of the calls that an approver saw resolved.
-	Seen     []string    `json:"seen,omitempty"`
-	Edited   wire.Edited `json:"edited,omitzero"`
-	Edits    []string    `json:"edits,omitempty"`
-	Feedback []string    `json:"feedback,omitempty"`
-	// Owed are the claims that only a person's approval can drop or reword.
-	Owed []plan.Claim `json:"owed,omitempty"`
-
-	// Decision is a person's word on the current version, yet to be acted on.
-	Decision *decision         `json:"decision,omitempty"`
-	Answers  map[string]Answer `json:"answers,omitempty"`
-	Turn     *turn             `json:"turn,omitempty"`
-	// Breaks are the failures that the next replan will be told of.
-	Breaks []string `json:"breaks,omitempty"`
-	// Stale names the tools that the worker defines otherwise than Setup does.
-	Stale []string `json:"stale,omitempty"`
-	// Rechecks counts the versions that were made for that reason since Progress was RecheckedAt.
-	Rechecks    int `json:"rechecks,omitempty"`
-	RecheckedAt int `json:"rechecked_at,omitempty"`
-	// Moved names the tools whose new settings wait for a person's approval.
-	Moved []string `json:"moved,omitempty"`
-	// Follower is the fingerprint of the config that the run was last resumed with, until the run has read it.
-	Follower string `json:"follower,omitempty"`
-	Pauses   pauses `json:"pauses,omitempty"`
-	// Retry asks for the broken steps to be tried again, without the planner.
-	Retry bool `json:"retry,omitempty"`
-	// Unseen is true if there is a result that the planner should look at.
-	Unseen bool `json:"unseen,omitempty"`
-	// Final says why there will be no more replans.
-	Final string `json:"final,omitempty"`
-	// Exhausted names the limit that last kept the run from something.
-	Exhausted string `json:"exhausted,omitempty"`
-	// Doubts is the reason of a review that could not have its way.
-	Doubts string `json:"doubts,omitempty"`
-	// Closed is true once the planner has nothing to add to an open plan.
-	Closed   bool `json:"closed,omitempty"`
-	Explored int  `json:"explored,omitempty"`
-	// Progress counts done steps and approvals by a person.
-	Progress int `json:"progress,omitempty"`
-	// WriteMark moves whenever a write is sent or ends, and at a resume.
-	WriteMark int `json:"write_mark,omitempty"`
-
-	Used     share `json:"used"`
-	Reserved share `json:"reserved,omitzero"`
-	// Surcharges holds wire.ModelInput's SurchargeUSD for each model that has one.
-	Surcharges map[string]float64 `json:"surcharges,omitempty"`
-	// Children are the workflow ids of the child runs under way.
-	Children []string `json:"children,omitempty"`
-	// Undoes is set in an undo. It maps steps to the keys of the writes that they reverse.
-	Undoes map[string]string `json:"undoes,omitempty"`
-	// Before is the run that an undo took over, until the undo is approved.
-	Before *state `json:"before,omitempty"`
-	// Stored is all that there is of a Before that was too large to keep: its place in the blob store.
-	Stored wire.Value `json:"stored,omitzero"`
-	// Undoing is how far an undo has been planned.
-	Undoing wire.UndoProgress `json:"undoing,omitzero"`
-	// Shelf is the part of the ledger that an undo has moved to the blob store.
-	Shelf wire.Shelf `json:"shelf,omitzero"`
-	// Irreversible names the writes that an undo cannot reverse.
-	Irreversible []string `json:"irreversible,omitempty"`
-
-	Desk desk `json:"desk"`
-	// Notices counts the notifications, and Surprises are the lessons yet to be recorded.
-	Notices   int             `json:"notices,omitempty"`
-	Surprises []wire.Surprise `json:"surprises,omitempty"`
-
-	Stop   *ending         `json:"stop,omitempty"`
-	Ended  Phase           `json:"ended,omitempty"`
-	Gaps   []string        `json:"gaps,omitempty"`
-	Answer wire.Conclusion `json:"answer,omitzero"`
 }
 
-type asked struct {
+// requested is what the run's input asked for.
+type requested struct {
 	Preset wire.Preset        `json:"preset,omitzero"`
 	Review plan.Review        `json:"review,omitempty"`
 	Limits plan.LimitSettings `json:"limits,omitzero"`
@@ -124,71 +77,90 @@ type asked struct {
 	DefaultLimits bool                `json:"default_limits,omitempty"`
 }
 
-// facts are what lint found out about a version.
-type facts struct {
+// linted is what lint found out about a version. The fields are those of wire.Verdict.
+type linted struct {
 	Nodes       []plan.Node `json:"nodes,omitempty"`
 	Changes     []string    `json:"changes,omitempty"`
 	Gaps        []string    `json:"gaps,omitempty"`
 	Uncovered   string      `json:"uncovered,omitempty"`
 	NeedsPerson string      `json:"needs_person,omitempty"`
 	Script      wire.Script `json:"script,omitzero"`
-	// OwnWords is true if a model wrote the answer, and it names no step.
-	OwnWords bool `json:"own_words,omitempty"`
+	OwnWords    bool        `json:"own_words,omitempty"`
+}
+
+// approvals is what people have decided, and what they have yet to decide.
+type approvals struct {
+	// Approved is the last approved version, and Vouched the last that a person wrote or approved. Zero is none.
+	Approved    int  `json:"approved,omitempty"`
+	Vouched     int  `json:"vouched,omitempty"`
+	ReachedGate bool `json:"gated,omitempty"`
+	// Explored counts the reads that were let through before the first gate.
+	Explored int `json:"explored,omitempty"`
+	// PersonRequired says why the next gate must wait for a person, even under auto-approval.
+	PersonRequired string `json:"insist,omitempty"`
+	// Decision is a person's decision on the current version, yet to be acted on.
+	Decision *gate.Decision `json:"decision,omitempty"`
+	// ShownCalls holds the hashes of the calls that an approver saw with their values.
+	ShownCalls []string    `json:"seen,omitempty"`
+	Edited     wire.Edited `json:"edited,omitzero"`
+	Edits      []string    `json:"edits,omitempty"`
+	Feedback   []string    `json:"feedback,omitempty"`
+	// RequiredClaims are those that only a person's approval can drop or reword.
+	RequiredClaims []plan.Claim `json:"owed,omitempty"`
+	Offer          gate.Offer   `json:"moved,omitempty"`
+	// ResumedConfig is the fingerprint of the config that the run was last resumed with, until the run has read it.
+	ResumedConfig string `json:"follower,omitempty"`
+}
+
+// replanning is what may lead to a new version.
+type replanning struct {
+	PlannerTask *plannerTask `json:"turn,omitempty"`
+	// Failures are those that the next replan will be told of.
+	Failures []string `json:"breaks,omitempty"`
+	// Unreviewed is true if there is a result that the planner should look at before a write.
+	Unreviewed bool `json:"unseen,omitempty"`
+	// ChangedTools are those that the worker defines differently from Setup.
+	ChangedTools []string `json:"stale,omitempty"`
+	// Rechecks counts the versions that were made for that reason since Progress was RecheckedAt.
+	Rechecks    int `json:"rechecks,omitempty"`
+	RecheckedAt int `json:"rechecked_at,omitempty"`
+	// RetryBroken asks for the broken steps to be tried again, without the planner.
+	RetryBroken bool `json:"retry,omitempty"`
+	// NoMoreReplans says why a replan that was needed could not be made.
+	NoMoreReplans string `json:"final,omitempty"`
+	// Objection is the reason of a review that wanted to change the plan, and could not.
+	Objection string `json:"doubts,omitempty"`
+	// PlanClosed is true once the planner has nothing to add to an open plan.
+	PlanClosed bool `json:"closed,omitempty"`
+}
+
+// undoState is set in a run that reverses its own earlier writes.
+type undoState struct {
+	IsUndo bool `json:"undo,omitempty"`
+	// Undoes maps steps to the keys of the writes that they reverse.
+	Undoes  map[string]string `json:"undoes,omitempty"`
+	Undoing wire.UndoProgress `json:"undoing,omitzero"`
+	// Irreversible names the writes that the undo cannot reverse.
+	Irreversible []string `json:"irreversible,omitempty"`
+	// Before is the run that the undo took over, until the undo is approved.
+	Before *state `json:"before,omitempty"`
+	// Stored is all that there is of a Before that was too large to keep: its place in the blob store.
+	Stored wire.Value `json:"stored,omitzero"`
+	// Archived is the part of the ledger that the undo has moved to the blob store.
+	Archived wire.Shelf `json:"shelf,omitzero"`
+}
+
+// outcome is how the run ends. Stop is set first, and Ended once nothing is in flight.
+type outcome struct {
+	Stop   *ending         `json:"stop,omitempty"`
+	Ended  Phase           `json:"ended,omitempty"`
+	Gaps   []string        `json:"gaps,omitempty"`
+	Answer wire.Conclusion `json:"answer,omitzero"`
 }
 
 type ending struct {
 	Phase  Phase  `json:"phase"`
 	Reason string `json:"reason,omitempty"`
-}
-
-// A task is the state of one step, or of one call of a for_each step.
-type task struct {
-	Status plan.Status `json:"status"`
-	Args   wire.Value  `json:"args,omitzero"`
-	Hash   string      `json:"hash,omitempty"`
-	Result wire.Value  `json:"result,omitzero"`
-	Error  string      `json:"error,omitempty"`
-	// At is when it ended, and WriteMark the run's mark when its read began.
-	At        time.Time `json:"at,omitzero"`
-	WriteMark int       `json:"write_mark,omitempty"`
-	Attempts  int       `json:"attempts,omitempty"`
-	// Lag is how much older than At a read's result may be.
-	Lag plan.Duration `json:"lag,omitempty"`
-	// Authored is true if the result holds or rests on what a model wrote.
-	Authored  bool `json:"authored,omitempty"`
-	Confirmed bool `json:"confirmed,omitempty"`
-	// Gaps are those that a routine names beside its result.
-	Gaps []string `json:"gaps,omitempty"`
-	// Held keeps a pending step from starting until the next version or resume.
-	Held bool `json:"held,omitempty"`
-	// Passed is the run's Progress, plus one, when a revision went past this broken step.
-	Passed int `json:"passed,omitempty"`
-
-	// While any of these is set, the step is parked.
-	Question string    `json:"question,omitempty"`
-	WakeAt   time.Time `json:"wake_at,omitzero"`
-	Child    *child    `json:"child,omitempty"`
-
-	// ChildID is the child that has ended.
-	ChildID string `json:"child_id,omitempty"`
-	// Until is when a poll gives up.
-	Until   time.Time     `json:"until,omitzero"`
-	Write   *write        `json:"write,omitempty"`
-	Builtin *wire.Builtin `json:"builtin,omitempty"`
-	Call    *modelCall    `json:"call,omitempty"`
-	Items   wire.Value    `json:"items,omitzero"`
-	Count   int           `json:"count,omitempty"`
-}
-
-// over reports whether the steps that wait for this one may start.
-func (t *task) over() bool {
-	return t != nil && (t.Status == plan.Done || t.Status == plan.Skipped || t.Passed > 0)
-}
-
-func (t *task) started() bool { return t != nil && t.Status != plan.Pending }
-
-func (t *task) active() bool {
-	return t != nil && (t.Status == plan.Running || t.Status == plan.Unknown)
 }
 
 // current returns the newest version. Before the first, it is empty.
@@ -201,10 +173,48 @@ func (s *state) current() *Version {
 
 // version returns the version with that number, or an empty one.
 func (s *state) version(number int) *Version {
-	for i := len(s.Versions) - 1; i >= 0; i-- {
-		if s.Versions[i].Number == number {
-			return s.Versions[i]
+	for _, v := range slices.Backward(s.Versions) {
+		if v.Number == number {
+			return v
 		}
 	}
 	return &Version{}
+}
+
+// allVersions lists the run's own versions with its children's and those from before an undo, by number.
+func (s *state) allVersions() []*Version {
+	all := slices.Concat(s.Shared.OtherVersions, s.Versions)
+	slices.SortStableFunc(all, func(a, b *Version) int { return a.Number - b.Number })
+	return all
+}
+
+func (s *state) tool(name string) plan.Tool {
+	tool := s.Setup.Tools[name]
+	tool.Name, tool.Timeout = name, cmp.Or(tool.Timeout, plan.DefaultTimeout)
+	return tool
+}
+
+func (s *state) reviewDue() bool { return s.Unreviewed && s.Setup.Review != plan.ReviewNever }
+
+func (s *state) answered(question string) bool {
+	_, ok := s.Answers[question]
+	return ok
+}
+
+// takeAnswer returns the answer to the question that *id names, if there is one, and clears the id.
+func (s *state) takeAnswer(id *string) (Answer, bool) {
+	answer, ok := s.Answers[*id]
+	if ok {
+		delete(s.Answers, *id)
+		*id = ""
+	}
+	return answer, ok
+}
+
+// toolChanged asks for the plan to be checked against the worker's tools again, and returns the reason.
+func (r *replanning) toolChanged(name string) string {
+	if !slices.Contains(r.ChangedTools, name) {
+		r.ChangedTools = append(r.ChangedTools, name)
+	}
+	return "the worker's tool " + name + " is no longer the one that the plan was approved with"
 }

@@ -1,227 +1,205 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
+	"time"
 
+	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
-	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/markdown"
+	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
 
-const maxErrorBytes = 2000
+// A step is one unit of the schedule, while a coroutine works on it.
+type step struct {
+	*execution
+	*schedule.Unit
+	task *schedule.Task
+}
 
-// drive takes a step as far as it can go: to its end, or until it parks.
-func (r *run) drive(ctx workflow.Context, u *unit) {
-	t := r.Tasks[u.id]
-	if t == nil {
-		t = &task{Status: plan.Pending}
-		r.Tasks[u.id] = t
+// run takes the step as far as it can go: to its end, or until it parks.
+func (s step) run(ctx workflow.Context) {
+	if s.task.Status == plan.Pending && !s.begin(ctx) {
+		return
 	}
-	if t.Status == plan.Pending {
-		if skipped := r.skippedInput(u); skipped != "" {
-			r.end(ctx, u, t, plan.Skipped, "step "+skipped+" was skipped")
-			return
-		}
-		if u.isGroup() {
-			r.openGroup(ctx, u, t)
-			return
-		}
-		if u.step.Computed() {
-			r.compute(ctx, u, t)
-			return
-		}
-		// The one question that a pending step can have is its confirmation.
-		if answer, ok := r.takeAnswer(&t.Question); ok {
-			if t.Confirmed = answer.Answer == "yes"; !t.Confirmed {
-				r.end(ctx, u, t, plan.Failed, "a person declined this call; do not make it again")
-				return
-			}
-		}
-		if !r.prepare(ctx, u, t) || !r.cleared(u) || !r.confirm(ctx, u, t) || !r.require(ctx, u, t) || !r.cleared(u) {
-			return
-		}
-	}
-	switch tool := u.step.Tool; {
-	case u.isGroup():
-		r.closeGroup(ctx, u, t)
+	switch tool := s.Step.Tool; {
+	case s.IsLoop():
+		loopStep{s}.close(ctx)
 	case tool == plan.ToolAskUser:
-		r.askUser(ctx, u, t)
+		builtinStep{s}.askUser(ctx)
 	case tool == plan.ToolWait:
-		r.wait(ctx, u, t)
+		builtinStep{s}.wait(ctx)
 	case tool == plan.ToolLLM:
-		r.llm(ctx, u, t)
-	case r.hasChild(u):
-		r.runChild(ctx, u, t)
-	case u.node.Write:
-		r.write(ctx, u, t)
+		builtinStep{s}.llm(ctx)
+	case hasChild(s.Setup.Tools, tool):
+		childStep{s}.run(ctx)
+	case s.Node.Write:
+		writeStep{s}.run(ctx)
 	default:
-		r.read(ctx, u, t)
+		s.read(ctx)
 	}
 }
 
-func (r *run) skippedInput(u *unit) string {
-	for _, name := range u.node.SkippedWith() {
-		if t := r.Tasks[u.resolve(name)]; t != nil && t.Status == plan.Skipped {
-			return name
+// begin does all that comes before a pending step's call, and reports whether the call may be made now.
+func (s step) begin(ctx workflow.Context) bool {
+	switch skipped := s.Inputs().Skipped(); {
+	case skipped != "":
+		s.end(ctx, plan.Skipped, "step "+skipped+" was skipped")
+		return false
+	case s.IsLoop():
+		loopStep{s}.open(ctx)
+		return false
+	case s.Step.Computed():
+		builtinStep{s}.compute(ctx)
+		return false
+	}
+	// The one question that a pending step can have is its confirmation.
+	if answer, ok := s.takeAnswer(&s.task.Question); ok {
+		if s.task.Confirmed = answer.Answer == "yes"; !s.task.Confirmed {
+			s.end(ctx, plan.Failed, "a person declined this call; do not make it again")
+			return false
 		}
 	}
-	return ""
-}
-
-// scope returns what u's expressions can see.
-func (r *run) scope(u *unit) wire.Scope {
-	scope := wire.Scope{Values: map[string]wire.Value{}, Vars: r.current().Plan.Vars, StartedAt: r.StartedAt}
-	names := u.node.Uses
-	if u.group != nil {
-		names = slices.Concat(u.group.node.Uses, names)
-		scope.Values["item"], scope.Item = r.Tasks[u.group.id].Items, u.item+1
+	// Checking a require takes time, in which the run may have stopped or come to need a new plan.
+	if !s.resolveArgs(ctx) || s.mayStart() && (!s.confirm(ctx) || !requireCheck{step: s}.holds(ctx)) {
+		return false
 	}
-	for _, name := range names {
-		if t := r.Tasks[u.resolve(name)]; t != nil && t.Status == plan.Skipped && slices.Contains(u.node.Optional, name) {
-			scope.Values[name] = wire.Inline([]byte("null"))
-		} else if t != nil {
-			scope.Values[name] = t.Result
-		}
-	}
-	return scope
-}
-
-func (r *run) toolOf(name string) plan.Tool {
-	tool := r.Setup.Tools[name]
-	tool.Name = name
-	if tool.Timeout == 0 {
-		tool.Timeout = plan.DefaultTimeout
-	}
-	return tool
-}
-
-func (r *run) prepareInput(u *unit) wire.PrepareInput {
-	return wire.PrepareInput{
-		Step: u.id, Tool: r.toolOf(u.step.Tool), Rules: r.Setup.Rules, When: u.conditions(),
-		Args: u.step.Template(), Verbatim: wire.StoredArgs(u.step), Scope: r.scope(u),
-	}
-}
-
-// conditions lists those that are checked when u's turn comes.
-func (u *unit) conditions() []string {
-	if u.group != nil && u.group.node.PerItem {
-		return []string{u.group.step.When, u.step.When}
-	}
-	return []string{u.step.When}
-}
-
-// restsOnModel reports whether a value that a model wrote flows into u.
-func (r *run) restsOnModel(u *unit) bool {
-	return slices.ContainsFunc(u.node.Inputs, func(name string) bool {
-		input := r.Tasks[u.resolve(name)]
-		return input != nil && input.Authored
-	})
-}
-
-// prepare checks a step's condition and resolves its arguments, once.
-func (r *run) prepare(ctx workflow.Context, u *unit, t *task) bool {
-	if t.Hash != "" {
-		return true
-	}
-	call, ok := local[wire.Prepared](ctx, r, wire.Prepare, "resolve "+u.id, r.prepareInput(u))
-	switch {
-	case !ok:
-	case call.Skip != "":
-		r.end(ctx, u, t, plan.Skipped, call.Skip)
-	case call.Fault != "":
-		r.end(ctx, u, t, plan.Failed, call.Fault)
-	default:
-		t.Args, t.Hash, t.Builtin = call.Args, call.Hash, call.Builtin
-		t.Authored = r.restsOnModel(u)
-		return true
-	}
-	return false
-}
-
-// cleared reports whether a step may go on. A write that may not goes back in
-// the queue, and asks for the review or the approval that it lacks.
-func (r *run) cleared(u *unit) bool {
-	if !u.node.Write {
-		return !r.stopping()
-	}
-	if r.writesOpen() && (r.reviewDue() || r.current().Approval == nil) {
-		r.wantWrite = true
-	}
-	if !r.writesOpen() {
-		r.place(u)
+	if !s.mayStart() {
+		s.postpone()
 		return false
 	}
 	return true
 }
 
-func (r *run) reviewDue() bool { return r.Unseen && r.Setup.Review != plan.ReviewNever }
+// mayStart reports whether the call may be made. A write also needs its review and its approval.
+func (s step) mayStart() bool {
+	if !s.Node.Write {
+		return !s.stopping()
+	}
+	return s.writesOpen() && !s.reviewDue() && s.current().Approval != nil
+}
 
-// confirm asks about a call that the approval alone does not vouch for.
-func (r *run) confirm(ctx workflow.Context, u *unit, t *task) bool {
+// postpone puts a write that may not start back in the queue, and asks for the review or the approval that it lacks.
+func (s step) postpone() {
+	if s.Node.Write {
+		s.writeBlocked = s.writeBlocked || s.writesOpen()
+		s.steps.Enqueue(s.Unit)
+	}
+}
+
+func (s step) scope() wire.Scope { return s.Inputs().Scope(s.current().Plan.Vars, s.StartedAt) }
+
+func (s step) prepareInput() wire.PrepareInput {
+	return wire.PrepareInput{
+		Step: s.ID, Tool: s.tool(s.Step.Tool), Rules: s.Setup.Rules, When: s.Inputs().Conditions(),
+		Args: s.Step.Template(), Verbatim: wire.StoredArgs(s.Step), Scope: s.scope(),
+	}
+}
+
+// resolveArgs checks the step's condition and works out its arguments, once.
+func (s step) resolveArgs(ctx workflow.Context) bool {
+	if s.task.Hash != "" {
+		return true
+	}
+	call, ok := local[wire.Prepared](ctx, s.execution, wire.Prepare, "resolve "+s.ID, s.prepareInput())
+	if !ok || s.endEarly(ctx, call.Skip, call.Fault) {
+		return false
+	}
+	s.task.Args, s.task.Hash, s.task.Builtin, s.task.FromModel = call.Args, call.Hash, call.Builtin, s.Inputs().FromModel()
+	return true
+}
+
+// endEarly ends the step if there is a reason to skip it, or a fault in its expressions.
+func (s step) endEarly(ctx workflow.Context, skip, fault string) (ended bool) {
+	switch {
+	case skip != "":
+		s.end(ctx, plan.Skipped, skip)
+	case fault != "":
+		s.end(ctx, plan.Failed, fault)
+	}
+	return skip+fault != ""
+}
+
+// confirm asks about a call that the approval alone does not cover. It returns false if the step must wait for the answer.
+func (s step) confirm(ctx workflow.Context) bool {
 	var why string
 	switch {
-	case t.Confirmed:
+	case s.task.Confirmed:
 		return true
-	case r.toolOf(u.step.Tool).Confirm:
+	case s.tool(s.Step.Tool).Confirm:
 		why = "Every call of this tool is confirmed."
-	case u.node.Write && u.step.Tool != plan.ToolSubplan && t.Authored && !slices.Contains(r.Seen, t.Hash):
+	case s.Node.Write && s.Step.Tool != plan.ToolSubplan && s.task.FromModel && !slices.Contains(s.ShownCalls, s.task.Hash):
 		why = "Its arguments hold values that a model wrote, and the approver did not see."
 	default:
 		return true
 	}
-	if r.Setup.AutoApprove {
-		record(ctx, "auto-confirm "+u.id, wire.Record{Record: wire.RecordAnswer, Kind: QuestionConfirm, Step: u.id, Answer: "yes", How: wire.ByAuto})
-		t.Confirmed = true
+	if s.Setup.AutoApprove {
+		record(ctx, "auto-confirm "+s.ID, wire.Record{Record: wire.RecordAnswer, Kind: QuestionConfirm, Step: s.ID, Answer: "yes", How: wire.ByAuto})
+		s.task.Confirmed = true
 		return true
 	}
-	r.askFor(ctx, u, t, aboutCall(u, t, Question{
-		Kind: QuestionConfirm, Options: []string{"yes", "no"},
-		Text: fmt.Sprintf("Call %s for step %s? %s", u.step.Tool, u.id, why),
-	}))
+	s.askAboutCall(ctx, QuestionConfirm, fmt.Sprintf("Call %s for step %s? %s", s.Step.Tool, s.ID, why), "yes", "no")
 	return false
 }
 
-func aboutCall(u *unit, t *task, q Question) Question {
-	q.Tool, q.Args = u.step.Tool, t.Args.JSON
-	if q.Args == nil {
-		q.ArgsRef = refTo(t.Args)
+// read runs a read step, or one round of its poll.
+func (s step) read(ctx workflow.Context) {
+	t, poll := s.task, s.Step.Poll
+	if poll != nil && t.Status == plan.Pending {
+		t.Until = workflow.Now(ctx).Add(poll.For.Std())
 	}
-	return q
-}
-
-// rootName matches a name at the start of a path in an expression.
-var rootName = regexp.MustCompile(`(?:^|[^.\w])([A-Za-z_]\w*)`)
-
-// ownExpect returns the step's expect if it surely looks at nothing but the
-// result. The call's activity can then judge it, which saves an event.
-func ownExpect(u *unit) string {
-	for _, match := range rootName.FindAllStringSubmatch(u.step.Expect, -1) {
-		if name := match[1]; name == "item" || name == "vars" || name == "run" || slices.Contains(u.node.Uses, name) {
-			return ""
+	t.Status, t.Epoch = plan.Running, s.Epoch
+	in := wire.ToolInput{Step: s.ID, Tool: s.Step.Tool, Args: t.Args, Purpose: wire.PurposeStep, Expect: s.Inputs().StandaloneExpect(), Confirmed: t.Confirmed}
+	var got readReply
+	if poll == nil {
+		got = caller{s.execution}.cachedRead(ctx, in, t.Hash, s.Step.Title)
+	} else {
+		got = caller{s.execution}.read(ctx, in, s.Step.Title)
+		s.reads = nil
+	}
+	if t.Attempts += got.attempts; got.held != "" {
+		t.Hold(got.held)
+		return
+	}
+	var unmet string
+	if got.Outcome == tool.OK {
+		unmet = s.checkExpect(ctx, got.Result, got.Expect)
+	}
+	if poll != nil && (unmet != "" || transient(got.Outcome)) {
+		if next := workflow.Now(ctx).Add(poll.Every.Std()); !next.After(t.Until) {
+			s.sleepUntil(next)
+			return
 		}
+		unmet = fmt.Sprintf("after polling for %s, %s", poll.For, unmet)
 	}
-	return u.step.Expect
+	if got.Outcome != tool.OK {
+		s.end(ctx, plan.Failed, got.Error)
+		return
+	}
+	s.conclude(ctx, got.Result, unmet)
+	t.Lag, t.At = plan.Duration(got.lag), cmp.Or(got.readAt, t.At)
 }
 
-// unmet says why a result fails the step's expect, or returns "" if it does not.
+// checkExpect says why a result fails the step's expect, or returns "" if it does not.
 // known is the verdict of the call's own activity, if it gave one.
-func (r *run) unmet(ctx workflow.Context, u *unit, result wire.Value, known *wire.Judgement) string {
-	if u.step.Expect == "" {
+func (s step) checkExpect(ctx workflow.Context, result wire.Value, known *wire.Judgement) string {
+	if s.Step.Expect == "" {
 		return ""
 	}
 	if known == nil {
-		scope := r.scope(u)
+		scope := s.scope()
 		scope.Values["result"] = result
-		verdict, ok := local[wire.Judgement](ctx, r, wire.Judge, "check "+u.id, wire.JudgeInput{Step: u.id, Expr: u.step.Expect, Scope: scope})
+		verdict, ok := local[wire.Judgement](ctx, s.execution, wire.Judge, "check "+s.ID, wire.JudgeInput{Step: s.ID, Expr: s.Step.Expect, Scope: scope})
 		if !ok {
 			verdict.Fault = "it could not be evaluated"
 		}
 		known = &verdict
 	}
-	return describeCheck("expect", u.step.Expect, *known)
+	return describeCheck("expect", s.Step.Expect, *known)
 }
 
 func describeCheck(field, expr string, verdict wire.Judgement) string {
@@ -236,61 +214,71 @@ func describeCheck(field, expr string, verdict wire.Judgement) string {
 	return fmt.Sprintf("%s `%s` is false", field, expr)
 }
 
-// conclude ends a step with its result: done, or unexpected for the reason given.
-func (r *run) conclude(ctx workflow.Context, u *unit, t *task, result wire.Value, unmet string) {
-	t.Result = result
+// conclude ends the step with its result: done, or unexpected for the reason given.
+func (s step) conclude(ctx workflow.Context, result wire.Value, unmet string) {
+	s.task.Result = result
 	// A script seldom checks its writes. In a loop, the first item's results show the planner what they look like.
-	checked := u.step.Expect != "" || r.Facts.Script.Text != "" && u.item > 0
-	expected := u.node.Write && checked && unmet == "" || u.step.Tool == plan.ToolWait
-	r.Unseen = r.Unseen || !expected || r.Setup.Review == plan.ReviewEveryStep
+	checked := s.Step.Expect != "" || s.Lint.Script.Text != "" && s.Item > 0
+	expected := s.Node.Write && checked && unmet == "" || s.Step.Tool == plan.ToolWait
+	s.Unreviewed = s.Unreviewed || !expected || s.Setup.Review == plan.ReviewEveryStep
 	if unmet != "" {
-		r.end(ctx, u, t, plan.Unexpected, unmet)
+		s.end(ctx, plan.Unexpected, unmet)
 	} else {
-		r.end(ctx, u, t, plan.Done, "")
+		s.end(ctx, plan.Done, "")
 	}
 }
 
-func (r *run) end(ctx workflow.Context, u *unit, t *task, status plan.Status, why string) {
-	t.Status, t.Error, t.At = status, clip.To(why, maxErrorBytes), workflow.Now(ctx)
-	t.Write, t.Builtin, t.Call, t.Hash = nil, nil, nil, ""
-	if status.Broken() {
-		r.broke(describeBreak(u, t))
-		r.surprisedBy(u, t)
+// end lets the steps that wait for this one start or, if it is broken, asks for a replan.
+func (s step) end(ctx workflow.Context, status plan.Status, why string) {
+	s.task.End(status, why, workflow.Now(ctx))
+	if !status.Broken() {
+		if status == plan.Done && !s.Step.Computed() {
+			s.Progress++
+		}
+		s.steps.Release(s.Unit)
 		return
 	}
-	if status == plan.Done && !u.step.Computed() {
-		r.Progress++
+	s.noteFailure(s.Failure())
+	surprise := wire.Surprise{Kind: wire.LessonFailure, Tool: s.Step.Tool, Args: s.task.Args, Found: s.task.Error}
+	if status == plan.Unexpected {
+		surprise.Kind, surprise.Check = wire.LessonExpect, s.Step.Expect
 	}
-	r.pass(u)
-}
-
-// hold keeps a step that has had no effect from starting, for the reason given.
-func (r *run) hold(t *task, why string) {
-	*t = task{Status: plan.Pending, Held: true, Error: clip.To(why, maxErrorBytes)}
-}
-
-// broke asks for a replan, if there is still one to be had.
-func (r *run) broke(what string) {
-	const maxBreaks = 20
-	r.reads.clear()
-	if r.Final == "" && len(r.Breaks) < maxBreaks {
-		r.Breaks = append(r.Breaks, what)
+	if !s.IsLoop() {
+		s.noteSurprise(surprise)
 	}
 }
 
-func describeBreak(u *unit, t *task) string {
-	if t.Status == plan.Unexpected {
-		return fmt.Sprintf("%s gave an unexpected result: %s", label(u), t.Error)
-	}
-	return fmt.Sprintf("%s failed: %s", label(u), t.Error)
+// ask parks the step on a question. Parking must be the last thing that a step's coroutine does.
+func (s step) ask(ctx workflow.Context, q Question) {
+	q.Step = s.ID
+	s.task.Question = link{s.execution}.ask(ctx, q)
+	s.steps.Park(s.Unit)
 }
 
-func label(u *unit) string {
-	if u.step.Computed() && u.step.Title != "" {
-		return fmt.Sprintf("step %s (%s)", u.id, u.step.Title)
+func (s step) askAboutCall(ctx workflow.Context, kind, text string, options ...string) {
+	q := Question{Kind: kind, Text: text, Options: options, Tool: s.Step.Tool, Args: s.task.Args.JSON}
+	if q.Args == nil {
+		q.ArgsRef = refTo(s.task.Args)
 	}
-	if u.step.Tool == "" {
-		return "step " + u.id
-	}
-	return fmt.Sprintf("step %s (%s)", u.id, u.step.Tool)
+	s.ask(ctx, q)
+}
+
+// sleepUntil parks the step on a durable timer.
+func (s step) sleepUntil(at time.Time) {
+	s.task.WakeAt = at
+	s.startTimer()
+	s.steps.Park(s.Unit)
+}
+
+func (s step) startTimer() {
+	s.timers++
+	wait := max(0, s.task.WakeAt.Sub(workflow.Now(s.base)))
+	timer := workflow.NewTimerWithOptions(s.interruptible, wait, workflow.TimerOptions{Summary: markdown.Caption(s.ID + " waits")})
+	workflow.Go(s.base, func(ctx workflow.Context) {
+		err := timer.Get(ctx, nil)
+		if s.timers--; err == nil {
+			s.task.WakeAt = time.Time{}
+			executor{s.execution}.wakeStep(s.ID)
+		}
+	})
 }

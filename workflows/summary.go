@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
@@ -25,72 +24,35 @@ func AnswerLabel(ownWords bool) string {
 }
 
 // ownWords reports whether the answer rests on no result, and tells of no write.
-func (r *run) ownWords() bool { return r.Answer.Answer != "" && r.Facts.OwnWords && !r.wrote() }
+func (r reporter) ownWords() bool { return r.Answer.Answer != "" && r.Lint.OwnWords && !r.wrote() }
 
-// changed says what the ledger holds, as in "Changed: issue_refund (2 calls), email_customer (1 call)."
-func (r *run) changed() string {
+// wrote reports whether a write of this run, or of a child of it, was done.
+func (r reporter) wrote() bool {
+	if r.Root == "" {
+		return r.Shared.Ledger.Count(wire.WriteDone) > 0
+	}
+	return slices.ContainsFunc(r.steps.All(), func(u *schedule.Unit) bool { return u.IsWrite() && u.Task() != nil && !u.Task().Result.IsZero() })
+}
+
+func (r reporter) changed() string {
 	if r.Root != "" {
 		return "Its writes are in the ledger of " + r.Root + "."
 	}
-	var done, doubtful []string
-	for _, tally := range r.Shelf.Tallies {
-		if calls := slices.Repeat([]string{tally.Tool}, tally.Count); tally.Done {
-			done = append(done, calls...)
-		} else {
-			doubtful = append(doubtful, calls...)
-		}
-	}
-	for _, entry := range r.Desk.Ledger {
-		if entry.State == wire.WriteDone {
-			done = append(done, entry.Tool)
-		} else {
-			doubtful = append(doubtful, entry.Tool)
-		}
-	}
-	var sentences []string
-	if len(done) > 0 {
-		sentences = append(sentences, "Changed: "+countByTool(done)+".")
-	}
-	if len(doubtful) > 0 {
-		sentences = append(sentences, "May have changed: "+countByTool(doubtful)+".")
-	}
-	return cmp.Or(strings.Join(sentences, " "), NothingChanged)
-}
-
-// countByTool counts calls, in the order in which each tool was first called.
-func countByTool(calls []string) string {
-	const mostTools = 20
-	var tools, parts []string
-	counts := map[string]int{}
-	for _, tool := range calls {
-		if counts[tool]++; counts[tool] == 1 {
-			tools = append(tools, tool)
-		}
-	}
-	for _, tool := range tools[:min(len(tools), mostTools)] {
-		if counts[tool] == 1 {
-			parts = append(parts, tool+" (1 call)")
-		} else {
-			parts = append(parts, fmt.Sprintf("%s (%d calls)", tool, counts[tool]))
-		}
-	}
-	if len(tools) > mostTools {
-		parts = append(parts, fmt.Sprintf("and %d more tools", len(tools)-mostTools))
-	}
-	return strings.Join(parts, ", ")
+	return cmp.Or(r.Shared.Ledger.Summary(r.Archived.Tallies), NothingChanged)
 }
 
 // summary is what a later run that follows on from this one is told.
-func (r *run) summary() (*wire.Earlier, error) {
+func (r reporter) summary() (*wire.Earlier, error) {
 	const maxText, maxValue, maxWrites, maxGoals = 8 << 10, 512, 40, 3
 	if r.Setup.Gate == "" {
 		return nil, errors.New("it never began, as its input was refused")
 	}
+	writes := r.Shared.Ledger.All()
 	e := &wire.Earlier{
 		ID: r.id, Goal: clip.To(r.Goal, maxText), Status: string(r.phase()), Answer: clip.To(r.Answer.Answer, maxText),
-		Script: clip.To(r.Facts.Script.Text, maxText), Changed: r.changed(), MoreWrites: max(0, len(r.Desk.Ledger)-maxWrites),
+		Script: clip.To(r.Lint.Script.Text, maxText), Changed: r.changed(), MoreWrites: max(0, len(writes)-maxWrites),
 	}
-	for _, tally := range r.Shelf.Tallies {
+	for _, tally := range r.Archived.Tallies {
 		e.MoreWrites += tally.Count
 	}
 	if r.After != nil {
@@ -115,7 +77,7 @@ func (r *run) summary() (*wire.Earlier, error) {
 	if e.Script == "" || r.current().Frozen > 0 {
 		e.Script, e.Steps = "", shortened(encode(steps), maxText)
 	}
-	for _, entry := range r.Desk.Ledger[:min(len(r.Desk.Ledger), maxWrites)] {
+	for _, entry := range writes[:min(len(writes), maxWrites)] {
 		e.Writes = append(e.Writes, wire.Entry{
 			Step: entry.Step, Tool: entry.Tool, State: entry.State,
 			Args: wire.Inline(shortened(entry.Args.JSON, maxValue)), Result: wire.Inline(shortened(entry.Result.JSON, maxValue)),

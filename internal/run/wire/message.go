@@ -48,7 +48,7 @@ type ModelOutcome string
 // The outcomes of a model call.
 const (
 	ModelOK ModelOutcome = "ok"
-	// ModelDown is a passing fault: no connection, a time-out, 429 or 5xx.
+	// ModelDown is a transient error: no connection, a time-out, 429 or 5xx.
 	ModelDown ModelOutcome = "down"
 	// ModelBlocked needs a person: a bad key, no quota, no such model.
 	ModelBlocked ModelOutcome = "blocked"

@@ -3,7 +3,11 @@
 // renamed or given a new meaning.
 package wire
 
-import "encoding/json"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+)
 
 // MaxInlineBytes is the largest value that travels in the history itself.
 const MaxInlineBytes = 32 << 10
@@ -27,3 +31,9 @@ func Inline(data json.RawMessage) Value { return Value{JSON: data} }
 
 // IsZero reports whether the value is absent.
 func (v Value) IsZero() bool { return len(v.JSON) == 0 && v.Blob == "" }
+
+// ShortHash returns the first hex digits of a text's SHA-256. Keys and ids are made with it.
+func ShortHash(text string, digits int) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])[:digits]
+}

@@ -1,0 +1,167 @@
+package gate
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Gate is a version that waits for a person.
+type Gate struct {
+	Version int    `json:"version"`
+	Digest  string `json:"digest"`
+	Why     string `json:"why"`
+	// Run is the child run whose plan this is. It is empty for the root.
+	Run         string    `json:"run,omitempty"`
+	Expires     time.Time `json:"expires,omitzero"`
+	NewSettings []string  `json:"new_settings,omitempty"`
+	// Changes is the start of the diff from the last approved version.
+	Changes []string `json:"changes,omitempty"`
+	// Calls are the writes whose arguments are known, and Hashes are theirs.
+	Calls  []Call   `json:"calls,omitempty"`
+	Hashes []string `json:"hashes,omitempty"`
+	// NoFeedback says why a rejection with feedback cannot be acted on.
+	NoFeedback string `json:"no_feedback,omitempty"`
+
+	// First is true for the run's first gate, and DigestReused if an earlier gate had this digest.
+	First        bool `json:"first,omitempty"`
+	DigestReused bool `json:"twin,omitempty"`
+	// Decided is true once an approval or a rejection has been accepted.
+	Decided bool `json:"decided,omitempty"`
+}
+
+// A Call is a write that a gate shows with its resolved arguments.
+type Call struct {
+	Step string          `json:"step"`
+	Tool string          `json:"tool"`
+	Args json.RawMessage `json:"args,omitempty"`
+}
+
+// Args returns the resolved arguments of a step's write, if there is a gate and it has them.
+func (g *Gate) Args(step string) json.RawMessage {
+	if g != nil {
+		if i := slices.IndexFunc(g.Calls, func(c Call) bool { return c.Step == step }); i >= 0 {
+			return g.Calls[i].Args
+		}
+	}
+	return nil
+}
+
+// The kinds of decision, which are also the names of their signals.
+const (
+	Approve = "approve"
+	Reject  = "reject"
+	Edit    = "edit"
+)
+
+// A Decision is a person's approval, rejection or edit of a version.
+type Decision struct {
+	Kind    string `json:"signal"`
+	Version int    `json:"version"`
+	// Digest is needed only to find the gate.
+	Digest   string          `json:"-"`
+	By       string          `json:"by,omitempty"`
+	Feedback string          `json:"feedback,omitempty"`
+	Plan     json.RawMessage `json:"plan,omitempty"`
+}
+
+// A Board numbers the versions of a run and its children, and holds their open gates.
+type Board struct {
+	LastVersion int `json:"last_version,omitempty"`
+	// Digests are those of the versions that came to a gate, in order.
+	Digests []string `json:"digests,omitempty"`
+	Gates   []Gate   `json:"gates,omitempty"`
+	// Editing is the edit that is being checked.
+	Editing *Editing `json:"editing,omitempty"`
+}
+
+// Editing names the run whose plan is being edited.
+type Editing struct {
+	Run string `json:"run,omitempty"`
+	// Refusal is set by an update, to learn why the edit was refused. A signal leaves it nil.
+	Refusal *string `json:"-"`
+}
+
+// Open adds a gate, and returns it.
+func (b *Board) Open(g Gate) *Gate {
+	g.First, g.DigestReused = len(b.Digests) == 0, slices.Contains(b.Digests, g.Digest)
+	b.Digests, b.Gates = append(b.Digests, g.Digest), append(b.Gates, g)
+	return &b.Gates[len(b.Gates)-1]
+}
+
+// Close removes the gates of the runs that match.
+func (b *Board) Close(match func(run string) bool) {
+	b.Gates = slices.DeleteFunc(b.Gates, func(g Gate) bool { return match(g.Run) })
+}
+
+// GateOf returns the gate of one run, or nil.
+func (b *Board) GateOf(run string) *Gate { return b.find(func(g Gate) bool { return g.Run == run }) }
+
+// Waiting returns the gate that has waited longest for a decision, or nil.
+func (b *Board) Waiting() *Gate { return b.find(func(g Gate) bool { return !g.Decided }) }
+
+func (b *Board) find(match func(Gate) bool) *Gate {
+	if i := slices.IndexFunc(b.Gates, match); i >= 0 {
+		return &b.Gates[i]
+	}
+	return nil
+}
+
+// Running is the root's current version, whose steps to come a person may edit although it has no gate.
+type Running struct {
+	Version int
+	// Busy is true while a new version may be in the making.
+	Busy bool
+}
+
+// Match returns the gate that a decision is for, or why the decision counts for none. It changes nothing.
+func (b *Board) Match(d Decision, running Running) (*Gate, error) {
+	g := b.find(func(g Gate) bool {
+		switch {
+		case d.Version != 0:
+			return g.Version == d.Version
+		case d.Digest != "":
+			return g.Digest == d.Digest && !g.DigestReused
+		}
+		return g.First
+	})
+	if g == nil && d.Kind == Edit && d.Version == running.Version && d.Version != 0 {
+		if running.Busy {
+			return nil, errors.New("the planner is at work on this version; send the edit again in a moment")
+		}
+		g = &Gate{Version: d.Version}
+	}
+	switch {
+	case g == nil:
+		return nil, b.noMatch(d)
+	case g.Decided:
+		return nil, fmt.Errorf("version %d has already been approved or rejected", g.Version)
+	case b.Editing != nil && (d.Kind == Edit || b.Editing.Run == g.Run):
+		return nil, errors.New("an edit is being checked; look at the version that comes of it")
+	case d.Digest != "" && d.Digest != g.Digest:
+		return nil, fmt.Errorf("the digest is not that of version %d, which is %s", g.Version, g.Digest)
+	case d.Feedback != "" && g.NoFeedback != "":
+		return nil, errors.New(g.NoFeedback + ": edit the plan, or reject it without feedback")
+	}
+	return g, nil
+}
+
+func (b *Board) noMatch(d Decision) error {
+	now := "no version is waiting"
+	if g := b.Waiting(); g != nil {
+		now = fmt.Sprintf("version %d is waiting", g.Version)
+	}
+	switch {
+	case d.Version > b.LastVersion:
+		return fmt.Errorf("early: there is no version %d yet, and %s", d.Version, now)
+	case d.Version != 0:
+		return fmt.Errorf("version %d is not waiting for approval; %s", d.Version, now)
+	case d.Digest != "":
+		return fmt.Errorf("that digest does not single out a waiting version; %s", now)
+	case len(b.Digests) == 0:
+		return errors.New("early: the first gate is not open yet")
+	}
+	return fmt.Errorf("it names no version, which counts only at the run's first gate; %s", now)
+}

@@ -1,0 +1,158 @@
+package workflows
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/wire"
+	"go.temporal.io/sdk/workflow"
+)
+
+// The coordinator is the part of a root run that serves the run and all its children: it keeps
+// the shared state, and passes people's decisions to the run that they are for. It never yields.
+type coordinator struct{ *execution }
+
+func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
+	s := &c.Shared
+	c.wake()
+	switch m.Kind {
+	case nextVersion:
+		s.LastVersion++
+		return reply{Version: s.LastVersion}
+	case listWrites:
+		return reply{Written: s.Ledger.Steps()}
+	case checkRepeated:
+		return reply{Repeat: s.Ledger.Repeated(m.Hash)}
+	case addWrite:
+		return c.addWrite(ctx, m)
+	case markWrite:
+		s.Ledger.Mark(*m.Mark)
+		c.newEpoch()
+	case passGate:
+		s.Digests = append(s.Digests, m.Digest)
+	case openGate:
+		g := s.Open(*m.Gate)
+		if m.Version != nil {
+			s.OtherVersions = append(s.OtherVersions, m.Version)
+		}
+		record(ctx, fmt.Sprintf("version %d waits for approval", g.Version), wire.Record{Record: wire.RecordGate, Version: g.Version, Digest: g.Digest, Run: g.Run})
+		notifier(c).gateOpened(ctx, g)
+	case askQuestion:
+		q := m.Question
+		record(ctx, "question "+q.ID, wire.Record{Record: wire.RecordQuestion, Question: q.ID, Kind: q.Kind, Step: q.Step, Run: q.Run})
+		notifier(c).questionAsked(ctx, *q)
+		s.mirror(m)
+	case closeGate, withdrawQuestion:
+		s.mirror(m)
+	case editChecked:
+		c.endEdit(ctx, *m.Edit)
+	case childIdle:
+		s.noteIdle(m.From, m.Idle)
+	case childEnded:
+		c.forgetChild(ctx, m.Child)
+	}
+	return reply{}
+}
+
+func (c coordinator) addWrite(ctx workflow.Context, m message) (got reply) {
+	if c.stopping() {
+		return reply{Stopping: true}
+	}
+	if key, err := c.Shared.Ledger.Add(m.NewWrite.Entry, c.Nonce, m.NewWrite.Repeat); err != nil {
+		got.Refusal = err.Error()
+	} else {
+		got.Key, got.Repeat = key, c.Shared.Ledger.Repeated(m.NewWrite.Entry.Hash)
+	}
+	if m.From != "" {
+		c.newEpoch()
+		got.Reset = c.everReset(ctx)
+	}
+	return got
+}
+
+// handleSignal handles a descendant's message.
+func (c coordinator) handleSignal(ctx workflow.Context, m message) {
+	switch {
+	case slices.ContainsFunc(c.Children, func(child string) bool { return within(m.From, child) }):
+		if got := c.handle(ctx, m); m.Seq != 0 {
+			got.Seq = m.Seq
+			c.reply(ctx, m.From, got)
+		}
+	case strings.HasPrefix(m.From, c.id+"/"):
+		// An orphan of an earlier execution must not write on this ledger, or wait for ever.
+		c.mail.track(c.base, workflow.RequestCancelExternalWorkflow(ctx, m.From, ""))
+		if m.Kind == addWrite {
+			c.reply(ctx, m.From, reply{Seq: m.Seq, Stopping: true})
+		}
+	}
+}
+
+func (c coordinator) reply(ctx workflow.Context, run string, got reply) {
+	if run == "" {
+		link(c).receive(got)
+		return
+	}
+	delete(c.Shared.Idle, run)
+	c.mail.track(c.base, workflow.SignalExternalWorkflow(ctx, run, "", signalReply, got))
+}
+
+// accept takes a person's answer or decision, and passes it to the run that it is for.
+func (c coordinator) accept(ctx workflow.Context, in personInput) {
+	pauser(c).set(ctx, false)
+	c.wake()
+	if a := in.answer; a != nil {
+		q := *c.Shared.question(a.Question)
+		record(ctx, "answer to "+q.ID, wire.Record{
+			Record: wire.RecordAnswer, Question: q.ID, Kind: q.Kind, Step: q.Step, Run: q.Run,
+			Answer: a.Answer, Result: wire.Inline(a.Result), How: wire.ByPerson, By: a.By,
+		})
+		c.reply(ctx, q.Run, reply{Answer: a})
+		c.Shared.removeQuestion(q.ID)
+		return
+	}
+	d := in.decision
+	if d.Kind == gate.Edit {
+		c.Shared.Editing = &gate.Editing{Run: in.run}
+	} else {
+		c.Shared.GateOf(in.run).Decided = true
+	}
+	for _, v := range c.Shared.OtherVersions {
+		if v.Number == d.Version && d.Kind == gate.Approve {
+			v.Approval = &Approval{Kind: wire.ByPerson, By: d.By, At: workflow.Now(ctx)}
+		}
+	}
+	c.reply(ctx, in.run, reply{Decision: d})
+}
+
+// endEdit tells whoever sent an edit what came of it.
+func (c coordinator) endEdit(ctx workflow.Context, outcome editOutcome) {
+	edit := c.Shared.Editing
+	c.Shared.Editing = nil
+	for _, name := range outcome.Tools {
+		if !slices.Contains(c.Edited.Tools, name) {
+			c.Edited.Tools = append(slices.Clone(c.Edited.Tools), name)
+		}
+	}
+	switch {
+	case edit != nil && edit.Refusal != nil:
+		*edit.Refusal = outcome.Refusal
+	case edit != nil && outcome.Refusal != "":
+		inbox(c).ignore(ctx, SignalEdit, outcome.Refusal)
+	}
+}
+
+// forgetChild clears what a child that has ended, or any child of its own, left open.
+func (c coordinator) forgetChild(ctx workflow.Context, child string) {
+	ended := func(run string) bool { return within(run, child) }
+	delete(c.Shared.Idle, child)
+	c.Shared.closeAll(ended)
+	c.Shared.Ledger.Abandon(ended)
+	if edit := c.Shared.Editing; edit != nil && ended(edit.Run) {
+		c.endEdit(ctx, editOutcome{Refusal: "the child run has ended"})
+	}
+}
+
+// within reports whether a workflow id is that of a run or of one of its descendants.
+func within(id, run string) bool { return id == run || strings.HasPrefix(id, run+"/") }

@@ -1,0 +1,237 @@
+package workflows
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/workflow"
+)
+
+const (
+	// maxFeedback bounds the revisions that people may ask the planner for.
+	maxFeedback     = 5
+	maxEdits        = 50
+	maxPreviews     = 50
+	maxPreviewBytes = 128 << 10
+)
+
+// A gatekeeper gets the run's own versions approved, and acts on people's decisions.
+type gatekeeper struct {
+	*execution
+	// cancelTimer is set while the timer of an open gate runs.
+	cancelTimer workflow.CancelFunc
+}
+
+// policy describes the current version to the gate's policy.
+func (k *gatekeeper) policy() gate.Case {
+	toCome := k.Lint.Nodes[k.current().Frozen:]
+	return gate.Case{
+		When: k.Setup.Gate, AutoApprove: k.Setup.AutoApprove, PlanOnly: k.Requested.PlanOnly, Saved: k.Requested.Saved, Undo: k.IsUndo,
+		ReachedGate: k.ReachedGate, Approved: k.Approved != 0,
+		HasSteps: len(toCome) > 0, HasWrites: slices.ContainsFunc(toCome, func(n plan.Node) bool { return n.Write }),
+		NewSettings: k.Offer.Describe(k.Setup.Settings), PersonRequired: k.PersonRequired,
+		NoAutoApproval: k.Lint.NeedsPerson, NoCarryOver: k.Lint.Uncovered,
+	}
+}
+
+// admit gives a new version what it needs before it may run.
+func (k *gatekeeper) admit(ctx workflow.Context) {
+	k.updateOffer()
+	v, policy := k.current(), k.policy()
+	reads, onlyReads := gate.CountReads(v.Plan.Steps[v.Frozen:], k.Lint.Nodes[v.Frozen:], k.Setup.Tools)
+	policy.Explores = v.Plan.Open && onlyReads && k.Explored+reads <= k.Setup.Limits.Explore
+	switch policy.Admit() {
+	case gate.Ask:
+		k.requestApproval(ctx)
+	case gate.AskAtFirstWrite:
+	case gate.Explore:
+		k.Explored += reads
+	case gate.CarryOver:
+		k.approve(ctx, Approval{Kind: wire.ByCarry, From: k.Approved, By: k.version(k.Approved).Approval.By})
+	case gate.DoNotRun:
+		k.stop(Completed, "the plan passed lint, and was not run")
+	}
+}
+
+// updateOffer works out which tools of the current version need a person to accept their new settings.
+func (k *gatekeeper) updateOffer() {
+	k.Offer = gate.NewOffer(k.Setup.Settings, k.current().Plan.Steps[k.current().Frozen:], k.Offer)
+}
+
+// requestApproval opens the gate on the current version, or passes it by auto-approval, unless it is approved already.
+func (k *gatekeeper) requestApproval(ctx workflow.Context) {
+	v, why := k.current(), k.policy().Why()
+	if v.Approval != nil {
+		return
+	}
+	if why == "" {
+		link{k.execution}.send(ctx, message{Kind: passGate, Digest: v.Digest})
+		k.approve(ctx, Approval{Kind: wire.ByAuto})
+		return
+	}
+	g := &gate.Gate{Version: v.Number, Digest: v.Digest, Why: why, Run: k.self(), Changes: k.Lint.Changes, NewSettings: k.Offer.Fingerprints(k.Setup.Settings)}
+	if k.Setup.Model == "" || k.IsUndo {
+		g.NoFeedback = "there is no planner to revise this plan"
+	} else if len(k.Feedback) >= maxFeedback {
+		g.NoFeedback = fmt.Sprintf("the planner has revised the plan on feedback %d times, which is the most", maxFeedback)
+	}
+	k.preview(ctx, g)
+	if timeout := k.Setup.GateTimeout; timeout > 0 {
+		g.Expires = workflow.Now(ctx).Add(timeout.Std())
+	}
+	k.ReachedGate = true
+	m := message{Kind: openGate, Gate: g}
+	if k.Root != "" && len(encode(v)) <= keepInlineBytes {
+		m.Version = v
+	}
+	link{k.execution}.send(ctx, m)
+}
+
+// preview resolves the arguments of the writes whose inputs are all in, so that
+// the approver sees values and not only expressions.
+func (k *gatekeeper) preview(ctx workflow.Context, g *gate.Gate) {
+	size := 0
+	for _, u := range k.steps.All() {
+		if !u.IsWrite() || len(u.Node.Inputs) == 0 || !u.Inputs().Known() || u.Task().Started() || u.Loop != nil && !u.Loop.Task().Active() {
+			continue
+		}
+		in := step{execution: k.execution, Unit: u}.prepareInput()
+		in.When = nil
+		call, ok := local[wire.Prepared](ctx, k.execution, wire.Prepare, "preview "+u.ID, in)
+		if size += len(call.Args.JSON); !ok || size > maxPreviewBytes || len(g.Calls) == maxPreviews {
+			return
+		}
+		if call.Args.JSON != nil {
+			g.Calls, g.Hashes = append(g.Calls, gate.Call{Step: u.ID, Tool: u.Step.Tool, Args: call.Args.JSON}), append(g.Hashes, call.Hash)
+		}
+	}
+}
+
+// approve lets the current version run.
+func (k *gatekeeper) approve(ctx workflow.Context, approval Approval) {
+	v := k.current()
+	approval.At = workflow.Now(ctx)
+	v.Approval, k.Approved, k.ReachedGate, k.Before = &approval, v.Number, true, nil
+	if approval.Kind == wire.ByPerson || approval.Kind == wire.ByAdvance {
+		k.Vouched, k.RequiredClaims, k.PersonRequired = v.Number, slices.Clone(v.Plan.Claims), ""
+		k.Progress++
+	}
+	accepted := k.Offer.Accept(&k.Setup.Settings)
+	k.Offer = nil
+	record(ctx, fmt.Sprintf("version %d approved (%s)", v.Number, approval.Kind), wire.Record{
+		Record: wire.RecordApproval, Version: v.Number, Digest: v.Digest, How: approval.Kind, By: approval.By, From: approval.From, Settings: accepted,
+	})
+}
+
+// watchExpiry ends the run when its gate expires.
+func (k *gatekeeper) watchExpiry(ctx workflow.Context) {
+	g := *k.ownGate()
+	if g.Expires.IsZero() || k.cancelTimer != nil {
+		return
+	}
+	var scope workflow.Context
+	scope, k.cancelTimer = workflow.WithCancel(k.interruptible)
+	timer := workflow.NewTimerWithOptions(scope, max(0, g.Expires.Sub(workflow.Now(ctx))), workflow.TimerOptions{Summary: "the gate expires"})
+	workflow.Go(k.base, func(ctx workflow.Context) {
+		if timer.Get(ctx, nil) != nil {
+			return
+		}
+		k.cancelTimer = nil
+		k.wake()
+		if own := k.ownGate(); own != nil && own.Version == g.Version && k.Decision == nil {
+			k.stop(Expired, nobodyApproved(g.Version, k.Setup.GateTimeout))
+		}
+	})
+}
+
+func nobodyApproved(version int, timeout plan.Duration) string {
+	return fmt.Sprintf("nobody approved version %d within %s", version, timeout)
+}
+
+func (k *gatekeeper) closeGate(ctx workflow.Context) {
+	if k.cancelTimer != nil {
+		k.cancelTimer()
+		k.cancelTimer = nil
+	}
+	if k.ownGate() != nil {
+		link{k.execution}.send(ctx, message{Kind: closeGate})
+	}
+}
+
+// applyDecision acts on a person's decision. It returns false if that must wait for steps that are under way.
+func (k *gatekeeper) applyDecision(ctx workflow.Context) bool {
+	switch d := k.Decision; d.Kind {
+	case gate.Edit:
+		return k.applyEdit(ctx, d)
+	case gate.Approve:
+		k.ShownCalls = append(k.ShownCalls, k.ownGate().Hashes...)
+		k.approve(ctx, Approval{Kind: wire.ByPerson, By: d.By})
+	default:
+		k.reject(ctx, d)
+	}
+	k.closeGate(ctx)
+	k.Decision = nil
+	return true
+}
+
+func (k *gatekeeper) reject(ctx workflow.Context, d *gate.Decision) {
+	record(ctx, fmt.Sprintf("version %d rejected", d.Version), wire.Record{Record: wire.RecordRejection, Version: d.Version, By: d.By})
+	k.Approved, k.PersonRequired = 0, "it was revised on a person's feedback"
+	if d.Feedback == "" {
+		k.stop(Rejected, fmt.Sprintf("version %d was rejected%s", d.Version, by(d.By)))
+		return
+	}
+	k.Feedback = append(k.Feedback, fmt.Sprintf("On version %d: %s", d.Version, d.Feedback))
+	k.PlannerTask = &plannerTask{Task: wire.TaskReplan}
+	k.noteSurprise(wire.Surprise{Kind: wire.LessonFeedback, From: d.Version, Found: d.Feedback})
+}
+
+// applyEdit lets the steps under way end, and then makes a person's plan the next version. One that fails lint changes nothing.
+func (k *gatekeeper) applyEdit(ctx workflow.Context, d *gate.Decision) bool {
+	if k.ownGate() == nil {
+		executor{k.execution}.startReady()
+	}
+	if k.editMustWait() {
+		return false
+	}
+	if faults, ok := k.edit(ctx, d.Plan, d.By); ok {
+		outcome := editOutcome{Tools: k.Edited.Tools}
+		if len(faults) > 0 {
+			outcome.Refusal = "the edited plan does not pass lint:\n" + faults.Error()
+		}
+		k.Decision = nil
+		link{k.execution}.send(ctx, message{Kind: editChecked, Edit: &outcome})
+	}
+	return true
+}
+
+// edit makes a person's plan the next version, at its gate, unless it has faults.
+// It returns false if the run stopped meanwhile.
+func (k *gatekeeper) edit(ctx workflow.Context, text json.RawMessage, name string) (plan.Findings, bool) {
+	versions, before := versions{k.execution}, k.current().Number
+	verdict, ok := versions.check(ctx, wire.CheckInput{Author: wire.AuthorPerson, Text: text, Declared: k.Requested.Vars})
+	if !ok || len(verdict.Faults) > 0 {
+		return verdict.Faults, ok
+	}
+	if verdict.Reason = "edited" + by(name); !versions.adopt(ctx, verdict, wire.AuthorPerson) {
+		return nil, false
+	}
+	k.noteSurprise(wire.Surprise{Kind: wire.LessonEdit, From: before, To: k.current().Number})
+	k.Edited, k.PersonRequired = verdict.Edited, "a person edited it"
+	k.Edits = append(k.Edits, verdict.Edits...)
+	k.Edits = k.Edits[max(0, len(k.Edits)-maxEdits):]
+	k.closeGate(ctx)
+	k.admit(ctx)
+	return nil, true
+}
+
+func by(name string) string {
+	if name == "" {
+		return ""
+	}
+	return " by " + name
+}

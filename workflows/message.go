@@ -1,0 +1,119 @@
+package workflows
+
+import (
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/wire"
+	"go.temporal.io/sdk/workflow"
+)
+
+// The signals between a root and its descendants.
+const (
+	signalMessage = "planward.note"
+	signalReply   = "planward.receipt"
+)
+
+// A messageKind says what a run asks of the coordinator, or tells it.
+type messageKind string
+
+// The kinds of message. The first four get a reply.
+const (
+	nextVersion   messageKind = "number"
+	listWrites    messageKind = "written"
+	addWrite      messageKind = "enter"
+	checkRepeated messageKind = "equal"
+
+	markWrite messageKind = "mark"
+	openGate  messageKind = "open"
+	closeGate messageKind = "close"
+	// passGate is for a version that went through its gate by auto-approval.
+	passGate         messageKind = "passed"
+	editChecked      messageKind = "edited"
+	askQuestion      messageKind = "ask"
+	withdrawQuestion messageKind = "withdraw"
+	childIdle        messageKind = "lull"
+	childEnded       messageKind = "gone"
+)
+
+// A message goes to the coordinator. Its Kind says which of the other fields is set: the one with that JSON key.
+type message struct {
+	Kind messageKind `json:"kind"`
+	From string      `json:"from,omitempty"`
+	// Seq is set if the sender waits for a reply.
+	Seq int `json:"seq,omitempty"`
+
+	NewWrite *newWrite   `json:"enter,omitempty"`
+	Hash     string      `json:"equal,omitempty"`
+	Mark     *wire.Entry `json:"mark,omitempty"`
+	Gate     *gate.Gate  `json:"open,omitempty"`
+	// Version goes with a child's Gate, if it is small enough.
+	Version    *Version     `json:"version,omitempty"`
+	Digest     string       `json:"passed,omitempty"`
+	Edit       *editOutcome `json:"edited,omitempty"`
+	Question   *Question    `json:"ask,omitempty"`
+	QuestionID string       `json:"withdraw,omitempty"`
+	Idle       *idleChild   `json:"lull,omitempty"`
+	Child      string       `json:"gone,omitempty"`
+}
+
+// complete reports whether the message has the field that its kind needs. Anybody can send a signal.
+func (m message) complete() bool {
+	lacks := map[messageKind]bool{
+		addWrite: m.NewWrite == nil, markWrite: m.Mark == nil, openGate: m.Gate == nil,
+		editChecked: m.Edit == nil, askQuestion: m.Question == nil, childIdle: m.Idle == nil,
+	}
+	return !lacks[m.Kind]
+}
+
+// A newWrite asks for its place in the ledger.
+type newWrite struct {
+	Entry  wire.Entry `json:"entry"`
+	Repeat bool       `json:"repeat,omitempty"`
+}
+
+type editOutcome struct {
+	Refusal string `json:"refusal,omitempty"`
+	// Tools are the write tools of the steps that people have edited in that run.
+	Tools []string `json:"tools,omitempty"`
+}
+
+// An idleChild has nothing of its own under way, until the coordinator sends it an answer or a decision.
+type idleChild struct {
+	// Open counts the gates and questions that it waits on.
+	Open     int      `json:"open"`
+	Children []string `json:"children,omitempty"`
+}
+
+// A reply comes from the coordinator: to the message with that Seq, or else with a person's Decision or Answer.
+type reply struct {
+	Seq     int               `json:"seq,omitempty"`
+	Version int               `json:"version,omitempty"`
+	Written map[string]string `json:"written,omitempty"`
+	Key     string            `json:"key,omitempty"`
+	Repeat  bool              `json:"repeat,omitempty"`
+	Reset   bool              `json:"reset,omitempty"`
+	Refusal string            `json:"refusal,omitempty"`
+	// Stopping refuses a write because the root is ending.
+	Stopping bool `json:"stopping,omitempty"`
+
+	Decision *gate.Decision `json:"decision,omitempty"`
+	Answer   *Answer        `json:"answer,omitempty"`
+}
+
+// A mailbox holds the traffic between runs that is under way.
+type mailbox struct {
+	// sending counts the signals and child starts that Temporal has not yet delivered.
+	sending int
+	replies map[int]reply
+	// reportedIdle is true while the root believes that this child is idle.
+	reportedIdle bool
+}
+
+// track holds up continue-as-new until something that was sent to another run has left.
+func (m *mailbox) track(base workflow.Context, sent workflow.Future) {
+	m.sending++
+	workflow.Go(base, func(ctx workflow.Context) {
+		// It fails only if that run has ended, which its parent will hear of.
+		_ = sent.Get(ctx, nil)
+		m.sending--
+	})
+}

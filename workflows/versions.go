@@ -1,0 +1,110 @@
+package workflows
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/planward/planward/internal/run/schedule"
+	"github.com/planward/planward/internal/run/wire"
+	"go.temporal.io/sdk/workflow"
+)
+
+// versions lints a proposed plan against what has run, and makes it the run's next version.
+type versions struct{ *execution }
+
+// check has a proposal read, merged with the steps that have run, and linted.
+func (v versions) check(ctx workflow.Context, in wire.CheckInput) (wire.Verdict, bool) {
+	writes, ok := link(v).request(ctx, message{Kind: listWrites})
+	if !ok {
+		return wire.Verdict{}, false
+	}
+	approved := v.version(v.Approved)
+	in.Setup, in.Goal, in.StartedAt, in.Edited = new(v.Setup), v.Goal, v.StartedAt, v.Edited
+	in.Steps, in.Written, in.Used = v.stepStates(ctx), writes.Written, v.Used.Usage
+	in.Approved, in.ApprovedWrites = approved.Plan, approved.WriteTools
+	in.Vouched, in.Base = v.version(v.Vouched).Plan, v.version(v.baseVersion()).Plan
+	in.ReplansLeft, in.Undo = v.left(ctx).Replans, v.IsUndo
+	if len(v.Versions) > 0 {
+		in.Current, in.Script = v.current().Plan, v.Lint.Script
+	}
+	verdict, ok := local[wire.Packed[wire.Verdict]](ctx, v.execution, wire.Check, "lint the plan", in)
+	return verdict.Value, ok
+}
+
+// baseVersion is the version that the next one is shown against.
+func (v versions) baseVersion() int { return cmp.Or(v.Approved, v.current().Number) }
+
+// adopt makes a verdict's plan the current version. It does not let it run.
+func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author string) bool {
+	numbered, ok := link(v).request(ctx, message{Kind: nextVersion})
+	if !ok {
+		return false
+	}
+	next := &Version{
+		Number: numbered.Version, Digest: verdict.Digest, Author: author, Reason: verdict.Reason, At: workflow.Now(ctx),
+		Run: v.self(), Plan: verdict.Plan, WriteTools: verdict.WriteTools, Frozen: verdict.Frozen, Base: v.baseVersion(),
+		Estimate: verdict.Estimate, Warnings: verdict.Warnings, Gaps: verdict.Gaps,
+	}
+	if json.Unmarshal(verdict.Diff.JSON, &next.Diff) != nil {
+		next.DiffRef = refTo(verdict.Diff)
+	}
+	record(ctx, fmt.Sprintf("version %d, by the %s", next.Number, author), wire.Record{Record: wire.RecordVersion, Version: next.Number, Digest: next.Digest, Author: author})
+	dropped := v.steps.CarryOver(verdict.Plan.Steps[:verdict.Frozen], verdict.Resumed, v.Progress)
+	v.Versions = append(v.Versions, next)
+	v.Lint = linted{
+		Nodes: verdict.Nodes, Changes: verdict.Changes, Gaps: verdict.Gaps, Uncovered: verdict.Uncovered,
+		NeedsPerson: verdict.NeedsPerson, Script: verdict.Script, OwnWords: verdict.OwnWords,
+	}
+	v.Failures, v.NoMoreReplans, v.Exhausted, v.Objection, v.PlanClosed, v.writeBlocked = nil, "", "", "", false, false
+	if len(v.Versions) == 1 && author == wire.AuthorFile {
+		v.Vouched = next.Number
+	}
+	for _, claim := range next.Plan.Claims {
+		if !slices.Contains(v.RequiredClaims, claim) {
+			v.RequiredClaims = append(v.RequiredClaims, claim)
+		}
+	}
+	v.reschedule()
+	for _, t := range dropped {
+		link(v).withdraw(ctx, &t.Question)
+	}
+	return true
+}
+
+// stepStates tells what became of each step that started. No call may be in flight.
+func (v versions) stepStates(ctx workflow.Context) (states []wire.StepState) {
+	stale := map[string]bool{}
+	for _, u := range v.steps.Steps {
+		if t := u.Task(); t != nil && t.Held {
+			for _, name := range u.Node.Checks {
+				stale[name] = true
+			}
+		}
+	}
+	add := func(u *schedule.Unit, resumable bool) {
+		t := u.Task()
+		status, why := u.Status(false)
+		states = append(states, wire.StepState{
+			ID: u.ID, Tool: u.Step.Tool, Status: status, Error: why, Args: t.Args, Result: t.Result,
+			Items: t.Items, Member: u.Loop != nil, Passed: t.ReplannedAt > 0, Stale: stale[u.ID], Resumable: resumable,
+		})
+	}
+	for _, u := range v.steps.Steps {
+		if !u.Task().Started() {
+			continue
+		}
+		unfinished := !u.Task().Items.IsZero() && u.Open > 0
+		if u.IsLoop() && u.Task().Active() {
+			loopStep{executor(v).step(u)}.gather(ctx)
+		}
+		add(u, unfinished)
+		for _, member := range u.Members {
+			if unfinished && member.Task().Started() {
+				add(member, false)
+			}
+		}
+	}
+	return states
+}
