@@ -8,34 +8,26 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/planward/planward/internal/cli/command/inspect"
+	"github.com/planward/planward/internal/cli/connection"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"
 )
 
-// addCompletion gives every command completion by the words of its Use line and
-// the names of its flags, so that a new command needs none of its own.
-func (a *app) addCompletion(root *cobra.Command) {
-	a.addHelp(root)
-	var visit func(*cobra.Command)
-	visit = func(c *cobra.Command) {
-		if c.ValidArgsFunction == nil && c.ValidArgs == nil && c.Runnable() {
-			c.ValidArgsFunction = a.completeArgument
-		}
-		a.completeFlags(c)
-		for _, sub := range c.Commands() {
-			visit(sub)
-		}
-	}
-	visit(root)
-}
+// A completer completes a command by the words of its Use line and the names of
+// its flags, so that a new command needs no completion of its own.
+type completer struct{ conn *connection.Conn }
 
-func (a *app) completeFlags(c *cobra.Command) {
+func (p *completer) add(c *cobra.Command) {
+	if c.ValidArgsFunction == nil && c.ValidArgs == nil && c.Runnable() {
+		c.ValidArgsFunction = p.argument
+	}
 	choose := func(words ...string) cobra.CompletionFunc {
 		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 	}
 	var statuses []string
-	for _, phase := range allPhases {
+	for _, phase := range inspect.Phases {
 		statuses = append(statuses, string(phase))
 	}
 	folders := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
@@ -47,10 +39,10 @@ func (a *app) completeFlags(c *cobra.Command) {
 	case "list":
 		flags["status"] = choose(statuses...)
 	case "show":
-		flags["result"], flags["step"] = a.completeStep, a.completeStep
+		flags["result"], flags["step"] = p.step, p.step
 	}
 	aRun := func(c *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return a.completeRun(c, typed), inOrder
+		return p.runID(c, typed), inOrder
 	}
 	flags["from"], flags["used-by"], flags["tool"], flags["models"] = aRun, aRun, choose(), choose()
 	for name, complete := range flags {
@@ -62,7 +54,7 @@ func (a *app) completeFlags(c *cobra.Command) {
 
 const inOrder = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 
-func (a *app) completeArgument(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (p *completer) argument(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	words := strings.Fields(c.Use)[1:]
 	at := len(args)
 	if last := len(words) - 1; last >= 0 && strings.Contains(words[last], "...") {
@@ -73,34 +65,33 @@ func (a *app) completeArgument(c *cobra.Command, args []string, typed string) ([
 	}
 	switch word := strings.Trim(words[at], "[]."); {
 	case word == "RUN":
-		return a.completeRun(c, typed), inOrder
+		return p.runID(c, typed), inOrder
 	case word == "RUN|FILE":
 		// With no run to offer, the shell offers files.
-		return a.completeRun(c, typed), cobra.ShellCompDirectiveKeepOrder
+		return p.runID(c, typed), cobra.ShellCompDirectiveKeepOrder
 	case c.Name() == "answer":
-		return a.completeAnswer(c, args, typed), inOrder
+		return p.answer(c, args, typed), inOrder
 	case slices.Contains([]string{"GOAL", "TASK", "QUESTION", "ID", "TEXT"}, word):
 		return nil, inOrder
 	}
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
-// look runs a lookup for completion, unless there is nothing to look in. A shell
+// lookUp runs a lookup for completion, unless there is nothing to look in. A shell
 // waits for it, so it gives up soon and says nothing of any failure.
-func (a *app) look(c *cobra.Command, lookup func(context.Context)) {
-	// Cobra parses the flags of a line to complete only after begin has run.
-	a.cluster = nil
-	if a.chooseCluster() != nil || a.unused() {
+func (p *completer) lookUp(c *cobra.Command, lookup func(context.Context)) {
+	// Cobra parses the flags of a line to complete only after the server was first chosen.
+	if p.conn.Choose() != nil || p.conn.Unused() {
 		return
 	}
 	within := 3 * time.Second
-	if a.cluster == nil {
+	if p.conn.Embedded() {
 		// The server may have to start first.
 		within = 20 * time.Second
 	}
 	ctx, cancel := context.WithTimeout(c.Context(), within)
 	defer cancel()
-	if a.connect(ctx) == nil {
+	if p.conn.Connect(ctx) == nil {
 		lookup(ctx)
 	}
 }
@@ -135,12 +126,12 @@ func suits(command string, phase workflows.Phase) bool {
 	return true
 }
 
-func (a *app) completeRun(c *cobra.Command, typed string) []cobra.Completion {
+func (p *completer) runID(c *cobra.Command, typed string) []cobra.Completion {
 	// Those that are still going come first, and then the latest.
 	const most = 300
 	found := candidates{typed: typed}
-	a.look(c, func(ctx context.Context) {
-		listed, _ := a.runs.List(ctx, nil, most)
+	p.lookUp(c, func(ctx context.Context) {
+		listed, _ := p.conn.Runs.List(ctx, nil, most)
 		for _, e := range listed {
 			if suits(c.Name(), e.Phase) {
 				found.add(e.ID, strings.TrimSuffix(string(e.Phase)+": "+e.Goal, ": "))
@@ -150,19 +141,19 @@ func (a *app) completeRun(c *cobra.Command, typed string) []cobra.Completion {
 	return found.list
 }
 
-// statusToComplete is empty if the run cannot be read.
-func (a *app) statusToComplete(c *cobra.Command, args []string) (status workflows.Status) {
+// status is empty if the run cannot be read.
+func (p *completer) status(c *cobra.Command, args []string) (status workflows.Status) {
 	if len(args) > 0 {
-		a.look(c, func(ctx context.Context) {
-			status, _ = (&histories{app: a, read: map[string]*workflows.Snapshot{}}).Status(ctx, args[0])
+		p.lookUp(c, func(ctx context.Context) {
+			status, _ = p.conn.Histories().Status(ctx, args[0])
 		})
 	}
 	return status
 }
 
-func (a *app) completeAnswer(c *cobra.Command, args []string, typed string) []cobra.Completion {
+func (p *completer) answer(c *cobra.Command, args []string, typed string) []cobra.Completion {
 	found := candidates{typed: typed}
-	for _, q := range a.statusToComplete(c, args).Questions {
+	for _, q := range p.status(c, args).Questions {
 		if len(args) == 1 {
 			found.add(q.ID, q.Text)
 		} else if q.ID == args[1] {
@@ -174,9 +165,9 @@ func (a *app) completeAnswer(c *cobra.Command, args []string, typed string) []co
 	return found.list
 }
 
-func (a *app) completeStep(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (p *completer) step(c *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	found := candidates{typed: typed}
-	for _, step := range a.statusToComplete(c, args).Steps {
+	for _, step := range p.status(c, args).Steps {
 		found.add(step.ID, strings.TrimSpace(step.Tool+" "+string(step.Status)))
 	}
 	return found.list, inOrder

@@ -11,14 +11,21 @@ import (
 	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/planward/planward/internal/observe/logging"
 	"github.com/planward/planward/internal/view"
+	"go.uber.org/zap"
 	"golang.org/x/term"
 )
 
 // A Console writes results to stdout and all else to stderr. As an io.Writer it
 // writes to stderr, above the live lines. It is safe for concurrent use.
 type Console struct {
-	in, out, err *os.File
+	// LogLevel is the flag as given. Log writes to stderr, once StartLog has set it.
+	LogLevel string
+	Log      *zap.Logger
+
+	in       io.Reader
+	out, err io.Writer
 
 	mu sync.Mutex
 	// live holds the lines now on the screen that the next write replaces.
@@ -29,12 +36,27 @@ type Console struct {
 	typed []byte
 }
 
-// New returns a console on the given streams.
-func New(stdin, stdout, stderr *os.File) *Console {
+// New returns a console on the given streams. Only a file can be a terminal.
+func New(stdin io.Reader, stdout, stderr io.Writer) *Console {
 	return &Console{in: stdin, out: stdout, err: stderr}
 }
 
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+// StartLog sets Log, and sends Go's standard logger there, as Temporal Web writes to it.
+func (c *Console) StartLog() (err error) {
+	if c.Log, err = logging.New(c, c.LogLevel); err == nil {
+		_, err = zap.RedirectStdLogAt(c.Log, zap.DebugLevel)
+	}
+	return err
+}
+
+// file returns nil for a stream that is no file. Its descriptor is then invalid,
+// so the terminal's system calls fail as they do on a pipe.
+func file(stream any) *os.File {
+	f, _ := stream.(*os.File)
+	return f
+}
+
+func isTerminal(stream any) bool { return term.IsTerminal(int(file(stream).Fd())) }
 
 // Interactive reports whether a person can be shown a prompt and answer it.
 func (c *Console) Interactive() bool { return isTerminal(c.in) && isTerminal(c.err) }
@@ -45,22 +67,25 @@ func (c *Console) Animated() bool { return isTerminal(c.err) && os.Getenv("TERM"
 // Stdin returns the input stream.
 func (c *Console) Stdin() io.Reader { return c.in }
 
+// Stdout returns the output stream, for a library that writes to it itself.
+func (c *Console) Stdout() io.Writer { return c.out }
+
 // Style is that of stderr, at the window's present size.
 func (c *Console) Style() view.Style { return style(c.err) }
 
 // ResultStyle is that of stdout.
 func (c *Console) ResultStyle() view.Style { return style(c.out) }
 
-func style(f *os.File) view.Style {
-	if !isTerminal(f) {
+func style(w io.Writer) view.Style {
+	if !isTerminal(w) {
 		return view.Style{}
 	}
-	width, _ := size(f)
+	width, _ := size(w)
 	return view.Style{Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Width: width}
 }
 
-func size(f *os.File) (width, height int) {
-	width, height, err := term.GetSize(int(f.Fd()))
+func size(w io.Writer) (width, height int) {
+	width, height, err := term.GetSize(int(file(w).Fd()))
 	if err != nil || width <= 0 || height <= 0 {
 		return 80, 24
 	}
@@ -70,10 +95,27 @@ func size(f *os.File) (width, height int) {
 // Result writes to stdout. A reader that has had enough, as head has, is no error.
 func (c *Console) Result(text string) error {
 	c.Settle()
-	if _, err := c.out.WriteString(text); !errors.Is(err, syscall.EPIPE) {
+	if _, err := io.WriteString(c.out, text); !errors.Is(err, syscall.EPIPE) {
 		return err
 	}
 	return nil
+}
+
+// JSON writes a value to stdout.
+func (c *Console) JSON(v any) error {
+	text, err := view.JSON(v)
+	if err != nil {
+		return err
+	}
+	return c.Result(text)
+}
+
+// Show writes a result to stdout: as JSON if --json asks for that, and otherwise as text.
+func (c *Console) Show(asJSON bool, v any, text string) error {
+	if asJSON {
+		return c.JSON(v)
+	}
+	return c.Result(text)
 }
 
 // Print writes to stderr.
@@ -85,7 +127,7 @@ func (c *Console) Note(text string) { c.Print(c.Style().Note(text)) }
 func (c *Console) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, err := c.err.WriteString(c.erase() + string(p)); err != nil {
+	if _, err := io.WriteString(c.err, c.erase()+string(p)); err != nil {
 		return 0, err
 	}
 	return len(p), nil
@@ -99,9 +141,9 @@ func (c *Console) Draw(frame func(s view.Style, height int) []string) {
 	defer c.mu.Unlock()
 	if c.unmute == nil {
 		// An echoed Enter would move the cursor, and leave a stale line behind.
-		c.unmute = mute(c.in)
+		c.unmute = mute(file(c.in))
 	}
-	_, _ = c.err.WriteString(ansi.SetModeSynchronizedOutput + c.erase() + strings.Join(lines, "\n") + "\n" + ansi.ResetModeSynchronizedOutput)
+	_, _ = io.WriteString(c.err, ansi.SetModeSynchronizedOutput+c.erase()+strings.Join(lines, "\n")+"\n"+ansi.ResetModeSynchronizedOutput)
 	c.live = lines
 }
 
@@ -110,7 +152,7 @@ func (c *Console) Settle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if text := c.erase(); text != "" {
-		_, _ = c.err.WriteString(text)
+		_, _ = io.WriteString(c.err, text)
 	}
 	if c.unmute != nil {
 		c.unmute()

@@ -18,7 +18,7 @@ import (
 func (c *Console) Present(text string) {
 	c.Settle()
 	c.typed = nil
-	discardInput(c.in)
+	discardInput(file(c.in))
 	c.Print(text)
 }
 
@@ -29,7 +29,7 @@ func (c *Console) Ask(ctx context.Context, prompt string) (string, error) {
 	c.Print(prompt)
 	line, err := c.readLine(ctx)
 	if err != nil {
-		discardInput(c.in)
+		discardInput(file(c.in))
 		if c.Animated() {
 			c.Print("\r\x1b[K")
 		} else {
@@ -39,6 +39,12 @@ func (c *Console) Ask(ctx context.Context, prompt string) (string, error) {
 	return line, err
 }
 
+// Confirm asks a question that only a typed yes agrees to.
+func (c *Console) Confirm(ctx context.Context, question string) bool {
+	reply, _ := c.Ask(ctx, c.Style().Prompt(question, "yes", "no"))
+	return strings.EqualFold(reply, "y") || strings.EqualFold(reply, "yes")
+}
+
 func (c *Console) readLine(ctx context.Context) (string, error) {
 	buffer := make([]byte, 4096)
 	for ctx.Err() == nil {
@@ -46,7 +52,7 @@ func (c *Console) readLine(ctx context.Context) (string, error) {
 			c.typed = rest
 			return strings.TrimSpace(string(line)), nil
 		}
-		if !readable(c.in, 100*time.Millisecond) {
+		if f := file(c.in); f != nil && !readable(f, 100*time.Millisecond) {
 			continue
 		}
 		n, err := c.in.Read(buffer)

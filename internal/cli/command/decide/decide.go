@@ -1,0 +1,274 @@
+// Package decide has the commands that steer a run: approve, reject, edit,
+// answer, resume, cancel and undo.
+package decide
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/planward/planward/internal/cli/command"
+	"github.com/planward/planward/internal/cli/connection"
+	"github.com/planward/planward/internal/cli/console"
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/cli/flags"
+	"github.com/planward/planward/internal/cli/follow"
+	"github.com/planward/planward/internal/cli/hints"
+	"github.com/planward/planward/internal/cli/localworker"
+	"github.com/planward/planward/internal/cli/planfile"
+	"github.com/planward/planward/internal/cli/project"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+	"github.com/spf13/cobra"
+)
+
+// options are what every command of this package has.
+type options struct {
+	console  *console.Console
+	hints    *hints.Builder
+	project  *project.Project
+	conn     *connection.Conn
+	worker   *localworker.Worker
+	launcher *follow.Launcher
+
+	flags.Start
+}
+
+func newOptions(d *command.Deps) *options {
+	return &options{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, worker: d.Worker, launcher: d.Launcher}
+}
+
+// findOpen returns a run that is still going.
+func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, error) {
+	e, err := o.conn.Find(ctx, id)
+	if err == nil && !e.Open {
+		err = exit.Usagef("the run %s has already ended (%s): see it with %s", view.Quote(id), e.Phase, o.hints.Command("show", []string{id}))
+		if o.resumable(ctx, e) {
+			err = exit.Usagef("%w\nTo go on with an edited plan: %s", err, o.hints.Command("resume", []string{id}, "--plan FILE"))
+		}
+	}
+	return e, err
+}
+
+// attach readies a follower for a run that is still going, and gives its status.
+func (o *options) attach(ctx context.Context, id string) (*follow.Follower, workflows.Status, error) {
+	e, err := o.findOpen(ctx, id)
+	if err == nil {
+		err = o.worker.Ensure(ctx, e.Queue, nil)
+	}
+	if err != nil {
+		return nil, workflows.Status{}, err
+	}
+	f := o.launcher.Follower(e, o.Follow)
+	status, err := f.Status(ctx)
+	f.Progress.Skip(status)
+	return f, status, err
+}
+
+func NewAnswer(d *command.Deps) *cobra.Command {
+	o := newOptions(d)
+	var result string
+	cmd := &cobra.Command{
+		Use:     "answer RUN QUESTION ANSWER",
+		Short:   "Answer one of a run's questions",
+		Long:    "Answer an open question, then follow the run. show lists the questions, with their\nids and options.",
+		Example: d.Hints.Examples(`answer hire q1 "The London office"`, `answer kettle q2 done --result '{"refund_id": "r-17"}'`),
+		RunE: func(c *cobra.Command, args []string) error {
+			if result != "" && !json.Valid([]byte(result)) {
+				return exit.Usagef(`--result is not JSON: write something like --result '{"refund_id": "r-17"}'`)
+			}
+			f, _, err := o.attach(c.Context(), args[0])
+			if err == nil {
+				err = f.Decider.Answer(c.Context(), workflows.Answer{Question: args[1], Answer: args[2], Result: json.RawMessage(result), By: o.Person()})
+			}
+			if err != nil {
+				return err
+			}
+			return f.Finish(c.Context())
+		},
+	}
+	cmd.Flags().StringVar(&result, "result", "", "with the answer done: the write's result, as `JSON`, for later steps")
+	o.Follow.Add(cmd)
+	return cmd
+}
+
+func NewCancel(d *command.Deps) *cobra.Command {
+	o := newOptions(d)
+	cmd := &cobra.Command{
+		Use:     "cancel RUN",
+		Short:   "Stop a run",
+		Long:    "Stop a run and wait for it to end. Nothing new starts, reads are interrupted, and a\nwrite in flight is awaited. Writes that were done stay done: see undo. It exits 6.",
+		Example: d.Hints.Examples("cancel kettle"),
+		RunE:    func(c *cobra.Command, args []string) error { return o.cancel(c.Context(), args[0]) },
+	}
+	cmd.Flags().BoolVar(&o.JSON, "json", false, "print the status object, and nothing else, on stdout")
+	return cmd
+}
+
+func (o *options) cancel(ctx context.Context, id string) error {
+	e, err := o.findOpen(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := o.conn.Queue.CheckConfig(e.Queue); err != nil {
+		return err
+	}
+	// The request goes in first, so that a worker started here begins no step. A write
+	// that is already queued may reach that worker before the run has taken it back.
+	o.conn.Scope.HoldWrites()
+	if err := o.conn.Runs.Cancel(ctx, id); err != nil {
+		return err
+	}
+	if err := o.worker.Ensure(ctx, e.Queue, nil); err != nil {
+		if strings.HasPrefix(e.Queue, connection.DemoQueuePrefix) && exit.Is[exit.UsageError](err) {
+			return o.endDemo(ctx, e)
+		}
+		return fmt.Errorf("the request to cancel is recorded, but the run ends only once a worker takes it up: %w", err)
+	}
+	f := o.launcher.Follower(e, o.Follow)
+	f.Progress.Quiet, f.Interactive = true, false
+	return f.Finish(ctx)
+}
+
+// endDemo ends the run of a demo that was killed, which no worker will take up.
+func (o *options) endDemo(ctx context.Context, e runs.Execution) error {
+	if err := o.conn.Runs.Temporal.TerminateWorkflow(ctx, e.ID, e.RunID, "the demo that served its tools is gone"); err != nil {
+		return err
+	}
+	o.worker.Flush(ctx, e.ID)
+	o.console.Note("The demo that served this run is gone, so the run was terminated.")
+	if o.JSON {
+		status, err := o.conn.Histories().Status(ctx, e.ID)
+		if err == nil {
+			err = o.console.JSON(status)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return exit.Outcome(workflows.Canceled)
+}
+
+func NewResume(d *command.Deps) *cobra.Command {
+	o := newOptions(d)
+	var planPath string
+	cmd := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Follow a run, or go on with one that stopped short",
+		Long: `Follow a run that is still going, and let it write again if Ctrl-C paused it.
+One that ended partial, expired, canceled or terminated goes on from what it did,
+with any higher limits; no write is repeated.
+With --plan it goes on with your edit of its plan, which waits for approval.`,
+		Example: d.Hints.Examples("resume kettle", "resume kettle --max-replans 6 --max-tool-calls 200", "resume kettle --plan fixed.yaml"),
+		RunE:    func(c *cobra.Command, args []string) error { return o.resume(c.Context(), args[0], planPath) },
+	}
+	cmd.Flags().StringVar(&planPath, "plan", "", "`file` with the plan to go on with; show --plan saves one to edit")
+	o.AddYes(cmd)
+	o.Follow.Add(cmd)
+	o.AddLimits(cmd)
+	return cmd
+}
+
+func (o *options) resume(ctx context.Context, id, planPath string) error {
+	input, err := o.Input()
+	if err == nil && planPath != "" {
+		input.Plan, err = o.editedPlan(planPath)
+	}
+	if err != nil {
+		return err
+	}
+	e, err := o.conn.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	f := o.launcher.Follower(e, o.Follow)
+	switch {
+	case e.Open && planPath != "":
+		return exit.Usagef("the run %s is still going: replace a version that waits with %s", view.Quote(id), o.hints.Command("edit", []string{id, planPath}))
+	case e.Open:
+		if o.Limits != (plan.LimitSettings{}) {
+			return exit.Usagef("the run %s is still going, and keeps the limits that it started with: resume it without them", view.Quote(id))
+		}
+		if o.Yes {
+			o.console.Note("The run is still going, so --yes changes nothing: it approves as it did when it started.")
+		}
+		if err := o.worker.Ensure(ctx, e.Queue, nil); err != nil {
+			return err
+		}
+		if err := f.Unpause(ctx); err != nil {
+			return err
+		}
+		f.Progress.Resumed = true
+		return f.Finish(ctx)
+	case o.resumable(ctx, e):
+		input.Resume = e.RunID
+		return o.launcher.Launch(ctx, o.nextExecution(e, input), nil, o.Start)
+	case planPath != "":
+		return exit.Usagef("the run %s ended %s, so there is nothing to resume: start a new one with %s", view.Quote(id), e.Phase, o.hints.Command("apply", []string{planPath}))
+	}
+	o.console.Note("The run has ended, and there is nothing to resume.")
+	status, err := o.conn.Runs.Result(ctx, e)
+	return f.Report(ctx, status, err)
+}
+
+// resumable reports whether an execution that has ended may have left work to
+// do. An undo that undid nothing leaves the run as it was before.
+func (o *options) resumable(ctx context.Context, e runs.Execution) bool {
+	switch e.Phase {
+	case workflows.Partial, workflows.Canceled, workflows.Expired, runs.Terminated, runs.TimedOut:
+		return true
+	}
+	if !o.conn.Runs.IsUndo(ctx, e) {
+		return false
+	}
+	status, err := o.conn.Runs.Result(ctx, e)
+	return err == nil && (e.Phase == workflows.Rejected || status.StepsTotal == 0)
+}
+
+// editedPlan reads a plan file for a worker to lint against what has run.
+func (o *options) editedPlan(path string) (json.RawMessage, error) {
+	file, err := planfile.Read(o.console, path)
+	if err != nil {
+		return nil, err
+	}
+	_, payload, err := file.ForWorker()
+	return payload, err
+}
+
+// nextExecution describes a new execution of a run that has ended.
+func (o *options) nextExecution(e runs.Execution, input workflows.Input) runs.Start {
+	queue := e.Queue
+	if o.conn.Queue.Given {
+		queue = o.conn.Queue.Name
+	}
+	return runs.Start{ID: e.ID, Queue: queue, Goal: e.Goal, Input: input, After: &e}
+}
+
+func NewUndo(d *command.Deps) *cobra.Command {
+	o := newOptions(d)
+	cmd := &cobra.Command{
+		Use:   "undo RUN",
+		Short: "Reverse the writes of a run that has ended",
+		Long: `Reverse the writes that a run did, last first, through each tool's undo. This is a
+plan, approved like any other. It names what cannot be undone, and undoes nothing twice.`,
+		Example: d.Hints.Examples("undo hire", "undo hire --yes --json"),
+		RunE:    func(c *cobra.Command, args []string) error { return o.undo(c.Context(), args[0]) },
+	}
+	o.AddYes(cmd)
+	o.Follow.Add(cmd)
+	return cmd
+}
+
+func (o *options) undo(ctx context.Context, id string) error {
+	e, err := o.conn.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	if e.Open {
+		return exit.Usagef("the run %s is still going: let it end, or stop it with %s", view.Quote(id), o.hints.Command("cancel", []string{id}))
+	}
+	return o.launcher.Launch(ctx, o.nextExecution(e, workflows.Input{Undo: e.RunID, AutoApprove: o.Yes}), nil, o.Start)
+}

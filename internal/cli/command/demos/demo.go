@@ -1,0 +1,245 @@
+// Package demos has the demo command, which runs a built-in example.
+package demos
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/cli/command"
+	"github.com/planward/planward/internal/cli/connection"
+	"github.com/planward/planward/internal/cli/console"
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/cli/flags"
+	"github.com/planward/planward/internal/cli/follow"
+	"github.com/planward/planward/internal/cli/hints"
+	"github.com/planward/planward/internal/cli/localworker"
+	"github.com/planward/planward/internal/cli/process"
+	"github.com/planward/planward/internal/cli/project"
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/demo"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/text/yamldoc"
+	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/workflows"
+	"github.com/spf13/cobra"
+)
+
+type demoOptions struct {
+	console  *console.Console
+	hints    *hints.Builder
+	project  *project.Project
+	conn     *connection.Conn
+	worker   *localworker.Worker
+	launcher *follow.Launcher
+	cleanup  *process.Cleanup
+
+	flags.Start
+	scripted bool
+	// undo is nil unless --undo was given.
+	undo *bool
+}
+
+func NewDemo(d *command.Deps) *cobra.Command {
+	o := &demoOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, worker: d.Worker, launcher: d.Launcher, cleanup: d.Cleanup}
+	var undo bool
+	var names []string
+	long := `Run a built-in example, with nothing to set up. It uses your model if one is
+configured, and otherwise scripted replies. Its tools live in memory. Without a
+terminal, or with --yes, it approves itself.
+`
+	for _, d := range demo.All() {
+		names = append(names, d.Name)
+		long += fmt.Sprintf("\n  %-11s %s", d.Name, d.Summary)
+	}
+	cmd := &cobra.Command{
+		Use:       "demo [NAME]",
+		Short:     "Run a built-in example",
+		Long:      long,
+		Example:   d.Hints.Examples("demo", "demo toaster --yes", "demo kettle --review every_step --json"),
+		ValidArgs: names,
+		RunE: func(c *cobra.Command, args []string) error {
+			i := 0
+			if len(args) > 0 {
+				if i = slices.Index(names, args[0]); i < 0 {
+					return exit.Usagef("there is no demo %q: choose one of %s", args[0], strings.Join(names, ", "))
+				}
+			}
+			if c.Flags().Changed("undo") {
+				o.undo = &undo
+			}
+			return o.run(c.Context(), demo.All()[i])
+		},
+	}
+	o.AddYes(cmd)
+	cmd.Flags().BoolVar(&o.scripted, "scripted", false, "use scripted replies even if a model is configured")
+	cmd.Flags().BoolVar(&undo, "undo", false, "undo the run when it ends (default: onboarding offers to)")
+	o.Add(cmd)
+	return cmd
+}
+
+func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
+	attended := o.console.Interactive() && !o.Yes
+	o.Yes = !attended
+	input, err := o.Input()
+	if err != nil {
+		return err
+	}
+	input.Goal = d.Goal
+	models, about := "", "The model's replies are scripted, as --scripted asks."
+	if !o.scripted {
+		models, about = o.userModels()
+	}
+	world, err := d.Start(models == "")
+	if err != nil {
+		return err
+	}
+	o.cleanup.Add(func() { _ = world.Close() })
+	input.Preset, input.Options = d.Preset, world.Options
+	acts, err := o.worker.OpenActivities(ctx, fmt.Appendf(nil, "%s%s%s", world.ConfigText, models, o.project.KeysAsConfig()))
+	if err != nil {
+		return err
+	}
+	o.console.Print(o.console.Style().Title("Demo "+d.Name, d.Summary))
+	o.console.Note(about)
+	if !attended {
+		o.console.Note("Nobody is asked (--yes, or no terminal), so the demo approves itself.")
+	}
+	queue := connection.DemoQueuePrefix + strings.ToLower(rand.Text()[:10])
+	if _, err := o.worker.Start(ctx, acts, queue); err != nil {
+		return err
+	}
+	play := func(s runs.Start) (*follow.Follower, workflows.Status, error) {
+		f, err := o.launcher.Start(ctx, s, o.Follow)
+		if err != nil {
+			return nil, workflows.Status{}, err
+		}
+		f.Interactive, f.AutoAnswer = attended, d.Answer
+		status, err := o.followToEnd(ctx, f)
+		return f, status, err
+	}
+	f, status, err := play(runs.Start{ID: cmp.Or(o.ID, project.NewID(d.Name)), Queue: queue, Goal: d.Goal, Input: input})
+	if err != nil {
+		return err
+	}
+	seen, none := 0, "No write."
+	conclude := func() error {
+		ended := f.Report(ctx, status, nil)
+		effects := world.Effects()
+		news := effects[min(seen, len(effects)):]
+		if seen = len(effects); len(news) == 0 {
+			news = []string{none}
+		}
+		o.console.Print(o.console.Style().Section("What the tools saw", news))
+		return ended
+	}
+	undo := o.undo != nil && *o.undo
+	// Stdout has room for one status object, which is the last.
+	f.NoResult = o.JSON && undo
+	ended := conclude()
+	if o.undo == nil && d.Undo && ended == nil && !o.JSON {
+		o.console.Print("\n")
+		undo = !attended || o.console.Confirm(ctx, "Try undoing it?")
+	}
+	if undo && ctx.Err() == nil {
+		e, err := o.conn.Runs.Find(ctx, f.Run.ID)
+		if err != nil {
+			return err
+		}
+		none = "Nothing was undone."
+		o.console.Note("Now the demo undoes the run, as " + o.hints.Name + " undo would.")
+		if f, status, err = play(runs.Start{ID: e.ID, Queue: queue, Goal: e.Goal, After: &e, Input: workflows.Input{Undo: e.RunID, AutoApprove: o.Yes}}); err != nil {
+			return err
+		}
+		// A sent email cannot be undone. That is the demo's point, not its failure.
+		if undone := conclude(); status.Status != workflows.Partial && status.Status != workflows.Rejected {
+			ended = cmp.Or(ended, undone)
+		}
+	}
+	o.console.Print(o.console.Style().Hints("Try next", o.nextSteps(d, f.Run.ID)...))
+	return ended
+}
+
+// followToEnd follows a run to its end. One that would be left waiting, or that
+// is interrupted, is canceled, since its tools end with this process.
+func (o *demoOptions) followToEnd(ctx context.Context, f *follow.Follower) (workflows.Status, error) {
+	status, err := f.Follow(ctx)
+	if err == nil && status.Status.Ended() {
+		return status, nil
+	}
+	if err == nil && !f.Interactive {
+		style := o.console.Style()
+		for _, q := range status.Questions {
+			o.console.Print(style.Question(q))
+		}
+		if status.Gate != nil {
+			o.console.Note(fmt.Sprintf("Version %d needs a person's approval: %s", status.Gate.Version, status.Gate.Why))
+		}
+	}
+	leaving, done := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer done()
+	if o.conn.Runs.Cancel(leaving, f.Run.ID) != nil {
+		return status, cmp.Or(err, errors.New("the demo's run could not be canceled"))
+	}
+	status, endErr := o.conn.Runs.Result(leaving, f.Run)
+	if status.Status == workflows.Canceled {
+		o.console.Note("The demo's tools live in this process, so its run is canceled.")
+	}
+	o.worker.Flush(leaving, f.Run.ID)
+	return status, cmp.Or(err, endErr)
+}
+
+func (o *demoOptions) nextSteps(d demo.Demo, id string) []view.Hint {
+	hints := []view.Hint{
+		o.hints.Hint("the whole run", "show", id),
+		o.hints.Hint("its first plan", "show", id, "--version 1"),
+	}
+	if o.conn.Embedded() {
+		hints = append(hints, view.Hint{Purpose: "Temporal Web", Command: o.hints.Command("serve", nil)})
+	}
+	all := demo.All()
+	next := all[(slices.IndexFunc(all, func(other demo.Demo) bool { return other.Name == d.Name })+1)%len(all)]
+	return append(hints, o.hints.Hint("another demo", "demo", next.Name))
+}
+
+// userModels returns the model settings of the user's config, as YAML, and a
+// sentence about them. They are empty if there is no usable model. The rest of
+// that config is for something else, and is not even checked.
+func (o *demoOptions) userModels() (settings, about string) {
+	unusable := func(err error) (string, string) {
+		return "", "The model's replies are scripted, as the config's model cannot be used: " + strings.ReplaceAll(err.Error(), "\n", "; ")
+	}
+	// A blank line stands for a model that the environment alone gives.
+	settings = "\n"
+	data, err := os.ReadFile(cmp.Or(o.project.ConfigFile, "planward.yaml"))
+	if o.project.ConfigFile == "" && errors.Is(err, fs.ErrNotExist) {
+		data, err = os.ReadFile("planward.yml")
+	}
+	if err != nil && (o.project.ConfigFile != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return unusable(err)
+	}
+	document, err := yamldoc.Parse(data)
+	if err != nil {
+		return unusable(err)
+	}
+	for _, key := range []string{"models", "routing"} {
+		if node := document.Get(key); node != nil {
+			settings += fmt.Sprintf("%s: %s\n", key, node.JSON())
+		}
+	}
+	cfg, err := config.Parse([]byte(settings), ".")
+	if err != nil {
+		return unusable(err)
+	}
+	if cfg.NoModelReason() != "" {
+		return "", "No model is configured, so its replies are scripted. All else is real. To use your own, set OPENAI_API_KEY and PLANWARD_MODEL."
+	}
+	return settings, "Using your model, " + cfg.Models["default"].Name + ". Add --scripted for scripted replies."
+}

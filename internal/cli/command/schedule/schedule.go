@@ -1,0 +1,208 @@
+// Package schedule has the commands that create, list and delete schedules.
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/cli/command"
+	"github.com/planward/planward/internal/cli/connection"
+	"github.com/planward/planward/internal/cli/console"
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/cli/flags"
+	"github.com/planward/planward/internal/cli/follow"
+	"github.com/planward/planward/internal/cli/hints"
+	"github.com/planward/planward/internal/cli/localworker"
+	"github.com/planward/planward/internal/cli/planfile"
+	"github.com/planward/planward/internal/cli/project"
+	"github.com/planward/planward/internal/config/fingerprint"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+	"github.com/spf13/cobra"
+)
+
+type options struct {
+	console  *console.Console
+	hints    *hints.Builder
+	conn     *connection.Conn
+	worker   *localworker.Worker
+	launcher *follow.Launcher
+	plans    *planfile.Checker
+
+	flags.Apply
+	cron, timezone string
+}
+
+func NewSchedule(d *command.Deps) *cobra.Command {
+	o := &options{console: d.Console, hints: d.Hints, conn: d.Conn, worker: d.Worker, launcher: d.Launcher, plans: d.Plans}
+	cmd := &cobra.Command{
+		Use:   "schedule PLAN",
+		Short: "Run a saved plan on a cron line",
+		Long: `Run a saved plan on a cron line, as a Temporal Schedule. You approve that exact plan
+once, here; a run that revises its writes waits for a person. A time is skipped
+while the last run is still going. It fires only while serve, worker or web is running.`,
+		Example: d.Hints.Examples(`schedule report.yaml --cron "0 9 * * MON-FRI" --timezone Europe/Paris`,
+			`schedule sweep.yaml --cron @hourly --id sweep --var folder=inbox --yes`, "schedule list", "schedule delete sweep"),
+		RunE: func(c *cobra.Command, args []string) error { return o.create(c.Context(), args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.cron, "cron", "", "`when` to run: five cron fields, @hourly, @daily or \"@every 10m\"")
+	flags.StringVar(&o.timezone, "timezone", "UTC", "IANA time `zone` of the cron line")
+	flags.StringVar(&o.ID, "id", "", "`id` of the schedule (default the file's name)")
+	flags.BoolVarP(&o.Yes, "yes", "y", false, "approve the plan without being asked")
+	flags.StringVar(&o.By, "by", "", "`name` to record with the approval (default your user name)")
+	o.AddVars(cmd)
+	o.AddLimits(cmd)
+
+	list := &cobra.Command{
+		Use:     "list",
+		Short:   "List schedules",
+		Example: d.Hints.Examples("schedule list", "schedule list --json"),
+		RunE:    func(c *cobra.Command, _ []string) error { return o.list(c.Context()) },
+	}
+	list.Flags().BoolVar(&o.JSON, "json", false, "print a JSON list")
+	cmd.AddCommand(list, &cobra.Command{
+		Use:     "delete ID",
+		Short:   "Delete a schedule, and leave its runs as they are",
+		Example: d.Hints.Examples("schedule delete sweep"),
+		RunE:    func(c *cobra.Command, args []string) error { return o.delete(c.Context(), args[0]) },
+	})
+	return cmd
+}
+
+func (o *options) create(ctx context.Context, path string) error {
+	if strings.TrimSpace(o.cron) == "" {
+		return exit.Usagef(`--cron is missing: say when to run, as in --cron "0 9 * * MON-FRI"`)
+	}
+	if err := runs.CheckCron(o.cron); err != nil {
+		return err
+	}
+	zone, err := time.LoadLocation(o.timezone)
+	if err != nil || o.timezone == "Local" {
+		return exit.Usagef("%q is not a time zone: use an IANA name, such as Europe/Paris or UTC", o.timezone)
+	}
+	saved, err := o.plans.Check(ctx, path, o.Apply, planfile.Mode{Lint: o.conn.Embedded(), Bind: true})
+	if err != nil {
+		return err
+	}
+	// The one approval is of this plan. A revision must not approve itself.
+	saved.Input.AutoApprove = false
+	proposed, err := o.scheduledVersion(ctx, saved)
+	if err != nil {
+		return err
+	}
+	style := o.console.Style()
+	if o.Yes || !o.console.Interactive() {
+		o.console.Print(style.Proposal(proposed) + "\n")
+		if !o.Yes {
+			return exit.Usagef("there is no terminal to ask on: add --yes to approve this plan for every scheduled run")
+		}
+	} else {
+		o.console.Present(style.Proposal(proposed) + "\n")
+		if !o.console.Confirm(ctx, fmt.Sprintf("Approve it for every run at %q (%s)?", o.cron, o.timezone)) {
+			o.console.Note("Nothing was scheduled.")
+			return cmp.Or(ctx.Err(), error(exit.Outcome(workflows.Rejected)))
+		}
+	}
+	saved.Input.Approved = &workflows.Approve{Digest: proposed.Version.Digest, By: o.Person()}
+	saved.Input.ApprovedWrites = proposed.Version.WriteTools
+	if saved.Input.Settings, err = o.worker.Settings(o.conn.Queue.Name); err != nil {
+		return err
+	}
+	// This command will be gone by then, so a run must not look for a worker with its very config.
+	delete(saved.Input.Settings, fingerprint.Config)
+	if err := o.conn.Connect(ctx); err != nil {
+		return err
+	}
+	s := runs.Schedule{ID: cmp.Or(o.ID, saved.Stem()), Goal: saved.Plan.Goal, Cron: o.cron, Timezone: o.timezone, By: o.Person()}
+	err = o.conn.Runs.CreateSchedule(ctx, s, o.conn.Queue.Name, saved.Input)
+	if errors.Is(err, runs.ErrInUse) {
+		return exit.Usagef("the schedule %s exists: choose another --id, or first run %s", view.Quote(s.ID), o.hints.Command("schedule delete", []string{s.ID}))
+	}
+	if err != nil {
+		return err
+	}
+	switch next, err := o.conn.Runs.NextTime(ctx, s.ID); {
+	case err != nil:
+		o.console.Note("Its next time could not be read: " + err.Error())
+	case next.IsZero():
+		if err := o.conn.Runs.DeleteSchedule(ctx, s.ID); err != nil {
+			return fmt.Errorf("the schedule %s never fires, and could not be deleted: %w", view.Quote(s.ID), err)
+		}
+		return exit.Usagef("--cron %q never fires, so nothing was scheduled: check its day and month", o.cron)
+	default:
+		o.console.Note("Next run: " + next.In(zone).Format("Mon 2006-01-02 15:04:05 MST"))
+	}
+	o.console.Note("Scheduled. It fires only while serve, worker or web is running.")
+	return o.console.Result(view.Text(s.ID) + "\n")
+}
+
+// scheduledVersion returns a saved plan as its runs will see it. Only a
+// cluster's worker knows that cluster's tools, so there it is asked.
+func (o *options) scheduledVersion(ctx context.Context, saved planfile.Checked) (view.Proposal, error) {
+	if !o.conn.Embedded() {
+		return o.launcher.Draft(ctx, runs.Start{ID: project.NewID("check " + saved.Stem()), Queue: o.conn.Queue.Name, Goal: saved.Plan.Goal, Input: saved.Input}, flags.Follow{})
+	}
+	var writeTools []string
+	for _, step := range saved.Plan.Steps {
+		for _, call := range append([]plan.Step{step}, step.Steps...) {
+			if call.Tool != "" && saved.Context.Tools[call.Tool].Writes() && !slices.Contains(writeTools, call.Tool) {
+				writeTools = append(writeTools, call.Tool)
+			}
+		}
+	}
+	return view.Proposal{
+		Status: workflows.Status{Limits: saved.Context.Limits},
+		Version: workflows.Version{
+			Digest: saved.Plan.Digest(), Plan: saved.Plan, Warnings: saved.Warnings, Estimate: plan.Measure(saved.Plan, saved.Context),
+			WriteTools: writeTools,
+		},
+	}, nil
+}
+
+func (o *options) list(ctx context.Context) error {
+	rows := []view.ScheduleRow{}
+	if !o.conn.Unused() {
+		if err := o.conn.Connect(ctx); err != nil {
+			return err
+		}
+		found, err := o.conn.Runs.Schedules(ctx)
+		if err != nil {
+			return err
+		}
+		for _, s := range found {
+			rows = append(rows, view.ScheduleRow(s))
+		}
+	}
+	if o.JSON {
+		return o.console.JSON(rows)
+	}
+	if len(rows) == 0 {
+		o.console.Note("No schedules in " + o.conn.Place() + ".")
+		return nil
+	}
+	return o.console.Result(o.console.ResultStyle().Schedules(rows))
+}
+
+func (o *options) delete(ctx context.Context, id string) error {
+	err := runs.ErrNotFound
+	if !o.conn.Unused() {
+		if err = o.conn.Connect(ctx); err == nil {
+			err = o.conn.Runs.DeleteSchedule(ctx, id)
+		}
+	}
+	if errors.Is(err, runs.ErrNotFound) {
+		return exit.Usagef("there is no schedule %s in %s: see those there with %s", view.Quote(id), o.conn.Place(), o.hints.Command("schedule list", nil))
+	}
+	if err == nil {
+		o.console.Note("Deleted the schedule " + id + ".")
+	}
+	return err
+}

@@ -1,0 +1,93 @@
+package serve
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/planward/planward/internal/cli/command"
+	"github.com/planward/planward/internal/cli/connection"
+	"github.com/planward/planward/internal/cli/console"
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/cli/hints"
+	"github.com/planward/planward/internal/cli/project"
+	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/temporal/presence"
+	"github.com/planward/planward/internal/view"
+	"github.com/spf13/cobra"
+)
+
+type envOptions struct {
+	console *console.Console
+	hints   *hints.Builder
+	project *project.Project
+	conn    *connection.Conn
+
+	json, web bool
+}
+
+func NewEnv(d *command.Deps) *cobra.Command {
+	o := &envOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn}
+	cmd := &cobra.Command{
+		Use:   "env",
+		Short: "Print the variables that let Temporal's CLI and SDKs in",
+		Long: `Print the TEMPORAL_* variables with which the Temporal CLI, an SDK, worker or
+starter gets into the data folder's server, at the port of serve. They hold until
+that port changes. planward's own commands behave the same with them and without.`,
+		Example: `  eval "$(` + d.Hints.Name + ` env)"` + "\n" + d.Hints.Examples("env --json", "env --web"),
+		RunE:    func(*cobra.Command, []string) error { return o.run() },
+	}
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the variables as a JSON object")
+	cmd.Flags().BoolVar(&o.web, "web", false, "print only the link that lets a browser into Temporal Web")
+	return cmd
+}
+
+func (o *envOptions) run() error {
+	board := presence.Board(o.project.Folder())
+	web, served := board.Find(presence.Web)
+	switch {
+	case o.conn.Address != "":
+		return exit.Usagef("env is for the embedded server, so it takes --data-dir and not --address")
+	case o.web && o.json:
+		return exit.Usagef("--web prints a link, and --json the variables: give one of them")
+	case o.web && !served:
+		return exit.Usagef("nothing serves Temporal Web for %s: start it with %s", o.project.Folder(), o.hints.Command("serve", nil))
+	}
+	credential, err := access.Load(o.project.Folder())
+	if err != nil {
+		return err
+	}
+	if o.web {
+		return o.console.Result(credential.WebLink(web) + "\n")
+	}
+	address, codecURL, err := o.servedAt(board)
+	if err != nil {
+		return err
+	}
+	variables := credential.Variables(address, codecURL)
+	var lines strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		fmt.Fprintf(&lines, "export %s=%s\n", name, view.Quote(variables[name]))
+	}
+	return o.console.Show(o.json, variables, lines.String())
+}
+
+// servedAt returns where serve has Temporal's API and, with encryption on, the
+// codec. If serve is not running, these are where it has them by default.
+func (o *envOptions) servedAt(board presence.Board) (address, codecURL string, err error) {
+	api, served := board.Find(presence.API)
+	codec, encrypted := board.Find(presence.Codec)
+	if !served {
+		keys, err := o.project.Keys()
+		if err != nil {
+			return "", "", err
+		}
+		api.Port, codec.Port, encrypted = defaultPort, defaultUIPort, keys != nil
+		o.console.Note(fmt.Sprintf("serve is not running on %s, so these are for its default port. Start it with %s", o.project.Folder(), o.hints.Command("serve", nil)))
+	}
+	if encrypted {
+		codecURL = "http://" + codec.Address() + "/codec"
+	}
+	return api.Address(), codecURL, nil
+}

@@ -1,0 +1,169 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/cli/command"
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/observe/telemetry"
+	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/internal/web"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+)
+
+const (
+	webTokenVariable = "PLANWARD_WEB_TOKEN"
+	// webTokenName is recorded with the decisions of a token that has no name in the config.
+	webTokenName = "web"
+)
+
+type webOptions struct {
+	*workerOptions
+	host string
+	// port is nil while the page is off.
+	port *int
+}
+
+func NewWeb(d *command.Deps) *cobra.Command {
+	o := &webOptions{workerOptions: newWorkerOptions(d), port: new(int)}
+	cmd := &cobra.Command{
+		Use:   "web",
+		Short: "Serve the review page",
+		Long: `Serve the page on which people read, approve, edit and answer runs, until
+interrupted. On a data folder it runs a worker too, so that what is approved goes on.
+
+It asks for a token: one of the config's web.tokens, or ` + webTokenVariable + `. With
+neither, it makes one, keeps it in the data folder, and prints it.`,
+		Example: d.Hints.Examples("web", "web --address localhost:7233 --host 0.0.0.0 --port 8234"),
+		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
+	}
+	cmd.Flags().IntVar(o.port, "port", 8234, "`port` of the page, also called --web-port; 0 picks a free one")
+	cmd.Flags().StringVar(&o.host, "host", "127.0.0.1", "`address` to listen on; 0.0.0.0 is all of this machine's")
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "web-port" {
+			name = "port"
+		}
+		return pflag.NormalizedName(name)
+	})
+	return cmd
+}
+
+func (o *webOptions) run(ctx context.Context) error {
+	if o.host == "" {
+		return exit.Usagef("--host is empty: leave it out for this machine alone, or give 0.0.0.0 for all of its addresses")
+	}
+	o.conn.SchedulesUntil = ctx.Done()
+	banner, err := o.start(ctx)
+	if err != nil {
+		return err
+	}
+	if o.conn.Embedded() {
+		acts, err := o.worker.OpenActivities(ctx, nil)
+		if err != nil {
+			return err
+		}
+		return o.work(ctx, acts, banner+"Data:          "+view.Text(o.project.Folder())+"\n")
+	}
+	if err := o.console.Result(banner + "Temporal:      " + view.Text(o.conn.Place()) + "\n"); err != nil {
+		return err
+	}
+	o.console.Note(readyNote)
+	<-ctx.Done()
+	return nil
+}
+
+// start serves the review page until the command ends, and returns its lines of the banner.
+func (o *webOptions) start(ctx context.Context) (string, error) {
+	if o.port == nil {
+		return "", nil
+	}
+	if err := checkPort(*o.port); err != nil {
+		return "", err
+	}
+	settings, generated, err := o.settings()
+	if err != nil {
+		return "", err
+	}
+	sessions, err := access.OpenSessions(o.project.Folder())
+	if err != nil {
+		return "", err
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(o.host, strconv.Itoa(*o.port)))
+	if err != nil {
+		return "", fmt.Errorf("the review page: %w: choose another with --web-port, or 0 for any free one", err)
+	}
+	o.cleanup.Add(func() { _ = listener.Close() })
+	if err := o.conn.Connect(ctx); err != nil {
+		return "", err
+	}
+	if o.conn.Server != nil {
+		settings.TemporalURL = cmp.Or(settings.TemporalURL, o.conn.Server.WebURL())
+	}
+	bound, host := listener.Addr().(*net.TCPAddr), o.host
+	if bound.IP.IsUnspecified() {
+		host = "127.0.0.1"
+		if settings.URL == "" {
+			o.console.Note("The review page answers only at loopback names until web.url in the config says where people reach it.")
+		}
+	}
+	var health telemetry.Health
+	health.Ready(o.conn.Runs.Ping)
+	handler, err := web.New(web.Options{Web: settings, Runs: o.conn.Runs, Load: o.project.LoadValue, Sessions: sessions, Healthy: health.Reach, Host: host, Log: o.console.Log})
+	if err != nil {
+		return "", err
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(o.console.Log)}
+	go func() { _ = server.Serve(listener) }()
+	o.cleanup.Add(func() { _ = server.Close() })
+
+	own := "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	o.worker.PageURL = own
+	banner := "Review page:   " + view.Text(own) + "/" + generated + "\n"
+	if public := strings.TrimRight(settings.URL, "/"); public != "" && public != own {
+		banner += "  reached at:  " + view.Text(public) + "/" + generated + "\n"
+	}
+	return banner, nil
+}
+
+// settings returns the config's, with a token. If that token is the data folder's, it also returns the query that signs in with it.
+func (o *webOptions) settings() (settings config.Web, generated string, err error) {
+	if settings, err = config.LoadWeb(o.project.ConfigFile); err != nil {
+		return settings, "", err
+	}
+	token := os.Getenv(webTokenVariable)
+	if token == "" && len(settings.Tokens) == 0 {
+		if token, err = access.PageToken(o.project.Folder()); err != nil {
+			return settings, "", err
+		}
+		generated = "?token=" + token
+	}
+	for named := range maps.Values(settings.Tokens) {
+		// The config may give the variable's token a name.
+		if token == "" || token == named {
+			return settings, "", nil
+		}
+	}
+	if err := config.CheckWebToken(token); err != nil {
+		return settings, "", exit.Usagef("%s: %w", webTokenVariable, err)
+	}
+	if settings.Tokens[webTokenName] != "" {
+		return settings, "", exit.Usagef("%s is recorded as %q, and so is another token of web.tokens: rename that one, or unset the variable", webTokenVariable, webTokenName)
+	}
+	tokens := map[string]string{webTokenName: token}
+	maps.Copy(tokens, settings.Tokens)
+	settings.Tokens = tokens
+	return settings, generated, nil
+}

@@ -1,0 +1,219 @@
+// Package setup has the commands that write, check and tune a project's setup:
+// init, doctor, tools, lessons and prices.
+package setup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/cli/command"
+	"github.com/planward/planward/internal/cli/connection"
+	"github.com/planward/planward/internal/cli/console"
+	"github.com/planward/planward/internal/cli/doctor"
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/cli/hints"
+	"github.com/planward/planward/internal/cli/project"
+	"github.com/planward/planward/internal/config/scaffold"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/tool/toolbox"
+	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/plan"
+	"github.com/spf13/cobra"
+)
+
+type initOptions struct {
+	console *console.Console
+	hints   *hints.Builder
+	project *project.Project
+
+	schemasOnly bool
+}
+
+func NewInit(d *command.Deps) *cobra.Command {
+	o := &initOptions{console: d.Console, hints: d.Hints, project: d.Project}
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write a first config",
+		Long: `Write a short, commented planward.yaml, and the schemas from which an editor
+completes it. The model comes from OPENAI_API_KEY, OPENAI_BASE_URL and
+PLANWARD_MODEL, and MCP servers from a file such as .mcp.json in the folder.
+It writes no secret, starts no program, and never replaces a config.`,
+		Example: d.Hints.Examples("init", "init --config support/planward.yaml", "init --schemas"),
+		RunE:    func(*cobra.Command, []string) error { return o.run() },
+	}
+	cmd.Flags().BoolVar(&o.schemasOnly, "schemas", false, "write only the schemas, as for an existing config or after an upgrade")
+	return cmd
+}
+
+func (o *initOptions) run() error {
+	path := cmp.Or(o.project.ConfigFile, "planward.yaml")
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return exit.Usagef("%s is a folder: give the config's own path, such as %s", path, filepath.Join(path, "planward.yaml"))
+	}
+	if o.schemasOnly {
+		return o.writeSchemas(filepath.Dir(path))
+	}
+	return o.writeConfig(path)
+}
+
+func (o *initOptions) writeSchemas(dir string) error {
+	if err := scaffold.WriteSchemas(dir); err != nil {
+		return err
+	}
+	return o.console.Result("Wrote " + view.Text(filepath.Join(dir, scaffold.SchemaDir)) + ". An editor uses it for a config whose first line is:\n" +
+		scaffold.Modeline + scaffold.ConfigSchema + "\n")
+}
+
+func (o *initOptions) writeConfig(path string) error {
+	found, err := scaffold.WriteConfig(path)
+	if exit.Is[*scaffold.ExistsError](err) {
+		return exit.Usagef("%w: check it with %s, or name a new file with --config", err, o.hints.Command("doctor", nil))
+	} else if err != nil {
+		return err
+	}
+	items := []string{"Model: " + found.Model + ", from the environment."}
+	if found.Model == "" {
+		items[0] = "Model: " + found.NoModel + "."
+	}
+	hints := []view.Hint{{Purpose: "check it", Command: o.hints.Command("doctor", nil)}, {Purpose: "see the tools", Command: o.hints.Command("tools", nil)}}
+	goal := "GOAL"
+	switch {
+	case found.MCPFile != "":
+		items = append(items, "Tools: those of "+strings.Join(found.Servers, ", ")+", in "+found.MCPFile+". The commands below start the programs that it names.")
+	case found.Example:
+		items, goal = append(items, "Tools: add_note, an example that writes to notes.jsonl."), `"Add a note that says hello."`
+	}
+	if found.Model != "" {
+		hints = append(hints, view.Hint{Purpose: "run a goal", Command: o.hints.Command("run "+goal, nil)})
+	} else {
+		hints = append(hints, view.Hint{Purpose: "try it without a model", Command: o.hints.Command("demo", nil)})
+	}
+	items = append(items, "Schemas for your editor: "+filepath.Join(filepath.Dir(path), scaffold.SchemaDir)+".")
+	style := o.console.ResultStyle()
+	text := style.Section("Wrote "+view.Text(path), items) + style.Section("Not linked", found.Unlinked) + style.Hints("Next", hints...)
+	return o.console.Result(strings.TrimPrefix(text, "\n"))
+}
+
+type doctorOptions struct {
+	console *console.Console
+	project *project.Project
+	conn    *connection.Conn
+
+	json    bool
+	timeout time.Duration
+}
+
+func NewDoctor(d *command.Deps) *cobra.Command {
+	o := &doctorOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the config, models, tools and server",
+		Long: `Check all that a run needs, and say how to mend each fault. Each model is asked to
+plan a small sample job and to call a sample tool. It also makes one call to the
+embeddings and to the search service, and starts the MCP servers to list their
+tools. It calls none of your tools.
+
+It exits 0 if all is sound or has only warnings, 2 for a fault in the config,
+and 1 for any other.`,
+		Example: d.Hints.Examples("doctor", "doctor --address localhost:7233 --json"),
+		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
+	}
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the checks as JSON")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", time.Minute, "the longest `duration` to wait for the checks, which all run at once")
+	return cmd
+}
+
+func (o *doctorOptions) run(ctx context.Context) error {
+	if o.timeout <= 0 {
+		return exit.Usagef("--timeout is %s: give a duration such as 30s", o.timeout)
+	}
+	options := doctor.Options{
+		ConfigFile: o.project.ConfigFile, DataDir: o.project.Folder(), Queue: o.conn.Queue.Name, Timeout: o.timeout, Log: o.console.Log, OpenBlobs: o.project.OpenBlobs,
+		Connect: func(ctx context.Context) (*runs.Client, error) {
+			err := o.conn.Connect(ctx)
+			return o.conn.Runs, err
+		},
+	}
+	if !o.conn.Embedded() {
+		options.Cluster = o.conn.Place()
+	}
+	if o.console.Animated() {
+		o.console.Draw(func(view.Style, int) []string { return []string{"Checking…"} })
+	}
+	checks := doctor.Run(ctx, options)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	count, inConfig := map[string]int{}, false
+	for _, c := range checks {
+		count[c.Status]++
+		inConfig = inConfig || c.Status == view.CheckFault && c.Kind == doctor.KindConfig
+	}
+	faults := count[view.CheckFault]
+	result := struct {
+		OK     bool         `json:"ok"`
+		Checks []view.Check `json:"checks"`
+	}{faults == 0, checks}
+	switch err := o.console.Show(o.json, result, o.console.ResultStyle().Checks(checks)); {
+	case err != nil:
+		return err
+	case inConfig:
+		return exit.Usagef("%s to mend, beginning with the config", view.Count(faults, "fault"))
+	case faults > 0:
+		return fmt.Errorf("%s to mend", view.Count(faults, "fault"))
+	case count[view.CheckWarning] > 0:
+		o.console.Note("No faults, and " + view.Count(count[view.CheckWarning], "warning") + ".")
+	default:
+		o.console.Note("All is sound.")
+	}
+	return nil
+}
+
+type toolsOptions struct {
+	console *console.Console
+	project *project.Project
+
+	json bool
+}
+
+func NewTools(d *command.Deps) *cobra.Command {
+	o := &toolsOptions{console: d.Console, project: d.Project}
+	cmd := &cobra.Command{
+		Use:     "tools",
+		Short:   "List the tools that plans may use",
+		Long:    "List the config's tools and the built-in ones, with the effect and source of each.\nIt connects to MCP servers to ask for their tools, and calls none.",
+		Example: d.Hints.Examples("tools", "tools --json"),
+		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
+	}
+	cmd.Flags().BoolVar(&o.json, "json", false, "print a JSON list, with the schemas")
+	return cmd
+}
+
+func (o *toolsOptions) run(ctx context.Context) error {
+	cfg, err := o.project.Config()
+	if err != nil {
+		return err
+	}
+	box, err := toolbox.OpenIn(ctx, cfg, o.project.Folder(), nil, o.console.Log)
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	project.WarnOfPrograms(o.console, cfg)
+	var rows []view.ToolRow
+	own, builtins := box.Catalog(), plan.Builtins(cfg.NoModelReason() == "")
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		rows = append(rows, view.ToolRow{Tool: own[name], Source: box.Source(name)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(builtins)) {
+		rows = append(rows, view.ToolRow{Tool: builtins[name], Source: "built in"})
+	}
+	return o.console.Show(o.json, rows, o.console.ResultStyle().Tools(rows))
+}

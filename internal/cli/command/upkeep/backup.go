@@ -1,0 +1,97 @@
+// Package upkeep has the commands that maintain what is stored: backup, restore,
+// prune and keys.
+package upkeep
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+	"github.com/planward/planward/internal/cli/command"
+	"github.com/planward/planward/internal/cli/connection"
+	"github.com/planward/planward/internal/cli/console"
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/cli/project"
+	"github.com/planward/planward/internal/store/backup"
+	"github.com/planward/planward/internal/view"
+	"github.com/spf13/cobra"
+)
+
+type backupOptions struct {
+	console *console.Console
+	project *project.Project
+	conn    *connection.Conn
+}
+
+func NewBackup(d *command.Deps) *cobra.Command {
+	o := &backupOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Save the data folder as one archive",
+		Long: `Save the data folder's runs, schedules and blobs as one new archive that only you
+can read. Commands may be using the folder meanwhile. The archive holds neither
+the config nor the encryption keys.`,
+		Example: d.Hints.Examples("backup runs.tar.gz", "backup /mnt/backups/monday.tar.gz --data-dir /srv/planward"),
+		RunE:    func(c *cobra.Command, args []string) error { return o.backup(c.Context(), args[0]) },
+	}
+}
+
+func NewRestore(d *command.Deps) *cobra.Command {
+	o := &backupOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	return &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Make a data folder from a backup",
+		Long: `Check a backup, and make a data folder from it. The folder must be missing or empty.
+
+A run may have gone on after the backup was made. So before a restored run sends a
+write that is not idempotent, it finds out whether that write was made already: by
+the tool's reconcile read, or else by asking a person.`,
+		Example: d.Hints.Examples("restore runs.tar.gz", "restore monday.tar.gz --data-dir /srv/planward"),
+		RunE:    func(c *cobra.Command, args []string) error { return o.restore(c.Context(), args[0]) },
+	}
+}
+
+func (o *backupOptions) backup(ctx context.Context, file string) error {
+	if err := o.checkEmbedded(); err != nil {
+		return err
+	}
+	summary, err := backup.Write(ctx, o.project.Folder(), file)
+	if err != nil {
+		return refusedAsUsage(err)
+	}
+	if store, err := o.project.OpenBlobs(ctx); err == nil {
+		defer store.Close()
+		if folder, _ := filepath.Abs(o.project.Folder()); project.DataFolderOf(store) != folder {
+			o.console.Note("The blobs are in " + store.String() + ", and are not in the archive: copy them too, after it.")
+		}
+	}
+	return o.console.Result(fmt.Sprintf("Saved %s (%s before compression) in %s.\n", view.Count(summary.Files, "file"), humanize.Bytes(uint64(summary.Bytes)), view.Text(file)))
+}
+
+func (o *backupOptions) restore(ctx context.Context, file string) error {
+	if err := o.checkEmbedded(); err != nil {
+		return err
+	}
+	summary, err := backup.Restore(ctx, file, o.project.Folder())
+	if err != nil {
+		return refusedAsUsage(err)
+	}
+	o.console.Note("Runs may have made writes since the backup. Each write of theirs that is not idempotent is first reconciled, or put to a person. Runs that began after the backup are not here.")
+	return o.console.Result(fmt.Sprintf("Restored %s as it was at %s.\n", view.Text(o.project.Folder()), summary.Made.Local().Format("2006-01-02 15:04:05 MST")))
+}
+
+// checkEmbedded lets a named folder pass, since TEMPORAL_ADDRESS may be set in order to reach its own server.
+func (o *backupOptions) checkEmbedded() error {
+	if o.conn.Address != "" || !o.conn.Embedded() && o.project.DataDir == "" {
+		return exit.Usagef("the runs in %s are in that cluster's database, which has backups of its own: for the embedded server's, give --data-dir and no --address", o.conn.Place())
+	}
+	return nil
+}
+
+func refusedAsUsage(err error) error {
+	if exit.Is[*backup.Refusal](err) {
+		return exit.Usage(err)
+	}
+	return err
+}

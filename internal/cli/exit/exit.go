@@ -1,0 +1,119 @@
+// Package exit defines the errors that commands return, and is the one place
+// that turns an error into an exit code.
+package exit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/planward/planward/internal/audit"
+	"github.com/planward/planward/internal/cli/console"
+	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+// The exit codes.
+const (
+	Completed   = 0
+	Error       = 1
+	BadUsage    = 2
+	Partial     = 3
+	Unreachable = 4
+	Waiting     = 5
+	Stopped     = 6
+	Interrupted = 130
+)
+
+// A UsageError is a fault in what the user gave.
+type UsageError struct{ error }
+
+// Usage marks an error as a UsageError.
+func Usage(err error) error { return UsageError{err} }
+
+// Usagef formats a UsageError.
+func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
+
+// A CommandLineError is a command line that could not be parsed.
+type CommandLineError struct {
+	Err     error
+	Command string
+}
+
+func (e CommandLineError) Error() string { return e.Err.Error() }
+
+// An Outcome is how a run ended, or that it waits. It has been shown already.
+type Outcome workflows.Phase
+
+func (o Outcome) Error() string { return "the run is " + string(o) }
+
+// A Verdict is an audit that did not pass. It has been shown already.
+type Verdict audit.Verdict
+
+func (v Verdict) Error() string { return "the audit's verdict is " + string(v) }
+
+// A FileError is what is wrong with a plan file.
+type FileError struct {
+	File     string
+	Findings plan.Findings
+}
+
+func (e FileError) Error() string { return e.File + ": " + e.Findings.Error() }
+
+// Report says what went wrong, unless that has been shown, and returns the exit code.
+func Report(ctx context.Context, c *console.Console, err error) int {
+	c.Settle()
+	if err == nil {
+		return Completed
+	}
+	if ended, ok := errors.AsType[Outcome](err); ok {
+		return outcomeCode(workflows.Phase(ended))
+	}
+	if errors.Is(err, Verdict(audit.Incomplete)) {
+		return Partial
+	}
+	if Is[Verdict](err) {
+		return Error
+	}
+	if ctx.Err() != nil {
+		return Interrupted
+	}
+	if bad, ok := errors.AsType[FileError](err); ok {
+		c.Print(c.Style().Findings(bad.File, bad.Findings))
+		return BadUsage
+	}
+	c.Print(c.Style().Problem(err.Error()))
+	if bad, ok := errors.AsType[CommandLineError](err); ok {
+		c.Note(fmt.Sprintf("See '%s --help'.", bad.Command))
+		return BadUsage
+	}
+	if Is[UsageError](err) || Is[*config.Error](err) || Is[*runs.Refusal](err) || Is[plan.Findings](err) {
+		return BadUsage
+	}
+	return Error
+}
+
+// Is reports whether err is, or wraps, an error of type E.
+func Is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func outcomeCode(phase workflows.Phase) int {
+	switch phase {
+	case workflows.Completed:
+		return Completed
+	case workflows.Partial:
+		return Partial
+	case workflows.Unreachable, workflows.Declined:
+		return Unreachable
+	case workflows.Rejected, workflows.Expired, workflows.Canceled:
+		return Stopped
+	}
+	if phase.Ended() {
+		return Error
+	}
+	return Waiting
+}

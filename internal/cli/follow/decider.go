@@ -1,0 +1,119 @@
+package follow
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/cli/planfile"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
+)
+
+const editHeader = `# Save and close to make this a new version, which then waits for approval.
+# Steps that have run may stay as they are; they cannot be changed.
+`
+
+// A Decider sends one person's decisions to a run.
+type Decider struct {
+	deps
+	run runs.Execution
+	by  string
+	// DraftFile holds an edit of version draftOf that the run has not accepted.
+	DraftFile string
+	draftOf   int
+}
+
+// Approve approves exactly the version that the gate names.
+func (d *Decider) Approve(ctx context.Context, gate *workflows.Gate) error {
+	if err := d.checkNewSettings(gate); err != nil {
+		return err
+	}
+	err := d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalApprove, workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: d.by})
+	if err == nil {
+		d.console.Note(fmt.Sprintf("Version %d approved by %s.", gate.Version, d.by))
+	}
+	return err
+}
+
+// checkNewSettings lets a person approve only the settings that they can see, which are this command's own.
+func (d *Decider) checkNewSettings(gate *workflows.Gate) error {
+	if len(gate.NewSettings) == 0 {
+		return nil
+	}
+	settings, err := d.worker.Settings(d.run.Queue)
+	if err != nil || settings == nil {
+		return err
+	}
+	own := slices.Collect(maps.Values(settings))
+	if slices.ContainsFunc(gate.NewSettings, func(offered string) bool { return !slices.Contains(own, offered) }) {
+		return exit.Usagef("nothing was approved: version %d would send the run's calls where another config or environment says, and not where this command's does\nTo go on with this one: %s",
+			gate.Version, d.hints.Command("resume", []string{d.run.ID}))
+	}
+	return nil
+}
+
+// Reject ends the run or, with feedback, has the model revise the plan.
+func (d *Decider) Reject(ctx context.Context, gate *workflows.Gate, feedback string) error {
+	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalReject, workflows.Reject{Version: gate.Version, By: d.by, Feedback: feedback})
+}
+
+// Answer answers an open question.
+func (d *Decider) Answer(ctx context.Context, answer workflows.Answer) error {
+	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalAnswer, answer)
+}
+
+// Edit replaces the waiting version with a file's plan.
+func (d *Decider) Edit(ctx context.Context, gate *workflows.Gate, file planfile.File) error {
+	_, payload, err := file.ForWorker()
+	if err != nil {
+		return err
+	}
+	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalEdit, workflows.Edit{Version: gate.Version, By: d.by, Plan: payload})
+}
+
+// OpenEditor opens the plan, or the last edit that was refused, in the editor and
+// sends the result. It reports whether that made a new version.
+func (d *Decider) OpenEditor(ctx context.Context, gate *workflows.Gate, current *plan.Plan) (bool, error) {
+	original, err := current.YAML()
+	if err != nil {
+		return false, err
+	}
+	original = append([]byte(editHeader), original...)
+	if d.DraftFile == "" || d.draftOf != gate.Version {
+		file, err := os.CreateTemp("", "planward-*.yaml")
+		if err != nil {
+			return false, err
+		}
+		_, err = file.Write(original)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return false, err
+		}
+		d.DraftFile, d.draftOf = file.Name(), gate.Version
+	}
+	editorErr := d.console.Edit(d.DraftFile)
+	file, err := planfile.Read(d.console, d.DraftFile)
+	changed := err != nil || !bytes.Equal(file.Text, original) && len(bytes.TrimSpace(file.Text)) > 0
+	if err = errors.Join(editorErr, err); changed && err == nil {
+		err = d.Edit(ctx, gate, file)
+	}
+	if changed && err != nil {
+		kept := "\nYour edit is kept in " + d.DraftFile
+		if exit.Is[*runs.Refusal](err) || exit.Is[exit.FileError](err) {
+			return false, &runs.Refusal{Reason: err.Error() + kept}
+		}
+		return false, fmt.Errorf("%w%s", err, kept)
+	}
+	_ = os.Remove(d.DraftFile)
+	d.DraftFile = ""
+	if !changed && err == nil {
+		d.console.Note("Nothing was changed.")
+	}
+	return changed, err
+}

@@ -1,0 +1,155 @@
+package follow
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/planward/planward/internal/cli/exit"
+	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/view/proposal"
+	"github.com/planward/planward/workflows"
+)
+
+// askGate shows the waiting version and asks until it is decided, here or
+// somewhere else.
+func (f *Follower) askGate(ctx context.Context, status workflows.Status) error {
+	gate := status.Gate
+	proposed, err := proposal.Gather(ctx, f.conn.Runs, f.project.LoadValue, status, gate.Version, gate)
+	if err != nil {
+		return err
+	}
+	f.hide()
+	f.Progress.shown = gate.Version
+	f.console.Present(f.console.Style().Proposal(proposed))
+	choices, changes := []string{"approve", "edit", "changes", "reject", "quit"}, "c to ask the model for changes, "
+	if status.Model == "" {
+		choices, changes = []string{"approve", "edit", "reject", "quit"}, ""
+	}
+	open := func(now workflows.Status) bool { return now.Gate != nil && now.Gate.Version == gate.Version }
+	return f.prompt(ctx, fmt.Sprintf("Version %d is no longer waiting.", gate.Version), open, func(asking context.Context) (bool, error) {
+		style := f.console.Style()
+		choice, err := f.console.Ask(asking, style.Prompt("Run it?", choices...))
+		if err != nil {
+			return false, err
+		}
+		switch strings.ToLower(choice) {
+		case "a", "approve", "y", "yes":
+			return true, f.Decider.Approve(ctx, gate)
+		case "e", "edit":
+			changed, err := f.Decider.OpenEditor(ctx, gate, proposed.Editable)
+			if err != nil && !exit.Is[*runs.Refusal](err) && ctx.Err() == nil {
+				err = &runs.Refusal{Reason: err.Error()}
+			}
+			return changed, err
+		case "c", "change", "changes":
+			if status.Model == "" {
+				break
+			}
+			feedback, err := f.console.Ask(asking, style.Prompt("What should change?"))
+			if err != nil || feedback == "" {
+				return false, err
+			}
+			return true, f.Decider.Reject(ctx, gate, feedback)
+		case "r", "reject", "n", "no":
+			return true, f.Decider.Reject(ctx, gate, "")
+		case "q", "quit":
+			return false, errLeft
+		}
+		f.console.Note("Type a to approve, e to edit the plan, " + changes + "r to end the run, or q to leave it waiting.")
+		return false, nil
+	})
+}
+
+func (f *Follower) askQuestion(ctx context.Context, q workflows.Question) error {
+	q, err := wholeQuestion(ctx, f.project.LoadValue, q)
+	if err != nil {
+		return err
+	}
+	f.hide()
+	f.console.Present(f.console.Style().Question(q))
+	open := func(now workflows.Status) bool {
+		return slices.ContainsFunc(now.Questions, func(other workflows.Question) bool { return other.ID == q.ID })
+	}
+	return f.prompt(ctx, "The question is no longer open.", open, func(asking context.Context) (bool, error) {
+		style := f.console.Style()
+		text, err := f.console.Ask(asking, style.Prompt("Your answer"))
+		if err != nil {
+			return false, err
+		}
+		answer := workflows.Answer{Question: q.ID, Answer: pickOption(q.Options, text), By: f.Decider.by}
+		if answer.Answer == "" {
+			f.console.Note("Type an answer, or the number of an option if there are any. Ctrl-D leaves the run waiting.")
+			return false, nil
+		}
+		if q.Kind == workflows.QuestionUnknownOutcome && answer.Answer == "done" {
+			result, err := f.console.Ask(asking, style.Prompt("Its result as JSON, if later steps use it"))
+			if err != nil {
+				return false, err
+			}
+			if result != "" && !json.Valid([]byte(result)) {
+				return false, &runs.Refusal{Reason: `that is not JSON: write something like {"id": "r-17"}, or nothing`}
+			}
+			answer.Result = json.RawMessage(result)
+		}
+		return true, f.Decider.Answer(ctx, answer)
+	})
+}
+
+// pickOption returns the option that text names, or "" if it names none. An
+// option that is itself a number comes before the option at that place.
+func pickOption(options []string, text string) string {
+	if len(options) == 0 || slices.Contains(options, text) {
+		return text
+	}
+	if i := slices.IndexFunc(options, func(option string) bool { return strings.EqualFold(option, text) }); i >= 0 {
+		return options[i]
+	}
+	if n, err := strconv.Atoi(text); err == nil && n >= 1 && n <= len(options) {
+		return options[n-1]
+	}
+	if long := map[string]string{"y": "yes", "n": "no"}[strings.ToLower(text)]; long != "" && slices.Contains(options, long) {
+		return long
+	}
+	return ""
+}
+
+// prompt repeats ask until it settles the matter. The context that ask reads
+// with ends when the matter is no longer open, and gone is then said.
+func (f *Follower) prompt(ctx context.Context, gone string, open func(workflows.Status) bool, ask func(context.Context) (settled bool, err error)) error {
+	asking, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		defer stop()
+		for {
+			select {
+			case <-asking.Done():
+				return
+			case <-time.After(500 * time.Millisecond):
+			}
+			if now, err := f.conn.Runs.Status(asking, f.Run.ID); err == nil && !open(now) {
+				return
+			}
+		}
+	}()
+	for {
+		settled, err := ask(asking)
+		switch {
+		case exit.Is[*runs.Refusal](err):
+			f.console.Print(f.console.Style().Problem(err.Error()))
+		case errors.Is(err, io.EOF):
+			return errLeft
+		case errors.Is(err, context.Canceled) && ctx.Err() == nil:
+			f.console.Note(gone)
+			return nil
+		case settled || err != nil:
+			return err
+		}
+	}
+}
