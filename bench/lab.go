@@ -9,13 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/planward/planward/bench/internal/report"
 	"github.com/planward/planward/bench/internal/tools"
 	"github.com/planward/planward/bench/internal/work"
+	"golang.org/x/sync/errgroup"
 )
 
 // A lab holds the folder, tools and processes of one benchmark.
@@ -163,19 +163,10 @@ func inTurn[T any](round int, all ...T) []T {
 
 // each calls do for 0 to n-1, so many at once, and stops at the first error.
 func each(ctx context.Context, n, atOnce int, do func(context.Context, int) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range atOnce {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				if err := do(ctx, i); err != nil {
-					cancel(err)
-				}
-			}
-		})
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i := 0; i < n && running.Err() == nil; i++ {
+		group.Go(func() error { return do(running, i) })
 	}
-	group.Wait()
-	return context.Cause(ctx)
+	return cmp.Or(group.Wait(), context.Cause(ctx))
 }

@@ -57,7 +57,7 @@ func main() {
 	pflag.Uint64Var(&o.seed, "seed", 1, "the `seed` of the graphs' order and tool times")
 	pflag.StringVar(&o.json, "json", "", "save the results to `FILE` (default: results.json in the cache folder)")
 	pflag.StringVar(&o.profile, "profile", "", "leave CPU and heap profiles of planward's workers in `DIR`")
-	pflag.StringVar(&o.data, "data", "", "the `DIR` that holds fanoutqa/questions.jsonl (default: ../shared/data)")
+	pflag.StringVar(&o.data, "data", "", "the `DIR` that holds fanoutqa/questions.jsonl (default: ../../shared/data)")
 	pflag.StringSliceVar(&o.reuse, "reuse", nil, "do not rebuild these `programs`: planward, worker, profiled, bare, eino")
 	pflag.Usage = usage
 	pflag.Parse()
@@ -76,11 +76,11 @@ func main() {
 }
 
 func usage() {
-	fmt.Fprint(os.Stderr, "Usage: go run ./bench [flags] [benchmark...]\n\nBenchmarks, all by default:\n")
+	fmt.Fprint(os.Stderr, "Usage: go -C bench run . [flags] [benchmark...]\n\nBenchmarks, all by default:\n")
 	for _, b := range benchmarks {
 		fmt.Fprintf(os.Stderr, "  %-8s %s\n", b.name, b.title)
 	}
-	fmt.Fprintf(os.Stderr, "\nFlags:\n%s\nExample:\n  go run ./bench --quick chain startup\n", pflag.CommandLine.FlagUsages())
+	fmt.Fprintf(os.Stderr, "\nFlags:\n%s\nExample:\n  go -C bench run . --quick chain startup\n", pflag.CommandLine.FlagUsages())
 }
 
 func choose(names []string) (chosen []benchmark, err error) {

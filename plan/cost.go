@@ -14,9 +14,9 @@ import (
 // bytesPerWork is how much text can be read for the price of touching one value.
 const bytesPerWork = 64
 
-// afford charges for a call before it is made, and refuses one whose work or
+// chargeCall charges for a call before it is made, and refuses one whose work or
 // result would be too large.
-func (e *evaluator) afford(name string, args []ref.Val) error {
+func (e *evaluator) chargeCall(name string, args []ref.Val) error {
 	if len(args) == 0 {
 		return nil
 	}

@@ -51,7 +51,7 @@ func (e *evaluator) call(c ast.CallExpr) ref.Val {
 			return args[i]
 		}
 	}
-	if err := e.afford(name, args); err != nil {
+	if err := e.chargeCall(name, args); err != nil {
 		return types.WrapErr(err)
 	}
 	value := e.apply(name, args)

@@ -8,7 +8,7 @@ import (
 
 func TestImportsStayPure(t *testing.T) {
 	list := func(field string) []string {
-		out, err := exec.Command("go", "list", "-f", `{{join .`+field+` "\n"}}`, ".", "../internal/text/yamldoc").Output()
+		out, err := exec.Command("go", "list", "-f", `{{join .`+field+` "\n"}}`, ".", "../internal/text/yamldoc", "../internal/text/rawjson").Output()
 		if err != nil || len(out) == 0 {
 			t.Fatalf("go list: %v", err)
 		}

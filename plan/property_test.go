@@ -58,6 +58,13 @@ func TestNumbersHaveOneSpelling(t *testing.T) {
 	})
 }
 
+func TestYAMLEscapesOnlyWhatCannotBeSeen(t *testing.T) {
+	p := &Plan{Goal: "Thanks 😀", Answer: "pay\u202e 😀\ue000"}
+	if got, want := string(must(p.YAML())), "goal: Thanks 😀\nsteps: []\nanswer: \"pay\\u202e 😀\\ue000\"\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestPlansSurviveYAML(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := func() string { return awkwardText().Draw(t, "text") }

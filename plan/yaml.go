@@ -2,25 +2,24 @@ package plan
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/text/yamldoc"
+	"go.yaml.in/yaml/v4"
 )
 
 // YAML writes the plan as a file that Parse reads back to an equal plan.
 func (p *Plan) YAML() ([]byte, error) {
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(p.normal()); err != nil {
+	data, err := rawjson.Encode(p.normal())
+	if err != nil {
 		return nil, fmt.Errorf("write the plan: %w", err)
 	}
-	root, err := yamldoc.Parse(data.Bytes())
+	root, err := yamldoc.Parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("write the plan: %w", err)
 	}
@@ -31,51 +30,43 @@ func (p *Plan) YAML() ([]byte, error) {
 			}
 		}
 	}
-	var out bytes.Buffer
-	writeBlock(&out, root, "", false)
-	return out.Bytes(), nil
+	var w yamlWriter
+	text, err := yaml.Dump(w.node(root), yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
+	if err != nil {
+		return nil, fmt.Errorf("write the plan: %w", err)
+	}
+	var out []byte
+	for _, spelling := range w.spellings {
+		before, after, _ := bytes.Cut(text, []byte(string(yamlPlaceholder)))
+		out, text = append(append(out, before...), spelling...), after
+	}
+	return append(out, text...), nil
 }
 
-// writeBlock writes a list or map that is not empty. If begun, its first line is
-// already indented. It is written by hand so that what an approver could not see,
-// such as a direction override, is always spelled as an escape.
-func writeBlock(out *bytes.Buffer, n *yamldoc.Node, indent string, begun bool) {
-	const longestKey = 1000 // YAML takes no longer key without a "?".
-	for i, item := range n.Items {
-		if i > 0 || !begun {
-			out.WriteString(indent)
-		}
-		if n.Kind == yamldoc.List {
-			out.WriteByte('-')
-		} else if key := yamlString(n.Keys[i]); len(key) > longestKey {
-			out.WriteString("? " + key + "\n" + indent + ":")
-		} else {
-			out.WriteString(key + ":")
-		}
-		switch {
-		case item.Kind == yamldoc.String && fitsBlock(item.Text):
-			text, ended := strings.CutSuffix(item.Text, "\n")
-			if out.WriteString(" |"); !ended {
-				out.WriteByte('-')
-			}
-			for line := range strings.SplitSeq(text, "\n") {
-				if out.WriteByte('\n'); line != "" {
-					out.WriteString(indent + "  " + line)
-				}
-			}
-			out.WriteByte('\n')
-		case item.Kind == yamldoc.String:
-			out.WriteString(" " + yamlString(item.Text) + "\n")
-		case len(item.Items) == 0:
-			out.WriteString(" " + string(item.JSON()) + "\n")
-		case n.Kind == yamldoc.List:
-			out.WriteByte(' ')
-			writeBlock(out, item, indent+"  ", true)
-		default:
-			out.WriteByte('\n')
-			writeBlock(out, item, indent+"  ", false)
-		}
+// The library escapes emoji, and does not escape what an approver could not see, such as a
+// direction override. So it is given a placeholder for both, which is then replaced.
+const yamlPlaceholder = '\ue000'
+
+// A yamlWriter builds the library's tree, and holds the spelling of each placeholder in it.
+type yamlWriter struct{ spellings []string }
+
+func (w *yamlWriter) node(n *yamldoc.Node) *yaml.Node {
+	if n.Kind == yamldoc.String {
+		return w.text(n.Text)
+	} else if n.Kind < yamldoc.List {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: n.Text}
 	}
+	y := &yaml.Node{Kind: yaml.MappingNode}
+	if n.Kind == yamldoc.List {
+		y.Kind = yaml.SequenceNode
+	}
+	for i, item := range n.Items {
+		if n.Kind == yamldoc.Map {
+			y.Content = append(y.Content, w.text(n.Keys[i]))
+		}
+		y.Content = append(y.Content, w.node(item))
+	}
+	return y
 }
 
 var (
@@ -84,19 +75,24 @@ var (
 	keywords = []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 )
 
-func yamlString(text string) string {
-	if plainStart.MatchString(text) && !slices.Contains(keywords, strings.ToLower(text)) &&
-		!strings.Contains(text+" ", ": ") && !strings.Contains(text, " #") && !strings.HasSuffix(text, " ") &&
-		!strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return text
+func (w *yamlWriter) text(text string) *yaml.Node {
+	y := &yaml.Node{Kind: yaml.ScalarNode}
+	hidden := func(r rune) bool { return r != '\n' && r != '\t' && !strconv.IsPrint(r) }
+	switch lines := strings.TrimSuffix(text, "\n"); {
+	case strings.ContainsFunc(text, hidden):
+		y.Style = yaml.DoubleQuotedStyle
+	case strings.Contains(lines, "\n") && lines == strings.TrimSpace(lines) && !strings.Contains(lines, " \n") && !strings.Contains(lines, "\t\n"):
+		y.Style = yaml.LiteralStyle
+	case strings.Contains(text, "\n") || !plainStart.MatchString(text) || slices.Contains(keywords, strings.ToLower(text)):
+		y.Style = yaml.DoubleQuotedStyle
 	}
-	// Go's escapes are all YAML's too.
-	return strconv.Quote(text)
-}
-
-// fitsBlock reports whether text has several lines and survives as a "|" block.
-func fitsBlock(text string) bool {
-	text = strings.TrimSuffix(text, "\n")
-	return strings.Contains(text, "\n") && text == strings.TrimSpace(text) && !strings.Contains(text, " \n") && !strings.Contains(text, "\t\n") &&
-		!strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !strconv.IsPrint(r) })
+	y.Value = strings.Map(func(r rune) rune {
+		if r <= 0xffff && !hidden(r) {
+			return r
+		}
+		// Go's escapes are all YAML's too.
+		w.spellings = append(w.spellings, strings.Trim(strconv.QuoteRune(r), "'"))
+		return yamlPlaceholder
+	}, text)
+	return y
 }

@@ -67,12 +67,12 @@ func LoadOnly(path string, keys ...string) (*Config, error) {
 	return l.Config, nil
 }
 
-func (l *loader) readOnly(text []byte, keys []string) {
-	whole, err := yamldoc.Parse(text)
-	if err != nil || whole == nil {
-		// Without its zero bytes, ASCII in UTF-16 is ASCII.
-		text = bytes.ReplaceAll(text, []byte{0}, nil)
-		if slices.ContainsFunc(keys, func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
+func (l *loader) readOnly(data []byte, keys []string) {
+	whole, err := yamldoc.Parse(data)
+	if err != nil {
+		// A file that is not text may name any key.
+		text, notText := yamldoc.Text(data)
+		if notText != nil || slices.ContainsFunc(keys, func(key string) bool { return bytes.Contains(text, []byte(key)) }) {
 			l.report(l.Path, "", err)
 		}
 		return

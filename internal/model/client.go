@@ -105,7 +105,7 @@ func (c *Client) complete(ctx context.Context, r Request) (Reply, *Error) {
 		call := newCall(c.endpoint, talk.dialect, talk.request)
 		x, err := c.send(ctx, call)
 		// go-openai makes these refusals itself, for the models that it knows.
-		if (errors.Is(err, openai.ErrReasoningToolsRequireResponses) || errors.Is(err, openai.ErrReasoningEffortUnsupported)) && talk.concedeTools() {
+		if (errors.Is(err, openai.ErrReasoningToolsRequireResponses) || errors.Is(err, openai.ErrReasoningEffortUnsupported)) && talk.adaptTools() {
 			continue
 		}
 		if x.status == 0 {
@@ -119,7 +119,7 @@ func (c *Client) complete(ctx context.Context, r Request) (Reply, *Error) {
 		failure, explained := c.classify(f, call)
 		switch {
 		case failure.Outcome == wire.ModelOverflow && failure.Usage == unbilled && talk.halveGuess():
-		case !explained && (f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity || f.refusesForm(call)) && talk.concede(f, call):
+		case !explained && (f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity || f.refusesForm(call)) && talk.adapt(f, call):
 		default:
 			failure.RetryAfter = retryAfter(x.header, x.body)
 			return Reply{}, failure

@@ -80,7 +80,7 @@ type negotiation struct {
 	start    dialect
 	endpoint Endpoint
 	request  Request
-	conceded map[string]bool
+	adapted  map[string]bool
 	// ownFault is set when this request's schema or tools, not the endpoint,
 	// may be why the format was refused.
 	ownFault bool
@@ -91,7 +91,7 @@ func (c *Client) negotiate(r Request) *negotiation {
 	defer c.mu.Unlock()
 	return &negotiation{
 		dialect: c.dialect, start: c.dialect, endpoint: c.endpoint, request: r,
-		conceded: map[string]bool{}, ownFault: c.tookSchema || len(r.Prompt.Tools) > 0,
+		adapted: map[string]bool{}, ownFault: c.tookSchema || len(r.Prompt.Tools) > 0,
 	}
 }
 
@@ -123,13 +123,13 @@ var (
 	toolsNeedEffortNone = regexp.MustCompile(`tools.{0,40}reasoning[_ .]effort.{0,40}not supported|tools.*/responses`)
 )
 
-// concede rewords the request after a refusal, and reports whether it could.
-func (n *negotiation) concede(f fault, call *call) bool {
+// adapt rewords the request after a refusal, and reports whether it could.
+func (n *negotiation) adapt(f fault, call *call) bool {
 	once := func(what string, applies bool) bool {
-		if !applies || n.conceded[what] {
+		if !applies || n.adapted[what] {
 			return false
 		}
-		n.conceded[what] = true
+		n.adapted[what] = true
 		return true
 	}
 	field := "max_tokens"
@@ -141,7 +141,7 @@ func (n *negotiation) concede(f fault, call *call) bool {
 	_, forced := formats[n.endpoint.StructuredOutput]
 	switch {
 	case f.refusesTools(call):
-		return n.concedeTools()
+		return n.adaptTools()
 	case once("markers", call.marks() && markerField.MatchString(f.text)):
 		n.markers = noMarkers
 	case once("ceiling", f.mentions("max_tokens", "max_completion_tokens") && ceiling > 0 && ceiling < n.request.MaxTokens):
@@ -181,8 +181,8 @@ func (n *negotiation) concede(f fault, call *call) bool {
 	return true
 }
 
-// concedeTools moves to the next way of offering tools, if there is one.
-func (n *negotiation) concedeTools() bool {
+// adaptTools moves to the next way of offering tools, if there is one.
+func (n *negotiation) adaptTools() bool {
 	if len(n.request.Prompt.Tools) == 0 || n.tools == toolsViaResponses {
 		return false
 	}

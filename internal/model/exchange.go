@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -10,11 +11,11 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/planward/planward/internal/tool/throttle"
 	openai "github.com/sashabaranov/go-openai"
 )
 
@@ -129,24 +130,10 @@ func isTLSMistake(err error) bool {
 var retryDelay = regexp.MustCompile(`"retryDelay":\s*"([\d.]+)s"`)
 
 func retryAfter(header http.Header, body []byte) time.Duration {
-	parse := func(text string, unit time.Duration) time.Duration {
-		n, err := strconv.ParseFloat(text, 64)
-		if err != nil || !(n > 0) {
-			return 0
-		}
-		return time.Duration(min(n*float64(unit), float64(maxRetryAfter)))
-	}
-	if wait := parse(header.Get("Retry-After-Ms"), time.Millisecond); wait > 0 {
-		return wait
-	}
-	if wait := parse(header.Get("Retry-After"), time.Second); wait > 0 {
-		return wait
-	}
-	if when, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return min(max(time.Until(when), 0), maxRetryAfter)
-	}
+	var inBody time.Duration
 	if match := retryDelay.FindSubmatch(body); match != nil {
-		return parse(string(match[1]), time.Second)
+		inBody = throttle.ParseWait(string(match[1]), time.Second, maxRetryAfter)
 	}
-	return 0
+	precise := throttle.ParseWait(header.Get("Retry-After-Ms"), time.Millisecond, maxRetryAfter)
+	return cmp.Or(precise, throttle.RetryAfter(header, maxRetryAfter), inBody)
 }

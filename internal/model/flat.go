@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 const (
@@ -77,16 +78,16 @@ func (f *flattener) schema(value json.RawMessage, depth int) json.RawMessage {
 	}
 	if bytes.Contains(keys.get("oneOf"), []byte(`"allOf"`)) && keys.get("anyOf") == nil {
 		// Looser branches may overlap.
-		keys[keys.index("oneOf")].name = "anyOf"
+		keys[keys.index("oneOf")].Key = "anyOf"
 	}
 	for i, k := range keys {
-		if slices.Contains(schemaKeywords, k.name) {
-			keys[i].value = f.schema(k.value, depth+1)
-		} else if named, ok := readKeys(k.value); ok && slices.Contains(namingKeywords, k.name) {
+		if slices.Contains(schemaKeywords, k.Key) {
+			keys[i].Value = f.schema(k.Value, depth+1)
+		} else if named, ok := readKeys(k.Value); ok && slices.Contains(namingKeywords, k.Key) {
 			for j := range named {
-				named[j].value = f.schema(named[j].value, depth+1)
+				named[j].Value = f.schema(named[j].Value, depth+1)
 			}
-			keys[i].value = named.encode()
+			keys[i].Value = named.encode()
 		}
 	}
 	return keys.encode()
@@ -106,10 +107,10 @@ func (f *flattener) merged(keys keyList, depth int) keyList {
 			target := f.resolve(ref)
 			if target == nil && len(parts) == 1 {
 				// A schema that holds itself stays a reference.
-				return append(keys.without("$ref"), key{"$ref", ref})
+				return append(keys.without("$ref"), rawjson.Pair("$ref", ref))
 			}
 			part = part.without("$ref")
-			keys = keys.and(f.merged(keyList{{"allOf", encodeList([]json.RawMessage{target})}}, depth+1))
+			keys = keys.and(f.merged(keyList{rawjson.Pair("allOf", encodeList([]json.RawMessage{target}))}, depth+1))
 		}
 		keys = keys.and(f.merged(part, depth+1))
 	}
@@ -138,42 +139,21 @@ func (f *flattener) resolve(value json.RawMessage) json.RawMessage {
 }
 
 // A keyList is a JSON object that keeps its order, as llama.cpp's grammar does.
-type keyList []key
-
-type key struct {
-	name  string
-	value json.RawMessage
-}
+type keyList []rawjson.Member
 
 func readKeys(value json.RawMessage) (keys keyList, ok bool) {
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	if token, _ := decoder.Token(); token != json.Delim('{') {
-		return nil, false
-	}
-	for decoder.More() {
-		var k key
-		token, _ := decoder.Token()
-		if k.name, ok = token.(string); !ok || decoder.Decode(&k.value) != nil {
-			return nil, false
-		}
-		keys = append(keys, k)
-	}
-	return keys, true
+	keys = rawjson.Members(value)
+	return keys, keys != nil
 }
 
 func (l keyList) index(name string) int {
-	return slices.IndexFunc(l, func(k key) bool { return k.name == name })
+	return slices.IndexFunc(l, func(k rawjson.Member) bool { return k.Key == name })
 }
 
-func (l keyList) get(name string) json.RawMessage {
-	if i := l.index(name); i >= 0 {
-		return l[i].value
-	}
-	return nil
-}
+func (l keyList) get(name string) json.RawMessage { return rawjson.Lookup(l, name) }
 
 func (l keyList) without(name string) keyList {
-	return slices.DeleteFunc(l, func(k key) bool { return k.name == name })
+	return slices.DeleteFunc(l, func(k rawjson.Member) bool { return k.Key == name })
 }
 
 // and adds the keywords of another schema. Where both have one that cannot be
@@ -186,33 +166,33 @@ func (l keyList) and(other keyList) keyList {
 		other = other.without("items")
 	}
 	for _, k := range other {
-		i := l.index(k.name)
+		i := l.index(k.Key)
 		switch {
-		case slices.Contains(boundKeywords, k.name):
+		case slices.Contains(boundKeywords, k.Key):
 		case i < 0:
 			l = append(l, k)
-		case k.name == "required":
+		case k.Key == "required":
 			var names, more []string
-			_, _ = json.Unmarshal(l[i].value, &names), json.Unmarshal(k.value, &more)
+			_, _ = json.Unmarshal(l[i].Value, &names), json.Unmarshal(k.Value, &more)
 			for _, name := range more {
 				if !slices.Contains(names, name) {
 					names = append(names, name)
 				}
 			}
-			l[i].value, _ = json.Marshal(append([]string{}, names...))
-		case k.name == "items":
-			l[i].value = both(l[i].value, k.value)
-		case k.name == "properties":
-			properties, _ := readKeys(l[i].value)
-			more, _ := readKeys(k.value)
+			l[i].Value, _ = json.Marshal(append([]string{}, names...))
+		case k.Key == "items":
+			l[i].Value = both(l[i].Value, k.Value)
+		case k.Key == "properties":
+			properties, _ := readKeys(l[i].Value)
+			more, _ := readKeys(k.Value)
 			for _, property := range more {
-				if j := properties.index(property.name); j >= 0 {
-					properties[j].value = both(properties[j].value, property.value)
+				if j := properties.index(property.Key); j >= 0 {
+					properties[j].Value = both(properties[j].Value, property.Value)
 				} else {
 					properties = append(properties, property)
 				}
 			}
-			l[i].value = properties.encode()
+			l[i].Value = properties.encode()
 		}
 	}
 	return l
@@ -220,14 +200,15 @@ func (l keyList) and(other keyList) keyList {
 
 // both is an allOf, which is merged in its turn.
 func both(a, b json.RawMessage) json.RawMessage {
-	return keyList{{"allOf", encodeList([]json.RawMessage{a, b})}}.encode()
+	return rawjson.Object(rawjson.Pair("allOf", encodeList([]json.RawMessage{a, b})))
 }
 
+// encode differs from rawjson.Object in that it escapes <, > and & in names, as encodeList does.
 func (l keyList) encode() json.RawMessage {
 	members := make([][]byte, len(l))
 	for i, k := range l {
-		name, _ := json.Marshal(k.name)
-		members[i] = slices.Concat(name, []byte(":"), k.value)
+		name, _ := json.Marshal(k.Key)
+		members[i] = slices.Concat(name, []byte(":"), k.Value)
 	}
 	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
 }

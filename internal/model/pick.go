@@ -37,7 +37,7 @@ func (r Routing) Pick(models map[string]Endpoint, task string, inputTokens int, 
 		w.move(w.stronger(), 0, fmt.Sprintf("%d input tokens are over its window of %d", inputTokens, models[rule.Model].ContextWindow))
 	}
 	for _, setback := range setbacks {
-		w.suffer(setback)
+		w.recordFailure(setback)
 	}
 	chosen := models[w.Model]
 	return Choice{
@@ -96,7 +96,7 @@ type walk struct {
 	cutOffs     map[string]int
 }
 
-func (w *walk) suffer(s wire.Setback) {
+func (w *walk) recordFailure(s wire.Setback) {
 	if _, found := w.models[s.Model]; !found {
 		return
 	}

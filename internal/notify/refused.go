@@ -5,12 +5,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/planward/planward/internal/config/secret"
 	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/tool/throttle"
 )
 
 // Refused is an endpoint's answer other than success.
@@ -25,9 +25,8 @@ func (r *Refused) Error() string { return r.message }
 
 func refusal(response *http.Response, redactor *secret.Redactor) *Refused {
 	code, address := response.StatusCode, response.Request.URL
-	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	r := &Refused{
-		Permanent: permanent(code), RetryAfter: time.Duration(min(max(seconds, 0), 3600)) * time.Second,
+		Permanent: permanent(code), RetryAfter: throttle.RetryAfter(response.Header, time.Hour),
 		message: fmt.Sprintf("%s answered %d %s", address.Host, code, http.StatusText(code)),
 	}
 	// Slack gives its reason as a word, such as channel_is_archived. A page of HTML says no more than its status.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -109,7 +110,7 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 
 func jsonLines[T any](values []T) (lines []json.RawMessage, err error) {
 	for _, v := range values {
-		line, err := encode(v)
+		line, err := rawjson.Encode(v)
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +126,7 @@ func earlierLines(e *wire.Earlier) (lines []json.RawMessage) {
 	}
 	add := func(key string, value json.RawMessage) {
 		if value != nil {
-			lines = append(lines, defuse(object(member{key, value})))
+			lines = append(lines, defuse(rawjson.Object(rawjson.Pair(key, value))))
 		}
 	}
 	for _, goal := range e.Before {
@@ -138,7 +139,7 @@ func earlierLines(e *wire.Earlier) (lines []json.RawMessage) {
 	add("plan", compact(e.Steps))
 	add("changed", optional(e.Changed))
 	for _, w := range e.Writes {
-		add("write", object(member{"tool", quote(w.Tool)}, member{"args", compact(w.Args.JSON)}, member{"state", quote(string(w.State))}, member{"result", compact(w.Result.JSON)}))
+		add("write", rawjson.Object(rawjson.Pair("tool", rawjson.Quote(w.Tool)), rawjson.Pair("args", compact(w.Args.JSON)), rawjson.Pair("state", rawjson.Quote(string(w.State))), rawjson.Pair("result", compact(w.Result.JSON))))
 	}
 	if e.MoreWrites > 0 {
 		add("writes not shown", fmt.Append(nil, e.MoreWrites))

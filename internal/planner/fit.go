@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/planward/planward/internal/text/rawjson"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -101,7 +104,7 @@ func escapeWidth(s []byte) int {
 }
 
 func shortenArray(v json.RawMessage, room, depth int) json.RawMessage {
-	items := parts(v)
+	items := rawjson.Elements(v)
 	mark := func(n int) json.RawMessage { return fmt.Appendf(nil, `"…%d more items"`, n) }
 	room -= len("[]") + len(mark(len(items)))
 	kept, used := 0, 0
@@ -115,11 +118,15 @@ func shortenArray(v json.RawMessage, room, depth int) json.RawMessage {
 	if kept < len(items) {
 		out = append(out, mark(len(items)-kept))
 	}
-	return array(out...)
+	return rawjson.Array(out...)
 }
 
 func shortenObject(v json.RawMessage, room, depth int) json.RawMessage {
-	list := parts(v)
+	// Keys and values in turn. A key keeps its escapes, which may be there to make it safe.
+	var list []json.RawMessage
+	for key, value := range gjson.ParseBytes(v).ForEach {
+		list = append(list, json.RawMessage(key.Raw), json.RawMessage(value.Raw))
+	}
 	mark := func(n int) []byte { return fmt.Appendf(nil, `"…":"%d more keys",`, n) }
 	// take returns the values that fit if each is given at least so many bytes.
 	take := func(room, least int) (values []json.RawMessage, left int) {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"pgregory.net/rapid"
 )
 
@@ -18,7 +19,7 @@ func longText() *rapid.Generator[string] {
 
 func jsonValue(depth int) *rapid.Generator[raw] {
 	scalar := rapid.OneOf(
-		rapid.Map(longText(), quote),
+		rapid.Map(longText(), rawjson.Quote),
 		rapid.SampledFrom([]raw{raw(`null`), raw(`1`), raw(`12345678901234567890123`), raw(`"\ud83d\ude00\ud83d\\\"<,:]"`)}),
 	)
 	if depth == 0 {
@@ -26,13 +27,13 @@ func jsonValue(depth int) *rapid.Generator[raw] {
 	}
 	children := rapid.SliceOfN(jsonValue(depth-1), 0, 6)
 	return rapid.OneOf(scalar,
-		rapid.Map(children, func(items []raw) raw { return array(items...) }),
+		rapid.Map(children, func(items []raw) raw { return rawjson.Array(items...) }),
 		rapid.Custom(func(t *rapid.T) raw {
-			var list []member
+			var list []rawjson.Member
 			for _, value := range children.Draw(t, "values") {
-				list = append(list, member{rapid.StringN(0, 20, -1).Draw(t, "key"), value})
+				list = append(list, rawjson.Pair(rapid.StringN(0, 20, -1).Draw(t, "key"), value))
 			}
-			return object(list...)
+			return rawjson.Object(list...)
 		}))
 }
 
@@ -68,7 +69,7 @@ func TestShortenGivesValidJSONWithinItsRoom(t *testing.T) {
 		if len(value) > room && !strings.Contains(string(got), "…") {
 			t.Fatalf("cut without a mark: %s", got)
 		}
-		if room > 1000 && len(members(got)) != len(members(value)) {
+		if room > 1000 && len(rawjson.Members(got)) != len(rawjson.Members(value)) {
 			t.Fatalf("keys were lost: %s", got)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -30,8 +31,8 @@ func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, l
 	}
 	var lines []string
 	for _, l := range lessons {
-		lines = append(lines, string(defuse(object(
-			member{"tools", stringArray(l.Tools)}, member{"goal", optional(l.Goal)}, member{"assumed", quote(l.Assumed)}, member{"found", quote(l.Found)},
+		lines = append(lines, string(defuse(rawjson.Object(
+			rawjson.Pair("tools", stringArray(l.Tools)), rawjson.Pair("goal", optional(l.Goal)), rawjson.Pair("assumed", rawjson.Quote(l.Assumed)), rawjson.Pair("found", rawjson.Quote(l.Found)),
 		))))
 	}
 	section, err := render("lessons.tmpl", strings.Join(lines, "\n"))
@@ -67,5 +68,5 @@ func optional(s string) json.RawMessage {
 	if s == "" {
 		return nil
 	}
-	return quote(s)
+	return rawjson.Quote(s)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -40,7 +41,7 @@ func Result(content string, schema json.RawMessage) (json.RawMessage, error) {
 		return nil, errors.New("the reply holds no answer")
 	}
 	if schema = givenSchema(schema); schema == nil {
-		return object(member{"text", quote(answer)}), nil
+		return rawjson.Object(rawjson.Pair("text", rawjson.Quote(answer))), nil
 	}
 	value := compact([]byte(answer))
 	if value == nil {

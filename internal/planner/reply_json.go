@@ -10,6 +10,7 @@ import (
 
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -25,25 +26,25 @@ func parseJSON(content string, tools plan.Catalog) (Decision, plan.Findings) {
 	if data = compact(data); err != nil || !isObject(data) {
 		return Decision{}, notJSON(err)
 	}
-	keys := present(members(data))
+	keys := present(rawjson.Members(data))
 	if findings := checkKeys(keys); findings != nil {
 		return Decision{}, findings
 	}
 	d := Decision{
-		Decision: strings.ToLower(strings.TrimSpace(text(lookup(keys, "decision")))),
-		Reason:   prose(lookup(keys, "reason")),
+		Decision: strings.ToLower(strings.TrimSpace(text(rawjson.Lookup(keys, "decision")))),
+		Reason:   prose(rawjson.Lookup(keys, "reason")),
 	}
 	var findings plan.Findings
 	switch d.Decision {
 	case DecidePlan:
 		d.Plan, findings = parsePlan(keys, tools)
 	case DecideKeep:
-		if len(elements(lookup(keys, "steps"))) > 0 {
+		if len(rawjson.Elements(rawjson.Lookup(keys, "steps"))) > 0 {
 			findings = fault("steps", `"keep" takes no steps: leave them out, or decide "plan" to change the plan`)
 		}
 	case DecideUnreachable, DecideDeclined:
 	case DecideTools:
-		if d.Query = strings.TrimSpace(prose(lookup(keys, "query"))); d.Query == "" {
+		if d.Query = strings.TrimSpace(prose(rawjson.Lookup(keys, "query"))); d.Query == "" {
 			findings = fault("query", "is missing: say in a few words which tools you need")
 		}
 	case "":
@@ -71,8 +72,8 @@ func notJSON(cause error) plan.Findings {
 
 // present drops the keys that are null or empty text, as models write for a key
 // that they have no use for.
-func present(keys []member) []member {
-	return slices.DeleteFunc(keys, func(m member) bool { return string(m.value) == "null" || string(m.value) == `""` })
+func present(keys []rawjson.Member) []rawjson.Member {
+	return slices.DeleteFunc(keys, func(m rawjson.Member) bool { return string(m.Value) == "null" || string(m.Value) == `""` })
 }
 
 // prose returns a string's value, and any other value as JSON.
@@ -84,47 +85,47 @@ func prose(v json.RawMessage) string {
 }
 
 // checkKeys reports a key whose second value would be lost.
-func checkKeys(keys []member) plan.Findings {
+func checkKeys(keys []rawjson.Member) plan.Findings {
 	seen := map[string]bool{}
 	for _, m := range keys {
-		if seen[m.key] && slices.Contains(append([]string{"decision", "steps", "answer"}, planKeys...), m.key) {
-			return fault(m.key, "is given twice: give it once")
+		if seen[m.Key] && slices.Contains(append([]string{"decision", "steps", "answer"}, planKeys...), m.Key) {
+			return fault(m.Key, "is given twice: give it once")
 		}
-		seen[m.key] = true
+		seen[m.Key] = true
 	}
 	return nil
 }
 
-func parsePlan(keys []member, tools plan.Catalog) (*plan.Plan, plan.Findings) {
-	steps, claims := lookup(keys, "steps"), lookup(keys, "claims")
+func parsePlan(keys []rawjson.Member, tools plan.Catalog) (*plan.Plan, plan.Findings) {
+	steps, claims := rawjson.Lookup(keys, "steps"), rawjson.Lookup(keys, "claims")
 	var findings plan.Findings
-	if len(members(lookup(keys, "vars"))) > 0 {
+	if len(rawjson.Members(rawjson.Lookup(keys, "vars"))) > 0 {
 		findings = fault("vars", "a planner may not set vars: write the values into args")
 	}
-	if len(elements(steps)) == 0 {
+	if len(rawjson.Elements(steps)) == 0 {
 		// Steps under another key must not pass for a plan that only answers.
 		for _, m := range keys {
-			if m.key != "answer" && m.key != "steps" && bytes.Contains(m.value, []byte(`"tool":`)) {
-				return nil, append(findings, fault(clip.To(m.key, 60), `put the steps in a list named "steps", beside "decision"`)...)
+			if m.Key != "answer" && m.Key != "steps" && bytes.Contains(m.Value, []byte(`"tool":`)) {
+				return nil, append(findings, fault(clip.To(m.Key, 60), `put the steps in a list named "steps", beside "decision"`)...)
 			}
 		}
 	}
 	var answer json.RawMessage
-	if given := lookup(keys, "answer"); given != nil {
-		answer = quote(prose(given))
+	if given := rawjson.Lookup(keys, "answer"); given != nil {
+		answer = rawjson.Quote(prose(given))
 	}
 	if steps == nil {
 		if answer == nil {
 			return nil, append(findings, fault("steps", "is missing: give the steps, or an answer if none are needed")...)
 		}
-		steps = array()
+		steps = rawjson.Array()
 	}
 	steps = tidySteps(steps, 0, &findings)
-	parts := []member{{"steps", steps}, {"answer", answer}}
+	parts := []rawjson.Member{rawjson.Pair("steps", steps), rawjson.Pair("answer", answer)}
 	for _, key := range planKeys {
-		parts = append(parts, member{key, lookup(keys, key)})
+		parts = append(parts, rawjson.Pair(key, rawjson.Lookup(keys, key)))
 	}
-	p, _, err := plan.Parse(object(parts...), tools)
+	p, _, err := plan.Parse(rawjson.Object(parts...), tools)
 	if err != nil {
 		var more plan.Findings
 		if !errors.As(err, &more) {
@@ -141,7 +142,7 @@ func parsePlan(keys []member, tools plan.Catalog) (*plan.Plan, plan.Findings) {
 	if claims != nil && p.Claims == nil {
 		p.Claims = []plan.Claim{}
 	}
-	if lookup(keys, "gaps") != nil && p.Gaps == nil {
+	if rawjson.Lookup(keys, "gaps") != nil && p.Gaps == nil {
 		p.Gaps = []string{}
 	}
 	return p, nil
@@ -153,33 +154,33 @@ func tidySteps(steps json.RawMessage, depth int, findings *plan.Findings) json.R
 	if !isArray(steps) || depth > maxBodyDepth {
 		return steps
 	}
-	list := elements(steps)
+	list := rawjson.Elements(steps)
 	for i, step := range list {
 		if !isObject(step) {
 			continue
 		}
-		keys := present(members(step))
+		keys := present(rawjson.Members(step))
 		for j, m := range keys {
 			switch {
-			case m.key == "args" && isString(m.value):
-				args := compact([]byte(text(m.value)))
+			case m.Key == "args" && isString(m.Value):
+				args := compact([]byte(text(m.Value)))
 				if !isObject(args) && string(args) != "null" {
 					*findings = append(*findings, plan.Finding{
-						Step: text(lookup(keys, "id")), Field: "args", Message: `must be a JSON object, such as {"name":"value"}`,
+						Step: text(rawjson.Lookup(keys, "id")), Field: "args", Message: `must be a JSON object, such as {"name":"value"}`,
 					})
 				}
-				if keys[j].value = nil; isObject(args) {
-					keys[j].value = args
+				if keys[j].Value = nil; isObject(args) {
+					keys[j].Value = args
 				}
-			case m.key == "poll" && isObject(m.value) && len(present(members(m.value))) == 0:
-				keys[j].value = nil
-			case m.key == "steps" && string(m.value) == "[]":
-				keys[j].value = nil
-			case m.key == "steps":
-				keys[j].value = tidySteps(m.value, depth+1, findings)
+			case m.Key == "poll" && isObject(m.Value) && len(present(rawjson.Members(m.Value))) == 0:
+				keys[j].Value = nil
+			case m.Key == "steps" && string(m.Value) == "[]":
+				keys[j].Value = nil
+			case m.Key == "steps":
+				keys[j].Value = tidySteps(m.Value, depth+1, findings)
 			}
 		}
-		list[i] = object(keys...)
+		list[i] = rawjson.Object(keys...)
 	}
-	return array(list...)
+	return rawjson.Array(list...)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -80,7 +81,7 @@ func newestFirst(list []string) []string {
 func (r *request) addText(into *string, weight int, texts []string) {
 	s := section{into: into, weight: weight}
 	for _, t := range texts {
-		s.lines = append(s.lines, defuse(quote(t)))
+		s.lines = append(s.lines, defuse(rawjson.Quote(t)))
 	}
 	r.lists = append(r.lists, s)
 }
@@ -99,7 +100,7 @@ func (r *request) addPlan(p *plan.Plan) error {
 		if started = started && (s != plan.Running || step.ForEach == ""); started && !s.Broken() {
 			continue
 		}
-		line, err := encode(step)
+		line, err := rawjson.Encode(step)
 		if err != nil {
 			return fmt.Errorf("write step %s: %w", step.ID, err)
 		}
@@ -115,10 +116,10 @@ func (r *request) addPlan(p *plan.Plan) error {
 		}
 	}
 	for _, claim := range p.Claims {
-		claims = append(claims, defuse(object(member{"id", quote(claim.ID)}, member{"text", quote(claim.Text)})))
+		claims = append(claims, defuse(rawjson.Object(rawjson.Pair("id", rawjson.Quote(claim.ID)), rawjson.Pair("text", rawjson.Quote(claim.Text)))))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Vars)) {
-		vars = append(vars, defuse(object(member{"vars." + name, datum(p.Vars[name].Default)})))
+		vars = append(vars, defuse(rawjson.Object(rawjson.Pair("vars."+name, datum(p.Vars[name].Default)))))
 	}
 	r.lists = append(r.lists, section{&r.view.Claims, 2, claims}, section{&r.view.Vars, 1, vars})
 	r.addText(&r.view.Gaps, 1, p.Gaps)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -79,7 +80,7 @@ func (l resultLine) fit(room int) string {
 	return clip.To(whole, room)
 }
 
-func troubled(o Outcome) bool { return o.Status.Broken() || o.Status == plan.Unknown }
+func failedOrUnknown(o Outcome) bool { return o.Status.Broken() || o.Status == plan.Unknown }
 
 // byItem gives each item of a loop an outcome of its own, beside the item that it belongs to.
 func byItem(outcomes []Outcome) (all []Outcome, err error) {
@@ -96,9 +97,9 @@ func byItem(outcomes []Outcome) (all []Outcome, err error) {
 		if err = cmp.Or(err, resultErr); err != nil {
 			return nil, fmt.Errorf("load the results of step %s: %w", o.ID, err)
 		}
-		each := elements(compact(items))
+		each := rawjson.Elements(compact(items))
 		all = append(all, Outcome{ID: o.ID, Status: o.Status, Error: o.Error})
-		for i, result := range elements(compact(results)) {
+		for i, result := range rawjson.Elements(compact(results)) {
 			if i < len(each) && string(result) != "null" {
 				all = append(all, Outcome{ID: fmt.Sprintf("%s[%d]", o.ID, i), Status: plan.Done, Result: fixed(result), item: each[i]})
 			}
@@ -137,14 +138,14 @@ func chooseResults(b Briefing, functions map[string]string, mentioned map[string
 		return results{}, err
 	}
 	r := results{outcomes: outcomes, names: scriptNames(b), functions: functions}
-	centre := slices.IndexFunc(outcomes, troubled)
+	centre := slices.IndexFunc(outcomes, failedOrUnknown)
 	if centre < 0 {
 		centre = len(outcomes)
 	}
 	order, distance := make([]int, len(outcomes)), make([]int, len(outcomes))
 	for i, o := range outcomes {
 		order[i], distance[i] = i, max(i-centre, centre-i)
-		if troubled(o) {
+		if failedOrUnknown(o) {
 			distance[i] -= 4 * len(order)
 		} else if mentioned[o.ID] {
 			distance[i] -= 2 * len(order)
@@ -164,7 +165,7 @@ func chooseResults(b Briefing, functions map[string]string, mentioned map[string
 		}
 		size := line.size()
 		shown, least := shownResult{index: i, demand: demand{size, 1}}, leastItem
-		if troubled(outcomes[i]) {
+		if failedOrUnknown(outcomes[i]) {
 			shown.weight, least = brokenWeight, brokenWeight*leastItem
 		}
 		if held+size <= maxHeld {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -131,8 +132,8 @@ func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 // callText writes a call as a script would, with its arguments as JSON in at most room bytes.
 func callText(function string, args json.RawMessage, room int) string {
 	var written []string
-	for _, arg := range members(shorten(args, room)) {
-		written = append(written, script.ArgumentName(arg.key)+"="+string(arg.value))
+	for _, arg := range rawjson.Members(shorten(args, room)) {
+		written = append(written, script.ArgumentName(arg.Key)+"="+string(arg.Value))
 	}
 	if len(written) == 0 && len(args) > len("{}") {
 		written = append(written, "…")
@@ -142,27 +143,27 @@ func callText(function string, args json.RawMessage, room int) string {
 
 // plainSchema writes a shape as a JSON Schema that every provider takes, with no descriptions.
 func plainSchema(shape *plan.Shape, levels int) json.RawMessage {
-	var keys []member
+	var keys []rawjson.Member
 	if choices := shape.Choices(); len(choices) > 0 && len(choices) <= maxChoices {
-		keys = append(keys, member{"enum", json.RawMessage("[" + strings.Join(choices, ",") + "]")})
+		keys = append(keys, rawjson.Pair("enum", json.RawMessage("["+strings.Join(choices, ",")+"]")))
 	}
 	if types := shape.Types(); len(types) == 1 {
-		keys = append(keys, member{"type", quote(types[0])})
+		keys = append(keys, rawjson.Pair("type", rawjson.Quote(types[0])))
 		if types[0] == "array" {
-			keys = append(keys, member{"items", plainSchema(shape.Items(), levels)})
+			keys = append(keys, rawjson.Pair("items", plainSchema(shape.Items(), levels)))
 		}
 	}
 	required, optional := shape.Fields()
 	if len(required)+len(optional) == 0 || levels == 0 {
-		return object(keys...)
+		return rawjson.Object(keys...)
 	}
-	var properties []member
+	var properties []rawjson.Member
 	for _, name := range slices.Concat(required, optional) {
 		field, _ := shape.Field(name)
-		properties = append(properties, member{name, plainSchema(field, levels-1)})
+		properties = append(properties, rawjson.Pair(name, plainSchema(field, levels-1)))
 	}
-	if keys = append(keys, member{"properties", object(properties...)}); len(required) > 0 {
-		keys = append(keys, member{"required", stringArray(required)})
+	if keys = append(keys, rawjson.Pair("properties", rawjson.Object(properties...))); len(required) > 0 {
+		keys = append(keys, rawjson.Pair("required", stringArray(required)))
 	}
-	return object(keys...)
+	return rawjson.Object(keys...)
 }

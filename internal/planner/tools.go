@@ -10,6 +10,7 @@ import (
 	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/search/fulltext"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -45,8 +46,8 @@ func (t toolList) search(query string) ([]string, error) {
 	texts := make([]string, len(t.names))
 	for i, name := range t.names {
 		texts[i] = strings.Repeat(name+" ", nameWeight) + clip.To(t.catalog[name].Description, maxDescription)
-		for _, argument := range members(lookup(members(compact(t.catalog[name].Input)), "properties")) {
-			texts[i] += " " + argument.key
+		for _, argument := range rawjson.Members(rawjson.Lookup(rawjson.Members(compact(t.catalog[name].Input)), "properties")) {
+			texts[i] += " " + argument.Key
 		}
 	}
 	ranked, err := fulltext.Rank(query, texts)

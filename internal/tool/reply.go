@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // MaxDepth is the deepest that a reply may nest.
@@ -40,15 +42,6 @@ func Fields(args json.RawMessage) (map[string]json.RawMessage, error) {
 	return fields, json.Unmarshal(args, &fields)
 }
 
-// Encode writes v as JSON and leaves <, > and & as they are.
-func Encode(v any) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(v)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
-}
-
 // Result turns a successful reply into a result: JSON as it is, other text as
 // {"text": …} and nothing as {}.
 func Result(reply []byte) (json.RawMessage, error) {
@@ -68,7 +61,7 @@ func Result(reply []byte) (json.RawMessage, error) {
 	case json.Valid(value):
 		return value, nil
 	}
-	return Encode(struct {
+	return rawjson.Encode(struct {
 		Text string `json:"text"`
 	}{string(reply)})
 }

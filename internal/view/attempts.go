@@ -63,12 +63,12 @@ func (p *page) attempt(root string, t audit.Attempt) {
 		p.detail("key", plain, Text(t.Key))
 	}
 	if c := t.Charge; c != nil {
-		used := fmt.Sprintf("%s tokens in, %s out, %s", number(c.InputTokens), number(c.OutputTokens), dollars(c.CostUSD))
+		used := fmt.Sprintf("%s tokens in, %s out, %s", Number(c.InputTokens), Number(c.OutputTokens), Dollars(c.CostUSD))
 		if c.CostReported {
 			used += " as the provider billed it"
 		}
 		if c.CacheReadTokens+c.CacheWriteTokens > 0 {
-			used += fmt.Sprintf("; of the input, %s came from the cache and %s went into it", number(c.CacheReadTokens), number(c.CacheWriteTokens))
+			used += fmt.Sprintf("; of the input, %s came from the cache and %s went into it", Number(c.CacheReadTokens), Number(c.CacheWriteTokens))
 		}
 		if !c.Metered {
 			used += " (upper bounds: the endpoint reported none)"

@@ -116,18 +116,18 @@ func (p *page) auditedUsage(u audit.Usage, l *plan.Limits) {
 	}
 	maxCost := "none"
 	if l.MaxCostUSD != nil {
-		maxCost = dollars(*l.MaxCostUSD)
+		maxCost = Dollars(*l.MaxCostUSD)
 	}
 	p.heading("Limits")
 	p.table("  ", [][]string{
 		{"", "USED", "LIMIT"},
-		{"tool calls", number(u.ToolCalls), number(l.MaxToolCalls)},
-		{"model calls", number(u.ModelCalls), number(l.MaxModelCalls)},
-		{"tokens", number(u.Tokens), number(l.MaxTokens)},
-		{"cost", dollars(u.CostUSD), maxCost},
-		{"replans", number(u.Replans), number(l.MaxReplans)},
-		{"steps", number(u.Steps), number(l.MaxSteps)},
-		{"calls at once", number(u.Parallel), number(l.MaxParallel)},
+		{"tool calls", Number(u.ToolCalls), Number(l.MaxToolCalls)},
+		{"model calls", Number(u.ModelCalls), Number(l.MaxModelCalls)},
+		{"tokens", Number(u.Tokens), Number(l.MaxTokens)},
+		{"cost", Dollars(u.CostUSD), maxCost},
+		{"replans", Number(u.Replans), Number(l.MaxReplans)},
+		{"steps", Number(u.Steps), Number(l.MaxSteps)},
+		{"calls at once", Number(u.Parallel), Number(l.MaxParallel)},
 		{"time", took(u.Time), l.MaxTime.String()},
 	})
 }
@@ -144,7 +144,7 @@ func (p *page) findings(title, color string, findings []audit.Finding) {
 		p.hang("    ", faint, Text("in "+f.Where()))
 	}
 	if more := len(findings) - maxFindings; more > 0 {
-		p.line("  and " + number(more) + " more, which --json lists")
+		p.line("  and " + Number(more) + " more, which --json lists")
 	}
 	if slices.ContainsFunc(findings, func(f audit.Finding) bool { return f.Check == "blob" }) {
 		p.hang("  ", plain, "For the blobs, use the worker's --data-dir, or a config with the same blobs setting.")

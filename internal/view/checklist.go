@@ -136,7 +136,7 @@ func (s Style) Live(st workflows.Status, frame, height int) []string {
 	}
 	lines := []string{head}
 	if above > 0 {
-		lines = append(lines, s.paint(faint, "  ↑ "+number(above)+" more"))
+		lines = append(lines, s.paint(faint, "  ↑ "+Number(above)+" more"))
 	}
 	c := s.measure(steps)
 	for _, step := range steps {
@@ -152,7 +152,7 @@ func (s Style) Live(st workflows.Status, frame, height int) []string {
 		lines = append(lines, s.lead(mark, step, c)+tail)
 	}
 	if below := total - above - len(steps); below > 0 {
-		lines = append(lines, s.paint(faint, "  ↓ "+number(below)+" more"))
+		lines = append(lines, s.paint(faint, "  ↓ "+Number(below)+" more"))
 	}
 	lines = lines[:min(len(lines), max(height, 1))]
 	for i, line := range lines {
@@ -186,7 +186,7 @@ func spent(st workflows.Status) string {
 		parts = append(parts, Count(st.Usage.Tokens, "token"))
 	}
 	if st.Usage.CostUSD > 0 {
-		parts = append(parts, dollars(st.Usage.CostUSD))
+		parts = append(parts, Dollars(st.Usage.CostUSD))
 	}
 	if st.Replans > 0 {
 		parts = append(parts, Count(st.Replans, "replan"))

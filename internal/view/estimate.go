@@ -29,7 +29,7 @@ func (p *page) estimate(v Proposal) {
 		if showUsed && spent+most > limit {
 			color = yellow
 		}
-		row(color, name, number(spent), number(expected), number(most), number(limit))
+		row(color, name, Number(spent), Number(expected), Number(most), Number(limit))
 	}
 	p.line("")
 	p.line(p.paint(bold, "Estimate") + "  " + p.writeCount(e.Writes))
@@ -39,10 +39,10 @@ func (p *page) estimate(v Proposal) {
 	counts("tokens", used.Tokens, e.Expected.Tokens, e.Greatest.Tokens, limits.MaxTokens)
 	limit := "none"
 	if limits.MaxCostUSD != nil {
-		limit = dollars(*limits.MaxCostUSD)
+		limit = Dollars(*limits.MaxCostUSD)
 	}
 	if e.Priced || e.Greatest.ModelCalls+used.ModelCalls == 0 {
-		row(plain, "cost", dollars(used.CostUSD), dollars(e.Expected.CostUSD), dollars(e.Greatest.CostUSD), limit)
+		row(plain, "cost", Dollars(used.CostUSD), Dollars(e.Expected.CostUSD), Dollars(e.Greatest.CostUSD), limit)
 	} else if narrow {
 		p.hangBy(2, "  ", plain, "cost: no price known, limit "+limit)
 	} else {

@@ -51,7 +51,7 @@ func (s Style) Prices(prices Prices) string {
 		row = append(row, rates(price.Input, price.Output, price.CacheRead, price.CacheWrite)...)
 		rows = append(rows, append(row, strings.TrimSpace(m.Source+" "+m.Date)))
 		if l := price.Long; l.Above > 0 {
-			row = append([]string{"", "over " + number(l.Above) + " in"}, rates(l.Input, l.Output, l.CacheRead, l.CacheWrite)...)
+			row = append([]string{"", "over " + Number(l.Above) + " in"}, rates(l.Input, l.Output, l.CacheRead, l.CacheWrite)...)
 			rows = append(rows, append(row, ""))
 		}
 	}

@@ -21,17 +21,17 @@ func (s Style) Stats(place string, summary *stats.Summary) string {
 		return []string{name, value(r, "%.2f", 1), above + " / " + Count(r.Denominator, below)}
 	}
 	rate := func(name string, r stats.Ratio, noun, more string) []string {
-		return []string{name, value(r, "%.1f%%", 100), number(r.Numerator) + " of " + Count(r.Denominator, noun) + more}
+		return []string{name, value(r, "%.1f%%", 100), Number(r.Numerator) + " of " + Count(r.Denominator, noun) + more}
 	}
 	var limits []string
 	for _, limit := range slices.Sorted(maps.Keys(summary.Exhausted)) {
-		limits = append(limits, Text(limit)+" "+number(summary.Exhausted[limit]))
+		limits = append(limits, Text(limit)+" "+Number(summary.Exhausted[limit]))
 	}
 	byLimit := ""
 	if len(limits) > 0 {
 		byLimit = " (" + strings.Join(limits, ", ") + ")"
 	}
-	searches := number(summary.SearchesPerFinding.Numerator) + " searches"
+	searches := Number(summary.SearchesPerFinding.Numerator) + " searches"
 	if summary.SearchesPerFinding.Numerator == 1 {
 		searches = "1 search"
 	}

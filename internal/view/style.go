@@ -2,11 +2,13 @@ package view
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
+	"charm.land/lipgloss/v2"
+	"charm.land/lipgloss/v2/table"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/dustin/go-humanize"
 )
 
 // A Style says what the place that a view is written to can show.
@@ -97,33 +99,25 @@ func (p *page) heading(text string) {
 // table writes rows in columns under a faint first row. The last column is cut
 // to the width.
 func (p *page) table(indent string, rows [][]string) {
-	widths := make([]int, len(rows[0]))
+	const gap, leastOfLast = 2, 16
+	cell := lipgloss.NewStyle().PaddingRight(gap).TabWidth(lipgloss.NoTabConversion)
+	grid := table.New().Rows(rows...).StyleFunc(func(_, _ int) lipgloss.Style { return cell }).
+		BorderTop(false).BorderBottom(false).BorderLeft(false).BorderRight(false).BorderColumn(false).String()
+	last := 0
 	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
+		last = max(last, ansi.StringWidth(row[len(row)-1]))
 	}
-	fixed := len(indent)
-	for _, width := range widths[:len(widths)-1] {
-		fixed += width + 2
-	}
-	if p.Width > 0 && fixed+min(widths[len(widths)-1], 16) > p.Width {
+	if p.Width > 0 && len(indent)+lipgloss.Width(grid)-gap-max(last-leastOfLast, 0) > p.Width {
 		p.stack(indent, rows)
 		return
 	}
-	for n, row := range rows {
-		text := indent
-		for i, cell := range row[:len(row)-1] {
-			text += pad(cell, widths[i]+2)
+	color := faint
+	for line := range strings.Lines(grid) {
+		if line = indent + strings.TrimRight(line, " \n"); p.Width > 0 {
+			line = ansi.Truncate(line, p.Width, "…")
 		}
-		last := row[len(row)-1]
-		if p.Width > 0 {
-			last = ansi.Truncate(last, max(p.Width-ansi.StringWidth(text), 16), "…")
-		}
-		if text += last; n == 0 {
-			text = p.paint(faint, text)
-		}
-		p.line(text)
+		p.line(p.paint(color, line))
+		color = plain
 	}
 }
 
@@ -152,18 +146,14 @@ func Count(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return number(n) + " " + noun
+	return Number(n) + " " + noun
 }
 
-func number(n int) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0 && n > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+// Number returns n with commas between its thousands.
+func Number(n int) string { return humanize.Comma(int64(n)) }
 
-func dollars(usd float64) string {
+// Dollars returns an amount, with four decimals if it is under a dollar.
+func Dollars(usd float64) string {
 	if usd > 0 && usd < 1 {
 		return fmt.Sprintf("$%.4f", usd)
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 )
 
@@ -29,13 +30,13 @@ func meters(v subject) []meter {
 		}
 		return m
 	}
-	whole := func(n float64) string { return number(int(n)) }
+	whole := func(n float64) string { return view.Number(int(n)) }
 	list := []meter{measure("Tool calls", whole, float64(limits.MaxToolCalls), func(u plan.Usage) float64 { return float64(u.ToolCalls) })}
 	if v.Status.Model != "" {
-		cost := measure("Model cost", dollars, 0, func(u plan.Usage) float64 { return u.CostUSD })
+		cost := measure("Model cost", view.Dollars, 0, func(u plan.Usage) float64 { return u.CostUSD })
 		switch cost.Limit = ""; {
 		case limits.MaxCostUSD != nil:
-			cost = measure(cost.Name, dollars, *limits.MaxCostUSD, func(u plan.Usage) float64 { return u.CostUSD })
+			cost = measure(cost.Name, view.Dollars, *limits.MaxCostUSD, func(u plan.Usage) float64 { return u.CostUSD })
 		case !e.Priced:
 			cost = meter{Name: cost.Name, Used: "no price known"}
 		}
@@ -43,7 +44,7 @@ func meters(v subject) []meter {
 			measure("Model calls", whole, float64(limits.MaxModelCalls), func(u plan.Usage) float64 { return float64(u.ModelCalls) }),
 			measure("Tokens", whole, float64(limits.MaxTokens), func(u plan.Usage) float64 { return float64(u.Tokens) }),
 			cost,
-			meter{Name: "Replans", Used: number(v.Status.Replans), Limit: number(limits.MaxReplans)})
+			meter{Name: "Replans", Used: view.Number(v.Status.Replans), Limit: view.Number(limits.MaxReplans)})
 	}
 	return append(list, meter{Name: "Call time", Used: v.Status.TimeUsed.Std().Round(100 * time.Millisecond).String(), Limit: duration(limits.MaxTime)})
 }
@@ -55,13 +56,6 @@ func percentages(limit float64, amounts ...float64) (bars []string) {
 		}
 	}
 	return bars
-}
-
-func dollars(usd float64) string {
-	if usd > 0 && usd < 1 {
-		return fmt.Sprintf("$%.4f", usd)
-	}
-	return fmt.Sprintf("$%.2f", usd)
 }
 
 // duration writes 30m for 30m0s.

@@ -72,7 +72,7 @@ func (s *server) update(ctx context.Context, run *reading, name string, decision
 	if !run.Open {
 		return refuse("The run has ended: it is %s.", strings.ToLower(label(run.Phase)))
 	}
-	if staffed, err := s.Runs.HasWorker(ctx, run.Queue); err == nil && !staffed {
+	if hasWorker, err := s.Runs.HasWorker(ctx, run.Queue); err == nil && !hasWorker {
 		return refuse("No worker is listening on the task queue %q. Ask whoever runs planward to start one, and try again.", run.Queue)
 	}
 	return s.Runs.Decide(ctx, run.ID, name, decision)

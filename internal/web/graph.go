@@ -100,10 +100,10 @@ func (b *stepBuilder) stepBox(step plan.Step) box {
 		drawn.Lines = append(drawn.Lines, fitted(fmt.Sprintf("%d. %s", i+1, inner.Tool+inner.Kind()), lineCells))
 	}
 	if more := len(step.Steps) - maxBodyLines; more > 0 {
-		drawn.Lines = append(drawn.Lines, "and "+number(more)+" more")
+		drawn.Lines = append(drawn.Lines, "and "+view.Number(more)+" more")
 	}
 	if members := b.members[step.ID]; len(members) > 0 {
-		drawn.Lines = append(drawn.Lines, number(countDone(members))+" of "+number(len(members))+" done")
+		drawn.Lines = append(drawn.Lines, view.Number(countDone(members))+" of "+view.Number(len(members))+" done")
 	} else if drawn.Many {
 		drawn.Lines = append(drawn.Lines, "up to "+view.Count(step.MaxItems, "time"))
 	}
@@ -138,7 +138,7 @@ func (b *stepBuilder) blockBox(steps []plan.Step, start int) box {
 		called = fitted(cmp.Or(steps[0].Tool, "for_each"), lineCells)
 	}
 	drawn.Status, drawn.Name = byConcern[worst], fitted(view.Count(len(steps), "step"), nameCells(drawn.Write)+2)
-	drawn.Hint = fmt.Sprintf("Steps %s to %s", number(start+1), number(start+len(steps)))
-	drawn.Lines = []string{called, number(done) + " of " + number(len(steps)) + " done"}
+	drawn.Hint = fmt.Sprintf("Steps %s to %s", view.Number(start+1), view.Number(start+len(steps)))
+	drawn.Lines = []string{called, view.Number(done) + " of " + view.Number(len(steps)) + " done"}
 	return drawn
 }

@@ -43,7 +43,7 @@ type frame struct {
 
 func (s *server) parseTemplates() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
-		"text": text, "lines": lines, "plain": view.Text, "count": view.Count, "number": number, "moment": moment,
+		"text": text, "lines": lines, "plain": view.Text, "count": view.Count, "number": view.Number, "moment": moment,
 		"label": label, "at": func(path string) string { return s.base + path }, "run": s.runPath,
 	}).ParseFS(templates, "templates/*.html")
 }
@@ -109,11 +109,6 @@ func label(status any) string {
 		return words
 	}
 	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
-}
-
-func number(n int) string {
-	digits, _, _ := strings.Cut(view.Count(n, ""), " ")
-	return digits
 }
 
 // queryNumber returns a query's value as a number that is not negative.

@@ -2,12 +2,13 @@
 package secret
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // MinLength is the length of the shortest secret. A shorter one would match ordinary text.
@@ -86,14 +87,6 @@ func inBase64(secret string) (forms []string) {
 	return forms
 }
 
-func quote(text string) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
-
 // Text returns text without secrets. Secrets that overlap become one Mask.
 func (r *Redactor) Text(text string) string {
 	if r == nil {
@@ -139,7 +132,7 @@ func (r *Redactor) JSON(value json.RawMessage) json.RawMessage {
 			clean := r.Text(text)
 			// Part of a longer number is a coincidence, not a leak.
 			if clean != text && (value[at] == '"' || clean == Mask) {
-				out = append(append(out, value[copied:at]...), quote(clean)...)
+				out = append(append(out, value[copied:at]...), rawjson.MustEncode(clean)...)
 				copied = end
 			}
 		}

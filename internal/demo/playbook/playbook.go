@@ -28,6 +28,15 @@ var modelConfig string
 // served under base.
 func ModelConfig(base string) string { return strings.ReplaceAll(modelConfig, "BASE", base) }
 
+// Config returns a demo's config for tools that are served at base. With
+// scriptedModel, its model is served under base too.
+func Config(text, base string, scriptedModel bool) []byte {
+	if scriptedModel {
+		text = modelConfig + text
+	}
+	return []byte(strings.ReplaceAll(text, "BASE", base))
+}
+
 // A Prompt is the text that the planner was sent.
 type Prompt string
 

@@ -20,11 +20,7 @@ var config string
 // Config returns a planward.yaml for a shop served at base. With
 // scriptedModel, its model is Script, served under base too.
 func Config(base string, scriptedModel bool) []byte {
-	text := strings.ReplaceAll(config, "BASE", base)
-	if scriptedModel {
-		text = playbook.ModelConfig(base) + text
-	}
-	return []byte(text)
+	return playbook.Config(config, base, scriptedModel)
 }
 
 // A Shop is an http.Handler. Its Calls and Effects say what reached it.

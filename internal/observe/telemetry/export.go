@@ -80,14 +80,14 @@ func (e Export) open(ctx context.Context) (sdktrace.SpanExporter, error) {
 	return otlptracehttp.New(ctx)
 }
 
-// A patientExporter warns once for each outage of the collector, not for each batch.
-type patientExporter struct {
+// A warnOnceExporter warns once for each outage of the collector, not for each batch.
+type warnOnceExporter struct {
 	sdktrace.SpanExporter
 	warn    func(error)
 	failing atomic.Bool
 }
 
-func (e *patientExporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
+func (e *warnOnceExporter) ExportSpans(ctx context.Context, spans []sdktrace.ReadOnlySpan) error {
 	err := e.SpanExporter.ExportSpans(ctx, spans)
 	if was := e.failing.Swap(err != nil); err != nil && !was {
 		e.warn(err)

@@ -90,7 +90,7 @@ func describeWorkflow(workflowType string, child bool, args []any) (string, []at
 		return agent("planward")
 	case wire.AgentWorkflow, wire.RoutineWorkflow:
 		var in struct{ Step, Tool string }
-		recast(args[0], &in)
+		convertViaJSON(args[0], &in)
 		if workflowType == wire.AgentWorkflow {
 			return agent(plan.ToolAgent, keyStep.String(in.Step))
 		}
@@ -110,7 +110,7 @@ func describeEnd(span trace.Span, result any, err error) {
 		span.SetAttributes(attribute.Int("planward.replans", status.Replans))
 	} else {
 		status = &workflows.Status{}
-		recast(result, status)
+		convertViaJSON(result, status)
 	}
 	span.SetAttributes(keyOutcome.String(string(status.Status)))
 	if status.Preset != "" {
@@ -125,8 +125,8 @@ func describeEnd(span trace.Span, result any, err error) {
 	}
 }
 
-// recast reads some fields of a value whose type is not exported, by its stored JSON.
-func recast(from, to any) {
+// convertViaJSON reads some fields of a value whose type is not exported, by its stored JSON.
+func convertViaJSON(from, to any) {
 	if data, err := json.Marshal(from); err == nil {
 		_ = json.Unmarshal(data, to)
 	}

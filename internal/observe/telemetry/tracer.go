@@ -32,7 +32,7 @@ const (
 type Tracer struct {
 	interceptor.WorkerInterceptorBase
 	provider *sdktrace.TracerProvider
-	exporter *patientExporter
+	exporter *warnOnceExporter
 	tracer   trace.Tracer
 	models   map[string]model.Endpoint
 	endings  endings
@@ -50,7 +50,7 @@ func NewTracer(ctx context.Context, export Export, version string, models map[st
 	if err != nil && !errors.Is(err, resource.ErrPartialResource) {
 		return nil, fmt.Errorf("describe the service: %w", err)
 	}
-	t := &Tracer{exporter: &patientExporter{SpanExporter: exporter, warn: warn}, models: models, endings: newEndings()}
+	t := &Tracer{exporter: &warnOnceExporter{SpanExporter: exporter, warn: warn}, models: models, endings: newEndings()}
 	t.provider = sdktrace.NewTracerProvider(sdktrace.WithBatcher(t.exporter), sdktrace.WithResource(service), sdktrace.WithIDGenerator(seededIDs{}))
 	t.tracer = t.provider.Tracer("github.com/planward/planward", trace.WithInstrumentationVersion(version), trace.WithSchemaURL(semconv.SchemaURL))
 	return t, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/planner/script/syntax"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -178,7 +179,7 @@ func dictValue(keysAndValues []value) value {
 		}
 	}
 	if v.cel = "{" + strings.Join(entries, ", ") + "}"; len(known) == len(entries) {
-		v.json = encode(known)
+		v.json = rawjson.MustEncode(known)
 	}
 	return v
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -116,7 +117,7 @@ func (c *compiler) recall() {
 			hash := plan.CallHash(step.Tool, e.Args(step.ID))
 			r.calls[hash] = append(r.calls[hash], i)
 		case state.Status == plan.Skipped, state.Status == plan.Done:
-			r.steps[essence(step)] = append(r.steps[essence(step)], i)
+			r.steps[stepSignature(step)] = append(r.steps[stepSignature(step)], i)
 		}
 		if state.hasResult() {
 			k := kindOf(c.Tools.OutputShape(step), true)
@@ -153,8 +154,8 @@ func (c *compiler) reused(id string) string {
 // was skipped is free, so that a new try takes its place.
 func (r *reuse) holds(id string) bool { return r != nil && r.held[id] }
 
-// essence is the text of what a step does, without its names, titles and checks.
-func essence(step plan.Step) string {
+// stepSignature is the text of what a step does, without its names, titles and checks.
+func stepSignature(step plan.Step) string {
 	var plain func(step plan.Step, inBody bool) plan.Step
 	plain = func(step plan.Step, inBody bool) plan.Step {
 		if step.Title, step.MaxItems = "", 0; step.When == "true" {
@@ -170,14 +171,14 @@ func essence(step plan.Step) string {
 		return step
 	}
 	step.ID = ""
-	data, _ := plan.Canonical(encode(plain(step, false)))
+	data, _ := plan.Canonical(rawjson.MustEncode(plain(step, false)))
 	return string(data)
 }
 
 // sameStep returns the id of an equal step that made no call: a skipped or a computed one.
 func (r *reuse) sameStep(step plan.Step) string {
 	if r != nil {
-		for _, i := range r.steps[essence(step)] {
+		for _, i := range r.steps[stepSignature(step)] {
 			if id := r.Plan.Steps[i].ID; !r.used[i] && !r.fresh[id] {
 				r.used[i] = true
 				return id
@@ -223,7 +224,7 @@ func (c *compiler) reuseLoop(step plan.Step) (id string, renamed map[string]stri
 		if old.ForEach == "" || len(old.Steps) != len(step.Steps) || r.used[i] || r.fresh[old.ID] || !state.hasResult() && state.Status != plan.Skipped {
 			continue
 		}
-		text, renamed := []byte(essence(step)), map[string]string{}
+		text, renamed := []byte(stepSignature(step)), map[string]string{}
 		for j, inner := range step.Steps {
 			renamed[inner.ID] = old.Steps[j].ID
 		}
@@ -233,7 +234,7 @@ func (c *compiler) reuseLoop(step plan.Step) (id string, renamed map[string]stri
 			}
 			return name
 		})
-		if !bytes.Equal(text, []byte(essence(old))) {
+		if !bytes.Equal(text, []byte(stepSignature(old))) {
 			continue
 		}
 		if r.used[i] = true; state.Resumable {

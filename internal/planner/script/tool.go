@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/planner/script/syntax"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -73,7 +74,7 @@ func (c *compiler) callTool(x *syntax.Expr, name string, adjust func(*plan.Step,
 		}
 	}
 	if len(fields) > 0 {
-		step.Args = encode(fields)
+		step.Args = rawjson.MustEncode(fields)
 	}
 	gives := kindOf(c.Tools.OutputShape(step), false)
 	if adjust != nil {

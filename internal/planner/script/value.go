@@ -1,12 +1,13 @@
 package script
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // The precedence of a CEL expression, from the loosest.
@@ -53,18 +54,8 @@ func atom(cel string, k kind) value { return value{cel: cel, level: atomLevel, k
 
 func reference(id string, k kind) value { return atom(nameStart+id+nameEnd, k) }
 
-func encode(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		panic(err) // It is given only text, and JSON that this package wrote.
-	}
-	return bytes.TrimSpace(out.Bytes())
-}
-
 func str(s string) value {
-	return value{cel: strconv.Quote(s), level: atomLevel, kind: aText, json: encode(s)}
+	return value{cel: strconv.Quote(s), level: atomLevel, kind: aText, json: rawjson.MustEncode(s)}
 }
 
 var (
@@ -129,7 +120,7 @@ func listValue(items []value) value {
 		}
 	}
 	if len(known) == len(items) {
-		v.json = encode(known)
+		v.json = rawjson.MustEncode(known)
 	}
 	return v
 }

@@ -33,7 +33,7 @@ func (r *repository) amend(ctx context.Context, d *preset.Draft) error {
 	}
 	return r.with(ctx, func(view *tree.View) error {
 		disk := view.Bare()
-		h, err := r.rehearse(ctx, view, d, func(e *edit) string {
+		h, err := r.dryRunPlan(ctx, view, d, func(e *edit) string {
 			onDisk, _ := disk.Read(e.Path)
 			now := e.stamp(e.before)
 			// What an earlier step of this plan made is known without a look at the disk.

@@ -18,7 +18,7 @@ import (
 type linter struct {
 	*repository
 	*preset.Draft
-	*rehearsal
+	*dryRun
 	// view has the result of the draft's writes in its overlay.
 	view     *tree.View
 	nodes    []plan.Node
@@ -40,7 +40,7 @@ func (r *repository) lint(ctx context.Context, d *preset.Draft) (plan.Findings, 
 	d.Gaps = slices.Clone(d.Plan.Gaps)
 	err := r.with(ctx, func(view *tree.View) (err error) {
 		l.view = view
-		if l.rehearsal, err = r.rehearse(ctx, view, d, nil); err != nil {
+		if l.dryRun, err = r.dryRunPlan(ctx, view, d, nil); err != nil {
 			return err
 		}
 		d.Diff = r.redactor.Text(l.diff())
@@ -100,7 +100,7 @@ func (l *linter) edit(e *edit) {
 }
 
 // netEdits returns, for each file in order, its first state and its last.
-func (h *rehearsal) netEdits() []edit {
+func (h *dryRun) netEdits() []edit {
 	var net []edit
 	for _, e := range h.edits {
 		if e.err != nil {
@@ -115,7 +115,7 @@ func (h *rehearsal) netEdits() []edit {
 	return net
 }
 
-func (h *rehearsal) diff() string {
+func (h *dryRun) diff() string {
 	var out strings.Builder
 	for _, e := range h.netEdits() {
 		if e.before.Hash() == e.after.Hash() {

@@ -12,7 +12,7 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// steps sees to it that the run will do just what the rehearsal did, and that
+// steps sees to it that the run will do just what the dry run did, and that
 // none of the repository's code can run before an approval.
 func (l *linter) steps() {
 	// gated is true below a step that cannot have run without an approval.

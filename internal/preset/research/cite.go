@@ -23,7 +23,7 @@ const (
 // A sentence is one that a model wrote.
 type sentence struct {
 	Text string
-	// Cites holds places in the manuscript's Findings.
+	// Cites holds places in the reportState's Findings.
 	Cites   []int
 	Verdict string
 	// Fault says what is wrong, for the repair.
@@ -44,7 +44,7 @@ type written struct {
 }
 
 type writer struct {
-	*manuscript
+	*reportState
 	r    *researcher
 	goal string
 }

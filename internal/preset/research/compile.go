@@ -14,7 +14,7 @@ const maxQuoted = 5
 
 // compile puts the parts in order, numbers the citations as they first appear,
 // and names the gaps.
-func (m *manuscript) compile(title, question string) report.Report {
+func (m *reportState) compile(title, question string) report.Report {
 	out := report.Report{Title: title, Question: question, Sections: []report.Section{}, Findings: []report.Finding{}, Gathered: len(m.Findings)}
 	numbers := map[int]int{}
 	cite := func(places ...int) (cites []int) {

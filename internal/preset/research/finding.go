@@ -12,6 +12,7 @@ import (
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/preset/research/evidence"
 	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/view/report"
 )
 
@@ -49,7 +50,7 @@ func (o Options) findingFields() []field {
 }
 
 func (r *researcher) get(id pageID) preset.Call {
-	return preset.Call{Title: id.ID, Tool: r.source(id.Source).Get, Args: encode(map[string]string{"id": id.ID})}
+	return preset.Call{Title: id.ID, Tool: r.source(id.Source).Get, Args: rawjson.MustEncode(map[string]string{"id": id.ID})}
 }
 
 // open fills a page from its record, with at most so many tokens of it. It
@@ -97,7 +98,7 @@ func fieldLines(record search.Record) string {
 }
 
 // admit adds a finding if its quote is in the page, and else counts it as dropped.
-func (d *dossier) admit(c claimed, p page) {
+func (d *sectionResult) admit(c claimed, p page) {
 	quote, found := evidence.Locate(c.Quote, p.Passages)
 	if !found {
 		d.Dropped++
@@ -117,14 +118,14 @@ func (d *dossier) admit(c claimed, p page) {
 
 func same(a, b report.Finding) bool { return a.Source == b.Source && a.Quote == b.Quote }
 
-func (d *dossier) conflict(a, b int) {
+func (d *sectionResult) conflict(a, b int) {
 	pair := [2]int{min(a, b), max(a, b)}
 	if a != b && pair[0] >= 0 && pair[1] < len(d.Findings) && len(d.Conflicts) < maxConflicts && !slices.Contains(d.Conflicts, pair) {
 		d.Conflicts = append(d.Conflicts, pair)
 	}
 }
 
-func (d *dossier) couldNotRead(what, why string) {
+func (d *sectionResult) couldNotRead(what, why string) {
 	unread := report.Unread{What: evidence.Line(what, maxLine), Why: evidence.Line(why, maxReason)}
 	switch {
 	case slices.Contains(d.Unread, unread), len(d.Unread) > maxUnread:

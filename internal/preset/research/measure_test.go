@@ -16,6 +16,7 @@ import (
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/preset/research/evidence"
 	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/view/report"
 	"github.com/sashabaranov/go-openai"
@@ -119,7 +120,7 @@ func (c tally) String() string {
 
 // cited makes a claim a sentence that cites the passages of its page that match it best.
 func cited(t *testing.T, claim wiceClaim, tokens int) (writer, *part) {
-	w, p, s := writer{manuscript: &manuscript{}, r: &researcher{}}, &part{}, written{Text: claim.Claim}
+	w, p, s := writer{reportState: &reportState{}, r: &researcher{}}, &part{}, written{Text: claim.Claim}
 	passages, err := evidence.Excerpt(strings.Join(claim.Evidence, "\n\n"), claim.Claim, tokens)
 	must(t, err)
 	for i, passage := range passages {
@@ -214,15 +215,15 @@ func TestRealModelOnMusique(t *testing.T) {
 	cfg, err := config.Parse([]byte("{}"), t.TempDir())
 	must(t, err)
 	env := preset.Env{Config: cfg, DataDir: t.TempDir(), Log: zap.NewNop()}
-	p, err := Open(t.Context(), env, encode(Options{Docs: dataFile(t, "musique/corpus.jsonl"), MaxChars: 120}))
+	p, err := Open(t.Context(), env, rawjson.MustEncode(Options{Docs: dataFile(t, "musique/corpus.jsonl"), MaxChars: 120}))
 	must(t, err)
 	defer func() { _ = p.Close() }()
 	finder := p.Tools[slices.IndexFunc(p.Tools, func(t tool.Tool) bool { return t.Spec().Name == "docs_search" })]
 	routine := p.Routines[slices.IndexFunc(p.Routines, func(r preset.Routine) bool { return r.Spec.Name == SectionTool })]
 	whole := map[string]int{}
 	for _, q := range questions {
-		progress := preset.Progress{Args: encode(sectionArgs[string]{Question: q.Question})}
-		var state inquiry
+		progress := preset.Progress{Args: rawjson.MustEncode(sectionArgs[string]{Question: q.Question})}
+		var state sectionState
 		for state.Phase != phaseRead {
 			move, err := routine.Next(t.Context(), progress)
 			if must(t, err); len(move.Calls) == 0 {
@@ -242,7 +243,7 @@ func TestRealModelOnMusique(t *testing.T) {
 			}
 		}
 		var plain search.Results
-		result, err := finder.Call(t.Context(), encode(search.Query{Query: q.Question, Limit: 6}))
+		result, err := finder.Call(t.Context(), rawjson.MustEncode(search.Query{Query: q.Question, Limit: 6}))
 		must(t, err)
 		must(t, json.Unmarshal(result, &plain))
 		found := map[string][]string{}

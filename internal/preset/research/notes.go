@@ -32,7 +32,7 @@ func (r *researcher) pageOf(n *notes, c claimed) (pageID, bool) {
 	return pageID{}, false
 }
 
-func (r *researcher) citedPages(entries []entry[*dossier, *notes]) (ids []pageID) {
+func (r *researcher) citedPages(entries []entry[*sectionResult, *notes]) (ids []pageID) {
 	for _, e := range entries {
 		if e.Notes == nil {
 			continue
@@ -47,16 +47,16 @@ func (r *researcher) citedPages(entries []entry[*dossier, *notes]) (ids []pageID
 }
 
 // fetchCited reads the pages again, as an agent's result does not hold them.
-func (r *researcher) fetchCited(entries []entry[*dossier, *notes]) (calls []preset.Call) {
+func (r *researcher) fetchCited(entries []entry[*sectionResult, *notes]) (calls []preset.Call) {
 	for _, id := range r.citedPages(entries) {
 		calls = append(calls, r.get(id))
 	}
 	return calls
 }
 
-// checkNotes gives each section with notes a dossier of the findings whose
+// checkNotes gives each section with notes a result with the findings whose
 // quotes are in the pages that fetchCited read.
-func (r *researcher) checkNotes(entries []entry[*dossier, *notes], progress preset.Progress) {
+func (r *researcher) checkNotes(entries []entry[*sectionResult, *notes], progress preset.Progress) {
 	pages, unread := map[pageID]page{}, map[pageID]string{}
 	for i, id := range r.citedPages(entries) {
 		p := page{ID: id, At: progress.Now}
@@ -68,7 +68,7 @@ func (r *researcher) checkNotes(entries []entry[*dossier, *notes], progress pres
 		if e.Notes == nil {
 			continue
 		}
-		d := &dossier{Covered: e.Notes.Covered, Stopped: "its agent could not answer all of the task"}
+		d := &sectionResult{Covered: e.Notes.Covered, Stopped: "its agent could not answer all of the task"}
 		for _, call := range e.Notes.Calls {
 			if r.isSearch(call.Tool) {
 				d.Searches = append(d.Searches, searchRecord{Query: call.Args.Query})

@@ -14,6 +14,7 @@ import (
 	"github.com/planward/planward/internal/preset/research/evidence"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -36,7 +37,7 @@ func (r *researcher) look(goal string) *plan.Plan {
 	for i, source := range []search.Source{r.Sources[0], r.Sources[len(r.Sources)-1]} {
 		p.Steps = append(p.Steps, plan.Step{
 			ID: fmt.Sprint("look_", i+1), Title: "A brief look in " + source.Name, Tool: source.Search,
-			Args: plan.Literal(encode(search.Query{Query: queries[i], Limit: r.Results})),
+			Args: plan.Literal(rawjson.MustEncode(search.Query{Query: queries[i], Limit: r.Results})),
 		})
 	}
 	return p
@@ -165,7 +166,7 @@ func (r *researcher) planOutline(o outline, run preset.Run) *plan.Plan {
 			if run.ReplansLeft > 0 {
 				step.Expect = settled
 			}
-			step.Args = encode(sectionArgs[string]{Question: e.Question, LastTry: step.Expect == ""})
+			step.Args = rawjson.MustEncode(sectionArgs[string]{Question: e.Question, LastTry: step.Expect == ""})
 			p.Steps = append(p.Steps, step)
 			args.Sections = append(args.Sections, entry[string, string]{Heading: e.Heading, Research: reference(step.ID)})
 		default:

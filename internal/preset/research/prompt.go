@@ -1,7 +1,6 @@
 package research
 
 import (
-	"bytes"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"text/template"
 
 	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 //go:embed templates
@@ -58,13 +58,13 @@ const (
 func object(fields ...field) schema {
 	names, properties := []string{}, []string{}
 	for _, f := range fields {
-		names, properties = append(names, f.name), append(properties, fmt.Sprintf("%s:%s", encode(f.name), f.is))
+		names, properties = append(names, f.name), append(properties, fmt.Sprintf("%s:%s", rawjson.MustEncode(f.name), f.is))
 	}
-	return schema(fmt.Sprintf(`{"type":"object","properties":{%s},"required":%s,"additionalProperties":false}`, strings.Join(properties, ","), encode(names)))
+	return schema(fmt.Sprintf(`{"type":"object","properties":{%s},"required":%s,"additionalProperties":false}`, strings.Join(properties, ","), rawjson.MustEncode(names)))
 }
 
 func oneOf(values ...string) schema {
-	return schema(fmt.Sprintf(`{"type":"string","enum":%s}`, encode(values)))
+	return schema(fmt.Sprintf(`{"type":"string","enum":%s}`, rawjson.MustEncode(values)))
 }
 
 // text and list leave their bounds to code unless max_chars is set: a reply that
@@ -82,17 +82,6 @@ func (o Options) list(of schema, least, most int) schema {
 		return `{"type":"array","items":` + of + `}`
 	}
 	return schema(fmt.Sprintf(`{"type":"array","items":%s,"minItems":%d,"maxItems":%d}`, of, least, most))
-}
-
-// encode is for this package's own types, which always encode.
-func encode(v any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSpace(out.Bytes())
 }
 
 // read decodes a reply. It returns why it could not, or "".

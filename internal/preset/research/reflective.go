@@ -12,6 +12,7 @@ import (
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/preset/research/evidence"
 	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 )
@@ -52,7 +53,7 @@ func (t shortPages) Call(ctx context.Context, args json.RawMessage) (json.RawMes
 		record.Fields = nil
 	}
 	record.Text = evidence.Start(record.Text, reflectiveTokens-len(record.Fields)/evidence.BytesPerToken)
-	return encode(record), nil
+	return rawjson.MustEncode(record), nil
 }
 
 // parseReflection sees to it that research which has begun ends in a report, and
@@ -114,7 +115,7 @@ func (r *researcher) amendReflection(_ context.Context, d *preset.Draft) error {
 			gap(fmt.Sprintf("Not researched, as the run stops after %d steps: %s", reflectiveStop, heading))
 			continue
 		case step.Tool == plan.ToolAgent && task != "":
-			step.Args = encode(agentArgs{task + "\n\n" + rule, r.toolNames(), json.RawMessage(reply), agentTurns})
+			step.Args = rawjson.MustEncode(agentArgs{task + "\n\n" + rule, r.toolNames(), json.RawMessage(reply), agentTurns})
 			fallthrough
 		default:
 			// Whether a step found anything is for the review and the report to say.

@@ -10,6 +10,7 @@ import (
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -17,7 +18,7 @@ import (
 func (r *researcher) composeRetry(b planner.Briefing, maxBytes int) (wire.Prompt, error) {
 	type weak struct {
 		ID string
-		dossier
+		sectionResult
 	}
 	it := struct {
 		planner.Briefing
@@ -29,7 +30,7 @@ func (r *researcher) composeRetry(b planner.Briefing, maxBytes int) (wire.Prompt
 			continue
 		}
 		w := weak{ID: o.ID}
-		if err := resultOf(o, &w.dossier); err != nil {
+		if err := resultOf(o, &w.sectionResult); err != nil {
 			return wire.Prompt{}, err
 		}
 		it.Weak, fields = append(it.Weak, w), append(fields, field{o.ID, r.text(1)})
@@ -52,16 +53,16 @@ func (r *researcher) parseRetry(content string, run preset.Run) planner.Decision
 		switch status := run.Status[step.ID]; {
 		case step.Tool == SectionTool && status == plan.Unexpected && !continued(step, run.Current.Steps):
 			args.Approach, args.Earlier, args.LastTry = literal(approaches[step.ID]), reference(step.ID), true
-			again := plan.Step{ID: freeID(step.ID+"_again", run.Current.Steps), Title: step.Title, Tool: SectionTool, Args: encode(args)}
+			again := plan.Step{ID: freeID(step.ID+"_again", run.Current.Steps), Title: step.Title, Tool: SectionTool, Args: rawjson.MustEncode(args)}
 			renamed[step.ID], weak, p.Steps = again.ID, append(weak, step.ID), append(p.Steps, again)
 		case step.Tool == SectionTool && status == plan.Failed:
 			args.LastTry = true
-			step.Args, step.Expect = encode(args), ""
+			step.Args, step.Expect = rawjson.MustEncode(args), ""
 			weak, p.Steps = append(weak, step.ID), append(p.Steps, step)
 		case status == "" || status == plan.Failed && step.Tool == ReportTool:
 			if approach := approaches[strings.Trim(args.Earlier, "${}")]; args.Earlier != "" && approach != "" {
 				args.Approach = literal(approach)
-				step.Args = encode(args)
+				step.Args = rawjson.MustEncode(args)
 			}
 			p.Steps = append(p.Steps, step)
 		}
@@ -69,7 +70,7 @@ func (r *researcher) parseRetry(content string, run preset.Run) planner.Decision
 	for i := range p.Steps {
 		for old, id := range renamed {
 			if p.Steps[i].ID != id {
-				p.Steps[i].Args = bytes.ReplaceAll(p.Steps[i].Args, encode(reference(old)), encode(reference(id)))
+				p.Steps[i].Args = bytes.ReplaceAll(p.Steps[i].Args, rawjson.MustEncode(reference(old)), rawjson.MustEncode(reference(id)))
 			}
 		}
 	}

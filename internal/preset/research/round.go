@@ -8,6 +8,7 @@ import (
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/preset/research/evidence"
 	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // The longest query that every search service takes.
@@ -29,12 +30,12 @@ func fitQuery(query string) string {
 
 // prompted is what the prompts of a round are told.
 type prompted struct {
-	dossier
+	sectionResult
 	Approach string
 	Page     page
 }
 
-func (q *inquiry) askQueries() []preset.Call {
+func (q *sectionState) askQueries() []preset.Call {
 	q.Phase, q.Resending, q.Before = taskQuery, false, len(q.Dossier.Findings)
 	q.Dossier.Rounds++
 	fields := []field{{"query", q.r.text(0.5)}}
@@ -46,12 +47,12 @@ func (q *inquiry) askQueries() []preset.Call {
 		fields = slices.Insert(fields, 0, field{"source", oneOf(names...)})
 	}
 	reply := object(field{"queries", q.r.list(object(fields...), 1, q.r.Queries)})
-	return []preset.Call{q.r.ask(taskQuery, "query", "write queries", prompted{dossier: q.Dossier, Approach: q.args.Approach}, reply)}
+	return []preset.Call{q.r.ask(taskQuery, "query", "write queries", prompted{sectionResult: q.Dossier, Approach: q.args.Approach}, reply)}
 }
 
 // takeQueries returns the places of the new searches. If the model gives none,
 // the question itself is searched for.
-func (q *inquiry) takeQueries(reply preset.Reply) (places []int) {
+func (q *sectionState) takeQueries(reply preset.Reply) (places []int) {
 	var got struct{ Queries []searchRecord }
 	read(reply, &got)
 	add := func(source, query string) {
@@ -72,17 +73,17 @@ func (q *inquiry) takeQueries(reply preset.Reply) (places []int) {
 	return places
 }
 
-func (q *inquiry) send(places []int) (calls []preset.Call) {
+func (q *sectionState) send(places []int) (calls []preset.Call) {
 	q.Phase, q.Sent = phaseSearch, places
 	for _, i := range places {
 		s := q.Dossier.Searches[i]
-		calls = append(calls, preset.Call{Title: s.Query, Tool: q.r.source(s.Source).Search, Args: encode(search.Query{Query: s.Query, Limit: q.r.Results})})
+		calls = append(calls, preset.Call{Title: s.Query, Tool: q.r.source(s.Source).Search, Args: rawjson.MustEncode(search.Query{Query: s.Query, Limit: q.r.Results})})
 	}
 	return calls
 }
 
 // takeResults asks for the whole record of each result that is new.
-func (q *inquiry) takeResults(replies []preset.Reply) (calls []preset.Call) {
+func (q *sectionState) takeResults(replies []preset.Reply) (calls []preset.Call) {
 	d := &q.Dossier
 	q.Phase, q.Pages = phaseRead, nil
 	for i, reply := range replies {
@@ -104,7 +105,7 @@ func (q *inquiry) takeResults(replies []preset.Reply) (calls []preset.Call) {
 }
 
 // takePages asks for the findings of each page, one call a page.
-func (q *inquiry) takePages(replies []preset.Reply) (calls []preset.Call) {
+func (q *sectionState) takePages(replies []preset.Reply) (calls []preset.Call) {
 	asked := q.Pages
 	q.Phase, q.Pages = taskExtract, nil
 	for i, p := range asked {
@@ -115,14 +116,14 @@ func (q *inquiry) takePages(replies []preset.Reply) (calls []preset.Call) {
 		p.At = q.now
 		q.Pages = append(q.Pages, p)
 		reply := object(field{"findings", q.r.list(object(q.r.findingFields()...), 0, q.r.Findings)})
-		calls = append(calls, q.r.ask(taskExtract, "extract", p.Source.Title, prompted{dossier: q.Dossier, Page: p}, reply))
+		calls = append(calls, q.r.ask(taskExtract, "extract", p.Source.Title, prompted{sectionResult: q.Dossier, Page: p}, reply))
 	}
 	return calls
 }
 
 // takeFindings keeps those whose quote is in their page and, if there are new
 // ones, asks whether the question is now covered.
-func (q *inquiry) takeFindings(replies []preset.Reply) []preset.Call {
+func (q *sectionState) takeFindings(replies []preset.Reply) []preset.Call {
 	d := &q.Dossier
 	for i, p := range q.Pages {
 		var got struct{ Findings []claimed }
@@ -138,10 +139,10 @@ func (q *inquiry) takeFindings(replies []preset.Reply) []preset.Call {
 	}
 	pair := object(field{"a", integer}, field{"b", integer})
 	reply := object(field{"conflicts", q.r.list(pair, 0, 2)}, field{"missing", q.r.text(0.5)}, field{"covered", boolean})
-	return []preset.Call{q.r.ask(taskAssess, "assess", "assess the findings", prompted{dossier: *d}, reply)}
+	return []preset.Call{q.r.ask(taskAssess, "assess", "assess the findings", prompted{sectionResult: *d}, reply)}
 }
 
-func (q *inquiry) takeAssessment(reply preset.Reply) {
+func (q *sectionState) takeAssessment(reply preset.Reply) {
 	d := &q.Dossier
 	var got struct {
 		Conflicts []struct{ A, B int }

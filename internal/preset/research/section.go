@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/view/report"
 )
 
@@ -32,8 +33,8 @@ const (
 	resendWait = 5 * time.Second
 )
 
-// A dossier is the result of research_section.
-type dossier struct {
+// A sectionResult is the result of research_section.
+type sectionResult struct {
 	Status   string `json:"status"`
 	Question string `json:"question"`
 	Covered  bool   `json:"covered"`
@@ -60,12 +61,12 @@ type searchRecord struct {
 	Tries int    `json:"tries"`
 }
 
-func (s searchRecord) owed() bool { return s.Error != "" && s.Tries < 2 }
+func (s searchRecord) needsRetry() bool { return s.Error != "" && s.Tries < 2 }
 
-// An inquiry is the state of research_section. A round goes through its phases
+// A sectionState is the state of research_section. A round goes through its phases
 // in order, and each method asks for one phase's calls or takes its replies.
-type inquiry struct {
-	Dossier dossier
+type sectionState struct {
+	Dossier sectionResult
 	// Phase names the calls that are out.
 	Phase string
 	// Sent holds the places in Searches of those that are out.
@@ -79,7 +80,7 @@ type inquiry struct {
 	Spent              bool
 
 	r    *researcher
-	args sectionArgs[*dossier]
+	args sectionArgs[*sectionResult]
 	now  time.Time
 }
 
@@ -89,7 +90,7 @@ const (
 )
 
 func (r *researcher) researchSection(_ context.Context, p preset.Progress) (preset.Move, error) {
-	q := &inquiry{r: r, now: p.Now}
+	q := &sectionState{r: r, now: p.Now}
 	if err := json.Unmarshal(p.Args, &q.args); err != nil {
 		return preset.Move{Fault: "the arguments have the wrong shape: " + err.Error()}, nil
 	}
@@ -118,22 +119,22 @@ func (r *researcher) researchSection(_ context.Context, p preset.Progress) (pres
 		move = q.afterRound()
 	}
 	if len(move.Calls) > 0 {
-		move.State = encode(q)
+		move.State = rawjson.MustEncode(q)
 	}
 	return move, nil
 }
 
-func (q *inquiry) begin() []preset.Call {
+func (q *sectionState) begin() []preset.Call {
 	if q.args.Earlier != nil {
 		q.Dossier = *q.args.Earlier
 	}
-	// afterRound then starts the first round, if nothing is owed.
+	// afterRound then starts the first round, if no search needs a retry.
 	q.Dossier.Question, q.Resending = q.args.Question, true
 	return q.resend()
 }
 
 // afterRound goes round again, sends the failed searches again, or ends.
-func (q *inquiry) afterRound() preset.Move {
+func (q *sectionState) afterRound() preset.Move {
 	d := &q.Dossier
 	switch added := len(d.Findings) - q.Before; {
 	case d.Covered:
@@ -156,26 +157,26 @@ func (q *inquiry) afterRound() preset.Move {
 	d.Status = d.sourcing()
 	switch {
 	case q.args.LastTry:
-	case slices.ContainsFunc(d.Searches, searchRecord.owed):
+	case slices.ContainsFunc(d.Searches, searchRecord.needsRetry):
 		d.Status = statusFailed
 	case d.Status == report.Empty && d.Rounds < q.r.Rounds:
 		d.Status = statusDry
 	}
-	return preset.Move{Result: encode(d)}
+	return preset.Move{Result: rawjson.MustEncode(d)}
 }
 
-func (q *inquiry) resend() []preset.Call {
-	var owed []int
+func (q *sectionState) resend() []preset.Call {
+	var needsRetry []int
 	for i, s := range q.Dossier.Searches {
-		if s.owed() {
-			owed = append(owed, i)
+		if s.needsRetry() {
+			needsRetry = append(needsRetry, i)
 		}
 	}
 	q.Resending, q.Before = true, len(q.Dossier.Findings)
-	return q.send(first(owed, q.r.Queries))
+	return q.send(first(needsRetry, q.r.Queries))
 }
 
-func (d *dossier) sourcing() string {
+func (d *sectionResult) sourcing() string {
 	switch {
 	case len(d.Findings) == 0:
 		return report.Empty

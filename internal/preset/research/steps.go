@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/preset/research/evidence"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -80,6 +81,6 @@ func freeID(id string, steps []plan.Step) string {
 // endWithReport adds the last step to a plan.
 func endWithReport(p *plan.Plan, args plannedReport) {
 	id := freeID("report", p.Steps)
-	p.Steps = append(p.Steps, plan.Step{ID: id, Title: "Write the report and check its citations", Tool: ReportTool, Args: encode(args)})
+	p.Steps = append(p.Steps, plan.Step{ID: id, Title: "Write the report and check its citations", Tool: ReportTool, Args: rawjson.MustEncode(args)})
 	p.Answer, p.Open = reference(id+".markdown"), false
 }

@@ -7,14 +7,15 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/view/report"
 )
 
 // maxShown bounds the findings in a writer's prompt.
 const maxShown = maxFindings
 
-// A manuscript is the state of write_report.
-type manuscript struct {
+// A reportState is the state of write_report.
+type reportState struct {
 	// Findings holds those of all the sections, each once.
 	Findings []report.Finding
 	// Parts are the outline's sections and then, once those are checked, the
@@ -36,7 +37,7 @@ type part struct {
 	// Role is "introduction", "conclusion", or "" for a section of the outline.
 	Role string
 	// Dossier is nil unless the part was researched. Its findings are in Shown.
-	Dossier *dossier
+	Dossier *sectionResult
 	// Shown holds the places in Findings of those that its writer sees, and cites
 	// by their number in this list.
 	Shown     []int
@@ -47,19 +48,19 @@ type part struct {
 }
 
 func (r *researcher) writeReport(_ context.Context, p preset.Progress) (preset.Move, error) {
-	var args reportArgs[*dossier, *notes]
+	var args reportArgs[*sectionResult, *notes]
 	if err := json.Unmarshal(p.Args, &args); err != nil {
 		return preset.Move{Fault: "the arguments have the wrong shape: " + err.Error()}, nil
 	}
-	m := &manuscript{}
+	m := &reportState{}
 	if len(p.State) > 0 {
 		if err := json.Unmarshal(p.State, m); err != nil {
 			return preset.Move{}, err
 		}
 	} else if calls := r.fetchCited(args.Sections); len(calls) > 0 {
-		return preset.Move{State: encode(manuscript{Fetching: true}), Calls: calls}, nil
+		return preset.Move{State: rawjson.MustEncode(reportState{Fetching: true}), Calls: calls}, nil
 	}
-	w := writer{r: r, manuscript: m, goal: args.Question}
+	w := writer{r: r, reportState: m, goal: args.Question}
 	if len(p.State) == 0 || m.Fetching {
 		r.checkNotes(args.Sections, p)
 		m.lay(args.Sections)
@@ -70,14 +71,14 @@ func (r *researcher) writeReport(_ context.Context, p preset.Progress) (preset.M
 		m.Stage++
 	}
 	if calls := w.next(); len(calls) > 0 {
-		return preset.Move{State: encode(m), Calls: calls}, nil
+		return preset.Move{State: rawjson.MustEncode(m), Calls: calls}, nil
 	}
 	out := m.compile(args.Title, args.Question)
 	// The run has the outline's own gaps from lint.
 	gaps := out.Gaps
 	out.Gaps = append(append([]string{}, args.Gaps...), gaps...)
 	markdown, err := out.Markdown()
-	return preset.Move{Result: encode(report.Result{Markdown: markdown, Report: out}), Gaps: gaps}, err
+	return preset.Move{Result: rawjson.MustEncode(report.Result{Markdown: markdown, Report: out}), Gaps: gaps}, err
 }
 
 // next returns the calls of the first stage that has any, or none at the end.
@@ -99,8 +100,8 @@ func (w writer) next() (calls []preset.Call) {
 }
 
 // lay makes the parts of the outline, and gives each its findings.
-func (m *manuscript) lay(entries []entry[*dossier, *notes]) {
-	*m = manuscript{}
+func (m *reportState) lay(entries []entry[*sectionResult, *notes]) {
+	*m = reportState{}
 	for _, e := range entries {
 		p := part{Heading: e.Heading, Question: cmp.Or(e.Question, e.Heading)}
 		if e.Research != nil {
@@ -130,7 +131,7 @@ func (m *manuscript) lay(entries []entry[*dossier, *notes]) {
 
 // frame starts on the introduction and the conclusion, which may cite only what
 // the checked sections do. It reports whether there is anything to write.
-func (m *manuscript) frame() bool {
+func (m *reportState) frame() bool {
 	if m.From > 0 {
 		return false
 	}
@@ -152,7 +153,7 @@ func (m *manuscript) frame() bool {
 }
 
 // gather takes findings from each part in turn, so that the cap leaves out no part.
-func (m *manuscript) gather(of func(part) []int) []int {
+func (m *reportState) gather(of func(part) []int) []int {
 	var lists [][]int
 	longest := 0
 	for _, p := range m.Parts {

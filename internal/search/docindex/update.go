@@ -76,8 +76,8 @@ func (x *Index) update(ctx context.Context, db *sql.DB) ([]Unreadable, error) {
 }
 
 func (x *Index) updateFile(ctx context.Context, w *writer, f *folder, entry file, state fileState) (fileState, error) {
-	// A fault that is not in the file's content may pass, so it is not remembered.
-	passing := func(err error) (fileState, error) {
+	// A fault that is not in the file's content may be transient, so it is not remembered.
+	transient := func(err error) (fileState, error) {
 		f.cannotRead(entry.path, err)
 		if state.hash != nil {
 			w.remove(entry.path)
@@ -86,7 +86,7 @@ func (x *Index) updateFile(ctx context.Context, w *writer, f *folder, entry file
 	}
 	data, err := f.read(entry)
 	if err != nil {
-		return passing(err)
+		return transient(err)
 	}
 	if hash := sha256.Sum256(data); !bytes.Equal(hash[:], state.hash) {
 		if state.hash != nil {
@@ -101,7 +101,7 @@ func (x *Index) updateFile(ctx context.Context, w *writer, f *folder, entry file
 		case err != nil && ctx.Err() != nil:
 			return fileState{}, cmp.Or(w.commit(), ctx.Err())
 		case errors.Is(err, extract.ErrEngine):
-			return passing(err)
+			return transient(err)
 		case err != nil:
 			state.why = err.Error()
 		default:

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // sampleRows is how many rows decide the separator and the header.
@@ -54,7 +56,7 @@ func readCSV(text string) Contents {
 					names = append(names, fmt.Sprintf("column_%d", i+1))
 				}
 				if cell != "" {
-					fields = append(fields, field{names[i], quoted(cell)})
+					fields = append(fields, rawjson.Pair(names[i], rawjson.Quote(cell)))
 				}
 			}
 			contents.add(fields, r.line)

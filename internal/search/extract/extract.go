@@ -107,11 +107,7 @@ func (r *Reader) File(ctx context.Context, name string, data []byte) (contents C
 }
 
 func readText(kind format, data []byte) (Contents, error) {
-	declared := ""
-	if kind == webPage {
-		declared = metaCharset(data)
-	}
-	text, err := decode(data, declared)
+	text, err := fileText(data, kind)
 	if err != nil {
 		return Contents{}, err
 	}

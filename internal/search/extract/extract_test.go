@@ -34,10 +34,14 @@ func outline(t *testing.T, name, data string) string {
 }
 
 func TestFiles(t *testing.T) {
+	const notText = "the text is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8"
 	for _, c := range []struct{ name, data, want string }{
-		{"a/Notes.TXT", "caf\xe9\r\nbar\x1a", `0||Notes|"café\nbar"`},
-		{"a.txt", "naïve café \xff", `0||a|"naïve café �"`},
-		{"a.txt", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "error: this is binary data, not text: save it as UTF-8"},
+		{"a/Notes.TXT", "café\r\nbar\x1a", `0||Notes|"café\nbar"`},
+		{"a.txt", "naïve\ncaf\xe9", "error: line 2: " + notText},
+		{"a.txt", "a\x00b\x00", "error: line 1: " + notText},
+		{"a.txt", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "error: line 1: " + notText},
+		{"a.html", "<meta charset=utf-8><p>caf\xe9", "error: line 1: " + notText},
+		{"a.html", "\xff\xfe<\x00p\x00>\x00\xe9\x00", `0||a|"é"`},
 		{"a.xlsx", "", "error: " + ErrFormat.Error()},
 		{"a.txt", strings.Repeat("x", maxTextBytes+1), "error: the text is over 8 MB: split it"},
 		{"a.md", "```\n# not this\n```\n# The *real* one", "0||The real one|\"```\\n# not this\\n```\\n# The *real* one\""},
@@ -68,13 +72,12 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
 	for name, data := range map[string]string{
 		"plain": plain, "BOM and CRLF": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"), "CR": strings.ReplaceAll(plain, "\n", "\r"),
-		"UTF-16": utf16, "UTF-16 with no mark": utf16[2:], "Windows": strings.ReplaceAll(plain, "é", "\xe9"),
+		"UTF-16":          utf16,
 		"semicolons":      "id;title;text\n1;Café;hot, strong\n2;Tea;mild",
 		"tabs":            "id\ttitle\ttext\n1\tCafé\thot, strong\n2\tTea\tmild",
 		"sep line":        "sep=|\nid|title|text\n1|Café|hot, strong\n2|Tea|mild",
 		"title rows":      "Drinks,,\nExported,today,\n,,\n" + plain + ",,\n\n",
 		"padding":         "id , title, text,\n1, Café , \"hot, strong\" ,\n2, Tea, mild,\n",
-		"stray zero":      strings.Replace(plain, "mild", "mild\x00", 1),
 		"fenced":          "```csv\n" + plain + "```\n",
 		"repeated header": plain + "id,title,text\n",
 	} {
@@ -194,6 +197,10 @@ func TestPages(t *testing.T) {
 		{"text/html", `<meta http-equiv="Content-Type" content="text/html; charset=shift_jis">` + shiftJIS, "日本語の本文"},
 		{"text/html; charset=iso-8859-1", "<p>café</p>", "café"},
 		{"text/plain; charset=iso-8859-2", "\xb3\xf3d\xbc <b>", "łódź <b>"},
+		{"text/html", "<!--" + strings.Repeat(" ", 2000) + "--><p>café</p>", "café"},
+		{"text/html", "<p>caf\xe9</p>", "café"},
+		{"text/plain; charset=utf-8", "\ufeffcaf\xe9\r\nbar", "caf\uFFFD\nbar"},
+		{"text/plain", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "the page is binary data, not text"},
 		{"", "<html><p>sniffed</p>", "sniffed"},
 		{"application/octet-stream", kettlePDF, "Descale the kettle."},
 		{"image/png", "x", "the page is image/png, which cannot be read as text"},

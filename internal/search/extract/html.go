@@ -16,8 +16,8 @@ import (
 const maxElements = 50_000
 
 // article returns the main text of a web page, or all its text if no part stands out.
-func article(page []byte, charset string, address *url.URL) (Document, error) {
-	text, err := decode(page, cmp.Or(charset, metaCharset(page)))
+func article(page []byte, contentType string, address *url.URL) (Document, error) {
+	text, err := pageText(page, contentType)
 	if err != nil {
 		return Document{}, err
 	}

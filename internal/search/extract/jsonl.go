@@ -1,11 +1,11 @@
 package extract
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"strings"
 
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 )
 
@@ -54,22 +54,5 @@ func parseRecord(object json.RawMessage) (record, error) {
 	if _, err := tool.Result([]byte("[" + string(object) + "]")); err != nil {
 		return nil, errors.New("the record is too large or nests too deeply")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if _, err := decoder.Token(); err != nil {
-		return nil, err
-	}
-	var r record
-	for decoder.More() {
-		key, err := decoder.Token()
-		if err != nil {
-			return nil, err
-		}
-		var f field
-		f.name, _ = key.(string)
-		if err := decoder.Decode(&f.value); err != nil {
-			return nil, err
-		}
-		r = append(r, f)
-	}
-	return r, nil
+	return rawjson.Members(object), nil
 }

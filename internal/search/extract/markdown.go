@@ -4,11 +4,11 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/planward/planward/internal/text/rawjson"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
-
-	"github.com/planward/planward/internal/text/yamldoc"
 )
 
 var (
@@ -25,9 +25,9 @@ func readMarkdown(source string) Contents {
 		if err == nil && root != nil && root.Kind == yamldoc.Map {
 			fields := make(record, len(root.Keys))
 			for i, key := range root.Keys {
-				fields[i] = field{key, root.Items[i].JSON()}
+				fields[i] = rawjson.Pair(key, root.Items[i].JSON())
 			}
-			d = Document{ID: fields.scalar("id"), Title: Line(fields.scalar("title"), maxTitle), Fields: fields.object()}
+			d = Document{ID: fields.scalar("id"), Title: Line(fields.scalar("title"), maxTitle), Fields: rawjson.Object(fields...)}
 			source = source[len(match[0]):]
 		} else if err != nil && startsAsMap.MatchString(match[1]) {
 			contents.fault("the front matter is not valid YAML, so it was read as text and gives no fields")

@@ -13,7 +13,7 @@ import (
 
 // Page reads the body of a web response by its content type, which may be "".
 func (r *Reader) Page(ctx context.Context, body []byte, contentType string, address *url.URL) (Document, error) {
-	kind, parameters, _ := mime.ParseMediaType(contentType) // one that is malformed is as good as none
+	kind, _, _ := mime.ParseMediaType(contentType) // one that is malformed is as good as none
 	if kind == "" || strings.HasSuffix(kind, "/octet-stream") {
 		kind, _, _ = strings.Cut(http.DetectContentType(body), ";")
 	}
@@ -26,9 +26,9 @@ func (r *Reader) Page(ctx context.Context, body []byte, contentType string, addr
 	case strings.HasSuffix(kind, "wordprocessingml.document") || kind == "application/zip" && formatOf(address.Path) == docx:
 		contents, err = readDOCX(body)
 	case kind == "text/html" || kind == "application/xhtml+xml":
-		d, err = article(body, parameters["charset"], address)
+		d, err = article(body, contentType, address)
 	case strings.HasPrefix(kind, "text/") || strings.HasSuffix(kind, "json") || strings.HasSuffix(kind, "xml"):
-		d.Text, err = decode(body, parameters["charset"])
+		d.Text, err = pageText(body, contentType)
 	default:
 		err = fmt.Errorf("the page is %s, which cannot be read as text", Line(kind, maxTitle))
 	}

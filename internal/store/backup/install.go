@@ -81,9 +81,9 @@ func filesOf(dir string) (names []string, err error) {
 	return names, nil
 }
 
-// takeBack removes a restore's scratch folder and, if the restore never came to the
+// rollBack removes a restore's scratch folder and, if the restore never came to the
 // database, what it had put in place. A folder that has been used since stays as it is.
-func takeBack(s *scratch, dataDir string) error {
+func rollBack(s *scratch, dataDir string) error {
 	var moving []string
 	list, _ := os.ReadFile(filepath.Join(s.dir, movingFile)) // Without a whole list, nothing was moved.
 	if json.Unmarshal(list, &moving) == nil && !HasRuns(dataDir) {

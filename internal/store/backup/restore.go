@@ -29,7 +29,7 @@ const (
 // killed has left counts as empty.
 func Restore(ctx context.Context, file, dataDir string) (summary Summary, err error) {
 	for _, s := range abandoned(dataDir) {
-		err = errors.Join(err, takeBack(s, dataDir))
+		err = errors.Join(err, rollBack(s, dataDir))
 	}
 	if err != nil {
 		return summary, fmt.Errorf("remove what an unfinished restore left in %s: %w", dataDir, err)
@@ -53,7 +53,7 @@ func Restore(ctx context.Context, file, dataDir string) (summary Summary, err er
 	if err != nil {
 		return summary, err
 	}
-	defer func() { _ = takeBack(work, dataDir) }()
+	defer func() { _ = rollBack(work, dataDir) }()
 	if summary, err = unpack(ctx, in, work.dir); err != nil {
 		return summary, fmt.Errorf("nothing was restored from %s: %w", file, err)
 	}

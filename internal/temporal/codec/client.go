@@ -70,7 +70,7 @@ func (c *connection) intercept(ctx context.Context, method string, request, repl
 	switch request.(type) {
 	case *workflowservice.PollWorkflowTaskQueueRequest, *workflowservice.PollActivityTaskQueueRequest:
 		if cause := c.behind.Load(); cause != nil {
-			c.complain("this worker takes no more tasks until it is started with the key", "cause", (*cause).Error())
+			c.logError("this worker takes no more tasks until it is started with the key", "cause", (*cause).Error())
 			return unreadable(*cause)
 		}
 	}
@@ -96,7 +96,7 @@ func (c *connection) intercept(ctx context.Context, method string, request, repl
 	switch task := reply.(type) {
 	case *workflowservice.PollWorkflowTaskQueueResponse:
 		// Left unanswered, the task times out and goes to the next worker.
-		c.complain("a run is left to a worker that can decrypt it", "run", task.GetWorkflowExecution().GetWorkflowId(), "cause", err.Error())
+		c.logError("a run is left to a worker that can decrypt it", "run", task.GetWorkflowExecution().GetWorkflowId(), "cause", err.Error())
 	case *workflowservice.PollActivityTaskQueueResponse:
 		if _, lacking := errors.AsType[*seal.KeyError](err); lacking {
 			c.behind.Store(&err)
@@ -134,8 +134,8 @@ func (c *connection) openError(ctx context.Context, err error) error {
 	return status.ErrorProto(whole)
 }
 
-// complain logs at most once a minute. The SDK only warns of a poll that failed.
-func (c *connection) complain(message string, pairs ...any) {
+// logError logs at most once a minute. The SDK only warns of a poll that failed.
+func (c *connection) logError(message string, pairs ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.said) > time.Minute {

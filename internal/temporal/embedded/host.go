@@ -27,8 +27,8 @@ type host struct {
 	removeNotice func()
 }
 
-// startHost needs the host's lock. It calls resign if the server later fails.
-func startHost(f folder, credential *access.Credential, logger *zap.Logger, warn func(string), resign func(*host)) (*host, error) {
+// startHost needs the host's lock. It calls stopIfHost if the server later fails.
+func startHost(f folder, credential *access.Credential, logger *zap.Logger, warn func(string), stopIfHost func(*host)) (*host, error) {
 	f.notices().Sweep()
 	if f.full() {
 		return nil, errDiskFull
@@ -47,7 +47,7 @@ func startHost(f folder, credential *access.Credential, logger *zap.Logger, warn
 			go func() {
 				if err := h.log.awaitFatal(); err != nil {
 					warn(fmt.Sprintf("The embedded server failed and starts again: %v", err))
-					resign(h)
+					stopIfHost(h)
 				}
 			}()
 			return h, nil
@@ -55,8 +55,8 @@ func startHost(f folder, credential *access.Credential, logger *zap.Logger, warn
 		_ = h.stop()
 		// The server binds its own ports, so another program can get to one first.
 		// And on a starved machine it can miss its own deadline for starting.
-		passing := strings.Contains(err.Error(), "Failed to start gRPC listener") || strings.Contains(err.Error(), "context deadline exceeded")
-		if attempt == 5 || !passing {
+		transient := strings.Contains(err.Error(), "Failed to start gRPC listener") || strings.Contains(err.Error(), "context deadline exceeded")
+		if attempt == 5 || !transient {
 			return nil, fmt.Errorf("start the embedded server: %w", err)
 		}
 	}

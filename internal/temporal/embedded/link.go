@@ -114,15 +114,15 @@ func (l *link) takeOver() (started bool, err error) {
 	if locked, err := l.lock.TryLock(); err != nil || !locked {
 		return false, err
 	}
-	if l.host, err = startHost(l.folder, l.credential, l.logger, l.warn, l.resign); err != nil {
+	if l.host, err = startHost(l.folder, l.credential, l.logger, l.warn, l.stopIfHost); err != nil {
 		_ = l.lock.Unlock()
 		return false, err
 	}
 	return true, nil
 }
 
-// resign stops h if it is still the host. The next dial starts a new one.
-func (l *link) resign(h *host) {
+// stopIfHost stops h if it is still the host. The next dial starts a new one.
+func (l *link) stopIfHost(h *host) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.host == h {

@@ -72,6 +72,6 @@ func webHandler(apiAddress string, credential *access.Credential, token string, 
 		}
 		e.ServeHTTP(w, r)
 	})
-	door := webDoor{token: token, codecToken: credential.CodecToken(), next: routes}
-	return localOnly(http.NewCrossOriginProtection().Handler(door)), nil
+	auth := webAuth{token: token, codecToken: credential.CodecToken(), next: routes}
+	return localOnly(http.NewCrossOriginProtection().Handler(auth)), nil
 }

@@ -76,14 +76,14 @@ func (d *decoder) start(a *historypb.WorkflowExecutionStartedEventAttributes, e 
 		d.flaw("its input is not plain JSON")
 	}
 	d.Input = e.Data
-	if !afresh(a.GetInitiator()) {
+	if !startedOver(a.GetInitiator()) {
 		d.Previous, d.First = a.GetContinuedExecutionRunId(), a.GetFirstExecutionRunId()
 	}
 }
 
-// afresh reports whether Temporal, by a retry or a cron schedule, began a new run
+// startedOver reports whether Temporal, by a retry or a cron schedule, began a new run
 // that has nothing of the one before.
-func afresh(by enumspb.ContinueAsNewInitiator) bool {
+func startedOver(by enumspb.ContinueAsNewInitiator) bool {
 	return by == enumspb.CONTINUE_AS_NEW_INITIATOR_RETRY || by == enumspb.CONTINUE_AS_NEW_INITIATOR_CRON_SCHEDULE
 }
 
@@ -101,7 +101,7 @@ func (d *decoder) lifecycle(pb *historypb.HistoryEvent, e Event) {
 		}
 	case *historypb.HistoryEvent_WorkflowExecutionContinuedAsNewEventAttributes:
 		d.Closed = true
-		if a := pb.GetWorkflowExecutionContinuedAsNewEventAttributes(); !afresh(a.GetInitiator()) {
+		if a := pb.GetWorkflowExecutionContinuedAsNewEventAttributes(); !startedOver(a.GetInitiator()) {
 			d.Next = a.GetNewExecutionRunId()
 		}
 	case *historypb.HistoryEvent_WorkflowExecutionFailedEventAttributes:

@@ -23,7 +23,7 @@ import (
 // maxFileBytes is several times the JSON of the largest history that Temporal keeps.
 const maxFileBytes = 512 << 20
 
-var errNotHistory = errors.New("it is not a Temporal history: export one with `temporal workflow show --workflow-id RUN --output json`")
+var errNotHistory = errors.New("it is not a Temporal history: export one with `temporal workflow show --workflow-id RUN --output json`, and save it as UTF-8")
 
 // Files is a Source of exported histories.
 type Files struct {
@@ -37,7 +37,7 @@ type file struct {
 }
 
 // FromFiles reads the output of `temporal workflow show --output json`, one
-// execution to a file. A file may be UTF-8 or UTF-16, and may be gzipped.
+// execution to a file. A file may be UTF-8, or UTF-16 with a byte order mark, and may be gzipped.
 func FromFiles(paths ...string) (*Files, error) { return FromSealedFiles(nil, paths...) }
 
 // FromSealedFiles is FromFiles for histories that may be encrypted. For one that
@@ -182,17 +182,8 @@ func asText(in io.Reader) (io.Reader, error) {
 			return nil, err
 		}
 		buffered = bufio.NewReaderSize(unzipped, 64<<10)
-		if start, err = buffered.Peek(2); err != nil {
-			return nil, errNotHistory
-		}
 	}
-	var unmarked transform.Transformer = transform.Nop
-	if start[1] == 0 {
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	} else if start[0] == 0 {
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	return transform.NewReader(buffered, unicode.BOMOverride(unmarked)), nil
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop)), nil
 }
 
 // seekEvents moves into the list of events: the whole document, or its "events".

@@ -70,7 +70,6 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-8 with a BOM":    windows(unicode.UTF8BOM),
 		"UTF-16LE":            windows(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
 		"UTF-16BE":            windows(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		"UTF-16 with no BOM":  windows(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
 		"gzip":                must[[]byte](t)(os.ReadFile(recorded + "/kettle/01-start.json.gz")),
 		"the events alone":    document.Events,
 		"other keys about it": []byte(`{"note": {"events": 1}, "events": ` + string(document.Events) + `, "by": "ops"}`),
@@ -78,6 +77,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if diff := cmp.Diff(want, latest(t, data)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
+	}
+	if _, err := open(t, windows(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM))); err == nil || !strings.Contains(err.Error(), "save it as UTF-8") {
+		t.Errorf("UTF-16 with no BOM gives %v", err)
 	}
 }
 

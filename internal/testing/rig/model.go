@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/goccy/go-yaml"
 	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/internal/run/wire"
 )
@@ -42,7 +41,7 @@ func (s Script) Model() Model {
 // Plan returns the decision "plan", with the other keys of the reply given as YAML.
 func Plan(text string) scripted.Reply {
 	reply := object{}
-	if err := yaml.Unmarshal([]byte(Dedent(text)), &reply); err != nil {
+	if err := readYAML(text, &reply); err != nil {
 		panic(fmt.Sprintf("read a scripted plan: %v", err))
 	}
 	data, err := json.Marshal(merge(object{"decision": "plan", "reason": "A scripted reply."}, reply))

@@ -28,12 +28,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/planward/planward/activities"
 	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/internal/observe/logging"
 	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/yamldoc"
 	"go.temporal.io/sdk/client"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -180,8 +180,16 @@ func (r *Rig) parse(text string) object {
 	r.t.Helper()
 	var out object
 	text = strings.NewReplacer("MODEL_URL", r.ModelURL, "TOOLS_URL", r.ToolsURL).Replace(text)
-	r.must(yaml.Unmarshal([]byte(Dedent(text)), &out))
+	r.must(readYAML(text, &out))
 	return out
+}
+
+func readYAML(text string, into *object) error {
+	root, err := yamldoc.Parse([]byte(Dedent(text)))
+	if err != nil {
+		return err
+	}
+	return yamldoc.Decode(root, into)
 }
 
 func merge(base, over object) object {

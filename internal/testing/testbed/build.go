@@ -15,11 +15,12 @@ import (
 	"testing"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/mod/modfile"
 )
 
 const module = "github.com/planward/planward"
 
-// Root returns the folder that holds go.mod.
+// Root returns the folder that holds planward's go.mod.
 func Root(t testing.TB) string {
 	t.Helper()
 	dir, err := root()
@@ -41,11 +42,12 @@ var (
 
 var root = sync.OnceValues(func() (string, error) {
 	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		// The benchmarks run from a module of their own, below this one.
+		if text, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil && modfile.ModulePath(text) == module {
 			return dir, nil
 		}
 	}
-	return "", fmt.Errorf("no go.mod above %s", startDir)
+	return "", fmt.Errorf("no go.mod of %s above %s", module, startDir)
 })
 
 // Binary returns the path of the planward program.

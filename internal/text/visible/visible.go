@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // Text returns s as one line in which every character is visible. The escapes
@@ -87,11 +89,5 @@ func JSON(raw json.RawMessage) string {
 	if decoder.Decode(&decoded) != nil {
 		return Text(string(raw))
 	}
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(decoded) != nil {
-		return Text(string(raw))
-	}
-	return Text(strings.TrimSuffix(b.String(), "\n"))
+	return Text(string(rawjson.MustEncode(decoded)))
 }

@@ -2,33 +2,37 @@ package yamldoc
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"regexp"
+	"strings"
+
+	"github.com/tailscale/hujson"
 )
 
-// Each pattern matches a string first, so that nothing inside one is touched.
-var (
-	jsonComment   = regexp.MustCompile(`"(?:\\.|[^"\\\n])*"|//[^\n]*|(?s:/\*.*?\*/)`)
-	trailingComma = regexp.MustCompile(`"(?:\\.|[^"\\\n])*"|,\s*[}\]]`)
-)
+// maxBrackets keeps hujson, which has no limit on nesting, from overflowing the stack.
+const maxBrackets = 10_000
+
+var startsAsJSON = regexp.MustCompile(`^\s*(/[/*]|\{\s*["/])`)
 
 // ParseCommented is Parse for the files of editors, whose JSON may have comments
 // and trailing commas. Lines keep their numbers.
 func ParseCommented(data []byte) (*Node, error) {
 	text, err := Text(data)
-	if err != nil || len(data) > MaxBytes {
+	if err != nil || len(data) > MaxBytes || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets {
 		return Parse(data)
 	}
-	bare := jsonComment.ReplaceAllFunc(text, func(match []byte) []byte {
-		if match[0] == '"' {
-			return match
-		}
-		return append([]byte(" "), bytes.Repeat([]byte("\n"), bytes.Count(match, []byte("\n")))...)
-	})
-	bare = trailingComma.ReplaceAllFunc(bare, func(match []byte) []byte { return bytes.TrimPrefix(match, []byte(",")) })
-	// In YAML, // may be part of a value.
-	if rest, ok := bytes.CutPrefix(bytes.TrimSpace(bare), []byte("{")); json.Valid(bare) || ok && bytes.HasPrefix(bytes.TrimSpace(rest), []byte(`"`)) {
-		return Parse(bare)
+	// hujson wants a line break after a last comment.
+	standard, jsonErr := hujson.Standardize(append(text, '\n'))
+	if jsonErr == nil {
+		return Parse(standard)
 	}
-	return Parse(text)
+	root, err := Parse(data)
+	var line int
+	if _, scanErr := fmt.Sscanf(jsonErr.Error(), "hujson: line %d", &line); err == nil || scanErr != nil || !startsAsJSON.Match(text) {
+		return root, err
+	}
+	// The rest of the message quotes a value, which may be a secret.
+	cause, _, _ := strings.Cut(fmt.Sprint(errors.Unwrap(jsonErr)), ": ")
+	return nil, errorAt(min(line, lineAt(text, len(text))), "not valid JSON: %s", cause)
 }

@@ -4,12 +4,13 @@
 package yamldoc
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math/big"
 	"slices"
 	"strings"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // The limits of a document.
@@ -62,45 +63,27 @@ func (n *Node) Get(key string) *Node {
 
 // JSON returns the node as compact JSON, with its keys in order and its numbers exact.
 func (n *Node) JSON() json.RawMessage {
-	var out bytes.Buffer
-	quoter := json.NewEncoder(&out)
-	quoter.SetEscapeHTML(false)
-	quote := func(text string) {
-		_ = quoter.Encode(text) // A string always encodes.
-		out.Truncate(out.Len() - 1)
-	}
-	var write func(*Node)
-	write = func(n *Node) {
-		switch n.Kind {
-		case Null:
-			out.WriteString("null")
-		case Bool:
-			out.WriteString(strings.ToLower(n.Text))
-		case Number:
-			out.WriteString(jsonNumber(n.Text))
-		case String:
-			quote(n.Text)
-		case List, Map:
-			brackets := "[]"
-			if n.Kind == Map {
-				brackets = "{}"
-			}
-			out.WriteByte(brackets[0])
-			for i, item := range n.Items {
-				if i > 0 {
-					out.WriteByte(',')
-				}
-				if n.Kind == Map {
-					quote(n.Keys[i])
-					out.WriteByte(':')
-				}
-				write(item)
-			}
-			out.WriteByte(brackets[1])
+	switch n.Kind {
+	case Bool:
+		return json.RawMessage(strings.ToLower(n.Text))
+	case Number:
+		return json.RawMessage(jsonNumber(n.Text))
+	case String:
+		return rawjson.MustEncode(n.Text)
+	case List:
+		elements := make([]json.RawMessage, len(n.Items))
+		for i, item := range n.Items {
+			elements[i] = item.JSON()
 		}
+		return rawjson.Array(elements...)
+	case Map:
+		members := make([]rawjson.Member, len(n.Items))
+		for i, item := range n.Items {
+			members[i] = rawjson.Pair(n.Keys[i], item.JSON())
+		}
+		return rawjson.Object(members...)
 	}
-	write(n)
-	return out.Bytes()
+	return json.RawMessage("null")
 }
 
 // jsonNumber respells a YAML number, such as +007, .5 or 0x1f, as JSON.

@@ -24,8 +24,6 @@ func TestTextReadsWhatEditorsSave(t *testing.T) {
 	for name, data := range map[string][]byte{
 		"UTF-8":             []byte(saved),
 		"UTF-8 with BOM":    []byte("\ufeff" + saved),
-		"UTF-16LE":          encodeUTF16(binary.LittleEndian, saved),
-		"UTF-16BE":          encodeUTF16(binary.BigEndian, saved),
 		"UTF-16LE with BOM": encodeUTF16(binary.LittleEndian, "\ufeff"+saved),
 		"UTF-16BE with BOM": encodeUTF16(binary.BigEndian, "\ufeff"+saved),
 	} {
@@ -59,6 +57,27 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestParseCommented(t *testing.T) {
+	for source, want := range map[string]string{
+		"\ufeff// one\r\n{\"a\": [\"//\",], /* two */} // end": `{"a":["//"]}`,
+		"a: http://x # YAML":               `{"a":"http://x"}`,
+		`{"a": b}`:                         `{"a":"b"}`,
+		"{\n// one\n\"a\": 1\n\"b\": 2}":   `line 4: not valid JSON: invalid character '"' after object value (expecting ',' or '}')`,
+		"{\n// one\n\"a\": \"sec\\qret\"}": "line 3: not valid JSON: invalid literal",
+		"{\"a\": 1, /* one\n*/ \"a\": 2}":  `line 2: the key "a" is already set on line 1: keep one`,
+		strings.Repeat("[", MaxBytes):      "line 1: values nest deeper than the limit of 64 levels",
+	} {
+		n, err := ParseCommented([]byte(source))
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = string(n.JSON())
+		}
+		if got != want {
+			t.Errorf("%.60q gave %s, want %s", source, got, want)
+		}
+	}
+}
+
 func TestParseKeepsLinesAndSpelling(t *testing.T) {
 	for _, source := range []string{"\na: 1.10\nb:\n  - \"x\"", "{\n\"a\": 1.10,\n\"b\": [\n\"x\"]}"} {
 		n, err := Parse([]byte(source))
@@ -84,8 +103,11 @@ func TestParseRefuses(t *testing.T) {
 		want   string
 	}{
 		{"a: 1\nb: caf\xe9", 2, "save it as UTF-8"},
-		{"a\x00\n\x00\x00\xd8", 2, "save it as UTF-8"},
-		{"\xff\xfe\x00\x00a\x00\x00\x00", 1, "UTF-32"},
+		{"\xff\xfea\x00\n\x00\x00\xd8", 2, "save it as UTF-8"},
+		{"\xff\xfea\x00\n\x00b", 2, "save it as UTF-8"},
+		{"\ufeffa: 1\nb: caf\xe9", 2, "save it as UTF-8"},
+		{"a\x00:\x00", 1, "nor UTF-16 with a byte order mark"},
+		{"\xff\xfe\x00\x00a\x00\x00\x00", 1, "save it as UTF-8"},
 		{"a: 1\nb: 2\na: 3", 3, "already set on line 1"},
 		{"{\"a\": 1,\n\"a\": 2}", 2, "already set on line 1"},
 		{"{\"a\": 1\n\"b\": 2}", 2, "not valid JSON"},

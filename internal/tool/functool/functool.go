@@ -10,7 +10,7 @@ import (
 	"reflect"
 
 	"github.com/google/jsonschema-go/jsonschema"
-
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/lease"
 	"github.com/planward/planward/plan"
@@ -122,7 +122,7 @@ func (f *function[In, Out]) run(ctx context.Context, in In) (json.RawMessage, er
 	if err != nil {
 		return nil, err
 	}
-	result, err := tool.Encode(out)
+	result, err := rawjson.Encode(out)
 	if err != nil {
 		return nil, tool.Errorf(tool.Failed, "the function ran, but its result is not JSON: %w", err)
 	}

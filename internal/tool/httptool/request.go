@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 )
 
@@ -118,7 +119,7 @@ func (e Endpoint) body(rest fields, query url.Values) (body []byte, contentType 
 		delete(rest, e.Body)
 	case e.NoBody, method == http.MethodGet, method == http.MethodHead, method == http.MethodDelete && e.Encoding == "":
 	default:
-		if whole, err = tool.Encode(rest); err != nil {
+		if whole, err = rawjson.Encode(rest); err != nil {
 			return nil, "", err
 		}
 		rest = nil

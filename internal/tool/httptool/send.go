@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/planward/planward/internal/config/secret"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/lease"
+	"github.com/planward/planward/internal/tool/throttle"
 )
 
 const (
@@ -112,34 +112,17 @@ func StatusError(resp *http.Response, redactor *secret.Redactor) *tool.Error {
 	failure := &tool.Error{Outcome: tool.Doubt, Err: errors.New(message)}
 	switch {
 	case code == http.StatusTooManyRequests:
-		failure.Outcome, failure.RetryAfter = tool.Busy, retryAfter(resp.Header)
+		failure.Outcome, failure.RetryAfter = tool.Busy, throttle.RetryAfter(resp.Header, maxRetryAfter)
 	case code == http.StatusServiceUnavailable:
-		failure.RetryAfter = retryAfter(resp.Header)
+		failure.RetryAfter = throttle.RetryAfter(resp.Header, maxRetryAfter)
 	case code/100 == 4 && code != http.StatusRequestTimeout:
 		failure.Outcome = tool.Refused
 		if failure.Conflict = code == http.StatusConflict; failure.Conflict {
-			failure.RetryAfter = retryAfter(resp.Header)
+			failure.RetryAfter = throttle.RetryAfter(resp.Header, maxRetryAfter)
 		}
 	case code == http.StatusTemporaryRedirect || code == http.StatusPermanentRedirect:
 		// These two ask for the same request elsewhere. The others may follow a write that was done.
 		failure.Outcome = tool.Refused
 	}
 	return failure
-}
-
-func retryAfter(header http.Header) time.Duration {
-	value := strings.TrimSpace(header.Get("Retry-After"))
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
-	}
-	at, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	// The server's own clock is the one that the date refers to.
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return min(max(at.Sub(now), 0), maxRetryAfter)
 }

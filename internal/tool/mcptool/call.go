@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 )
@@ -122,7 +122,7 @@ func (r *remote) result(raw json.RawMessage) (json.RawMessage, error) {
 		}
 		return result, err
 	case len(others) > 0:
-		mixed, err := tool.Encode(struct {
+		mixed, err := rawjson.Encode(struct {
 			Text    string            `json:"text"`
 			Content []json.RawMessage `json:"content"`
 		}{text, others})

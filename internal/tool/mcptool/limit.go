@@ -9,14 +9,14 @@ import (
 
 var errOversize = fmt.Errorf("the server sent more than %d MiB without finishing an answer", maxMessageBytes>>20)
 
-// chatter adds up what a server sends that answers nothing: stray lines, or notifications.
-type chatter int
+// strayOutput adds up what a server sends that answers nothing: stray lines, or notifications.
+type strayOutput int
 
 // add returns errOversize once that is more than an answer may be.
-func (c *chatter) add(bytes int) error {
+func (c *strayOutput) add(bytes int) error {
 	// Short ones cost as much time as long ones.
 	const least = 512
-	if *c += chatter(max(bytes, least)); *c > maxMessageBytes {
+	if *c += strayOutput(max(bytes, least)); *c > maxMessageBytes {
 		return errOversize
 	}
 	return nil

@@ -10,12 +10,11 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"go.uber.org/zap"
-
 	"github.com/planward/planward/internal/config/secret"
-	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool/subprocess"
 	"github.com/planward/planward/plan"
+	"go.uber.org/zap"
 )
 
 // maxTools stops a server whose list never ends.
@@ -99,7 +98,7 @@ func (s *Server) describe(offered *mcp.Tool) plan.Tool {
 }
 
 func (s *Server) schema(decoded any) json.RawMessage {
-	schema, err := tool.Encode(decoded)
+	schema, err := rawjson.Encode(decoded)
 	if decoded == nil || err != nil {
 		return nil
 	}

@@ -30,7 +30,7 @@ type session struct {
 	retire  context.CancelFunc
 	version atomic.Value
 	// unanswered is what the server has sent since its last answer.
-	unanswered chatter
+	unanswered strayOutput
 
 	mu      sync.Mutex
 	pending map[jsonrpc.ID]*attempt

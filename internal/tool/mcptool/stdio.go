@@ -97,7 +97,7 @@ func (p *pipe) explain(err error) error {
 }
 
 func (p *pipe) Read(context.Context) (jsonrpc.Message, error) {
-	for stray := chatter(0); ; {
+	for stray := strayOutput(0); ; {
 		line, err := p.readLine()
 		if err != nil {
 			return nil, err

@@ -8,8 +8,7 @@ import (
 	"slices"
 
 	"github.com/getkin/kin-openapi/openapi3"
-
-	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // In a large spec nearly every type leads to every other, so a schema is cut
@@ -45,7 +44,7 @@ func standalone(schema *openapi3.Schema, input bool) json.RawMessage {
 			break
 		}
 	}
-	encoded, _ := tool.Encode(root) // it holds only what was decoded from JSON
+	encoded, _ := rawjson.Encode(root) // it holds only what was decoded from JSON
 	return encoded
 }
 

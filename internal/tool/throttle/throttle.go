@@ -18,8 +18,8 @@ const (
 	maxHold = time.Second
 	// maxQueue is the furthest ahead that a turn is promised.
 	maxQueue = 10 * time.Minute
-	// partyLife is how long a party may take between two of its calls.
-	partyLife = time.Minute
+	// groupLife is how long a group may take between two of its calls.
+	groupLife = time.Minute
 )
 
 // A Rate is so many calls in a period, written as "10/s", "60/m" or "5/10s". The
@@ -67,8 +67,8 @@ type Limiter struct {
 	// free is when the next call may go, and promised is the latest turn that a
 	// caller was told to come back for.
 	free, promised time.Time
-	// parties holds when each party that has more to come last made a call.
-	parties map[string]time.Time
+	// groups holds when each group that has more to come last made a call.
+	groups map[string]time.Time
 }
 
 // New returns a limiter, or nil for the zero Rate.
@@ -76,7 +76,7 @@ func New(r Rate) *Limiter {
 	if r.gap() == 0 {
 		return nil
 	}
-	return &Limiter{rate: r, gap: r.gap(), parties: map[string]time.Time{}}
+	return &Limiter{rate: r, gap: r.gap(), groups: map[string]time.Time{}}
 }
 
 // Held says that a call was not made, and when it should be tried again.
@@ -94,7 +94,7 @@ type Call struct {
 	// Party names calls that are of use only together, as a write is with the reads of its
 	// require. Once one has had its turn the rest follow it, and later callers wait the longer.
 	Party string
-	// Last marks the call that ends its party.
+	// Last marks the call that ends its group.
 	Last bool
 }
 
@@ -120,12 +120,12 @@ func (l *Limiter) take(now time.Time, call Call) (wait time.Duration, admitted b
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	wait = max(0, l.free.Sub(now))
-	maps.DeleteFunc(l.parties, func(_ string, last time.Time) bool { return now.Sub(last) > partyLife })
-	_, follows := l.parties[call.Party]
+	maps.DeleteFunc(l.groups, func(_ string, last time.Time) bool { return now.Sub(last) > groupLife })
+	_, follows := l.groups[call.Party]
 	if follows || wait <= maxHold && (call.Returning || !l.promised.After(now)) {
 		l.free = now.Add(wait + l.gap)
-		if delete(l.parties, call.Party); call.Party != "" && !call.Last {
-			l.parties[call.Party] = now
+		if delete(l.groups, call.Party); call.Party != "" && !call.Last {
+			l.groups[call.Party] = now
 		}
 		return min(wait, maxHold), true
 	}

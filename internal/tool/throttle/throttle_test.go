@@ -74,7 +74,7 @@ func TestNewcomerDoesNotTakeAPromisedTurn(t *testing.T) {
 	}
 }
 
-func TestAPartySharesOneTurnAndPaysForAllItsCalls(t *testing.T) {
+func TestAGroupSharesOneTurnAndPaysForAllItsCalls(t *testing.T) {
 	l, now := New(rate(t, "6/m")), time.Unix(1e9, 0)
 	for _, call := range []Call{{Party: "a"}, {Party: "a"}, {Party: "a", Last: true}} {
 		if wait, admitted := l.take(now, call); !admitted || wait > maxHold {
@@ -82,6 +82,6 @@ func TestAPartySharesOneTurnAndPaysForAllItsCalls(t *testing.T) {
 		}
 	}
 	if wait, admitted := l.take(now, Call{Party: "a"}); admitted || wait != 3*l.gap {
-		t.Errorf("after the party a call waits %s, and is admitted: %v", wait, admitted)
+		t.Errorf("after the group a call waits %s, and is admitted: %v", wait, admitted)
 	}
 }

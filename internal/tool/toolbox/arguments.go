@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/config"
-	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -25,7 +25,7 @@ func placeholderSchema(h *config.HTTP) json.RawMessage {
 	if len(properties) == 0 {
 		return nil
 	}
-	schema, _ := tool.Encode(struct { // names and constants always encode
+	schema, _ := rawjson.Encode(struct { // names and constants always encode
 		Type       string              `json:"type"`
 		Properties map[string]struct{} `json:"properties"`
 		Required   []string            `json:"required"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/config/secret"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
@@ -69,7 +70,7 @@ func (e *entry) addFixed(args json.RawMessage) (json.RawMessage, error) {
 		}
 	}
 	maps.Copy(fields, e.fixed)
-	return tool.Encode(fields)
+	return rawjson.Encode(fields)
 }
 
 // apply returns spec with what the config says of the tool.
@@ -104,14 +105,14 @@ func without(schema json.RawMessage, fixed map[string]json.RawMessage) json.RawM
 	var properties map[string]json.RawMessage
 	if json.Unmarshal(keywords["properties"], &properties) == nil {
 		maps.DeleteFunc(properties, func(name string, _ json.RawMessage) bool { return isFixed(name) })
-		keywords["properties"], _ = tool.Encode(properties)
+		keywords["properties"], _ = rawjson.Encode(properties)
 	}
 	var required []string
 	if json.Unmarshal(keywords["required"], &required) == nil {
 		if required = slices.DeleteFunc(required, isFixed); len(required) == 0 {
 			delete(keywords, "required")
 		} else {
-			keywords["required"], _ = tool.Encode(required)
+			keywords["required"], _ = rawjson.Encode(required)
 		}
 	}
 	for _, combination := range []string{"allOf", "anyOf", "oneOf"} {
@@ -120,9 +121,9 @@ func without(schema json.RawMessage, fixed map[string]json.RawMessage) json.RawM
 			for i, branch := range branches {
 				branches[i] = without(branch, fixed)
 			}
-			keywords[combination], _ = tool.Encode(branches)
+			keywords[combination], _ = rawjson.Encode(branches)
 		}
 	}
-	schema, _ = tool.Encode(keywords) // all of it was decoded from JSON, so it encodes
+	schema, _ = rawjson.Encode(keywords) // all of it was decoded from JSON, so it encodes
 	return schema
 }

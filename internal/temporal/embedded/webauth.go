@@ -12,27 +12,27 @@ const webRefusal = `Temporal Web lets in only those who can read planward's data
 In a browser, open the link that planward serve printed. planward env --web prints it again.
 For the Temporal CLI and /codec, run: eval "$(planward env)"`
 
-// A webDoor lets into Temporal Web those who have its token: in a link, which it
+// A webAuth lets into Temporal Web those who have its token: in a link, which it
 // swaps for a cookie, or as a bearer token. The codec has a second token.
-type webDoor struct {
+type webAuth struct {
 	token, codecToken string
 	next              http.Handler
 }
 
-func (d webDoor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (a webAuth) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A browser shares cookies between the ports of a host.
 	name := "planward_temporal_" + (&url.URL{Host: r.Host}).Port()
 	query, bearer := r.URL.Query(), r.Header.Get("Authorization")
 	switch {
-	case r.Method == http.MethodGet && same(query.Get("token"), d.token):
-		http.SetCookie(w, &http.Cookie{Name: name, Value: d.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
+	case r.Method == http.MethodGet && same(query.Get("token"), a.token):
+		http.SetCookie(w, &http.Cookie{Name: name, Value: a.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		query.Del("token")
 		page := url.URL{Path: "/" + strings.TrimLeft(r.URL.Path, "/"), RawPath: r.URL.RawPath, RawQuery: query.Encode()}
 		http.Redirect(w, r, page.String(), http.StatusSeeOther)
-	case same(bearer, "Bearer "+d.token),
-		same(bearer, "Bearer "+d.codecToken) && slices.Contains([]string{codecPath + "/encode", codecPath + "/decode"}, r.URL.Path),
-		slices.ContainsFunc(r.CookiesNamed(name), func(c *http.Cookie) bool { return same(c.Value, d.token) }):
-		d.next.ServeHTTP(w, r)
+	case same(bearer, "Bearer "+a.token),
+		same(bearer, "Bearer "+a.codecToken) && slices.Contains([]string{codecPath + "/encode", codecPath + "/decode"}, r.URL.Path),
+		slices.ContainsFunc(r.CookiesNamed(name), func(c *http.Cookie) bool { return same(c.Value, a.token) }):
+		a.next.ServeHTTP(w, r)
 	default:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		http.Error(w, webRefusal, http.StatusUnauthorized)

@@ -21,8 +21,8 @@ type edit struct {
 	problems []gomodule.Problem
 }
 
-// A rehearsal is a draft's writes, made in order on an overlay.
-type rehearsal struct {
+// A dryRun is a draft's writes, made in order on an overlay.
+type dryRun struct {
 	edits []*edit
 	// broken is true if a write could not be made. Nothing is type-checked after that.
 	broken bool
@@ -30,9 +30,9 @@ type rehearsal struct {
 	dirs []string
 }
 
-// rehearse leaves the result in the view. stamp, which may be nil, gives each write its stamp first.
-func (r *repository) rehearse(ctx context.Context, view *tree.View, d *preset.Draft, stamp func(*edit) string) (*rehearsal, error) {
-	h := &rehearsal{}
+// dryRunPlan leaves the result in the view. stamp, which may be nil, gives each write its stamp first.
+func (r *repository) dryRunPlan(ctx context.Context, view *tree.View, d *preset.Draft, stamp func(*edit) string) (*dryRun, error) {
+	h := &dryRun{}
 	for i := range d.Plan.Steps {
 		step := &d.Plan.Steps[i]
 		c, ok := changeOf(*step)

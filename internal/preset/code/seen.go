@@ -9,8 +9,8 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// A sighting is what a planner has been shown of one file.
-type sighting struct {
+// A seenFile is what a planner has been shown of one file.
+type seenFile struct {
 	// read is its last code_read, and declarations holds the stamps that code_symbol gave since.
 	read         *excerpt
 	declarations map[string]string
@@ -18,13 +18,13 @@ type sighting struct {
 	planned []change
 }
 
-type sightings map[string]*sighting
+type seenFiles map[string]*seenFile
 
-func recall(d *preset.Draft) (sightings, error) {
-	seen := sightings{}
-	of := func(path string) *sighting {
+func recall(d *preset.Draft) (seenFiles, error) {
+	seen := seenFiles{}
+	of := func(path string) *seenFile {
 		if seen[path] == nil {
-			seen[path] = &sighting{declarations: map[string]string{}}
+			seen[path] = &seenFile{declarations: map[string]string{}}
 		}
 		return seen[path]
 	}
@@ -54,7 +54,7 @@ func recall(d *preset.Draft) (sightings, error) {
 				s := of(read.Path)
 				s.planned = slices.DeleteFunc(s.planned, func(c change) bool { return read.Symbol == "" || c.Symbol == read.Symbol })
 				if read.Symbol == "" {
-					*s = sighting{read: &read.excerpt, declarations: map[string]string{}}
+					*s = seenFile{read: &read.excerpt, declarations: map[string]string{}}
 				} else {
 					s.declarations[read.Symbol] = read.Hash
 				}
@@ -66,7 +66,7 @@ func recall(d *preset.Draft) (sightings, error) {
 
 // stamp returns the stamp for a planner's write: that of what the planner last
 // saw, so that it cannot overwrite what it has not seen. now is the disk's.
-func (seen sightings) stamp(e *edit, now string) string {
+func (seen seenFiles) stamp(e *edit, now string) string {
 	s := seen[e.Path]
 	if s == nil || e.Old != "" { // An exact text either is there or is not.
 		return now
