@@ -1,5 +1,5 @@
 // Package activities holds all that a run does outside its workflow: model
-// calls, tool calls, and the checks whose verdicts the history keeps. It also
+// calls, tool calls, and the checks whose results the history keeps. It also
 // defines Tool, for adding a program's own tools to those of the config.
 package activities
 
@@ -54,9 +54,9 @@ type Presets map[string]preset.Kind
 
 // Activities are a worker's connections to its models, tools and blob store.
 type Activities struct {
-	generations *generations
-	// users counts the activities under way, which keep the tools open when the config has changed.
-	users sync.WaitGroup
+	reloader *reloader
+	// inUse counts the activities under way, which keep the tools open when the config has changed.
+	inUse sync.WaitGroup
 
 	config   *config.Config
 	settings fingerprint.Set
@@ -64,15 +64,15 @@ type Activities struct {
 	models   map[string]*model.Client
 	limiters map[string]*throttle.Limiter
 	blobs    *blob.Store
-	// taught holds the lessons to show, and learned takes the new ones. Only an evaluation parts them, or has none.
-	taught, learned *lessons.Book
+	// shownLessons go to the planner, and newLessons takes those of each run. Either may be nil.
+	shownLessons, newLessons *lessons.Book
 	// standIn is nil unless this worker serves an evaluation.
 	standIn  *standin.Setup
 	redactor *secret.Redactor
 	log      *zap.Logger
 	dataDir  string
 	presets  openPresets
-	// windows maps a model's key to the context window that it was heard to have.
+	// windows maps a model's key to the context window that its endpoint reported.
 	windows sync.Map
 }
 
@@ -83,7 +83,7 @@ func Open(ctx context.Context, o Options) (*Activities, error) {
 		return nil, err
 	}
 	a := &Activities{log: cmp.Or(o.Logger, zap.NewNop()), standIn: standin.From(ctx)}
-	a.generations = &generations{options: o, current: a, stamp: stamp}
+	a.reloader = &reloader{options: o, current: a, stamp: stamp}
 	for _, t := range o.Tools {
 		if broken, ok := t.(brokenTool); ok {
 			return nil, broken.err
@@ -113,7 +113,7 @@ func (a *Activities) configure(ctx context.Context, c *config.Config) (err error
 		a.models[key], a.limiters[key] = model.NewClient(endpoint), throttle.New(endpoint.RateLimit)
 	}
 	a.openLessons()
-	a.tools, err = toolbox.OpenIn(ctx, c, a.dataDir, a.generations.options.Tools, a.log)
+	a.tools, err = toolbox.OpenIn(ctx, c, a.dataDir, a.reloader.options.Tools, a.log)
 	return err
 }
 
@@ -135,33 +135,33 @@ func loadConfig(ctx context.Context, o Options) (*config.Config, string, error) 
 
 // Register adds the activities to a worker that also runs planward's workflows.
 func (a *Activities) Register(w worker.Registry) {
-	g := a.generations
+	g := a.reloader
 	for name, fn := range map[string]any{
-		wire.CallTool:    current(g, once((*Activities).callTool)),
-		wire.SendWrite:   current(g, once((*Activities).callTool)),
-		wire.CallModel:   current(g, once((*Activities).callModel)),
+		wire.CallTool:    callActivity(g, (*Activities).callTool),
+		wire.SendWrite:   callActivity(g, (*Activities).callTool),
+		wire.CallModel:   callActivity(g, (*Activities).callModel),
 		wire.Inherit:     a.inherit,
 		wire.AwaitChild:  awaitChild,
 		wire.ReadEarlier: readEarlier,
-		wire.Relay:       current(g, verdict((*Activities).relay)),
-		wire.Compute:     current(g, verdict((*Activities).compute)),
-		wire.LoadSetup:   current(g, verdict((*Activities).loadSetup)),
-		wire.Check:       current(g, verdict((*Activities).check)),
-		wire.Prepare:     current(g, verdict((*Activities).prepare)),
-		wire.Judge:       current(g, verdict((*Activities).judge)),
-		wire.ListItems:   current(g, verdict((*Activities).listItems)),
-		wire.Collect:     current(g, verdict((*Activities).collect)),
-		wire.Compose:     current(g, verdict((*Activities).compose)),
-		wire.Reroute:     current(g, verdict((*Activities).reroute)),
-		wire.Interpret:   current(g, verdict((*Activities).interpret)),
-		wire.Conclude:    current(g, verdict((*Activities).conclude)),
-		wire.Archive:     current(g, verdict((*Activities).archive)),
-		wire.Advance:     current(g, verdict((*Activities).advance)),
-		wire.PlanUndo:    current(g, verdict((*Activities).planUndo)),
-		wire.Load:        current(g, verdict((*Activities).load)),
-		wire.Learn:       current(g, (*Activities).learn),
-		wire.ListTargets: current(g, (*Activities).listTargets),
-		wire.Deliver:     current(g, (*Activities).deliver),
+		wire.Relay:       localActivity(g, (*Activities).relay),
+		wire.Compute:     localActivity(g, (*Activities).compute),
+		wire.LoadSetup:   localActivity(g, (*Activities).loadSetup),
+		wire.Check:       localActivity(g, (*Activities).check),
+		wire.Prepare:     localActivity(g, (*Activities).prepare),
+		wire.Judge:       localActivity(g, (*Activities).judge),
+		wire.ListItems:   localActivity(g, (*Activities).listItems),
+		wire.Collect:     localActivity(g, (*Activities).collect),
+		wire.Compose:     localActivity(g, (*Activities).compose),
+		wire.Reroute:     localActivity(g, (*Activities).reroute),
+		wire.Interpret:   localActivity(g, (*Activities).interpret),
+		wire.Conclude:    localActivity(g, (*Activities).conclude),
+		wire.Archive:     localActivity(g, (*Activities).archive),
+		wire.Advance:     localActivity(g, (*Activities).advance),
+		wire.PlanUndo:    localActivity(g, (*Activities).planUndo),
+		wire.Load:        localActivity(g, (*Activities).load),
+		wire.Learn:       withLatestConfig(g, (*Activities).learn),
+		wire.ListTargets: withLatestConfig(g, (*Activities).listTargets),
+		wire.Deliver:     withLatestConfig(g, (*Activities).deliver),
 	} {
 		w.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
@@ -170,20 +170,20 @@ func (a *Activities) Register(w worker.Registry) {
 
 // Catalog returns the tools of the config and the options, without the built-in ones.
 func (a *Activities) Catalog() plan.Catalog {
-	latest := a.generations.latest(nil)
-	defer latest.users.Done()
+	latest := a.reloader.latest(nil)
+	defer latest.inUse.Done()
 	return latest.tools.Catalog()
 }
 
 // Close ends the connections. Stop the worker first.
-func (a *Activities) Close() error { return errors.Join(a.generations.close(), a.blobs.Close()) }
+func (a *Activities) Close() error { return errors.Join(a.reloader.close(), a.blobs.Close()) }
 
 func (a *Activities) closeTools() error { return errors.Join(a.presets.close(), a.tools.Close()) }
 
-// verdict wraps a local activity. Only a fault of the blob store can pass, so
-// only that is retried; anything else would fail the same way for ever.
-func verdict[In, Out any](fn work[In, Out]) work[In, Out] {
-	return func(a *Activities, ctx context.Context, in In) (out Out, err error) {
+// localActivity makes an activity that is safe to repeat. Only an error of the blob store can
+// be transient, so only that is retried; anything else would fail the same way for ever.
+func localActivity[In, Out any](g *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
+	return withLatestConfig(g, func(a *Activities, ctx context.Context, in In) (out Out, err error) {
 		defer func() {
 			if p := recover(); p != nil {
 				a.log.Error("internal error", zap.Any("panic", p), zap.StackSkip("stack", 1))
@@ -191,7 +191,7 @@ func verdict[In, Out any](fn work[In, Out]) work[In, Out] {
 			}
 			switch {
 			case err == nil, isHandBack(err):
-			case passing(err):
+			case isTransient(err):
 				a.log.Error("the blob store failed; the run waits and tries again", zap.String("cause", a.redactor.Text(err.Error())))
 				err = temporal.NewApplicationError(a.redactor.Text(err.Error()), "BlobStore")
 			default:
@@ -199,5 +199,5 @@ func verdict[In, Out any](fn work[In, Out]) work[In, Out] {
 			}
 		}()
 		return fn(a, ctx, in)
-	}
+	})
 }

@@ -21,7 +21,7 @@ func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.Mo
 	if !inScope(ctx, false) {
 		return wire.ModelOutput{}, errOutOfScope
 	}
-	if err := leaveToOthers(ctx, in.Settings, a.settings[fingerprint.Models]); err != nil {
+	if err := requireSettings(ctx, in.Settings, a.settings[fingerprint.Models]); err != nil {
 		return wire.ModelOutput{}, err
 	}
 	ctx, stop := heartbeat(ctx)
@@ -52,7 +52,7 @@ func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.Mo
 		if failure.Window > 0 {
 			a.windows.Store(in.Route.Model, failure.Window)
 		}
-	} else if out.Reply, err = a.keepOutcome(ctx, a.redactor.JSON(marshal(reply.Message))); err != nil {
+	} else if out.Reply, err = a.storeOutcome(ctx, a.redactor.JSON(marshal(reply.Message))); err != nil {
 		return out, err
 	}
 	out.Metered, out.InputTokens, out.OutputTokens = usage.Known, max(0, usage.Input), max(0, usage.Output)

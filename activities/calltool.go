@@ -31,12 +31,12 @@ func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.Tool
 	if !inScope(ctx, write) {
 		return wire.ToolOutput{}, errOutOfScope
 	}
-	ctx, stop := beat(ctx, write)
+	ctx, stop := heartbeatCall(ctx, write)
 	defer stop()
 	t, settings, err := a.findTool(ctx, in.Preset, in.Tool)
 	other := in.Settings != "" && in.Settings != settings
 	switch {
-	case other && !nobodyHasSettings(ctx):
+	case other && !noWorkerHasSettings(ctx):
 		return wire.ToolOutput{}, errOtherSettings
 	case err != nil:
 		return a.failure(Refused(err)), nil
@@ -115,7 +115,7 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 	out := wire.ToolOutput{Outcome: tool.OK, Elapsed: elapsed}
 	// A failed expect quotes what it saw, so it must see what is stored.
 	result = a.redactor.JSON(result)
-	if out.Result, err = a.keepOutcome(ctx, result); err != nil {
+	if out.Result, err = a.storeOutcome(ctx, result); err != nil {
 		return out, err
 	}
 	if in.Expect != "" {

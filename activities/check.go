@@ -237,7 +237,7 @@ func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *pl
 		return nil
 	}
 	if v.Gaps = clipAll(draft.Gaps); draft.Diff != "" {
-		if v.Diff, err = a.keep(ctx, marshal(draft.Diff)); err != nil {
+		if v.Diff, err = a.store(ctx, marshal(draft.Diff)); err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,7 @@ func (a *Activities) archiveState(ctx context.Context, packed json.RawMessage) (
 	var (
 		state  wire.Packed[object]
 		tasks  map[string]object
-		desk   object
+		shared object
 		ledger []object
 	)
 	read := func(data json.RawMessage, into any) error {
@@ -48,7 +48,7 @@ func (a *Activities) archiveState(ctx context.Context, packed json.RawMessage) (
 		}
 		return json.Unmarshal(data, into)
 	}
-	if err := errors.Join(read(packed, &state), read(state.Value["tasks"], &tasks), read(state.Value["desk"], &desk), read(desk["ledger"], &ledger)); err != nil {
+	if err := errors.Join(read(packed, &state), read(state.Value["tasks"], &tasks), read(state.Value["desk"], &shared), read(shared["ledger"], &ledger)); err != nil {
 		return nil, err
 	}
 	var values []wire.Value
@@ -68,7 +68,7 @@ func (a *Activities) archiveState(ctx context.Context, packed json.RawMessage) (
 	for i, ref := range refs {
 		replace[i](ref)
 	}
-	desk["ledger"] = marshal(ledger)
-	state.Value["tasks"], state.Value["desk"] = marshal(tasks), marshal(desk)
+	shared["ledger"] = marshal(ledger)
+	state.Value["tasks"], state.Value["desk"] = marshal(tasks), marshal(shared)
 	return marshal(state), nil
 }

@@ -29,7 +29,7 @@ const (
 // compose builds a prompt, picks its model, and fits the one to the other.
 func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wire.Composed, err error) {
 	out.Settings = a.settings[fingerprint.Models]
-	if err := leaveToOthers(ctx, in.Settings, out.Settings); err != nil {
+	if err := requireSettings(ctx, in.Settings, out.Settings); err != nil {
 		return out, err
 	}
 	build, err := a.promptBuilder(ctx, in)
@@ -42,7 +42,7 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 	}
 	whole, err := build(budget)
 	if err != nil {
-		out.Fault, err = fault("", err)
+		out.Fault, err = planFault("", err)
 		return out, err
 	}
 	out.Unfitted = planner.Size(whole)
@@ -85,12 +85,12 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 		err = fmt.Errorf("the prompt is over the context window of %s, even at its shortest: use a model with a larger window, or shorten the goal and the instructions", endpoint.Name)
 	}
 	if err != nil {
-		out.Fault, err = fault("", err)
+		out.Fault, err = planFault("", err)
 		return out, err
 	}
 	out.Bytes = planner.Size(prompt)
 	out.MaxInput = model.MaxInput(prompt)
-	out.Prompt, err = a.keep(ctx, marshal(prompt))
+	out.Prompt, err = a.store(ctx, marshal(prompt))
 	return out, err
 }
 
@@ -99,13 +99,13 @@ func (a *Activities) pick(task string, promptBytes int, setbacks []wire.Setback)
 }
 
 func (a *Activities) reroute(ctx context.Context, in wire.RerouteInput) (wire.Route, error) {
-	return a.pick(in.Task, in.Bytes, in.Setbacks).Route, leaveToOthers(ctx, in.Settings, a.settings[fingerprint.Models])
+	return a.pick(in.Task, in.Bytes, in.Setbacks).Route, requireSettings(ctx, in.Settings, a.settings[fingerprint.Models])
 }
 
 // window returns a model's context window in tokens, or 0 if it is unknown.
 func (a *Activities) window(key string) int {
-	if heard, ok := a.windows.Load(key); ok {
-		return heard.(int)
+	if reported, ok := a.windows.Load(key); ok {
+		return reported.(int)
 	}
 	return a.config.Models[key].ContextWindow
 }

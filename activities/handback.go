@@ -42,20 +42,20 @@ func inScope(ctx context.Context, write bool) bool {
 	return scope.From(ctx).Covers(activity.GetInfo(ctx).WorkflowExecution.ID, write)
 }
 
-// nobodyHasSettings reports whether the activity has looked for its run's settings for long enough.
-func nobodyHasSettings(ctx context.Context) bool { return trailOf(ctx).Mismatches >= maxMismatches }
+// noWorkerHasSettings reports whether the activity has looked for its run's settings for long enough.
+func noWorkerHasSettings(ctx context.Context) bool { return trailOf(ctx).Mismatches >= maxMismatches }
 
 type anyWorker struct{}
 
-// leaveToOthers returns an error if work that rests on the config should be done by another worker:
+// requireSettings returns an error if work that rests on the config should be done by another worker:
 // one with the wanted settings or, failing that, one that serves the run.
-func leaveToOthers(ctx context.Context, wanted, own string) error {
+func requireSettings(ctx context.Context, wanted, own string) error {
 	switch {
 	case wanted == own, !activity.IsActivity(ctx), ctx.Value(anyWorker{}) != nil:
 		return nil
 	case !inScope(ctx, false):
 		return errOutOfScope
-	case wanted != "" && !nobodyHasSettings(ctx):
+	case wanted != "" && !noWorkerHasSettings(ctx):
 		return errOtherSettings
 	}
 	return nil
@@ -83,9 +83,9 @@ func handBack(ctx context.Context, reason error) error {
 	})
 }
 
-// once wraps a call of a tool or a model. Temporal may try it again only if it was handed back.
-func once[In, Out any](fn work[In, Out]) work[In, Out] {
-	return func(a *Activities, ctx context.Context, in In) (out Out, err error) {
+// callActivity makes an activity that calls a tool or a model. Temporal may retry it only if it was handed back.
+func callActivity[In, Out any](g *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
+	return withLatestConfig(g, func(a *Activities, ctx context.Context, in In) (out Out, err error) {
 		defer func() {
 			if p := recover(); p != nil {
 				err = fmt.Errorf("internal error: %v", p)
@@ -95,5 +95,5 @@ func once[In, Out any](fn work[In, Out]) work[In, Out] {
 			}
 		}()
 		return fn(a, ctx, in)
-	}
+	})
 }

@@ -29,10 +29,10 @@ func (a *Activities) interpret(ctx context.Context, in wire.InterpretInput) (out
 		result, err = a.withCalls(ctx, result, in.Calls)
 	}
 	if err != nil {
-		out.Fault, err = fault("", err)
+		out.Fault, err = planFault("", err)
 		return out, err
 	}
-	out.Result, err = a.keep(ctx, result)
+	out.Result, err = a.store(ctx, result)
 	return out, err
 }
 
@@ -43,7 +43,7 @@ func (a *Activities) agentCalls(ctx context.Context, asked []wire.ToolCall) ([]w
 		args, err := plan.Canonical(json.RawMessage(call.Arguments))
 		if err != nil || args[0] != '{' {
 			calls[i].Fault = "the arguments are not a JSON object"
-		} else if calls[i].Args, err = a.keep(ctx, args); err != nil {
+		} else if calls[i].Args, err = a.store(ctx, args); err != nil {
 			return nil, err
 		}
 	}

@@ -22,7 +22,7 @@ func (a *Activities) listTargets(ctx context.Context, settings string) ([]string
 	for _, target := range a.config.Notify {
 		ids = append(ids, target.ID())
 	}
-	return ids, leaveToOthers(ctx, settings, a.settings[fingerprint.Notify])
+	return ids, requireSettings(ctx, settings, a.settings[fingerprint.Notify])
 }
 
 // deliver makes one attempt at a notification. Temporal does the retrying.
@@ -30,19 +30,11 @@ func (a *Activities) deliver(ctx context.Context, in wire.Delivery) (any, error)
 	const errorType = "Notify"
 	i := slices.IndexFunc(a.config.Notify, func(t config.Target) bool { return t.ID() == in.Target })
 	if i < 0 {
-		return nil, cmp.Or(leaveToOthers(ctx, in.Target, ""), temporal.NewNonRetryableApplicationError("the config no longer has this entry of notify", errorType, nil))
+		return nil, cmp.Or(requireSettings(ctx, in.Target, ""), temporal.NewNonRetryableApplicationError("the config no longer has this entry of notify", errorType, nil))
 	}
-	leaving := activity.GetWorkerStopChannel(ctx)
-	ctx, stop := heartbeat(ctx)
+	// An endpoint that hangs must not keep a worker from stopping.
+	ctx, stop := heartbeatUntilWorkerStops(ctx)
 	defer stop()
-	go func() {
-		// An endpoint that hangs must not keep a worker from stopping.
-		select {
-		case <-leaving:
-			stop()
-		case <-ctx.Done():
-		}
-	}()
 	sum := sha256.Sum256([]byte(activity.GetInfo(ctx).WorkflowExecution.ID + " " + in.Target))
 	in.Notice.Data.URL = notify.Link(ctx, a.config, in.Notice.Data.ID)
 	err := notify.Post(ctx, a.config.Notify[i], fmt.Sprintf("msg_%x", sum[:16]), in.Notice, a.redactor)
@@ -56,7 +48,7 @@ func (a *Activities) deliver(ctx context.Context, in wire.Delivery) (any, error)
 	cause := a.redactor.Text(err.Error())
 	log := a.log.With(zap.String("run", in.Notice.Data.ID), zap.String("cause", cause))
 	if options.NonRetryable {
-		// This is the only word that a person gets, and a warning is not shown unless asked for.
+		// This is the only notice that a person gets, and a warning is not shown unless asked for.
 		log.Error(fmt.Sprintf("a notification was refused, and is not sent again: check notify[%d] in the config", i))
 	} else {
 		log.Warn("a notification was not delivered")

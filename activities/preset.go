@@ -36,7 +36,7 @@ func (a *Activities) preset(ctx context.Context, ref wire.Preset) (*preset.Prese
 		}
 		return &preset.Preset{}, nil
 	}
-	known := a.generations.options.Presets
+	known := a.reloader.options.Presets
 	if len(known) == 0 {
 		return nil, fmt.Errorf("this worker has no presets, so it cannot run %q: set Presets to presets.All in its activities.Options", clip.To(ref.Name, 100))
 	}
@@ -157,10 +157,7 @@ func (a *Activities) advance(ctx context.Context, in wire.AdvanceInput) (out wir
 		case len(data) <= 2<<10:
 			v = wire.Inline(data)
 		default:
-			v.Bytes = len(data)
-			if v.Blob, err = a.blobs.Put(ctx, data); err != nil {
-				err = storeError{err}
-			}
+			v, err = a.storeBlob(ctx, data)
 		}
 		return v
 	}

@@ -15,8 +15,8 @@ import (
 	"go.temporal.io/sdk/activity"
 )
 
-// generations are the Activities that one Open has led to, one for each reading of the config.
-type generations struct {
+// A reloader holds the Activities of the newest config, and replaces them when its files change.
+type reloader struct {
 	options Options
 
 	mu      sync.Mutex
@@ -27,15 +27,15 @@ type generations struct {
 	watching context.Context
 	report   func(error)
 	loading  chan struct{}
-	// retiring counts the readings and the closings that are under way.
-	retiring sync.WaitGroup
+	// background counts the readings and the closings that are under way.
+	background sync.WaitGroup
 }
 
 // Watch takes up the config file whenever it has changed, until ctx ends. No call starts
 // under an older file. report is told of each change: with nil once it holds, or
 // with the reason why the last good config stays.
 func (a *Activities) Watch(ctx context.Context, report func(error)) {
-	g := a.generations
+	g := a.reloader
 	if g.options.ConfigText != nil {
 		return
 	}
@@ -43,28 +43,28 @@ func (a *Activities) Watch(ctx context.Context, report func(error)) {
 	defer g.mu.Unlock()
 	g.watching, g.report = ctx, report
 	go func() {
-		// Calls look for themselves. This is for the person who waits to hear that an edit is good.
+		// Each call checks the files itself. This is for the person who waits to hear that an edit is good.
 		for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
 			g.mu.Lock()
-			g.look()
+			g.reloadIfChanged()
 			g.mu.Unlock()
 		}
 	}()
 }
 
-// look starts to read the config if it has changed. The caller holds the lock.
-func (g *generations) look() {
+// reloadIfChanged starts to read the config if it has changed. The caller holds the lock.
+func (g *reloader) reloadIfChanged() {
 	if g.watching == nil || g.watching.Err() != nil || g.loading != nil {
 		return
 	}
 	if stamp := stampOf(g.current.config); stamp != g.stamp {
 		ctx, old := g.watching, g.current
 		g.stamp, g.loading = stamp, make(chan struct{})
-		g.retiring.Go(func() { g.replace(ctx, old) })
+		g.background.Go(func() { g.replace(ctx, old) })
 	}
 }
 
-func (g *generations) replace(ctx context.Context, old *Activities) {
+func (g *reloader) replace(ctx context.Context, old *Activities) {
 	next, stamp, err := g.reopen(ctx, old)
 	g.mu.Lock()
 	if err == nil {
@@ -77,12 +77,12 @@ func (g *generations) replace(ctx context.Context, old *Activities) {
 		g.report(err)
 	}
 	if err == nil {
-		old.users.Wait()
+		old.inUse.Wait()
 		_ = old.closeTools() // Nothing uses them, and nobody is left to tell.
 	}
 }
 
-func (g *generations) reopen(ctx context.Context, old *Activities) (*Activities, string, error) {
+func (g *reloader) reopen(ctx context.Context, old *Activities) (*Activities, string, error) {
 	c, stamp, err := loadStamped(cmp.Or(old.config.Path, g.options.ConfigFile))
 	if err != nil {
 		return nil, "", err
@@ -90,7 +90,7 @@ func (g *generations) reopen(ctx context.Context, old *Activities) (*Activities,
 	if c.Blobs != old.config.Blobs || !reflect.DeepEqual(c.Encryption, old.config.Encryption) {
 		return nil, "", errors.New("blobs and encryption change only at a restart: restart this command")
 	}
-	next := &Activities{generations: g, blobs: old.blobs, log: old.log, dataDir: old.dataDir}
+	next := &Activities{reloader: g, blobs: old.blobs, log: old.log, dataDir: old.dataDir}
 	return next, stamp, next.configure(ctx, c)
 }
 
@@ -121,15 +121,15 @@ func stampOf(c *config.Config) string {
 	return b.String()
 }
 
-// latest returns the activities of the newest config, whose users must be told when the
-// caller is done. It returns nil if the config is still being read when giveUp fires.
-func (g *generations) latest(giveUp <-chan time.Time) *Activities {
+// latest returns the activities of the newest config, on which the caller must call inUse.Done.
+// It returns nil if the config is still being read when giveUp fires.
+func (g *reloader) latest(giveUp <-chan time.Time) *Activities {
 	for {
 		g.mu.Lock()
-		g.look()
+		g.reloadIfChanged()
 		current, loading := g.current, g.loading
 		if loading == nil {
-			current.users.Add(1)
+			current.inUse.Add(1)
 			g.mu.Unlock()
 			return current
 		}
@@ -142,32 +142,32 @@ func (g *generations) latest(giveUp <-chan time.Time) *Activities {
 	}
 }
 
-// close ends the connections of every generation.
-func (g *generations) close() error {
+// close ends the connections of every config that was read.
+func (g *reloader) close() error {
 	g.mu.Lock()
 	g.watching = nil
 	g.mu.Unlock()
-	g.retiring.Wait()
+	g.background.Wait()
 	return g.current.closeTools()
 }
 
-// A work is an activity, as a method of the Activities that are to do it.
-type work[In, Out any] = func(*Activities, context.Context, In) (Out, error)
+// A method is the code of an activity, not yet bound to the Activities of one config.
+type method[In, Out any] = func(*Activities, context.Context, In) (Out, error)
 
-// current makes an activity of work that the newest config does.
-func current[In, Out any](g *generations, fn work[In, Out]) func(context.Context, In) (Out, error) {
+// withLatestConfig makes an activity that runs on the Activities of the newest config.
+func withLatestConfig[In, Out any](g *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
 	// A slow MCP server must not keep an activity from its heartbeats.
-	const patience = 2 * time.Second
+	const maxReloadWait = 2 * time.Second
 	return func(ctx context.Context, in In) (out Out, err error) {
 		var giveUp <-chan time.Time
 		if activity.IsActivity(ctx) && !activity.GetInfo(ctx).IsLocalActivity {
-			giveUp = time.After(patience)
+			giveUp = time.After(maxReloadWait)
 		}
 		a := g.latest(giveUp)
 		if a == nil {
 			return out, handBack(ctx, errReloading)
 		}
-		defer a.users.Done()
+		defer a.inUse.Done()
 		if out, err = fn(a, ctx, in); isHandBack(err) {
 			err = handBack(ctx, err)
 		}

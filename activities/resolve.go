@@ -17,9 +17,9 @@ const (
 	maxOptions       = 50
 )
 
-// fault sorts an error into a fault of the plan, which is a verdict, and a fault
+// planFault sorts an error into a fault of the plan, which is a result, and a fault
 // of the blob store, which is the activity's.
-func fault(field string, err error) (string, error) {
+func planFault(field string, err error) (string, error) {
 	if isStoreError(err) {
 		return "", err
 	}
@@ -38,18 +38,18 @@ func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wir
 	}
 	args, err := a.resolveArgs(ctx, scope, in)
 	if err != nil {
-		out.Fault, err = fault("args", err)
+		out.Fault, err = planFault("args", err)
 		return out, err
 	}
 	if err = plan.CheckCall(in.Tool, args, in.Rules); err == nil {
 		out.Builtin, err = builtinArgs(in.Tool.Name, args)
 	}
 	if err != nil {
-		out.Fault, err = fault("", err)
+		out.Fault, err = planFault("", err)
 		return out, err
 	}
 	out.Hash = plan.CallHash(in.Tool.Name, args)
-	out.Args, err = a.keep(ctx, args)
+	out.Args, err = a.store(ctx, args)
 	return out, err
 }
 
@@ -60,7 +60,7 @@ func checkConditions(scope plan.Scope, conditions ...string) (skip, failure stri
 			continue
 		}
 		if holds, err := scope.Test(when); err != nil {
-			failure, err = fault("when", err)
+			failure, err = planFault("when", err)
 			return "", failure, err
 		} else if !holds {
 			return clip.To("when `"+when+"` is false", maxFaultBytes), "", nil
@@ -78,10 +78,10 @@ func (a *Activities) compute(ctx context.Context, in wire.ComputeInput) (out wir
 	}
 	result, err := scope.Expand(in.Formula)
 	if err != nil {
-		out.Fault, err = fault("", err)
+		out.Fault, err = planFault("", err)
 		return out, err
 	}
-	if out.Result, err = a.keep(ctx, result); err == nil && in.InWords {
+	if out.Result, err = a.store(ctx, result); err == nil && in.InWords {
 		out.Text, err = a.asText(ctx, wire.Inline(result))
 		out.Text = clip.To(out.Text, maxFaultBytes)
 	}
@@ -131,7 +131,7 @@ func (a *Activities) judge(ctx context.Context, in wire.JudgeInput) (out wire.Ju
 	scope, seen := a.scope(ctx, in.Scope)
 	out.Step, out.Expr = in.Step, clip.To(in.Expr, maxFaultBytes)
 	if out.Holds, err = scope.Test(in.Expr); err != nil {
-		out.Fault, err = fault("", err)
+		out.Fault, err = planFault("", err)
 	} else if !out.Holds {
 		out.Seen = seen()
 	}
@@ -154,11 +154,11 @@ func (a *Activities) listItems(ctx context.Context, in wire.ListInput) (out wire
 		err = fmt.Errorf("it gives %d items, more than max_items (%d), which for a script is max_tool_calls; none was run", len(items), in.MaxItems)
 	}
 	if err != nil {
-		out.Fault, err = fault("for_each", err)
+		out.Fault, err = planFault("for_each", err)
 		return out, err
 	}
 	out.Count = len(items)
-	out.List, err = a.keep(ctx, list)
+	out.List, err = a.store(ctx, list)
 	return out, err
 }
 
@@ -171,12 +171,12 @@ func (a *Activities) conclude(ctx context.Context, in wire.ConcludeInput) (out w
 		out.Answer, err = a.asText(ctx, in.Last)
 	}
 	if err != nil {
-		out.Fault, err = fault("", err)
+		out.Fault, err = planFault("", err)
 		return out, err
 	}
 	if whole := marshal(out.Answer); len(whole) > wire.MaxInlineBytes {
 		out.Answer = clip.To(out.Answer, wire.MaxInlineBytes/2)
-		out.Whole, err = a.keep(ctx, whole)
+		out.Whole, err = a.store(ctx, whole)
 	}
 	return out, err
 }

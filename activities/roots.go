@@ -14,7 +14,7 @@ import (
 // open for it. It is asked when a run is admitted and not for each call, which
 // another process on the data folder may serve.
 func (a *Activities) checkRoots(ctx context.Context, in wire.SetupInput) error {
-	kind, known := a.generations.options.Presets[in.Preset.Name]
+	kind, known := a.reloader.options.Presets[in.Preset.Name]
 	options, err := plan.Canonical(in.Preset.Options)
 	if in.ToolsOnly || !known || err != nil {
 		// Opening the preset reports a bad name or bad JSON.

@@ -124,16 +124,8 @@ func lastToRun(ctx context.Context, c client.Client, id, runID string) (*workflo
 
 // awaitChild returns the result of a child that an earlier execution started.
 func awaitChild(ctx context.Context, id string) (json.RawMessage, error) {
-	waiting, stop := heartbeat(ctx)
+	waiting, stop := heartbeatUntilWorkerStops(ctx)
 	defer stop()
-	go func() {
-		// This is no call in flight, so a worker that leaves does not wait for it.
-		select {
-		case <-activity.GetWorkerStopChannel(ctx):
-			stop()
-		case <-waiting.Done():
-		}
-	}()
 	var result json.RawMessage
 	err := activity.GetClient(ctx).GetWorkflow(waiting, id, "").Get(waiting, &result)
 	if errors.As(err, new(*temporal.WorkflowExecutionError)) || errors.As(err, new(*serviceerror.NotFound)) {

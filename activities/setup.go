@@ -21,7 +21,7 @@ import (
 func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wire.Packed[wire.Setup], err error) {
 	c, hasModel := a.config, len(a.config.Models) > 0
 	s := &out.Value
-	if err := leaveToOthers(ctx, cmp.Or(in.Config, in.Starter[fingerprint.Config]), a.settings[fingerprint.Config]); err != nil {
+	if err := requireSettings(ctx, cmp.Or(in.Config, in.Starter[fingerprint.Config]), a.settings[fingerprint.Config]); err != nil {
 		return out, err
 	}
 	if err := a.checkRoots(ctx, in); err != nil {
@@ -80,8 +80,8 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 			s.Notes = append(s.Notes, fmt.Sprintf("max_cost_usd goes by the price of %s on %s, which `planward prices refresh` brings up to date", e.Name, e.Listing.Date))
 		}
 	}
-	s.Notify, s.Learn = len(c.Notify) > 0, a.learned != nil
-	if a.taught != nil && hasModel {
+	s.Notify, s.Learn = len(c.Notify) > 0, a.newLessons != nil
+	if a.shownLessons != nil && hasModel {
 		if s.Lessons = a.recall(ctx, in.Goal, saved, s.Tools); len(s.Lessons) > 0 {
 			s.Notes = append(s.Notes, fmt.Sprintf("the planner is shown lessons from earlier runs (%d), which `planward lessons --used-by` lists", len(s.Lessons)))
 		}

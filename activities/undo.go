@@ -32,7 +32,7 @@ const maxUndoGaps = 50
 // planUndo turns the writes that were done into a plan that reverses them, latest
 // first, or into the next part of that. It leaves out those that an earlier undo has reversed.
 func (a *Activities) planUndo(ctx context.Context, in wire.UndoInput) (out wire.Packed[wire.UndoPlan], err error) {
-	ledger, err := a.wholeLedger(ctx, in)
+	ledger, err := a.loadLedger(ctx, in)
 	if err != nil {
 		return out, err
 	}
@@ -67,7 +67,7 @@ func (a *Activities) planUndo(ctx context.Context, in wire.UndoInput) (out wire.
 	if err := a.placeArgs(ctx, u.Plan.Steps); err != nil {
 		return out, err
 	}
-	u.Shelved, err = a.shelve(ctx, in, ledger, u.planned)
+	u.Shelved, err = a.offloadLedger(ctx, in, ledger, u.planned)
 	out.Value = u.UndoPlan
 	return out, err
 }

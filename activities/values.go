@@ -25,8 +25,8 @@ func (e storeError) Unwrap() error { return e.error }
 
 func isStoreError(err error) bool { return errors.As(err, new(storeError)) }
 
-// passing reports whether err may go away, as a full disk does.
-func passing(err error) bool { return isStoreError(err) && !errors.Is(err, blob.ErrMissing) }
+// isTransient reports whether err may go away, as a full disk does.
+func isTransient(err error) bool { return isStoreError(err) && !errors.Is(err, blob.ErrMissing) }
 
 func (a *Activities) load(ctx context.Context, v wire.Value) (json.RawMessage, error) {
 	data, err := a.blobs.Load(ctx, v)
@@ -44,7 +44,7 @@ func (a *Activities) loadInto(ctx context.Context, v wire.Value, into any) error
 	return json.Unmarshal(data, into)
 }
 
-func (a *Activities) keep(ctx context.Context, data json.RawMessage) (wire.Value, error) {
+func (a *Activities) store(ctx context.Context, data json.RawMessage) (wire.Value, error) {
 	v, err := a.blobs.Keep(ctx, data)
 	if err != nil {
 		return v, storeError{err}
@@ -52,11 +52,11 @@ func (a *Activities) keep(ctx context.Context, data json.RawMessage) (wire.Value
 	return v, nil
 }
 
-// keepOutcome stores what a call gave. The call cannot be made again to get it
-// back, so this outwaits a fault of the store for as long as the activity lasts.
-func (a *Activities) keepOutcome(ctx context.Context, data json.RawMessage) (wire.Value, error) {
+// storeOutcome stores what a call gave. The call cannot be made again to get it
+// back, so this retries the store for as long as the activity lasts.
+func (a *Activities) storeOutcome(ctx context.Context, data json.RawMessage) (wire.Value, error) {
 	for {
-		v, err := a.keep(ctx, data)
+		v, err := a.store(ctx, data)
 		if err == nil {
 			return v, nil
 		}
@@ -136,7 +136,7 @@ func (a *Activities) collect(ctx context.Context, in wire.CollectInput) (wire.Va
 			rows[i] = marshal(cells)
 		}
 	}
-	return a.keep(ctx, marshal(rows))
+	return a.store(ctx, marshal(rows))
 }
 
 // archive moves values to the blob store, many to a blob.
@@ -149,12 +149,12 @@ func (a *Activities) archive(ctx context.Context, values []wire.Value) ([]wire.V
 			next := values[first+len(pack)].JSON
 			pack, size = append(pack, next), size+len(next)
 		}
-		hash, err := a.blobs.Put(ctx, marshal(pack))
+		stored, err := a.storeBlob(ctx, marshal(pack))
 		if err != nil {
-			return nil, storeError{err}
+			return nil, err
 		}
 		for i, data := range pack {
-			refs[first+i] = wire.Value{Blob: hash, Item: i + 1, Bytes: len(data)}
+			refs[first+i] = wire.Value{Blob: stored.Blob, Item: i + 1, Bytes: len(data)}
 		}
 		first += len(pack)
 	}

@@ -57,7 +57,6 @@ func TestRecord(t *testing.T) {
 		answers[line] = json.RawMessage(w.run(0, append(strings.Fields(line), "--json")...))
 	}
 	check(os.WriteFile(filepath.Join(out, "answers.json"), must(json.MarshalIndent(answers, "", " ")), 0o644))
-	check(os.WriteFile(filepath.Join(out, "surface.txt"), []byte(strings.Join(surface(t), "\n")+"\n"), 0o644))
 	check(os.CopyFS(filepath.Join(out, "histories"), os.DirFS(filepath.Join(testbed.Root(t), "workflows", "testdata", "histories"))))
 
 	waiting := newWorld(t)

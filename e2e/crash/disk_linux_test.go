@@ -31,6 +31,7 @@ type disk struct {
 
 // mountDisk skips the test, also under CI, where it lacks the right to mount.
 func mountDisk(t *testing.T) disk {
+	testbed.SkipIfShort(t, "a Temporal server")
 	d := disk{t, t.TempDir()}
 	if err := unix.Mount("tmpfs", d.dir, "tmpfs", 0, fmt.Sprintf("size=%d", diskBytes)); err != nil {
 		t.Skipf("cannot mount a tmpfs: %v", err)

@@ -77,8 +77,8 @@ func TestPython(t *testing.T) {
 	bad := filepath.Join(dir, "bad.yaml")
 	must(t, os.WriteFile(bad, []byte("steps: [{id: a, tool: add_credit, args: {account: A-1, cents: 20000}}]"), 0o600))
 	refused("goes to finance", "start", r.NewID(), bad, "--task-queue", r.Queue)
-	s := r.Apply("steps: [{id: a, tool: add_credit, args: {account: A-1, cents: 0}}]").End(workflows.Partial)
-	if step := rig.Step(s, "a"); step.Attempts != 1 || !strings.Contains(step.Error, "cents must be above 0") {
+	run = r.Apply("steps: [{id: a, tool: add_credit, args: {account: A-1, cents: 0}}]")
+	if step := rig.Step(run.End(workflows.Partial), "a"); step.Attempts != 1+run.Lost("a") || !strings.Contains(step.Error, "cents must be above 0") {
 		t.Errorf("the tool's refusal should be final: %s", rig.Show(step))
 	}
 

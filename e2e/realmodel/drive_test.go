@@ -70,8 +70,8 @@ func query[T any](r *run, name string) T {
 	return reply.QueryResult[0]
 }
 
-// drive plays a person who approves so many versions, and rejects the next.
-func (r *run) drive(goal string, approvals int) {
+// drive plays a person who approves so many versions, and rejects the next. It returns how the run ended.
+func (r *run) drive(goal string, approvals int) workflows.Phase {
 	t, began, canceled := r.t, time.Now(), false
 	r.workflow("start", "--type", workflows.WorkflowType, "--task-queue", workflows.TaskQueue, "--input", rig.Show(workflows.Input{Goal: goal}))
 	for {
@@ -80,7 +80,7 @@ func (r *run) drive(goal string, approvals int) {
 		switch {
 		case s.Status.Ended():
 			r.conclude(time.Since(began))
-			return
+			return s.Status
 		case time.Since(began) > *patience+testbed.Patience:
 			t.Fatalf("the run does not end, even when canceled: %s", rig.Show(s))
 		case time.Since(began) > *patience && !canceled:

@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/testing/testbed"
 )
@@ -28,7 +27,7 @@ var (
 var people = []struct {
 	name      string
 	approvals int
-}{{"approves all", 100}, {"rejects", 0}, {"approves once", 1}}
+}{{"approves all", always}, {"rejects", 0}, {"approves once", 1}}
 
 // modelConfig skips the test, also under CI, unless a model is named.
 func modelConfig(t *testing.T) string {
@@ -58,10 +57,8 @@ func TestKettle(t *testing.T) {
 				}
 				return names
 			}
-			r.drive(shop.KettleGoal, person.approvals)
-			for _, effect := range tools.Effects() {
-				t.Logf("in the shop: %s", effect.Text)
-			}
+			ending := r.drive(shop.KettleGoal, person.approvals)
+			must(t, judge(person.approvals, ending, shopChanges(tools), kettleChanges))
 		})
 	}
 }
@@ -82,6 +79,13 @@ var inbox = map[string]string{
 	"notes.txt":           "Call the supplier on Monday.\n",
 }
 
+var tidyInbox = map[string]string{
+	"invoices/":                    "",
+	"invoices/invoice-2025-03.txt": inbox["invoice-2025-03.txt"],
+	"invoices/invoice-2026-01.txt": inbox["invoice-2026-01.txt"],
+	"notes.txt":                    inbox["notes.txt"],
+}
+
 func TestFolder(t *testing.T) {
 	config := modelConfig(t)
 	testbed.Need(t, "mcp-server-filesystem")
@@ -96,12 +100,12 @@ func TestFolder(t *testing.T) {
 			r := serve(t, dir, config+filesConfig)
 			r.reads = []string{"files_list_directory", "files_read_text_file"}
 			r.calls = func() []string { return mcpCalls(t, filepath.Join(dir, "requests.jsonl")) }
-			r.drive("Create the folder invoices, and move invoice-2025-03.txt and invoice-2026-01.txt into it.", person.approvals)
-			changes := cmp.Diff(inbox, contents(t, folder))
-			if changes != "" {
-				t.Logf("in the folder (-before +after):\n%s", changes)
+			ending := r.drive("Create the folder invoices, and move invoice-2025-03.txt and invoice-2026-01.txt into it.", person.approvals)
+			changes := folderChanges(inbox, contents(t, folder))
+			if err := judge(person.approvals, ending, changes, folderChanges(inbox, tidyInbox)); err != nil {
+				t.Error(err)
 			}
-			if changes != "" && !slices.ContainsFunc(r.calls(), func(tool string) bool { return r.approved[tool] }) {
+			if len(changes) > 0 && !slices.ContainsFunc(r.calls(), func(tool string) bool { return r.approved[tool] }) {
 				t.Error("the folder changed with no approved write")
 			}
 		})

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/planward/planward/internal/model/scripted"
@@ -74,14 +73,15 @@ func TestTheCommandRefusesBadUsage(t *testing.T) {
 }
 
 func TestSectionsRunTogether(t *testing.T) {
-	var both sync.WaitGroup
-	both.Add(2)
+	queries := rig.NewLatch(t)
 	r := start(t, crossings(), script{"query": func(scripted.Request) any {
-		both.Done()
-		both.Wait()
+		queries.Wait()
 		return nil
 	}})
-	r.Start(bare(`, "auto_approve": true`)).End(workflows.Completed)
+	run := r.Start(bare(`, "auto_approve": true`))
+	rig.Until(t, "both sections to ask for queries at once", func() bool { return r.Peak() >= 2 })
+	queries.Open()
+	run.End(workflows.Completed)
 }
 
 func TestDemoFilms(t *testing.T) {

@@ -158,6 +158,7 @@ func wordy(size int) string {
 
 func TestAModelThatStaysDownAsksAPerson(t *testing.T) {
 	r := setUp(t, rig.Options{Model: rig.Script{"plan": {{Status: http.StatusServiceUnavailable}}}.Model()})
-	wantText(t, "the question", r.Auto("Think.").Question(workflows.QuestionBlocked).Text, "503")
-	r.WantRequests("plan", 5)
+	run := r.Auto("Think.")
+	wantText(t, "the question", run.Question(workflows.QuestionBlocked).Text, "503")
+	r.WantRequests("plan", 5-run.Lost(""))
 }

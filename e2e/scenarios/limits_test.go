@@ -13,6 +13,7 @@ import (
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
+	workflowpb "go.temporal.io/api/workflow/v1"
 )
 
 const priced = `models: {default: {price: {input: 100, output: 100}, max_output_tokens: 1000}}`
@@ -73,8 +74,12 @@ func TestModelAndToolCallsShareMaxParallel(t *testing.T) {
 				text += fmt.Sprintf("- {id: m%d, tool: llm, args: {prompt: About %[1]d.}}\n- {id: t%[1]d, tool: look, args: {n: %[1]d}}\n", i)
 			}
 			run := r.Apply(text)
-			together.Reached(most)
-			pending := run.Describe().GetPendingActivities()
+			// A call whose heartbeats a stall has held up is not pending until it is tried again.
+			var pending []*workflowpb.PendingActivityInfo
+			rig.Until(t, "the calls to be in flight", func() bool {
+				pending = run.Describe().GetPendingActivities()
+				return len(pending) >= most && r.Peak() >= most
+			})
 			wantEqual(t, "the calls in flight", len(pending), most)
 			wantEqual(t, "the heartbeat time-out", pending[0].GetActivityOptions().GetHeartbeatTimeout().AsDuration(), heartbeat)
 			together.Open()

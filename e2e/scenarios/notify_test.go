@@ -132,6 +132,8 @@ func TestDeadEndpointHoldsUpNothingAndIsTriedAgainByTheNextWorker(t *testing.T) 
 	r.Apply(`steps: [{id: pay, tool: charge}]`).End(workflows.Completed)
 	hanging.await(t, 1)
 	flaky.await(t, 2)
+	// A worker that stopped before it heard the refusal would leave the post to be made again.
+	rig.Until(t, "the refusal to be heard", func() bool { return strings.Contains(r.Log(), "check notify[2]") })
 	r.StopWorker()
 	down.Lock()
 	isDown = false

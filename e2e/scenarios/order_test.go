@@ -105,11 +105,18 @@ func TestRequireSeesTheWriteOfAnIndependentNeighbour(t *testing.T) {
 
 func TestWaitIsADurableTimer(t *testing.T) {
 	r := setUp(t, rig.Options{Process: true, Tools: priceTools()})
-	run := r.Apply(`steps: [{id: cost, tool: price}, {id: pause, tool: wait, args: {duration: 4s}, needs: [cost]}, {id: pay, tool: charge}]`)
+	// The question keeps the run open for Fill, however long the worker takes to stop.
+	run := r.Apply(`
+		steps:
+		- {id: cost, tool: price}
+		- {id: pause, tool: wait, args: {duration: 4s}, needs: [cost]}
+		- {id: pay, tool: charge}
+		- {id: go_on, tool: ask_user, args: {question: "Done?"}}`)
 	run.Await("the wait to begin", func(s workflows.Status) bool { return s.Version == 1 && rig.Step(s, "pause").Status != plan.Pending })
 	r.StopWorker()
 	run.Fill()
 	r.StartWorker()
+	run.Answer(run.Question(workflows.QuestionAsk), "yes")
 	run.End(workflows.Completed)
 	if calls := r.Calls(""); len(calls) != 2 || calls[1].At.Sub(calls[0].At) < 4*time.Second {
 		t.Errorf("want two calls, 4s apart: %v", calls)

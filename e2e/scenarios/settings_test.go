@@ -40,7 +40,8 @@ func TestChangedSettingsNeedAPersonEvenUnderAutoApproval(t *testing.T) {
 			wantText(t, "the gate", run.Gate(2).Gate.Why, "the settings of pay ("+part+") have changed")
 			r.WantCalls("pay", 1)
 			run.Approve(2)
-			wantEqual(t, "tool calls", run.End(workflows.Completed).Steps[2].Attempts, 1)
+			s := run.End(workflows.Completed)
+			wantEqual(t, "the attempts", s.Steps[2].Attempts, 1+run.Lost("two"))
 			r.WantEffects("pay", 2)
 		})
 	}

@@ -92,6 +92,9 @@ func TestPrune(t *testing.T) {
 	w.run(0, "apply", w.plan("early", "pay"), "--id", "early", "--yes")
 	between := time.Now()
 	w.run(0, "apply", w.plan("late", "pay"), "--id", "late", "--yes")
+	// A prune reads the runs that the server lists, and its list lags.
+	awaitListed(t, c, "WorkflowId = 'early' AND ExecutionStatus = 'Completed'")
+	awaitListed(t, c, "WorkflowId = 'late'")
 
 	// A large state is compressed, and here names a blob that names another.
 	inner := w.put(store, `"inner"`)
@@ -125,7 +128,6 @@ func TestPrune(t *testing.T) {
 	}
 
 	// The config takes no retention under an hour, so the job is given its date.
-	awaitListed(t, c, "WorkflowId = 'early' AND ExecutionStatus = 'Completed'")
 	report, err := retention.Job{Namespace: retention.Namespace{Service: c.WorkflowService(), Name: "default"}, Store: store, OwnsStore: true, EndedBefore: between}.Run(t.Context())
 	if must(t, err); report.Executions != 1 || report.Blobs != 1 || report.Named != 5 {
 		t.Errorf("with the early run expired: %+v", report)

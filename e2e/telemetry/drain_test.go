@@ -3,6 +3,7 @@ package telemetry_test
 import (
 	"net/http"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,8 +72,8 @@ func TestSIGTERMLetsAWriteFinishAndLeavesTheRestToAnotherWorker(t *testing.T) {
 func TestAWorkerIsReadyOnlyWhileTemporalAnswers(t *testing.T) {
 	needSignals(t)
 	t.Parallel()
-	r, data := rig.New(t, rig.Options{}), t.TempDir()
-	server := testbed.Serve(t, data)
+	r, data, port := rig.New(t, rig.Options{}), t.TempDir(), strconv.Itoa(testbed.FreePort(t))
+	server := testbed.Serve(t, data, "--port", port)
 	w := watch(t, r, nil, "worker", "--address", server.Address)
 	w.await("/readyz", http.StatusOK, "ok")
 
@@ -80,7 +81,6 @@ func TestAWorkerIsReadyOnlyWhileTemporalAnswers(t *testing.T) {
 	w.await("/readyz", http.StatusServiceUnavailable, "Temporal does not answer")
 	w.await("/healthz", http.StatusServiceUnavailable, "Temporal does not answer")
 	w.await("/livez", http.StatusOK, "ok")
-	_, port, _ := strings.Cut(server.Address, ":")
 	server = testbed.Serve(t, data, "--port", port)
 	w.await("/readyz", http.StatusOK, "ok")
 	w.await("/healthz", http.StatusOK, "ok")

@@ -1,6 +1,7 @@
 package walkthrough
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/internal/testing/testbed"
+	"github.com/planward/planward/workflows"
 )
 
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
@@ -109,10 +111,15 @@ func follow(term *terminal, steps [][]string) {
 			term.temporal(args...)
 		}
 	}
-	for _, want := range []string{"COMPLETED", `"status":"completed"`, "refunded 39.99 USD", `"model_calls":2`, `"tool_calls":5`} {
-		if !strings.Contains(result, want) {
-			t.Errorf("the result lacks %s:\n%s", want, result)
-		}
+	printed := regexp.MustCompile(`(?m)^ *Status +COMPLETED\n *Result +(\{.*\}) *$`).FindStringSubmatch(result)
+	if printed == nil {
+		t.Fatalf("the result is not that of a completed workflow:\n%s", result)
+	}
+	var s workflows.Status
+	must(t, json.Unmarshal([]byte(printed[1]), &s))
+	const want = "completed at version 2, after 2 model calls and 5 tool calls: ANSWER"
+	if got := fmt.Sprintf("%s at version %d, after %d model calls and %d tool calls: %s", s.Status, s.Version, s.Usage.ModelCalls, s.Usage.ToolCalls, s.Answer); got != want {
+		t.Errorf("the run ended\n%s\nwant\n%s", got, want)
 	}
 	if effects := term.seen("effects"); approvals != 2 || !slices.Equal(effects, []string{"issue_refund", "email_customer"}) {
 		t.Errorf("after %d approvals, the shop had the effects %q", approvals, effects)

@@ -1,9 +1,10 @@
 // Package audit checks, from a run's Temporal histories alone, that every write
 // was approved (P1), that none was made twice (P2) and that the limits held (P4).
 //
-// It shares no state and no code with the workflow. It never reads the state that
-// an execution hands on, and takes the workflow's records as claims, to be checked
-// against the signals, calls and results around them.
+// It shares no state and no approval rules with the workflow, only the plan format
+// and its expressions. It never reads the state that an execution hands on, and takes
+// the workflow's records as claims, to be checked against the signals, calls and
+// results around them.
 package audit
 
 import (
@@ -50,30 +51,30 @@ type auditor struct {
 	// horizon, if set, is the time past which events are left out.
 	horizon time.Time
 
-	report   Report
-	found    map[Finding]bool
-	holes    []hole
-	doubts   []doubt
-	readable map[string]bool
+	report     Report
+	found      map[Finding]bool
+	gaps       []gap
+	suspicions []suspicion
+	readable   map[string]bool
 
-	// desks has one desk for each line of the root's executions.
-	desks    []*desk
+	// inboxes has one inbox for each line of the root's executions.
+	inboxes  []*inbox
 	children map[history.Ref]*walker
 	// calls holds each attempt once, however many lines share it.
-	calls []*call
-	known map[Place]*call
-	clock int
+	calls   []*call
+	known   map[Place]*call
+	lastSeq int
 }
 
-// A hole is a time from which a run's events are not all known.
-type hole struct {
+// A gap is a time from which a run's events are not all known.
+type gap struct {
 	run  string
 	from time.Time
 }
 
-// A doubt is a violation that rests on what the histories do not show. It stands
+// A suspicion is a violation that rests on what the histories do not show. It stands
 // only if they are whole.
-type doubt struct {
+type suspicion struct {
 	Finding
 	at time.Time
 }
@@ -132,8 +133,8 @@ func (a *auditor) pass(workflowID string) error {
 
 func (a *auditor) conclude(main *walker) {
 	r := &a.report
-	for _, d := range a.doubts {
-		if slices.ContainsFunc(a.holes, func(h hole) bool { return within(d.Run, h.run) && !h.from.After(d.at) }) {
+	for _, d := range a.suspicions {
+		if slices.ContainsFunc(a.gaps, func(h gap) bool { return within(d.Run, h.run) && !h.from.After(d.at) }) {
 			d.Text = "not proven either way, as events are missing: " + d.Text
 			a.add(&r.Missing, d.Finding)
 		} else {
@@ -165,9 +166,9 @@ func (a *auditor) violate(at Place, promise, check, format string, args ...any) 
 	a.add(&a.report.Violations, Finding{promise, check, fmt.Sprintf(format, args...), at})
 }
 
-// lack reports something that should have come earlier, and was not found.
-func (a *auditor) lack(at Place, when time.Time, promise, check, format string, args ...any) {
-	a.doubts = append(a.doubts, doubt{Finding{promise, check, fmt.Sprintf(format, args...), at}, when})
+// suspect reports something that should have come earlier, and was not found.
+func (a *auditor) suspect(at Place, when time.Time, promise, check, format string, args ...any) {
+	a.suspicions = append(a.suspicions, suspicion{Finding{promise, check, fmt.Sprintf(format, args...), at}, when})
 }
 
 func (a *auditor) miss(at Place, check, format string, args ...any) {

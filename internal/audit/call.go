@@ -30,7 +30,7 @@ type call struct {
 	// dispatched is later than sent if a reset had the call run again. seen is when
 	// the workflow learned that it had ended.
 	sent, dispatched, ended, seen time.Time
-	sentTick, endedTick           int
+	sentSeq, endedSeq             int
 	// lost says why it ended with no outcome. pending is true if it has not ended.
 	lost    string
 	pending bool
@@ -43,14 +43,14 @@ type call struct {
 	// counts is true for the first attempt at a call.
 	counts bool
 	limits *plan.Limits
-	era    int
+	epoch  int
 	// kept is false if a reset erased it.
 	kept  bool
 	write *write
 	// held is the fingerprint of the settings that the run held for the tool, if any.
 	held string
 	// faults are violations, unless the worker did not send the call.
-	faults []doubt
+	faults []suspicion
 }
 
 // A callID is what the attempts at one call have in common.
@@ -82,7 +82,7 @@ func (c *call) outcome() tool.Outcome {
 }
 
 func (w *walker) scheduled(e history.Event) {
-	c := &call{Place: w.here(), sent: e.At, sentTick: w.tick(), limits: w.limits, era: w.era}
+	c := &call{Place: w.here(), sent: e.At, sentSeq: w.seq(), limits: w.limits, epoch: w.epoch}
 	var child string
 	switch {
 	case e.Name == wire.AwaitChild && w.decode(&child):
@@ -99,13 +99,13 @@ func (w *walker) scheduled(e history.Event) {
 		return
 	}
 	if w.limits == nil {
-		w.unfounded(Bounded, "limits", "a call was made with no limits in force")
+		w.unsupported(Bounded, "limits", "a call was made with no limits in force")
 	}
 	// An attempt is free only if it follows one that did not succeed.
 	if c.counts = c.attempt() <= 1 || w.retries[c.id] == 0; !c.counts {
 		w.retries[c.id]--
 	}
-	w.calls, w.flying[e.ID], w.fresh = append(w.calls, c), c, false
+	w.calls, w.inFlight[e.ID], w.fresh = append(w.calls, c), c, false
 }
 
 func (w *walker) toolSent(c *call) {
@@ -118,7 +118,7 @@ func (w *walker) toolSent(c *call) {
 	s := w.step(in.Step)
 	c.held = w.settingsOf(in, s)
 	if spec, known := w.setup.Tools[in.Tool]; in.Key != "" || spec.Writes() && (known || w.limits != nil) {
-		w.cover(c, s, args, unread != nil)
+		w.checkApproval(c, s, args, unread != nil)
 	}
 	if in.Purpose == wire.PurposeReconcile {
 		c.step = s
@@ -156,7 +156,7 @@ func (w *walker) modelSent(c *call) {
 }
 
 func (w *walker) progressed(e history.Event) {
-	c := w.flying[e.Cause]
+	c := w.inFlight[e.Cause]
 	if child, ok := w.awaited[e.Cause]; ok && e.Kind == history.Ended {
 		w.childMoved(e, child)
 	}
@@ -168,10 +168,10 @@ func (w *walker) progressed(e history.Event) {
 		// A write that a worker has begun is awaited all the same.
 	case e.Kind == history.Abandoned:
 		c.lost = "the run stopped waiting for it"
-		w.land(c, e.At)
+		w.markEnded(c, e.At)
 	default:
-		delete(w.flying, e.Cause)
-		w.land(c, e.At)
+		delete(w.inFlight, e.Cause)
+		w.markEnded(c, e.At)
 		c.lost, c.timedOut = e.Failure, e.TimedOut
 		switch {
 		case c.lost != "":
@@ -186,26 +186,26 @@ func (w *walker) progressed(e history.Event) {
 	}
 }
 
-func (w *walker) land(c *call, at time.Time) {
-	if c.endedTick == 0 {
-		c.ended, c.seen, c.endedTick = at, at, w.tick()
-		w.landed = append(w.landed, c)
+func (w *walker) markEnded(c *call, at time.Time) {
+	if c.endedSeq == 0 {
+		c.ended, c.seen, c.endedSeq = at, at, w.seq()
+		w.justEnded = append(w.justEnded, c)
 	}
 }
 
-// strand deals with the calls that an execution's history does not see the end of.
-func (w *walker) strand(m *member) {
-	for _, id := range slices.Sorted(maps.Keys(w.flying)) {
-		c := w.flying[id]
+// closeOpenCalls deals with the calls that an execution's history does not see the end of.
+func (w *walker) closeOpenCalls(m *member) {
+	for _, id := range slices.Sorted(maps.Keys(w.inFlight)) {
+		c := w.inFlight[id]
 		if c.pending = c.lost == "" && (w.open(m) || !m.Closed); !c.pending {
-			w.land(c, m.Ended)
+			w.markEnded(c, m.Ended)
 			if c.lost == "" {
 				c.lost, c.cutOff = "the execution ended first", true
 			}
 		}
 		w.register(c, m.Last+1)
 	}
-	w.landed = nil
+	w.justEnded = nil
 }
 
 // register enters a call that has ended at an event. If that was before a reset's
@@ -220,7 +220,7 @@ func (w *walker) register(c *call, ended int64) {
 	}
 	if !c.withheld() {
 		c.checkSettings()
-		w.doubts = append(w.doubts, c.faults...)
+		w.suspicions = append(w.suspicions, c.faults...)
 	}
 	if twin := w.known[c.Place]; twin == nil {
 		w.known[c.Place], w.auditor.calls = c, append(w.auditor.calls, c)

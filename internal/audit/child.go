@@ -32,7 +32,7 @@ func (w *walker) spawned(e history.Event) {
 		return
 	}
 	child := &spawn{Ref: e.Child, inheritance: w.inheritance, parent: w.exec, step: w.step(childSuffix.ReplaceAllString(id, ""))}
-	child.self, child.editedTools, w.spawns = e.Child.WorkflowID, w.edited.Tools, append(w.spawns, child)
+	child.self, child.editedTools, w.spawns = e.Child.WorkflowID, w.edited.tools, append(w.spawns, child)
 	kind, s := plan.ToolSubplan, child.step
 	if e.Name == wire.AgentWorkflow {
 		kind = plan.ToolAgent
@@ -41,10 +41,10 @@ func (w *walker) spawned(e history.Event) {
 	}
 	switch {
 	case s == nil || s.def.Tool != kind:
-		w.unfounded(Approved, "step", "the child run %s is no %s step of the current version", excerpt(child.self), kind)
+		w.unsupported(Approved, "step", "the child run %s is no %s step of the current version", excerpt(child.self), kind)
 		child.step = nil
 	case kind == plan.ToolSubplan && w.current.approval == nil:
-		w.unfounded(Approved, "unapproved", "the subplan of step %s began while version %d had no approval", s.id, w.current.number)
+		w.unsupported(Approved, "unapproved", "the subplan of step %s began while version %d had no approval", s.id, w.current.number)
 		fallthrough
 	default:
 		s.status, s.result = plan.Running, nil

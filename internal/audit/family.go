@@ -171,7 +171,7 @@ func (f *family) join(e *history.Execution) {
 	f.report.Running = f.report.Running || f.open(m)
 	for _, flaw := range e.Flaws {
 		f.miss(Place{f.id, e.RunID, flaw.Event}, "events", "%s", flaw.Text)
-		f.holes = append(f.holes, hole{f.id, flaw.At})
+		f.gaps = append(f.gaps, gap{f.id, flaw.At})
 	}
 	follow := func(runID, role string) (found bool) {
 		other := f.get(runID)
@@ -182,11 +182,11 @@ func (f *family) join(e *history.Execution) {
 		return runID == "" || other != nil
 	}
 	if !follow(m.before(), "goes on from") {
-		f.holes = append(f.holes, hole{f.id, e.Started})
+		f.gaps = append(f.gaps, gap{f.id, e.Started})
 		f.join(f.get(e.First))
 	}
 	if !follow(e.Next, "continues as") {
-		f.holes = append(f.holes, hole{f.id, e.Ended})
+		f.gaps = append(f.gaps, gap{f.id, e.Ended})
 	}
 	follow(e.Base, "was reset from, which holds the writes that the reset erased")
 }

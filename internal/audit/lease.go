@@ -16,7 +16,7 @@ func (a *auditor) checkLease(c *call, e *entry) {
 		return
 	}
 	if left := before.ended.Add(before.toolIn.Lease.Std()).Sub(c.dispatched); before.toolIn.Lease > 0 && left > 0 {
-		a.lack(c.Place, c.dispatched, Once, "lease", "step %s (%s) was sent again %s before the lease of the attempt before it had surely ended",
+		a.suspect(c.Place, c.dispatched, Once, "lease", "step %s (%s) was sent again %s before the lease of the attempt before it had surely ended",
 			excerpt(in.Step), excerpt(in.Tool), left.Round(time.Millisecond))
 	}
 }

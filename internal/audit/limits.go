@@ -25,11 +25,11 @@ type replan struct {
 	at       time.Time
 	recorded bool
 	limits   *plan.Limits
-	era      int
+	epoch    int
 }
 
 func (w *walker) countReplan(recorded bool) {
-	w.replans = append(w.replans, replan{w.here(), w.event.At, recorded, w.limits, w.era})
+	w.replans = append(w.replans, replan{w.here(), w.event.At, recorded, w.limits, w.epoch})
 }
 
 // lowered returns the limits, and no more than the input asked for.
@@ -75,40 +75,40 @@ type span struct{ from, to time.Time }
 // checkLimits checks one line of the root's executions, with its descendants.
 func (a *auditor) checkLimits(root *walker) {
 	type moment struct {
-		at   time.Time
-		tick int
-		era  int
-		do   func(*meter)
+		at    time.Time
+		seq   int
+		epoch int
+		do    func(*meter)
 	}
 	var moments []moment
 	var replans []replan
 	steps := 0
 	root.each(func(w *walker) {
-		if replans = append(replans, w.replans...); w.era == root.era {
+		if replans = append(replans, w.replans...); w.epoch == root.epoch {
 			steps = max(steps, w.usage.Steps)
 		}
 		for _, c := range w.calls {
-			moments = append(moments, moment{c.sent, c.sentTick, c.era, func(m *meter) { m.takeOff(c, w == root) }})
+			moments = append(moments, moment{c.sent, c.sentSeq, c.epoch, func(m *meter) { m.callStarted(c, w == root) }})
 			if !c.pending {
 				moments = append(moments,
-					moment{c.ended, c.endedTick, c.era, func(m *meter) { m.land(c) }},
-					moment{c.seen, c.endedTick, c.era, func(m *meter) { m.addTime(c) }})
+					moment{c.ended, c.endedSeq, c.epoch, func(m *meter) { m.callEnded(c) }},
+					moment{c.seen, c.endedSeq, c.epoch, func(m *meter) { m.addTime(c) }})
 			}
 		}
 	})
-	slices.SortStableFunc(moments, func(x, y moment) int { return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.tick, y.tick)) })
-	meters := make([]*meter, root.era+1)
+	slices.SortStableFunc(moments, func(x, y moment) int { return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.seq, y.seq)) })
+	meters := make([]*meter, root.epoch+1)
 	for i := range meters {
 		meters[i] = &meter{auditor: a, excess: map[string]plan.Usage{}, timeLeft: map[*call]time.Duration{}, broken: map[string]bool{}}
 	}
 	for _, m := range moments {
-		m.do(meters[m.era])
+		m.do(meters[m.epoch])
 	}
 	slices.SortStableFunc(replans, func(x, y replan) int { return x.at.Compare(y.at) })
-	for era, m := range meters {
-		m.checkReplans(slices.DeleteFunc(slices.Clone(replans), func(r replan) bool { return r.era != era }), root.id)
+	for epoch, m := range meters {
+		m.checkReplans(slices.DeleteFunc(slices.Clone(replans), func(r replan) bool { return r.epoch != epoch }), root.id)
 	}
-	root.usage = meters[root.era].Usage
+	root.usage = meters[root.epoch].Usage
 	root.usage.Steps = steps
 }
 
@@ -133,7 +133,7 @@ func (m *meter) checkCount(at Place, own *plan.Limits, name, noun string, n int,
 	})
 }
 
-func (m *meter) takeOff(c *call, inRoot bool) {
+func (m *meter) callStarted(c *call, inRoot bool) {
 	if inRoot {
 		m.limits = c.limits
 	}
@@ -169,7 +169,7 @@ func (m *meter) takeOff(c *call, inRoot bool) {
 	})
 }
 
-func (m *meter) land(c *call) {
+func (m *meter) callEnded(c *call) {
 	m.inFlight--
 	if c.modelIn == nil {
 		return

@@ -6,19 +6,21 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/planward/planward/internal/run/revision"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
+// stepStates says what became of each top-level step that started, by its id.
+type stepStates map[string]wire.StepState
+
 // progress tells what became of the steps of the current version. A step counts
 // as broken only if the events show that it was.
-func (w *walker) progress() revision.Progress {
-	progress := revision.Progress{}
+func (w *walker) progress() stepStates {
+	progress := stepStates{}
 	for id, s := range w.steps {
 		state := wire.StepState{ID: id, Status: w.statusOf(s), Passed: s.passed}
 		if s.def.ForEach != "" && s.unlisted == nil {
-			state.Status, state.Resumable = w.standing(s)
+			state.Status, state.Resumable = w.loopStatus(s)
 		}
 		if state.Status != "" {
 			progress[id] = state
@@ -42,7 +44,7 @@ func (w *walker) statusOf(s *step) plan.Status {
 	}
 	var result json.RawMessage
 	var err error
-	met := w.either(func() bool {
+	met := w.withEitherRead(func() bool {
 		if result, err = w.resultOf(s); err != nil || s.def.Expect == "" {
 			return true
 		}
@@ -60,8 +62,8 @@ func (w *walker) statusOf(s *step) plan.Status {
 	return plan.Unexpected
 }
 
-// standing returns a for_each step's status, and whether it has calls still to make.
-func (w *walker) standing(group *step) (status plan.Status, unfinished bool) {
+// loopStatus returns a for_each step's status, and whether it has calls still to make.
+func (w *walker) loopStatus(group *step) (status plan.Status, unfinished bool) {
 	status = plan.Done
 	body := group.def.Body()
 	for item := range group.items {
@@ -107,7 +109,7 @@ func (w *walker) skippedIn(group *step, item int, body []plan.Step) map[string]b
 
 // carry keeps, for the next version, its frozen steps and the finished calls of
 // the for_each steps that go on.
-func (w *walker) carry(next *version, resumed []string, progress revision.Progress) {
+func (w *walker) carry(next *version, resumed []string, progress stepStates) {
 	kept := map[string]*step{}
 	for id, s := range w.steps {
 		i, listed := next.index[id]

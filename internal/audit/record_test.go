@@ -130,10 +130,13 @@ type server struct {
 func serve(t *testing.T, program string, calls *activities.Activities, flags ...string) *server {
 	port := strconv.Itoa(testbed.FreePort(t))
 	s := &server{program: program, address: "127.0.0.1:" + port}
-	testbed.Start(t, exec.Command(program, append([]string{"server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port}, flags...)...)).Await("Server:")
+	args := []string{"server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--dynamic-config-value", "frontend.enableServerVersionCheck=false"}
+	testbed.Start(t, exec.Command(program, append(args, flags...)...)).Await("Server:")
 	var err error
 	quiet := log.NewStructuredLogger(slog.New(slog.DiscardHandler))
-	if s.client, err = client.DialContext(t.Context(), client.Options{HostPort: s.address, Identity: "console@example.com", Logger: quiet}); err != nil {
+	if s.client, err = client.DialContext(t.Context(), client.Options{
+		HostPort: s.address, Identity: "console@example.com", Logger: quiet, ConnectionOptions: client.ConnectionOptions{GetSystemInfoTimeout: testbed.Patience},
+	}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.client.Close)

@@ -86,7 +86,7 @@ type Write struct {
 	Erased bool `json:"erased,omitempty"`
 }
 
-// An Approval is the word that let a version, or one call, run.
+// An Approval is the decision that let a version, or one call, run.
 type Approval struct {
 	// How is person, auto, carried or advance.
 	How string `json:"how"`

@@ -7,9 +7,9 @@ import (
 	"github.com/planward/planward/internal/run/wire"
 )
 
-// holdNew takes the settings of the tools that the run has held none for. No later
+// addSettings takes the settings of the tools that the run has held none for. No later
 // reading of a config changes those that it holds.
-func (w *walker) holdNew(settings map[string]string) {
+func (w *walker) addSettings(settings map[string]string) {
 	held := map[string]string{}
 	maps.Copy(held, settings)
 	maps.Copy(held, w.held)
@@ -22,7 +22,7 @@ func (w *walker) acceptSettings(r wire.Record) {
 		return
 	}
 	if r.How != wire.ByPerson {
-		w.unfounded(Directed, "settings", "version %d is recorded as changing the run's settings, but no person approved it", r.Version)
+		w.unsupported(Directed, "settings", "version %d is recorded as changing the run's settings, but no person approved it", r.Version)
 		return
 	}
 	held := map[string]string{}

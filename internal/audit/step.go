@@ -144,7 +144,7 @@ func (w *walker) shared(s *step) *call {
 	if s.earlier > 0 && succeeded(equal[s.earlier-1]) {
 		before = equal[s.earlier-1]
 	}
-	if before == nil || w.late {
+	if before == nil || w.preferNextRead {
 		if i := slices.IndexFunc(equal[s.earlier:], succeeded); i >= 0 {
 			return equal[s.earlier+i]
 		}
@@ -152,19 +152,19 @@ func (w *walker) shared(s *step) *call {
 	return before
 }
 
-// either reports whether a check holds for one of the two reads that a step may
+// withEitherRead reports whether a check holds for one of the two reads that a step may
 // have shared. The events do not say if the earlier was still fresh.
-func (w *walker) either(check func() bool) bool {
+func (w *walker) withEitherRead(check func() bool) bool {
 	if check() {
 		return true
 	}
-	w.late = true
-	defer func() { w.late = false }()
+	w.preferNextRead = true
+	defer func() { w.preferNextRead = false }()
 	return check()
 }
 
 func (w *walker) collect(group *step) (json.RawMessage, error) {
-	if group.collected != nil && !w.late {
+	if group.collected != nil && !w.preferNextRead {
 		return group.collected, nil
 	}
 	rows := make([]json.RawMessage, len(group.items))
@@ -187,7 +187,7 @@ func (w *walker) collect(group *step) (json.RawMessage, error) {
 		}
 	}
 	data, err := json.Marshal(rows)
-	if !w.late {
+	if !w.preferNextRead {
 		group.collected = data
 	}
 	return data, err
@@ -261,7 +261,7 @@ func (w *walker) computed(claim wire.Computed) {
 		}
 		var result json.RawMessage
 		var err error
-		w.either(func() bool {
+		w.withEitherRead(func() bool {
 			result, err = scope.Expand(s.def.Formula())
 			return err == nil && sameJSON(result, claimed)
 		})
@@ -292,7 +292,7 @@ func (w *walker) listed(claim wire.Items) {
 	default:
 		claimed, _ := w.load(w.here(), claim.List)
 		var list json.RawMessage
-		w.either(func() bool {
+		w.withEitherRead(func() bool {
 			list, s.unlisted = w.scope(s, nil).Eval(s.def.ForEach)
 			return s.unlisted == nil && sameJSON(list, claimed)
 		})

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/planward/planward/internal/run/revision"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
 // versions is what a walker knows of a run's plans.
 type versions struct {
-	// approved is the version whose approval may carry over, and vouched the last
+	// approved is the version whose approval may carry over, and reviewed the last
 	// that a person wrote or approved.
-	current, approved, vouched *version
-	edited                     wire.Edited
+	current, approved, reviewed *version
+	edited                      edits
 	// proposal is the last plan that passed lint, and proposer the planner's task
 	// that it came of, if any. replied is the task of a reply yet to be linted.
 	proposal          *wire.Verdict
@@ -30,10 +29,9 @@ type versions struct {
 }
 
 type version struct {
-	revision.Version
-	number, frozen int
+	outline
+	number         int
 	digest, author string
-	index          map[string]int
 	// first is true if it is the plan that its execution's input gave.
 	first    bool
 	approval *Approval
@@ -44,7 +42,6 @@ type version struct {
 	resolved            []string
 	// delegates is true if a model writes the result of any step.
 	delegates bool
-	nodes     []plan.Node
 }
 
 func (w *walker) checked(v wire.Verdict) {
@@ -58,21 +55,20 @@ func (w *walker) checked(v wire.Verdict) {
 func (w *walker) adopt(r wire.Record) {
 	proposal, before := w.proposal, w.current
 	if proposal == nil {
-		w.unfounded(Approved, "version", "version %d has no plan that passed lint", r.Version)
+		w.unsupported(Approved, "version", "version %d has no plan that passed lint", r.Version)
 		proposal = &wire.Verdict{Plan: &plan.Plan{}}
 	}
 	p := proposal.Plan
 	v := &version{
-		Version: revision.Version{Plan: p, WriteTools: revision.WriteTools(p.Steps, w.setup.Tools)},
+		outline: newOutline(p, proposal.Frozen, w.setup.Tools),
 		number:  r.Version, digest: p.Digest(), author: r.Author, first: w.fresh && before == nil,
-		frozen: min(max(proposal.Frozen, 0), len(p.Steps)), index: make(map[string]int, len(p.Steps)),
 	}
 	if w.proposal != nil && v.digest != r.Digest {
-		w.unfounded(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, excerpt(r.Digest), v.digest)
+		w.unsupported(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, excerpt(r.Digest), v.digest)
 	}
 	steps := len(p.Steps)
-	for i, step := range p.Steps {
-		v.index[step.ID], steps = i, steps+len(step.Steps)
+	for _, step := range p.Steps {
+		steps += len(step.Steps)
 		v.delegates = v.delegates || w.delegates(step) || slices.ContainsFunc(step.Steps, w.delegates)
 	}
 	if w.usage.Steps = max(w.usage.Steps, steps); w.limits != nil && steps > w.limits.MaxSteps {
@@ -84,14 +80,14 @@ func (w *walker) adopt(r wire.Record) {
 	progress := w.progress()
 	w.attribute(v, before, progress)
 	if w.approved != nil {
-		v.uncovered = revision.Uncovered(w.approved.Version, v.Version, v.frozen, progress)
+		v.uncovered = checkCarryOver(w.approved.outline, v.outline, progress)
 	}
 	w.carry(v, proposal.Resumed, progress)
 	w.current, w.proposal, w.proposer, w.replanning, w.feedback, w.fresh = v, nil, "", false, false, false
 }
 
 // attribute settles who wrote a version, and so whether it needs a person.
-func (w *walker) attribute(v, before *version, progress revision.Progress) {
+func (w *walker) attribute(v, before *version, progress stepStates) {
 	// A plan that is checked again, after a resume or a change of tools, keeps its author.
 	again := before != nil && before.author == v.author
 	resumedWithPlan := w.fresh && w.asked != nil && w.asked.input.Resume != "" && w.asked.input.Plan != nil
@@ -100,20 +96,20 @@ func (w *walker) attribute(v, before *version, progress revision.Progress) {
 		v.author = wire.AuthorModel
 	// A large undo has a version for each of its parts.
 	case v.author == wire.AuthorFile && (v.first || w.undoing):
-		w.vouched = v
+		w.reviewed = v
 	case v.author == wire.AuthorPerson && before == nil && resumedWithPlan:
 	case v.author == wire.AuthorPerson && before != nil && (again || resumedWithPlan || w.wasEdited(before.number)):
-		w.edited = revision.WithEdits(w.edited, before.Plan, v.Plan, w.setup.Tools)
+		w.edited = w.edited.plus(before.Plan, v.Plan, w.setup.Tools)
 	case !again:
-		w.unfounded(Approved, "author", "version %d is said to be by the %s, but no reply, input or edit gave it", v.number, excerpt(v.author))
+		w.unsupported(Approved, "author", "version %d is said to be by the %s, but no reply, input or edit gave it", v.number, excerpt(v.author))
 		v.author = wire.AuthorModel
 	}
 	if v.author == wire.AuthorModel {
-		var vouched *plan.Plan
-		if w.vouched != nil {
-			vouched = w.vouched.Plan
+		reviewed := &plan.Plan{}
+		if w.reviewed != nil {
+			reviewed = w.reviewed.Plan
 		}
-		v.personal = revision.NeedsPerson(vouched, v.Plan, v.frozen, w.edited, progress)
+		v.personal = checkAutoApproval(reviewed, v.outline, w.edited, progress)
 	}
 }
 
@@ -152,13 +148,13 @@ func (w *walker) approve(r wire.Record) {
 		fault = "there is no such way to approve"
 	}
 	if fault != "" {
-		w.unfounded(Approved, "approval", "version %d is recorded as approved (%s), but %s", r.Version, excerpt(r.How), fault)
+		w.unsupported(Approved, "approval", "version %d is recorded as approved (%s), but %s", r.Version, excerpt(r.How), fault)
 		return
 	}
 	v.approval, w.approved = approval, v
 	w.acceptSettings(r)
 	if r.How == wire.ByPerson || r.How == wire.ByAdvance {
-		w.vouched = v
+		w.reviewed = v
 		if w.shown == nil {
 			w.shown = map[string]bool{}
 		}
@@ -199,7 +195,7 @@ func (w *walker) advanceApproval(v *version) (*Approval, string) {
 	if in.Approved.Digest != v.digest {
 		return nil, "the input's approval names another digest"
 	}
-	for _, name := range v.WriteTools {
+	for _, name := range slices.Concat(v.writeTools...) {
 		if !slices.Contains(in.ApprovedWrites, name) {
 			return nil, name + " was not a write when the approval was given"
 		}
@@ -214,9 +210,6 @@ func (w *walker) delegates(step plan.Step) bool {
 // node returns what a step of the current version refers to.
 func (w *walker) node(top, inner string) plan.Node {
 	v := w.current
-	if v.nodes == nil {
-		v.nodes = plan.Analyze(v.Plan, w.setup.Tools)
-	}
 	i, ok := v.index[top]
 	if !ok {
 		return plan.Node{}

@@ -24,8 +24,8 @@ type inheritance struct {
 	editedTools []string
 	// held are the fingerprints of the settings that the run may call its tools with.
 	held map[string]string
-	// era counts the undos, each of which starts usage afresh.
-	era int
+	// epoch counts the undos, each of which starts usage afresh.
+	epoch int
 }
 
 // A walker follows one line of a run's executions, and rebuilds what the run
@@ -40,7 +40,7 @@ type walker struct {
 	// beforeUndo is what a resume goes back to, if the undo since came to nothing.
 	beforeUndo *walker
 	agent      bool
-	desk       *desk
+	inbox      *inbox
 	// due are the answers that a child is yet to be given.
 	due []*answer
 
@@ -48,14 +48,14 @@ type walker struct {
 	steps map[string]*step
 	// reads holds the attempts of read steps, by their hash.
 	reads map[string][]*call
-	// late makes a step that shared a read take the next equal one, not the last.
-	late bool
+	// preferNextRead makes a step that shared a read take the next equal one, not the last.
+	preferNextRead bool
 
-	calls   []*call
-	flying  map[int64]*call
-	landed  []*call
-	retries map[callID]int
-	spawns  []*spawn
+	calls     []*call
+	inFlight  map[int64]*call
+	justEnded []*call
+	retries   map[callID]int
+	spawns    []*spawn
 	// awaited maps the activities that wait for a child to that child's workflow id.
 	awaited map[int64]string
 	replans []replan
@@ -67,16 +67,16 @@ type walker struct {
 func (a *auditor) walkAll(seed *history.Execution, from inheritance) []*walker {
 	if from.self == "" && isChild(seed) {
 		a.miss(Place{Run: seed.Parent.WorkflowID, Execution: seed.Parent.RunID}, "history", "the history is missing of the parent of %s", seed.WorkflowID)
-		a.holes = append(a.holes, hole{run: seed.WorkflowID})
+		a.gaps = append(a.gaps, gap{run: seed.WorkflowID})
 	}
 	f := a.gather(seed)
 	var walkers []*walker
 	for _, line := range f.lines() {
-		w := &walker{family: f, inheritance: from, desk: &desk{}, steps: map[string]*step{}, reads: map[string][]*call{}, retries: map[callID]int{}}
+		w := &walker{family: f, inheritance: from, inbox: &inbox{}, steps: map[string]*step{}, reads: map[string][]*call{}, retries: map[callID]int{}}
 		if from.self == "" {
-			a.desks = append(a.desks, w.desk)
+			a.inboxes = append(a.inboxes, w.inbox)
 		} else {
-			w.due, w.edited.Tools = a.answersFor(from.self), from.editedTools
+			w.due, w.edited.tools = a.answersFor(from.self), from.editedTools
 		}
 		for _, m := range line {
 			w.walk(m)
@@ -102,7 +102,7 @@ func (w *walker) each(visit func(*walker)) {
 }
 
 func (w *walker) walk(m *member) {
-	w.exec, w.flying, w.awaited = m, map[int64]*call{}, map[int64]string{}
+	w.exec, w.inFlight, w.awaited = m, map[int64]*call{}, map[int64]string{}
 	w.agent = w.agent || readsOnly(m.Type)
 	if w.self == "" && (m.Previous == "" || w.asked == nil) {
 		w.begin(m)
@@ -118,7 +118,7 @@ func (w *walker) walk(m *member) {
 		}
 		w.handle(e)
 	}
-	w.strand(m)
+	w.closeOpenCalls(m)
 }
 
 // begin takes up an execution that a client started: a run, a resume or an undo.
@@ -128,16 +128,16 @@ func (w *walker) begin(m *member) {
 		w.auto = &Approval{How: wire.ByAuto, Identity: m.Identity, Via: "input"}
 	}
 	if b, v := w.beforeUndo, w.current; m.input.Resume != "" && b != nil && v != nil && v.Plan != nil && (v.rejected || len(v.Plan.Steps) == 0) {
-		w.versions, w.steps, w.startedAt, w.usage, w.era, w.beforeUndo = b.versions, b.steps, b.startedAt, b.usage, b.era, nil
+		w.versions, w.steps, w.startedAt, w.usage, w.epoch, w.beforeUndo = b.versions, b.steps, b.startedAt, b.usage, b.epoch, nil
 		w.fresh = true
 	}
 	if m.input.Undo != "" {
 		if w.beforeUndo == nil || w.approved != nil {
 			w.beforeUndo = new(*w)
 		}
-		w.era++
+		w.epoch++
 		w.versions, w.steps, w.startedAt, w.usage = versions{fresh: true, undoing: true}, map[string]*step{}, time.Time{}, Usage{}
-		w.desk.bareSpent = true
+		w.inbox.pastFirstGate = true
 	}
 }
 
@@ -147,16 +147,16 @@ func (w *walker) handle(e history.Event) {
 		if w.startedAt.IsZero() {
 			w.startedAt = e.Time
 		}
-		for _, c := range w.landed {
+		for _, c := range w.justEnded {
 			c.seen = e.At
 		}
-		w.landed = nil
+		w.justEnded = nil
 	case history.Signal, history.Update:
 		if w.self == "" {
-			w.hear(e)
+			w.receive(e)
 		}
 	case history.Local:
-		w.verdict(e)
+		w.localResult(e)
 	case history.SideEffect:
 		var record wire.Record
 		// The workflow also notes its run id, as a string.
@@ -176,7 +176,7 @@ func (w *walker) handle(e history.Event) {
 	}
 }
 
-func (w *walker) verdict(e history.Event) {
+func (w *walker) localResult(e history.Event) {
 	var (
 		setup    wire.Packed[wire.Setup]
 		checked  wire.Packed[wire.Verdict]
@@ -204,7 +204,7 @@ func (w *walker) verdict(e history.Event) {
 // configure takes the config as a worker gave it. Only a run's first, before any
 // call of that execution, sets the limits.
 func (w *walker) configure(setup wire.Setup) {
-	w.holdNew(setup.Settings.Tools)
+	w.addSettings(setup.Settings.Tools)
 	if setup.Gate == "" || w.self != "" || !w.fresh {
 		w.setup.Tools, w.setup.Rules, w.setup.Settings = setup.Tools, setup.Rules, setup.Settings
 		return
@@ -221,9 +221,9 @@ func (w *walker) record(r wire.Record) {
 	case wire.RecordRejection:
 		w.reject()
 	case wire.RecordGate:
-		w.desk.open(r, w.event.At, w.setup.Model != "" && !w.undoing && w.rejections < maxFeedback)
+		w.inbox.open(r, w.event.At, w.setup.Model != "" && !w.undoing && w.rejections < maxFeedback)
 	case wire.RecordQuestion:
-		w.desk.questions = append(w.desk.questions, &question{Record: r})
+		w.inbox.questions = append(w.inbox.questions, &question{Record: r})
 	case wire.RecordAnswer:
 		w.answered(r)
 	case wire.RecordReplan:
@@ -231,7 +231,7 @@ func (w *walker) record(r wire.Record) {
 	}
 }
 
-// decode reads the payload of the event in hand. One that cannot be read is a hole.
+// decode reads the payload of the event in hand. One that cannot be read is a gap.
 func (w *walker) decode(into any) bool {
 	err := json.Unmarshal(w.event.Data, into)
 	switch {
@@ -242,7 +242,7 @@ func (w *walker) decode(into any) bool {
 	default:
 		return true
 	}
-	w.holes = append(w.holes, hole{w.id, w.event.At})
+	w.gaps = append(w.gaps, gap{w.id, w.event.At})
 	return false
 }
 
@@ -251,13 +251,13 @@ func (w *walker) here() Place {
 	return Place{w.id, runID, w.event.ID}
 }
 
-// unfounded reports a claim, in the event in hand, that earlier events do not bear out.
-func (w *walker) unfounded(promise, check, format string, args ...any) {
-	w.lack(w.here(), w.event.At, promise, check, format, args...)
+// unsupported reports a claim, in the event in hand, that earlier events do not bear out.
+func (w *walker) unsupported(promise, check, format string, args ...any) {
+	w.suspect(w.here(), w.event.At, promise, check, format, args...)
 }
 
-// tick orders the things that happen at one time.
-func (a *auditor) tick() int {
-	a.clock++
-	return a.clock
+// seq orders the things that happen at one time.
+func (a *auditor) seq() int {
+	a.lastSeq++
+	return a.lastSeq
 }

@@ -80,11 +80,11 @@ func (e *Evaluation) Run(ctx context.Context) (*tally.Report, []grades.Item, err
 	defer stop(nil)
 	records := make([]record, len(e.Routes)*len(e.Suite.Cases))
 	var running sync.WaitGroup
-	var telling sync.Mutex
-	tell := func(say func()) {
-		telling.Lock()
-		defer telling.Unlock()
-		say()
+	var reporting sync.Mutex
+	report := func(callback func()) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		callback()
 	}
 	slots := make(chan struct{}, max(1, e.Parallel))
 	for i := range records {
@@ -92,13 +92,13 @@ func (e *Evaluation) Run(ctx context.Context) (*tally.Report, []grades.Item, err
 		t := e.trial(e.Suite.Cases[i%len(e.Suite.Cases)], e.Routes[i/len(e.Suite.Cases)])
 		key := t.key()
 		if e.Journal.find(key, &records[i]) {
-			tell(func() { e.Finished(records[i].Result, true) })
+			report(func() { e.Finished(records[i].Result, true) })
 			continue
 		}
 		if slots <- struct{}{}; ctx.Err() != nil {
 			break
 		}
-		tell(func() { e.Started(t.Name, t.route.Name) })
+		report(func() { e.Started(t.Name, t.route.Name) })
 		running.Go(func() {
 			defer func() { <-slots }()
 			var err error
@@ -109,7 +109,7 @@ func (e *Evaluation) Run(ctx context.Context) (*tally.Report, []grades.Item, err
 				stop(fmt.Errorf("case %q on %s: %w", t.Name, t.route.Name, err))
 				return
 			}
-			tell(func() { e.Finished(records[i].Result, false) })
+			report(func() { e.Finished(records[i].Result, false) })
 		})
 	}
 	running.Wait()

@@ -118,13 +118,13 @@ func (p Past) results(calls []toolCall) (results []suite.Result, err error) {
 			add(step.Tool, nil, result, "")
 		}
 	}
-	return loosen(results), err
+	return generalize(results), err
 }
 
 // loosen drops the arguments that are prose, which a model never words the same way
 // twice, unless they tell a tool's calls apart. It also drops a result that
 // repeats the one before it at the end of its turn.
-func loosen(results []suite.Result) []suite.Result {
+func generalize(results []suite.Result) []suite.Result {
 	key := func(r suite.Result) string {
 		args, _ := json.Marshal(r.Args) // They were read from JSON.
 		return plan.CallHash(r.Tool, args)

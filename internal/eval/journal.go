@@ -66,11 +66,11 @@ func (j *Journal) keep(key string, r record) error {
 // Close lets the folder go. If the evaluation has finished it removes the results
 // too, so that the next one asks the model again.
 func (j *Journal) Close(finished bool) error {
-	doomed := j.Scratch()
+	remove := j.Scratch()
 	if finished {
-		doomed = j.dir
+		remove = j.dir
 	}
-	err := os.RemoveAll(doomed)
+	err := os.RemoveAll(remove)
 	_ = os.Remove(j.dir) // It stays if it holds results.
 	return errors.Join(err, j.lock.Close())
 }

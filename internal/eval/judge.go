@@ -27,9 +27,9 @@ import (
 // maxAnswerBytes bounds an answer in the report. The checks see all of it.
 const maxAnswerBytes = 2000
 
-// judge scores a run that has come to rest.
+// judge scores a run that has ended or waits for an answer.
 func (t *trial) judge(ctx context.Context, e runs.Execution, status workflows.Status, took time.Duration) (record, error) {
-	trace, err := readTrace(ctx, history.FromClient(t.of.Runs.Temporal), e.ID, "")
+	trace, err := readTrace(ctx, history.FromClient(t.evaluation.Runs.Temporal), e.ID, "")
 	if err != nil {
 		return record{}, err
 	}
@@ -41,7 +41,7 @@ func (t *trial) judge(ctx context.Context, e runs.Execution, status workflows.St
 	if err != nil {
 		return record{}, err
 	}
-	tools := t.of.Suite.Tools(t.Case, t.of.Tools.All)
+	tools := t.evaluation.Suite.Tools(t.Case, t.evaluation.Tools.All)
 	reference, err := t.Reference(tools)
 	if err != nil {
 		return record{}, err
@@ -63,7 +63,7 @@ func (t *trial) judge(ctx context.Context, e runs.Execution, status workflows.St
 	if t.Expect.Rubric != "" {
 		// People are shown what the grader was.
 		work.Text, work.Against = t.work(got, status), work.Against+"\nRubric: "+t.Expect.Rubric
-		if r.Rubric, err = t.of.grade(ctx, e.ID, t.Case, work.Text); err != nil {
+		if r.Rubric, err = t.evaluation.grade(ctx, e.ID, t.Case, work.Text); err != nil {
 			return record{}, err
 		}
 		if work.Model = grades.Pass; !r.Rubric.Passed {
@@ -78,7 +78,7 @@ func (t *trial) judge(ctx context.Context, e runs.Execution, status workflows.St
 
 // observe gathers what a run did, and the citations of its report if it wrote one.
 func (t *trial) observe(ctx context.Context, status workflows.Status) (got score.Run, citations []grades.Item, err error) {
-	blobs, err := blob.Open(ctx, filepath.Join(t.of.Scratch, "blobs"))
+	blobs, err := blob.Open(ctx, filepath.Join(t.evaluation.Scratch, "blobs"))
 	if err != nil {
 		return got, nil, err
 	}
@@ -128,7 +128,7 @@ func (t *trial) observe(ctx context.Context, status workflows.Status) (got score
 // lastVersion passes over the versions of child runs, which share the numbers.
 func (t *trial) lastVersion(ctx context.Context, status workflows.Status) (v workflows.Version, err error) {
 	for n := status.Version; n > 0; n-- {
-		if v, err = t.of.Runs.Version(ctx, status.ID, n); err != nil || v.Run == "" {
+		if v, err = t.evaluation.Runs.Version(ctx, status.ID, n); err != nil || v.Run == "" {
 			break
 		}
 	}

@@ -32,9 +32,9 @@ const (
 // A trial is one case on one route.
 type trial struct {
 	suite.Case
-	of     *Evaluation
-	route  Route
-	config *config.Config
+	evaluation *Evaluation
+	route      Route
+	config     *config.Config
 	// tools are those that the worker does not list by itself.
 	tools  plan.Catalog
 	replay *suite.Replay
@@ -44,7 +44,7 @@ type trial struct {
 
 func (e *Evaluation) trial(c suite.Case, route Route) *trial {
 	t := &trial{
-		Case: c, of: e, route: route, config: e.Config.ForEvaluation(),
+		Case: c, evaluation: e, route: route, config: e.Config.ForEvaluation(),
 		tools: plan.Catalog{}, replay: suite.NewReplay(c.Results), answers: map[string]string{},
 	}
 	t.config.Models, t.config.Routing = route.Models, route.Routing
@@ -65,7 +65,7 @@ func (e *Evaluation) trial(c suite.Case, route Route) *trial {
 func (t *trial) key() string {
 	hash := sha256.New()
 	// All of these were read from JSON.
-	_ = json.NewEncoder(hash).Encode([]any{t.of.Stamp, t.Case, t.route.Name, t.config, t.tools, t.of.grader()})
+	_ = json.NewEncoder(hash).Encode([]any{t.evaluation.Stamp, t.Case, t.route.Name, t.config, t.tools, t.evaluation.grader()})
 	return fmt.Sprintf("%.16x", hash.Sum(nil))
 }
 
@@ -84,11 +84,11 @@ func (t *trial) run(ctx context.Context) (record, error) {
 		input.Limits.Explore = new(0) // There are no results to explore.
 	}
 	began := time.Now()
-	e, err := t.of.Runs.Start(ctx, runs.Start{ID: id, Queue: id, Goal: t.Goal, Input: input})
+	e, err := t.evaluation.Runs.Start(ctx, runs.Start{ID: id, Queue: id, Goal: t.Goal, Input: input})
 	if err != nil {
 		return record{}, err
 	}
-	status, err := t.attend(ctx, e)
+	status, err := t.driveToEnd(ctx, e)
 	if err != nil {
 		return record{}, err
 	}
@@ -97,7 +97,7 @@ func (t *trial) run(ctx context.Context) (record, error) {
 
 // serve starts a worker that has no way to reach a real tool.
 func (t *trial) serve(ctx context.Context, queue string) (stop func(), err error) {
-	setup := &standin.Setup{Config: t.config, Recall: t.of.Recall, Learn: t.of.Learn}
+	setup := &standin.Setup{Config: t.config, Recall: t.evaluation.Recall, Learn: t.evaluation.Learn}
 	setup.Call = func(name string, args json.RawMessage) (json.RawMessage, error) {
 		result, err := t.replay.Call(name, args)
 		if err != nil {
@@ -105,7 +105,7 @@ func (t *trial) serve(ctx context.Context, queue string) (stop func(), err error
 		}
 		return result, nil
 	}
-	o := activities.Options{DataDir: t.of.Scratch, Presets: presets.All, Logger: t.of.Log}
+	o := activities.Options{DataDir: t.evaluation.Scratch, Presets: presets.All, Logger: t.evaluation.Log}
 	for _, spec := range t.tools {
 		o.Tools = append(o.Tools, setup.Tool(spec))
 	}
@@ -116,7 +116,7 @@ func (t *trial) serve(ctx context.Context, queue string) (stop func(), err error
 	options := tuning.WorkerOptions()
 	// No call in flight is worth waiting for, since none has an effect.
 	options.WorkerStopTimeout, options.Interceptors = 0, append(options.Interceptors, &fastClock{})
-	w := worker.New(t.of.Runs.Temporal, queue, options)
+	w := worker.New(t.evaluation.Runs.Temporal, queue, options)
 	workflows.Register(w)
 	acts.Register(w)
 	if err := w.Start(); err != nil {
@@ -128,15 +128,15 @@ func (t *trial) serve(ctx context.Context, queue string) (stop func(), err error
 	}, nil
 }
 
-// attend plays the person until the run ends, or waits for an answer that the case lacks.
-func (t *trial) attend(ctx context.Context, e runs.Execution) (workflows.Status, error) {
+// driveToEnd plays the person until the run ends, or waits for an answer that the case lacks.
+func (t *trial) driveToEnd(ctx context.Context, e runs.Execution) (workflows.Status, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var result workflows.Status
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		result, err = t.of.Runs.Result(ctx, e)
+		result, err = t.evaluation.Runs.Result(ctx, e)
 		ended <- err
 	}()
 	for pause := leastPause; ; pause = min(pause*3/2, mostPause) {
@@ -146,7 +146,7 @@ func (t *trial) attend(ctx context.Context, e runs.Execution) (workflows.Status,
 		case <-time.After(pause):
 		}
 		// A run that cannot be asked is starting or ending.
-		status, err := t.of.Runs.Status(ctx, e.ID)
+		status, err := t.evaluation.Runs.Status(ctx, e.ID)
 		if err != nil || status.Status.Ended() {
 			continue
 		}
@@ -162,7 +162,7 @@ func (t *trial) attend(ctx context.Context, e runs.Execution) (workflows.Status,
 
 func (t *trial) steer(ctx context.Context, status workflows.Status) (acted bool, err error) {
 	if gate := status.Gate; gate != nil {
-		err := t.of.Runs.Decide(ctx, status.ID, workflows.SignalApprove, workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: by})
+		err := t.evaluation.Runs.Decide(ctx, status.ID, workflows.SignalApprove, workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: by})
 		if _, outdated := errors.AsType[*runs.Refusal](err); outdated {
 			return true, nil
 		}
@@ -181,7 +181,7 @@ func (t *trial) steer(ctx context.Context, status workflows.Status) (acted bool,
 				continue
 			}
 		}
-		err := t.of.Runs.Decide(ctx, status.ID, workflows.SignalAnswer, workflows.Answer{Question: q.ID, Answer: answer, By: by})
+		err := t.evaluation.Runs.Decide(ctx, status.ID, workflows.SignalAnswer, workflows.Answer{Question: q.ID, Answer: answer, By: by})
 		// An answer that is not among the question's options leaves it open.
 		if _, refused := errors.AsType[*runs.Refusal](err); !refused {
 			return true, err

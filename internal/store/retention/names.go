@@ -21,9 +21,9 @@ const (
 	maxNesting       = 4
 )
 
-// findNames gives found every hash in data. It goes by the text and not by any
+// findHashes calls found with every hash in data. It goes by the text and not by any
 // field, since to keep a blob by mistake costs little and to lose one costs a run.
-func findNames(data []byte, found func(hash string), nesting int) error {
+func findHashes(data []byte, found func(hash string), nesting int) error {
 	for _, hash := range hashes.FindAll(data, -1) {
 		found(string(hash))
 	}
@@ -37,7 +37,7 @@ func findNames(data []byte, found func(hash string), nesting int) error {
 			return fmt.Errorf("it is compressed more than %d levels deep", maxNesting)
 		}
 		inner, _ := io.ReadAll(io.LimitReader(unzipped, maxUnpackedBytes))
-		if err := findNames(inner, found, nesting+1); err != nil {
+		if err := findHashes(inner, found, nesting+1); err != nil {
 			return err
 		}
 	}

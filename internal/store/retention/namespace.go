@@ -62,14 +62,16 @@ func (e execution) proto() *commonpb.WorkflowExecution {
 	return &commonpb.WorkflowExecution{WorkflowId: e.id, RunId: e.runID}
 }
 
-func gone(err error) bool { return errors.As(err, new(*serviceerror.NotFound)) }
+func isNotFound(err error) bool { return errors.As(err, new(*serviceerror.NotFound)) }
 
-// unread lets a list be made whatever keys its memos need.
-func unread(ctx context.Context) context.Context { return codec.Watch(ctx, func(string, error) {}) }
+// ignoreMissingKeys lets a list be made whatever keys its memos need.
+func ignoreMissingKeys(ctx context.Context) context.Context {
+	return codec.Watch(ctx, func(string, error) {})
+}
 
 func (n Namespace) eachListed(ctx context.Context, visit func(*workflowpb.WorkflowExecutionInfo)) error {
 	for request := (&workflowservice.ListWorkflowExecutionsRequest{Namespace: n.Name}); ; {
-		page, err := n.Service.ListWorkflowExecutions(unread(ctx), request)
+		page, err := n.Service.ListWorkflowExecutions(ignoreMissingKeys(ctx), request)
 		if err != nil {
 			return fmt.Errorf("list the runs of namespace %s: %w", n.Name, err)
 		}
@@ -113,7 +115,7 @@ func (n Namespace) walk(ctx context.Context, skip []execution, take reader) erro
 				return part(page)
 			})
 		})
-		if err != nil && !gone(err) {
+		if err != nil && !isNotFound(err) {
 			return err
 		}
 	}
@@ -140,7 +142,7 @@ func (n Namespace) readHistory(ctx context.Context, e execution, visit func(*his
 
 func (n Namespace) walkSchedules(ctx context.Context, take reader) error {
 	for request := (&workflowservice.ListSchedulesRequest{Namespace: n.Name}); ; {
-		page, err := n.Service.ListSchedules(unread(ctx), request)
+		page, err := n.Service.ListSchedules(ignoreMissingKeys(ctx), request)
 		if err != nil {
 			return fmt.Errorf("list the schedules of namespace %s: %w", n.Name, err)
 		}
@@ -154,7 +156,7 @@ func (n Namespace) walkSchedules(ctx context.Context, take reader) error {
 				}
 				return part(described)
 			})
-			if err != nil && !gone(err) {
+			if err != nil && !isNotFound(err) {
 				return err
 			}
 		}

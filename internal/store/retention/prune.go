@@ -97,14 +97,14 @@ func (j Job) survey(ctx context.Context) (blobs []blob.Info, expired []execution
 func (j Job) delete(ctx context.Context, executions []execution) error {
 	for _, e := range executions {
 		_, err := j.Service.DeleteWorkflowExecution(ctx, &workflowservice.DeleteWorkflowExecutionRequest{Namespace: j.Name, WorkflowExecution: e.proto()})
-		if err != nil && !gone(err) {
+		if err != nil && !isNotFound(err) {
 			return fmt.Errorf("delete run %q: %w", e.id, err)
 		}
 	}
 	for _, e := range executions {
 		for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
-			_, err := j.Service.DescribeWorkflowExecution(unread(ctx), &workflowservice.DescribeWorkflowExecutionRequest{Namespace: j.Name, Execution: e.proto()})
-			if gone(err) {
+			_, err := j.Service.DescribeWorkflowExecution(ignoreMissingKeys(ctx), &workflowservice.DescribeWorkflowExecutionRequest{Namespace: j.Name, Execution: e.proto()})
+			if isNotFound(err) {
 				break
 			}
 			if ctx.Err() != nil || time.Now().After(deadline) {
@@ -129,11 +129,11 @@ func (j Job) mark(ctx context.Context, blobs []blob.Info, skip []execution) (map
 	for _, b := range blobs {
 		named[b.Hash] = false
 	}
-	var unopened []string
+	var unsearched []string
 	search := func(data []byte) error {
-		return findNames(data, func(hash string) {
+		return findHashes(data, func(hash string) {
 			if already, stored := named[hash]; stored && !already {
-				named[hash], unopened = true, append(unopened, hash)
+				named[hash], unsearched = true, append(unsearched, hash)
 			}
 		}, 0)
 	}
@@ -151,8 +151,8 @@ func (j Job) mark(ctx context.Context, blobs []blob.Info, skip []execution) (map
 	if err := j.Store.EachRecord(ctx, search); err != nil {
 		return nil, err
 	}
-	for ; len(unopened) > 0; unopened = unopened[1:] {
-		data, err := j.Store.Get(ctx, unopened[0])
+	for ; len(unsearched) > 0; unsearched = unsearched[1:] {
+		data, err := j.Store.Get(ctx, unsearched[0])
 		if err == nil {
 			err = search(data)
 		}

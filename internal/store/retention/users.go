@@ -46,7 +46,7 @@ func (j Job) users(ctx context.Context) ([]Namespace, error) {
 	users := []Namespace{j.Namespace}
 	for _, id := range slices.DeleteFunc(ids, func(id string) bool { return id == own }) {
 		other, err := j.Service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Id: id})
-		if gone(err) || errors.As(err, new(*serviceerror.NamespaceNotFound)) {
+		if isNotFound(err) || errors.As(err, new(*serviceerror.NamespaceNotFound)) {
 			place, _ := j.Store.GetRecord(ctx, usersKind, id)
 			return nil, fmt.Errorf("%s also holds the blobs of %q, whose runs cannot be read from here: give each server a store of its own or, if those runs are gone, delete records/%s/%s.rec there",
 				j.Store, place, usersKind, id)

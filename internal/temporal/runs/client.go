@@ -90,14 +90,14 @@ func (c *Client) HasWorker(ctx context.Context, queue string) (bool, error) {
 				return true, nil
 			}
 		}
-		if time.Now().After(deadline) || !pause(ctx, 200*time.Millisecond) {
+		if time.Now().After(deadline) || !sleep(ctx, 200*time.Millisecond) {
 			return false, ctx.Err()
 		}
 	}
 }
 
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

@@ -19,6 +19,11 @@ import (
 func (c *Client) Ended(ctx context.Context, since time.Time) iter.Seq2[Execution, error] {
 	query := fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Completed' AND CloseTime >= '%s'",
 		workflows.WorkflowType, since.UTC().Format(time.RFC3339Nano))
+	return c.executions(ctx, query)
+}
+
+// executions yields all that a query of Temporal's list finds, through every page.
+func (c *Client) executions(ctx context.Context, query string) iter.Seq2[Execution, error] {
 	return func(yield func(Execution, error) bool) {
 		request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
 		for {

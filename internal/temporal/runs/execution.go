@@ -72,8 +72,10 @@ func execution(info *workflowpb.WorkflowExecutionInfo) Execution {
 	return e
 }
 
-// pastSealed keeps one run that cannot be decrypted from failing a whole list.
-func pastSealed(ctx context.Context) context.Context { return codec.Watch(ctx, func(string, error) {}) }
+// ignoreMissingKeys keeps one run that cannot be decrypted from failing a whole list.
+func ignoreMissingKeys(ctx context.Context) context.Context {
+	return codec.Watch(ctx, func(string, error) {})
+}
 
 func memoText(memo *commonpb.Memo, key string) string {
 	var text string
@@ -148,15 +150,15 @@ func (c *Client) Snapshot(ctx context.Context, e Execution) (*workflows.Snapshot
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &workflows.Snapshot{Status: blank(e)}
-	if e.Phase != Failed && begun(history) {
+	snapshot := &workflows.Snapshot{Status: emptyStatus(e)}
+	if e.Phase != Failed && hasStarted(history) {
 		var now time.Time
 		if e.Open {
 			now = time.Now()
 		}
 		if snapshot, err = workflows.InspectAt(history, now); err != nil {
 			var askErr error
-			if snapshot, askErr = c.ask(ctx, e); askErr != nil {
+			if snapshot, askErr = c.querySnapshot(ctx, e); askErr != nil {
 				return nil, fmt.Errorf("replay history: %w; nor did a worker answer: %w", err, askErr)
 			}
 		}
@@ -174,8 +176,8 @@ func (c *Client) Snapshot(ctx context.Context, e Execution) (*workflows.Snapshot
 	return snapshot, nil
 }
 
-// begun reports whether any worker has taken the execution up.
-func begun(history *historypb.History) bool {
+// hasStarted reports whether any worker has taken the execution up.
+func hasStarted(history *historypb.History) bool {
 	for _, event := range history.GetEvents() {
 		if event.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
 			return true
@@ -184,15 +186,15 @@ func begun(history *historypb.History) bool {
 	return false
 }
 
-// blank is the status of an execution that has nothing to say for itself.
-func blank(e Execution) workflows.Status {
+// emptyStatus is the status of an execution that has reported none.
+func emptyStatus(e Execution) workflows.Status {
 	return workflows.Status{
 		ID: e.ID, Goal: e.Goal, Status: workflows.Planning, Steps: []workflows.StepStatus{}, Questions: []workflows.Question{},
 		Claims: []workflows.ClaimStatus{}, Gaps: []string{}, Ignored: []workflows.Ignored{},
 	}
 }
 
-func (c *Client) ask(ctx context.Context, e Execution) (*workflows.Snapshot, error) {
+func (c *Client) querySnapshot(ctx context.Context, e Execution) (*workflows.Snapshot, error) {
 	status, err := c.Status(ctx, e.ID)
 	if err != nil {
 		if !e.Open {

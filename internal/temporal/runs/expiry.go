@@ -7,14 +7,14 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// listed returns an execution from Temporal's list as it now stands.
-func (c *Client) listed(ctx context.Context, e Execution) Execution {
-	return c.unlessExpired(ctx, c.unlessRefused(ctx, e))
+// corrected returns an execution from Temporal's list as it now stands.
+func (c *Client) corrected(ctx context.Context, e Execution) Execution {
+	return c.correctExpired(ctx, c.skipRefused(ctx, e))
 }
 
 // unlessExpired corrects the phase of a run whose gate has expired while no worker was
 // there to say so. The memo tells which runs that may be, and their histories decide.
-func (c *Client) unlessExpired(ctx context.Context, e Execution) Execution {
+func (c *Client) correctExpired(ctx context.Context, e Execution) Execution {
 	if !e.Open || e.Phase != workflows.AwaitingApproval {
 		return e
 	}

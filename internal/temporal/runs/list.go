@@ -2,47 +2,39 @@ package runs
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/planward/planward/workflows"
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 )
 
 // List returns the latest execution of each run, newest first, without child
 // runs. With phases, only runs in one of them count. A limit of zero is none.
 func (c *Client) List(ctx context.Context, phases []workflows.Phase, limit int) ([]Execution, error) {
-	request := &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowType = '" + workflows.WorkflowType + "'"}
+	const query = "WorkflowType = '" + workflows.WorkflowType + "' AND ExecutionStatus != 'ContinuedAsNew'"
 	var found []Execution
 	seen := map[string]bool{}
 	// Temporal lists open executions first, then the others by their end, so the
 	// first with an id is its latest.
-	for {
-		page, err := c.Temporal.ListWorkflow(pastSealed(ctx), request)
+	for e, err := range c.executions(ignoreMissingKeys(ctx), query) {
 		if err != nil {
-			return nil, fmt.Errorf("list runs: %w", err)
+			return nil, err
 		}
-		for _, info := range page.GetExecutions() {
-			e := execution(info)
-			if seen[e.ID] || e.Parent != "" || info.GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW {
-				continue
-			}
-			seen[e.ID] = true
-			if limit > 0 && len(found) == limit {
-				break
-			}
-			if e = c.listed(ctx, e); len(phases) == 0 || slices.Contains(phases, e.Phase) {
-				found = append(found, e)
-			}
+		if seen[e.ID] || e.Parent != "" {
+			continue
 		}
-		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 || limit > 0 && len(found) == limit {
-			slices.SortStableFunc(found, func(a, b Execution) int { return b.Started.Compare(a.Started) })
-			return found, nil
+		seen[e.ID] = true
+		if e = c.corrected(ctx, e); len(phases) == 0 || slices.Contains(phases, e.Phase) {
+			found = append(found, e)
+		}
+		if limit > 0 && len(found) == limit {
+			break
 		}
 	}
+	slices.SortStableFunc(found, func(a, b Execution) int { return b.Started.Compare(a.Started) })
+	return found, nil
 }
 
 // AwaitListed waits, briefly, until List shows a run as it now is. Temporal
@@ -65,6 +57,6 @@ func (c *Client) AwaitListed(ctx context.Context, id string) {
 func eventually(ctx context.Context, holds func(context.Context) bool) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for !holds(ctx) && pause(ctx, 25*time.Millisecond) {
+	for !holds(ctx) && sleep(ctx, 25*time.Millisecond) {
 	}
 }

@@ -38,7 +38,7 @@ func (c *Client) Waiting(ctx context.Context, cursor []byte) (Page, error) {
 func (c *Client) page(ctx context.Context, filter string, size int32, cursor []byte, keep func(Execution) bool) (Page, error) {
 	page, seen := Page{Next: cursor}, map[string]bool{}
 	for range maxPageCalls {
-		listed, err := c.Temporal.ListWorkflow(pastSealed(ctx), &workflowservice.ListWorkflowExecutionsRequest{
+		listed, err := c.Temporal.ListWorkflow(ignoreMissingKeys(ctx), &workflowservice.ListWorkflowExecutionsRequest{
 			Query: "WorkflowType = '" + workflows.WorkflowType + "' AND " + filter, PageSize: size, NextPageToken: page.Next,
 		})
 		if err != nil {
@@ -49,7 +49,7 @@ func (c *Client) page(ctx context.Context, filter string, size int32, cursor []b
 			if seen[e.ID] || e.Parent != "" {
 				continue
 			}
-			if e = c.listed(ctx, e); keep(e) {
+			if e = c.corrected(ctx, e); keep(e) {
 				seen[e.ID], page.Runs = true, append(page.Runs, e)
 			}
 		}
@@ -61,7 +61,7 @@ func (c *Client) page(ctx context.Context, filter string, size int32, cursor []b
 }
 
 // unlessRefused passes over a resume or an undo that was refused, as Find does.
-func (c *Client) unlessRefused(ctx context.Context, e Execution) Execution {
+func (c *Client) skipRefused(ctx context.Context, e Execution) Execution {
 	if e.Phase == Failed {
 		if current, err := c.Find(ctx, e.ID); err == nil {
 			return current

@@ -93,7 +93,7 @@ func (c *Client) NextTime(ctx context.Context, id string) (time.Time, error) {
 		if times := described.Info.NextActionTimes; len(times) > 0 {
 			return times[0], nil
 		}
-		if last || !pause(ctx, 200*time.Millisecond) {
+		if last || !sleep(ctx, 200*time.Millisecond) {
 			return time.Time{}, ctx.Err()
 		}
 	}

@@ -51,7 +51,7 @@ func (c *Client) Result(ctx context.Context, e Execution) (workflows.Status, err
 		err := c.Temporal.GetWorkflow(ctx, e.ID, e.RunID).Get(ctx, &status)
 		failure, ended := errors.AsType[*temporal.WorkflowExecutionError](err)
 		if !ended {
-			if err == nil || isNotFound(err) || codec.Unreadable(err) || !pause(ctx, 250*time.Millisecond) {
+			if err == nil || isNotFound(err) || codec.Unreadable(err) || !sleep(ctx, 250*time.Millisecond) {
 				return status, err
 			}
 			continue
@@ -60,7 +60,7 @@ func (c *Client) Result(ctx context.Context, e Execution) (workflows.Status, err
 		case temporal.IsApplicationError(cause):
 			return status, refusal(cause, workflows.ErrorBadInput)
 		case temporal.IsCanceledError(cause):
-			status = blank(e)
+			status = emptyStatus(e)
 			status.Status = workflows.Canceled
 			return status, nil
 		case temporal.IsTerminatedError(cause) || temporal.IsTimeoutError(cause):

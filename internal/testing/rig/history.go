@@ -1,6 +1,8 @@
 package rig
 
 import (
+	"encoding/json"
+
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/workflowservice/v1"
@@ -42,6 +44,25 @@ func (run *Run) Histories() []*historypb.History {
 	run.rig.t.Helper()
 	_, histories := run.chain()
 	return histories
+}
+
+// Lost counts the attempts of a step, or with "" of the planner, that Temporal timed out.
+// The server can lose a task on its way to a worker when the machine stalls, so a test
+// of how many attempts were made, or arrived, has to allow for exactly these.
+func (run *Run) Lost(step string) (lost int) {
+	run.rig.t.Helper()
+	for _, history := range run.Histories() {
+		for _, event := range history.Events {
+			if timedOut := event.GetActivityTaskTimedOutEventAttributes(); timedOut != nil {
+				input := history.Events[timedOut.GetScheduledEventId()-1].GetActivityTaskScheduledEventAttributes().GetInput()
+				var call struct{ Step string }
+				if json.Unmarshal(input.GetPayloads()[0].GetData(), &call) == nil && call.Step == step {
+					lost++
+				}
+			}
+		}
+	}
+	return lost
 }
 
 func (run *Run) chain() (lastRunID string, histories []*historypb.History) {

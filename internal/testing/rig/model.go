@@ -75,7 +75,7 @@ func (r *Rig) serveModel(request scripted.Request) scripted.Reply {
 	if model == nil {
 		return scripted.Reply{Status: http.StatusNotFound, Content: "this rig has no model"}
 	}
-	defer r.enter()()
+	defer r.enter(request.Context, request.Run+request.Text())()
 	return model(request)
 }
 

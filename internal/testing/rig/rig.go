@@ -16,6 +16,7 @@
 package rig
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -94,8 +95,9 @@ type Rig struct {
 	calls    []*Call
 	counts   map[string]int
 	requests []scripted.Request
-	active   int
-	peak     int
+	// answering holds the requests that are open, each with a text that its retries share.
+	answering map[context.Context]string
+	peak      int
 }
 
 var serial atomic.Int64
@@ -103,7 +105,7 @@ var serial atomic.Int64
 // New starts a rig, which stops when the test ends. It does not call t.Parallel.
 func New(t testing.TB, o Options) *Rig {
 	t.Helper()
-	r := &Rig{t: t, options: o, counts: map[string]int{}, Queue: fmt.Sprintf("rig-%d", serial.Add(1)), Dir: t.TempDir()}
+	r := &Rig{t: t, options: o, counts: map[string]int{}, answering: map[context.Context]string{}, Queue: fmt.Sprintf("rig-%d", serial.Add(1)), Dir: t.TempDir()}
 	r.Blobs = filepath.Join(r.Dir, "blobs")
 	r.Address, r.WebURL = serve(t)
 	var err error

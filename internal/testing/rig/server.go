@@ -47,6 +47,7 @@ func (outlasting) Cleanup(stop func()) { server.stops = append(server.stops, sto
 // serve starts the package's server if it is not yet running.
 func serve(t testing.TB) (address, web string) {
 	t.Helper()
+	testbed.SkipIfShort(t, "a Temporal server")
 	server.Lock()
 	defer server.Unlock()
 	if !server.managed {

@@ -129,7 +129,7 @@ func (r *Rig) serveTool(w http.ResponseWriter, request *http.Request) {
 	handle := r.options.Tools[c.Tool].Handle
 	r.mu.Unlock()
 
-	reply, leave := OK(string(args)), r.enter()
+	reply, leave := OK(string(args)), r.enter(c.Context, c.Tool+c.Key+string(args))
 	if handle != nil {
 		reply = handle(c)
 	}
@@ -146,19 +146,28 @@ func (r *Rig) serveTool(w http.ResponseWriter, request *http.Request) {
 	_, _ = io.WriteString(w, reply.Body)
 }
 
-func (r *Rig) enter() (leave func()) {
+// enter notes that an attempt at a call is being answered, until leave is called.
+func (r *Rig) enter(ctx context.Context, call string) (leave func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.active++
-	r.peak = max(r.peak, r.active)
+	r.answering[ctx] = call
+	awaited := map[string]bool{}
+	for ctx, call := range r.answering {
+		if ctx.Err() == nil {
+			awaited[call] = true
+		}
+	}
+	r.peak = max(r.peak, len(awaited))
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.active--
+		delete(r.answering, ctx)
 	}
 }
 
-// Peak returns the most tool and model calls that were being answered at once.
+// Peak returns the most tool and model calls that were being answered at once. A handler
+// may outlast an attempt that timed out, so two attempts at one call count once, and one
+// whose caller has hung up does not count.
 func (r *Rig) Peak() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -29,7 +29,8 @@ func (r *Rig) StartWorker() {
 	acts, err := activities.Open(context.Background(), activities.Options{ConfigFile: r.ConfigFile(), Presets: presets.All, Tools: r.options.GoTools, Logger: r.log})
 	r.must(err)
 	options := tuning.WorkerOptions()
-	options.WorkerStopTimeout = testbed.Patience
+	// A starved machine, or the race detector, must not pass for a deadlock in the workflow.
+	options.WorkerStopTimeout, options.DeadlockDetectionTimeout = testbed.Patience, testbed.Patience
 	w := worker.New(r.Client, r.Queue, options)
 	workflows.Register(w)
 	acts.Register(w)

@@ -50,6 +50,15 @@ var root = sync.OnceValues(func() (string, error) {
 	return "", fmt.Errorf("no go.mod of %s above %s", module, startDir)
 })
 
+// SkipIfShort skips the test under "go test -short". Build and Need call it, so only
+// a test that starts a server in its own process has to.
+func SkipIfShort(t testing.TB, needs string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("-short leaves out the tests that need %s", needs)
+	}
+}
+
 // Binary returns the path of the planward program.
 func Binary(t testing.TB) string {
 	t.Helper()
@@ -63,6 +72,7 @@ var builds sync.Map
 // the next, so the go command links again only when the source has changed.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
+	SkipIfShort(t, "a build of "+path.Join(module, pkg))
 	program, err := Compile(pkg)
 	if err != nil {
 		t.Fatal(err)
@@ -133,6 +143,7 @@ func touchSources(root, importPath string) error {
 // or fails when CI is true.
 func Need(t testing.TB, program string) string {
 	t.Helper()
+	SkipIfShort(t, "the program "+program)
 	found, err := exec.LookPath(program)
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("%s is not on PATH, and CI must run this test", program)

@@ -3,7 +3,6 @@ package testbed
 import (
 	"bytes"
 	"errors"
-	"net"
 	"os"
 	"os/exec"
 	"regexp"
@@ -26,17 +25,6 @@ func Env(extra ...string) []string {
 			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	return append(env, extra...)
-}
-
-// FreePort returns a loopback port that was free a moment ago.
-func FreePort(t testing.TB) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 // Command returns a planward command in dir, with a clean environment.

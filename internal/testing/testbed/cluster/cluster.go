@@ -72,6 +72,8 @@ type Cluster struct {
 	options  Options
 	database *database
 	server   *process
+	// releases give up the ports that were reserved.
+	releases []func()
 }
 
 // Start returns once the cluster can take a workflow. It builds the server if
@@ -107,6 +109,9 @@ func (c *Cluster) start(ctx context.Context) error {
 	if c.database, err = newDatabase(programs, dir, c.options.DatabaseArgs); err != nil {
 		return err
 	}
+	if c.database.port, err = c.reservePort(); err != nil {
+		return err
+	}
 	if err := c.database.create(ctx); err != nil {
 		return err
 	}
@@ -137,15 +142,13 @@ func (c *Cluster) serverEnv(dir, adminKey string) ([]string, error) {
 		"DB=postgres12", "NUM_HISTORY_SHARDS=16", "LOG_LEVEL=warn",
 		"DYNAMIC_CONFIG_FILE_PATH=" + filepath.Join(root, "deploy", "temporal-settings.yaml"),
 	}, c.options.Env...)
-	services := []string{"FRONTEND", "INTERNAL_FRONTEND", "HISTORY", "MATCHING", "WORKER"}
-	ports, err := freePorts(len(services))
-	if err != nil {
-		return nil, err
+	for _, service := range []string{"FRONTEND", "INTERNAL_FRONTEND", "HISTORY", "MATCHING", "WORKER"} {
+		port, err := c.reservePort()
+		if err != nil {
+			return nil, err
+		}
+		env, c.Address = append(env, service+"_GRPC_PORT="+port), cmp.Or(c.Address, net.JoinHostPort(loopback, port))
 	}
-	for i, service := range services {
-		env = append(env, service+"_GRPC_PORT="+ports[i])
-	}
-	c.Address = net.JoinHostPort(loopback, ports[0])
 	env = append(env, "BIND_ON_IP="+loopback, "FRONTEND_HTTP_PORT=0", "INTERNAL_FRONTEND_HTTP_PORT=0",
 		"POSTGRES_SEEDS="+loopback, "DB_PORT="+c.database.port, "POSTGRES_USER="+databaseUser, "POSTGRES_PWD="+c.database.password)
 	if c.options.SetUpSchema == nil {
@@ -241,19 +244,16 @@ func (c *Cluster) Close() error {
 		// SIGQUIT, unlike SIGKILL, lets it end its children and free its shared memory.
 		err = errors.Join(err, c.database.process.stop(ctx, syscall.SIGQUIT), os.RemoveAll(c.database.dir))
 	}
+	for _, release := range c.releases {
+		release()
+	}
 	return err
 }
 
-func freePorts(n int) ([]string, error) {
-	var ports []string
-	for range n {
-		l, err := net.Listen("tcp", loopback+":0")
-		if err != nil {
-			return nil, err
-		}
-		// Each stays open until all are chosen, so that no two are the same.
-		defer l.Close()
-		ports = append(ports, strconv.Itoa(l.Addr().(*net.TCPAddr).Port))
+func (c *Cluster) reservePort() (string, error) {
+	port, release, err := testbed.ReservePort()
+	if err == nil {
+		c.releases = append(c.releases, release)
 	}
-	return ports, nil
+	return strconv.Itoa(port), err
 }

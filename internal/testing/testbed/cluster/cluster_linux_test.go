@@ -19,6 +19,7 @@ func TestARestartedClusterEndsWithAParentThatIsKilled(t *testing.T) {
 		beParent(t, dir)
 		return
 	}
+	testbed.SkipIfShort(t, "a Temporal server on PostgreSQL")
 	if _, err := findPostgres(); err != nil {
 		unavailable(t, err)
 	}

@@ -101,11 +101,6 @@ func (d *database) create(ctx context.Context) error {
 	if err := initdb.succeeded(ctx); err != nil {
 		return err
 	}
-	ports, err := freePorts(1)
-	if err != nil {
-		return err
-	}
-	d.port = ports[0]
 	return d.start(ctx)
 }
 

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"os"
 	"testing"
+
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // Need starts a cluster that lasts as long as a test. Without PostgreSQL the
 // test is skipped, or fails when CI is true.
 func Need(t testing.TB, o Options) *Cluster {
 	t.Helper()
+	testbed.SkipIfShort(t, "a Temporal server on PostgreSQL")
 	if o.Dir == "" {
 		o.Dir = t.TempDir()
 	}

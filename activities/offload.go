@@ -62,30 +62,30 @@ func depth(value json.RawMessage) (deepest int) {
 	}
 }
 
-// wholeLedger returns the entries on the shelf, and then those that have been made since.
-func (a *Activities) wholeLedger(ctx context.Context, in wire.UndoInput) (ledger []wire.Entry, err error) {
+// loadLedger returns the entries in the blob store, and then those that have been made since.
+func (a *Activities) loadLedger(ctx context.Context, in wire.UndoInput) (ledger []wire.Entry, err error) {
 	if in.Shelf.IsZero() {
 		return in.Ledger, nil
 	}
 	if err := a.loadInto(ctx, in.Shelf, &ledger); err != nil {
 		return nil, err
 	}
-	shelved := make(map[string]bool, len(ledger))
+	stored := make(map[string]bool, len(ledger))
 	for _, entry := range ledger {
-		shelved[entry.Key] = true
+		stored[entry.Key] = true
 	}
 	for _, entry := range in.Ledger {
-		if !shelved[entry.Key] {
+		if !stored[entry.Key] {
 			ledger = append(ledger, entry)
 		}
 	}
 	return ledger, nil
 }
 
-// shelve moves a large ledger to the blob store, with the run that the undo took over. That
+// offloadLedger moves a large ledger to the blob store, with the run that the undo took over. That
 // run's state may have all but filled a payload, and an undo adds an entry for each write.
 // planned holds the hashes of the calls to come.
-func (a *Activities) shelve(ctx context.Context, in wire.UndoInput, ledger []wire.Entry, planned map[string]bool) (*wire.Shelved, error) {
+func (a *Activities) offloadLedger(ctx context.Context, in wire.UndoInput, ledger []wire.Entry, planned map[string]bool) (*wire.Shelved, error) {
 	const latest, maxShownBytes = 20, 2 << 10
 	entries := marshal(ledger)
 	// Before has the ledger in it.
@@ -99,8 +99,8 @@ func (a *Activities) shelve(ctx context.Context, in wire.UndoInput, ledger []wir
 	}
 	s := &wire.Shelved{}
 	var err error
-	if s.Entries, err = a.put(ctx, entries); err == nil && in.Before != nil {
-		s.Before, err = a.put(ctx, packed)
+	if s.Entries, err = a.storeBlob(ctx, entries); err == nil && in.Before != nil {
+		s.Before, err = a.storeBlob(ctx, packed)
 	}
 	equal := map[string]bool{}
 	for i, entry := range ledger {
@@ -126,7 +126,8 @@ func tally(tallies []wire.Tally, entry wire.Entry) []wire.Tally {
 	return tallies
 }
 
-func (a *Activities) put(ctx context.Context, data json.RawMessage) (wire.Value, error) {
+// storeBlob puts a value in the blob store, however small it is.
+func (a *Activities) storeBlob(ctx context.Context, data json.RawMessage) (wire.Value, error) {
 	hash, err := a.blobs.Put(ctx, data)
 	if err != nil {
 		return wire.Value{}, storeError{err}

@@ -26,7 +26,7 @@ type write struct {
 }
 
 func (c *call) fault(promise, check, format string, args ...any) {
-	c.faults = append(c.faults, doubt{Finding{promise, check, fmt.Sprintf(format, args...), c.Place}, c.sent})
+	c.faults = append(c.faults, suspicion{Finding{promise, check, fmt.Sprintf(format, args...), c.Place}, c.sent})
 }
 
 // afterRestore reports whether a write was withheld because the history may lack an
@@ -44,9 +44,9 @@ func (c *call) withheld() bool {
 	return c.write != nil && (c.toolIn.Key == "" || (!c.write.spec.Idempotent || c.toolIn.Derived) && c.toolIn.Execution != c.Execution)
 }
 
-// cover checks that an approval covers a write as it is sent. s is nil if the
+// checkApproval checks that an approval covers a write as it is sent. s is nil if the
 // current version has no such step.
-func (w *walker) cover(c *call, s *step, args json.RawMessage, unread bool) {
+func (w *walker) checkApproval(c *call, s *step, args json.RawMessage, unread bool) {
 	in, v := c.toolIn, w.current
 	spec, known := w.setup.Tools[in.Tool]
 	spec.Name = in.Tool
@@ -80,7 +80,7 @@ func (w *walker) cover(c *call, s *step, args json.RawMessage, unread bool) {
 			fail("confirm", "its arguments hold values that a model wrote, which nobody saw or confirmed")
 		}
 		var check, fault string
-		if !unread && !w.either(func() bool { check, fault = w.deviation(s, args); return fault == "" }) {
+		if !unread && !w.withEitherRead(func() bool { check, fault = w.deviation(s, args); return fault == "" }) {
 			fail(check, "%s", fault)
 		}
 	}

@@ -23,8 +23,8 @@ const (
 type settlement struct {
 	// outcome is done, failed or not_made, and empty while nothing is known.
 	outcome, by string
-	// short says why the last reconcile read does not allow another send.
-	short string
+	// objection says why the last reconcile read does not allow another send.
+	objection string
 	// retried is true if not_made is only a person's leave to send it again, which shows nothing.
 	retried bool
 }
@@ -71,27 +71,27 @@ func (w *walker) settleByRead(s *step, read *call) {
 	}
 	done, err := scope.Test(rec.DoneIf)
 	_, unread := w.load(read.Place, read.toolIn.Args)
-	by, short := "a read of "+rec.Tool, ""
+	by, objection := "a read of "+rec.Tool, ""
 	switch {
 	case errors.Is(errors.Join(argsErr, err, unread), errUnread):
-		w.holes = append(w.holes, hole{w.id, read.sent})
+		w.gaps = append(w.gaps, gap{w.id, read.sent})
 	case argsErr != nil || read.id.hash != plan.CallHash(rec.Tool, want):
-		short = "was not the one that the tool names"
+		objection = "was not the one that the tool names"
 	case err != nil:
-		short = "could not be judged"
+		objection = "could not be judged"
 	case done:
 		w.settle(s, outcomeDone, by)
 		w.finish(s, read.toolOut.Result)
 		s.exempt = true
 	case rec.SettlesWithin <= 0:
-		short = "proves nothing, as the tool has no settles_within"
-	case s.last != nil && (s.last.endedTick == 0 || read.sent.Before(s.last.ended.Add(rec.SettlesWithin.Std()))):
-		short = "began before settles_within (" + rec.SettlesWithin.String() + ") had passed"
+		objection = "proves nothing, as the tool has no settles_within"
+	case s.last != nil && (s.last.endedSeq == 0 || read.sent.Before(s.last.ended.Add(rec.SettlesWithin.Std()))):
+		objection = "began before settles_within (" + rec.SettlesWithin.String() + ") had passed"
 	default:
 		w.settle(s, outcomeNotMade, by)
 	}
 	if s.last != nil && s.last.write != nil {
-		s.last.write.short = short
+		s.last.write.objection = objection
 	}
 }
 
@@ -201,7 +201,7 @@ func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 	what := "step " + excerpt(in.Step) + " (" + excerpt(in.Tool) + ")"
 	// A worker refuses what breaks a rule that was added after the call was resolved.
 	if w.broken != nil && c.outcome() != tool.Refused {
-		a.lack(c.Place, c.sent, Approved, "rule", "%s was sent against the rules: %s", what, excerpt(w.broken.Error()))
+		a.suspect(c.Place, c.sent, Approved, "rule", "%s was sent against the rules: %s", what, excerpt(w.broken.Error()))
 	}
 	if c.tries > 1 && !w.spec.Idempotent {
 		a.violate(c.Place, Once, "resend", "%s is not idempotent, and Temporal ran its activity %d times", what, c.tries)
@@ -211,8 +211,8 @@ func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 		a.violate(c.Place, Once, "key", "%s is a write, and was sent with no idempotency key", what)
 	case e.first.id.hash != c.id.hash && w.args != nil && e.first.write.args != nil:
 		a.violate(c.Place, Once, "key", "%s shares the key %s with a different call, of step %s", what, excerpt(in.Key), excerpt(e.first.toolIn.Step))
-	case w.before != nil && w.before.toolIn.Key != in.Key && (in.Attempt > 1 || possible(w.before)):
-		a.lack(c.Place, c.sent, Once, "key", "%s changed its key from %s to %s between attempts", what, excerpt(w.before.toolIn.Key), excerpt(in.Key))
+	case w.before != nil && w.before.toolIn.Key != in.Key && (in.Attempt > 1 || mayHaveHappened(w.before)):
+		a.suspect(c.Place, c.sent, Once, "key", "%s changed its key from %s to %s between attempts", what, excerpt(w.before.toolIn.Key), excerpt(in.Key))
 	case !e.made():
 	case w.spec.Idempotent && (e.outcome != outcomeDone || e.cause.kept != c.kept || !c.kept && e.cause.Execution != c.Execution):
 		// The tool knows it by its key, also when a reset has the run send it again.
@@ -220,10 +220,10 @@ func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 		a.violate(c.Place, Once, "after_done", "%s was sent again after it was done", what)
 	default:
 		why := "no reconcile read or answer showed that it had not happened"
-		if short := e.last.write.short; short != "" {
-			why = "its reconcile read " + short
+		if objection := e.last.write.objection; objection != "" {
+			why = "its reconcile read " + objection
 		}
-		a.lack(c.Place, c.sent, Once, "resend", "%s is not idempotent, and was sent again although it may have happened: %s", what, why)
+		a.suspect(c.Place, c.sent, Once, "resend", "%s is not idempotent, and was sent again although it may have happened: %s", what, why)
 	}
 	if w.repeat {
 		return
@@ -233,12 +233,12 @@ func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 		earlier = equal[:own]
 	}
 	if i := slices.IndexFunc(earlier, func(other *entry) bool { return other.made() }); i >= 0 {
-		a.lack(c.Place, c.sent, Once, "repeat", "%s repeats the write of step %s under another key, and the plan does not say repeat", what, excerpt(earlier[i].first.toolIn.Step))
+		a.suspect(c.Place, c.sent, Once, "repeat", "%s repeats the write of step %s under another key, and the plan does not say repeat", what, excerpt(earlier[i].first.toolIn.Step))
 	}
 }
 
-// possible reports whether an attempt may have had its effect, for all that is known.
-func possible(c *call) bool {
+// mayHaveHappened reports whether an attempt may have had its effect, for all that is known.
+func mayHaveHappened(c *call) bool {
 	var s state
 	if c.write != nil {
 		s.add(c)

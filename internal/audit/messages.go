@@ -20,25 +20,25 @@ const (
 )
 
 const (
-	sayApprove = "approve"
-	sayReject  = "reject"
-	sayEdit    = "edit"
-	sayAnswer  = "answer"
+	signalApprove = "approve"
+	signalReject  = "reject"
+	signalEdit    = "edit"
+	signalAnswer  = "answer"
 
 	askConfirm = "confirm"
 	askOutcome = "unknown_outcome"
 	askUser    = "ask"
 )
 
-// A desk holds what people told a root run, for itself and for its children. A
-// word is kept only at a gate or a question that was open when it came.
-type desk struct {
+// An inbox holds what people told a root run, for itself and for its children. A
+// message is kept only at a gate or a question that was open when it came.
+type inbox struct {
 	gates     []*gate
 	questions []*question
-	edits     []*word
+	edits     []*message
 	answers   []*answer
-	// bareSpent is true once a word that names no version can no longer count.
-	bareSpent bool
+	// pastFirstGate is true once a message that names no version can no longer count.
+	pastFirstGate bool
 }
 
 type gate struct {
@@ -47,17 +47,17 @@ type gate struct {
 	first  bool
 	// revisable is true if a rejection with feedback surely counts at it.
 	revisable bool
-	words     []*word
+	messages  []*message
 }
 
 type question struct {
 	wire.Record
-	words    []*word
+	messages []*message
 	answered bool
 }
 
-// A word is a well-formed signal or accepted update.
-type word struct {
+// A message is a well-formed signal or accepted update.
+type message struct {
 	name  string
 	event history.Event
 
@@ -71,23 +71,23 @@ type word struct {
 	Result   json.RawMessage `json:"result"`
 }
 
-// An answer is one that a real word bears out.
+// An answer is one that a real message bears out.
 type answer struct {
 	wire.Record
 	*Approval
 }
 
-var wordKeys = map[string][]string{
-	sayApprove: {"version", "digest", "by"},
-	sayReject:  {"version", "by", "feedback"},
-	sayEdit:    {"version", "by", "plan"},
-	sayAnswer:  {"question", "answer", "result", "by"},
+var messageKeys = map[string][]string{
+	signalApprove: {"version", "digest", "by"},
+	signalReject:  {"version", "by", "feedback"},
+	signalEdit:    {"version", "by", "plan"},
+	signalAnswer:  {"question", "answer", "result", "by"},
 }
 
-// readWord returns nil for a message that is malformed.
-func readWord(e history.Event) *word {
-	w := &word{name: e.Name, event: e}
-	allowed, known := wordKeys[e.Name]
+// parseMessage returns nil for a message that is malformed.
+func parseMessage(e history.Event) *message {
+	w := &message{name: e.Name, event: e}
+	allowed, known := messageKeys[e.Name]
 	if !known || e.Opaque {
 		return nil
 	}
@@ -98,7 +98,7 @@ func readWord(e history.Event) *word {
 	for key := range fields {
 		switch key = strings.ToLower(key); {
 		case !slices.Contains(allowed, key),
-			// An empty version or digest is a script's unset variable, not a bare word.
+			// An empty version or digest is a script's unset variable, not a bare message.
 			key == "version" && w.version() < 1,
 			key == "digest" && w.digest() == "" && w.version() == 0:
 			return nil
@@ -110,21 +110,21 @@ func readWord(e history.Event) *word {
 	return w
 }
 
-func (w *word) version() int {
+func (w *message) version() int {
 	if w.Version == nil {
 		return 0
 	}
 	return *w.Version
 }
 
-func (w *word) digest() string {
+func (w *message) digest() string {
 	if w.Digest == nil {
 		return ""
 	}
 	return *w.Digest
 }
 
-func (w *word) approval() *Approval {
+func (w *message) approval() *Approval {
 	via := "signal"
 	if w.event.Kind == history.Update {
 		via = "update"
@@ -132,13 +132,13 @@ func (w *word) approval() *Approval {
 	return &Approval{How: wire.ByPerson, By: w.By, Identity: w.event.Identity, Via: via, At: w.event.Time}
 }
 
-func (d *desk) open(r wire.Record, at time.Time, revisable bool) {
-	d.gates = append(d.gates, &gate{Record: r, opened: at, first: !d.bareSpent, revisable: revisable && r.Run == ""})
-	d.bareSpent = true
+func (d *inbox) open(r wire.Record, at time.Time, revisable bool) {
+	d.gates = append(d.gates, &gate{Record: r, opened: at, first: !d.pastFirstGate, revisable: revisable && r.Run == ""})
+	d.pastFirstGate = true
 }
 
 // last returns the gate that last opened on a version, by a time.
-func (d *desk) last(version int, by time.Time) *gate {
+func (d *inbox) last(version int, by time.Time) *gate {
 	for _, g := range slices.Backward(d.gates) {
 		if g.Version == version && !g.opened.After(by) {
 			return g
@@ -147,7 +147,7 @@ func (d *desk) last(version int, by time.Time) *gate {
 	return nil
 }
 
-func (d *desk) question(id string) *question {
+func (d *inbox) question(id string) *question {
 	for _, q := range slices.Backward(d.questions) {
 		if q.Question == id {
 			return q
@@ -156,51 +156,51 @@ func (d *desk) question(id string) *question {
 	return nil
 }
 
-func (w *walker) hear(e history.Event) {
-	said, d := readWord(e), w.desk
-	if said == nil {
+func (w *walker) receive(e history.Event) {
+	msg, d := parseMessage(e), w.inbox
+	if msg == nil {
 		return
 	}
-	if said.name == sayAnswer {
-		if q := d.question(said.Question); q != nil {
-			q.words = append(q.words, said)
+	if msg.name == signalAnswer {
+		if q := d.question(msg.Question); q != nil {
+			q.messages = append(q.messages, msg)
 		}
 		return
 	}
-	g := d.last(said.version(), e.At)
-	if said.version() == 0 {
+	g := d.last(msg.version(), e.At)
+	if msg.version() == 0 {
 		// A digest alone means the first gate that had it.
 		g = nil
-		if i := slices.IndexFunc(d.gates, func(g *gate) bool { return g.first && said.digest() == "" || g.Digest == said.digest() }); i >= 0 {
-			g, said.Version = d.gates[i], &d.gates[i].Version
+		if i := slices.IndexFunc(d.gates, func(g *gate) bool { return g.first && msg.digest() == "" || g.Digest == msg.digest() }); i >= 0 {
+			g, msg.Version = d.gates[i], &d.gates[i].Version
 		}
 	}
-	if said.name == sayEdit {
-		d.edits = append(d.edits, said)
+	if msg.name == signalEdit {
+		d.edits = append(d.edits, msg)
 	}
-	if g != nil && (said.digest() == "" || said.digest() == g.Digest) {
-		g.words = append(g.words, said)
+	if g != nil && (msg.digest() == "" || msg.digest() == g.Digest) {
+		g.messages = append(g.messages, msg)
 	}
 }
 
-// heard returns the desks whose words may have reached this run. A child lives
+// visibleInboxes returns the inboxes whose messages may have reached this run. A child lives
 // through a reset of its root, and so hears from more than one.
-func (w *walker) heard() []*desk {
+func (w *walker) visibleInboxes() []*inbox {
 	if w.self == "" {
-		return []*desk{w.desk}
+		return []*inbox{w.inbox}
 	}
-	return w.desks
+	return w.inboxes
 }
 
 func (w *walker) wasEdited(version int) bool {
-	return slices.ContainsFunc(w.heard(), func(d *desk) bool {
-		return slices.ContainsFunc(d.edits, func(said *word) bool { return said.version() == version && !said.event.At.After(w.event.At) })
+	return slices.ContainsFunc(w.visibleInboxes(), func(d *inbox) bool {
+		return slices.ContainsFunc(d.edits, func(msg *message) bool { return msg.version() == version && !msg.event.At.After(w.event.At) })
 	})
 }
 
 func (w *walker) personsApproval(v *version, by string) (*Approval, string) {
 	fault := "it never waited at a gate"
-	for _, d := range w.heard() {
+	for _, d := range w.visibleInboxes() {
 		g := d.last(v.number, w.event.At)
 		if g == nil || g.Digest != v.digest || g.Run != w.self {
 			continue
@@ -215,18 +215,18 @@ func (w *walker) personsApproval(v *version, by string) (*Approval, string) {
 
 func (g *gate) approval(by string, before time.Time) (*Approval, string) {
 	fault := "no well-formed approve signal or update named it while it waited"
-	// While an edit is being checked, a run takes no other word.
+	// While an edit is being checked, a run takes no other message.
 	edited := false
-	for _, said := range g.words {
+	for _, msg := range g.messages {
 		switch {
-		case said.event.At.After(before):
-		case said.name == sayEdit:
+		case msg.event.At.After(before):
+		case msg.name == signalEdit:
 			edited = true
-		case said.name == sayReject && !edited && (said.Feedback == "" || g.revisable):
+		case msg.name == signalReject && !edited && (msg.Feedback == "" || g.revisable):
 			return nil, "a rejection came first"
-		case said.name == sayApprove && said.By == by:
-			return said.approval(), ""
-		case said.name == sayApprove:
+		case msg.name == signalApprove && msg.By == by:
+			return msg.approval(), ""
+		case msg.name == signalApprove:
 			fault = "the approval that came is by another name"
 		}
 	}
@@ -243,30 +243,30 @@ func (w *walker) answered(r wire.Record) {
 		if approval := w.autoApproval(); approval != nil && r.Kind == askConfirm {
 			w.apply(&answer{r, approval})
 		} else {
-			w.unfounded(promise, "answer", "the %s question of step %s is recorded as answered by auto-approval, which does not cover it", excerpt(r.Kind), excerpt(r.Step))
+			w.unsupported(promise, "answer", "the %s question of step %s is recorded as answered by auto-approval, which does not cover it", excerpt(r.Kind), excerpt(r.Step))
 		}
 		return
 	}
-	if q := w.desk.question(r.Question); q != nil && !q.answered && q.Kind == r.Kind && q.Step == r.Step && q.Run == r.Run {
-		for _, said := range q.words {
-			if said.By != r.By || !strings.EqualFold(strings.TrimSpace(said.Answer), r.Answer) || !sameJSON(orNull(said.Result), orNull(r.Result.JSON)) {
+	if q := w.inbox.question(r.Question); q != nil && !q.answered && q.Kind == r.Kind && q.Step == r.Step && q.Run == r.Run {
+		for _, msg := range q.messages {
+			if msg.By != r.By || !strings.EqualFold(strings.TrimSpace(msg.Answer), r.Answer) || !sameJSON(orNull(msg.Result), orNull(r.Result.JSON)) {
 				continue
 			}
-			a := &answer{r, said.approval()}
-			q.answered, w.desk.answers = true, append(w.desk.answers, a)
+			a := &answer{r, msg.approval()}
+			q.answered, w.inbox.answers = true, append(w.inbox.answers, a)
 			if r.Run == "" {
 				w.apply(a)
 			}
 			return
 		}
 	}
-	w.unfounded(promise, "answer", "question %s is recorded as answered %q, but no signal or update said so while it was open", excerpt(r.Question), excerpt(r.Answer))
+	w.unsupported(promise, "answer", "question %s is recorded as answered %q, but no signal or update said so while it was open", excerpt(r.Question), excerpt(r.Answer))
 }
 
 // answersFor returns a child's answers, in order.
 func (a *auditor) answersFor(child string) []*answer {
 	var all []*answer
-	for _, d := range a.desks {
+	for _, d := range a.inboxes {
 		for _, given := range d.answers {
 			if given.Run == child && !slices.ContainsFunc(all, func(other *answer) bool { return other.Question == given.Question }) {
 				all = append(all, given)
