@@ -75,7 +75,7 @@ func (f *fixture) age() {
 }
 
 func (f *fixture) awaitListed(query string, want int) {
-	rig.Until(f, query, func() bool {
+	rig.Until(f.T, query, func() bool {
 		page, err := f.Service.ListWorkflowExecutions(ignoreMissingKeys(f.Context()),
 			&workflowservice.ListWorkflowExecutionsRequest{Namespace: client.DefaultNamespace, Query: query})
 		return err == nil && len(page.GetExecutions()) == want

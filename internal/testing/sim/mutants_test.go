@@ -22,25 +22,25 @@ type mutant struct {
 var mutants = []mutant{
 	{
 		name: "a write needs no approval", file: "step.go",
-		old:  "(r.reviewDue() || r.current().Approval == nil)",
-		new:  "r.reviewDue()",
+		old:  " && s.current().Approval != nil",
+		new:  "",
 		want: []string{"P1 broken, a write has no approval"},
 	},
 	{
-		name: "an approval always carries over", file: "gate.go",
-		old:  ` && r.Facts.Uncovered == "":`,
+		name: "an approval always carries over", file: "../internal/run/gate/policy.go",
+		old:  ` && c.NoCarryOver == "":`,
 		new:  ":",
 		want: []string{"P1 broken, a write has no approval"},
 	},
 	{
-		name: "the key changes between attempts", file: "write.go",
+		name: "the key changes between attempts", file: "step_write.go",
 		old:  "Key: t.Write.Key, Again:",
 		new:  "Key: t.Write.Key + string(rune('a'+t.Attempts)), Again:",
 		want: []string{"P2 broken, a write's key is not stable", "P2 broken, a write happens twice"},
 	},
 	{
-		name: "a retry forgets the doubt", file: "doubt.go",
-		old:  "if has(ctx, changeLastingDoubt) {",
+		name: "a retry forgets the doubt", file: "step_doubt.go",
+		old:  "if hasChange(ctx, changeLastingDoubt) {",
 		new:  "if false {",
 		want: []string{"P2 broken, an effect is reported as not made"},
 	},
@@ -51,33 +51,33 @@ var mutants = []mutant{
 		want: []string{"P2 broken, an attempt writes after its lease"},
 	},
 	{
-		name: "a lost write is taken as unsent", file: "relay.go",
+		name: "a lost write is taken as unsent", file: "errors.go",
 		old:  "== nil && !trail.Sending",
 		new:  "== nil",
 		want: []string{"P2 broken, a write happens twice"},
 	},
 	{
-		name: "room is not checked", file: "budget.go",
-		old:  "why := shortfall(r.left(ctx), need, r.Setup.Limits)",
-		new:  `why := ""`,
+		name: "room is not checked", file: "calls.go",
+		old:  "if short == nil {",
+		new:  "if true {",
 		want: []string{"P4 broken, max_tool_calls is passed", "P4 broken, max_tokens is passed"},
 	},
 	{
-		name: "room is not held", file: "budget.go",
-		old:  "limit.minus(r.Used).minus(r.Reserved)",
-		new:  "limit.minus(r.Used)",
+		name: "room is not held", file: "../internal/run/budget/budget.go",
+		old:  "total.Sub(b.Used).Sub(b.Reserved)",
+		new:  "total.Sub(b.Used)",
 		want: []string{"P4 broken, max_tokens is passed"},
 	},
 	{
 		name: "gaps do not count", file: "finish.go",
-		old:  "phase == Completed && len(r.Gaps) > 0",
+		old:  "phase == Completed && len(f.Gaps) > 0",
 		new:  "false",
 		want: []string{"P5 broken, a completed run has gaps"},
 	},
 }
 
 func TestMutants(t *testing.T) {
-	if !*runMutants && os.Getenv("CI") != "true" {
+	if !*runMutants && (os.Getenv("CI") != "true" || testing.Short()) {
 		t.Skip("it compiles the workflow several times: pass -sim.mutants")
 	}
 	for _, m := range mutants {
