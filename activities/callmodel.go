@@ -9,6 +9,7 @@ import (
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
 )
@@ -52,7 +53,7 @@ func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.Mo
 		if failure.Window > 0 {
 			a.windows.Store(in.Route.Model, failure.Window)
 		}
-	} else if out.Reply, err = a.storeOutcome(ctx, a.redactor.JSON(marshal(reply.Message))); err != nil {
+	} else if out.Reply, err = a.storeOutcome(ctx, a.redactor.JSON(rawjson.MustEncode(reply.Message))); err != nil {
 		return out, err
 	}
 	out.Metered, out.InputTokens, out.OutputTokens = usage.Known, max(0, usage.Input), max(0, usage.Output)

@@ -15,6 +15,7 @@ import (
 	"github.com/planward/planward/internal/run/revision"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -74,7 +75,7 @@ func (a *Activities) check(ctx context.Context, in wire.CheckInput) (out wire.Pa
 	}
 	v := &c.verdict
 	v.Reason, v.Faults, v.Warnings = clip.To(v.Reason, maxFaultBytes), c.bound(v.Faults), c.bound(v.Warnings)
-	if out.Value = *v; len(marshal(out)) > wire.MaxPayloadBytes {
+	if out.Value = *v; len(rawjson.MustEncode(out)) > wire.MaxPayloadBytes {
 		out.Value = wire.Verdict{Faults: plan.Findings{{Message: "with the steps that have run, the plan is too large for one run: split it"}}}
 	}
 	return out, nil
@@ -237,7 +238,7 @@ func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *pl
 		return nil
 	}
 	if v.Gaps = clipAll(draft.Gaps); draft.Diff != "" {
-		if v.Diff, err = a.store(ctx, marshal(draft.Diff)); err != nil {
+		if v.Diff, err = a.store(ctx, rawjson.MustEncode(draft.Diff)); err != nil {
 			return err
 		}
 	}

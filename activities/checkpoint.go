@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/rawjson"
 	"go.temporal.io/sdk/client"
 )
 
@@ -57,7 +58,7 @@ func (a *Activities) archiveState(ctx context.Context, packed json.RawMessage) (
 		for _, field := range []string{"args", "result", "items"} {
 			var v wire.Value
 			if read(holder[field], &v) == nil && len(v.JSON) > wire.TinyValueBytes {
-				values, replace = append(values, v), append(replace, func(ref wire.Value) { holder[field] = marshal(ref) })
+				values, replace = append(values, v), append(replace, func(ref wire.Value) { holder[field] = rawjson.MustEncode(ref) })
 			}
 		}
 	}
@@ -68,7 +69,7 @@ func (a *Activities) archiveState(ctx context.Context, packed json.RawMessage) (
 	for i, ref := range refs {
 		replace[i](ref)
 	}
-	shared["ledger"] = marshal(ledger)
-	state.Value["tasks"], state.Value["desk"] = marshal(tasks), marshal(shared)
-	return marshal(state), nil
+	shared["ledger"] = rawjson.MustEncode(ledger)
+	state.Value["tasks"], state.Value["desk"] = rawjson.MustEncode(tasks), rawjson.MustEncode(shared)
+	return rawjson.MustEncode(state), nil
 }

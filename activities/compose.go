@@ -12,6 +12,7 @@ import (
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -45,7 +46,7 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 		out.Fault, err = planFault("", err)
 		return out, err
 	}
-	out.Unfitted = planner.Size(whole)
+	out.Unfitted = model.PromptSize(whole)
 	choice := a.pick(in.Task, out.Unfitted, in.Setbacks)
 	endpoint, window := a.config.Models[choice.Model], a.window(choice.Model)
 	out.Route, out.Price, out.Timeout = choice.Route, endpoint.Price, choice.Timeout
@@ -88,9 +89,9 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 		out.Fault, err = planFault("", err)
 		return out, err
 	}
-	out.Bytes = planner.Size(prompt)
+	out.Bytes = model.PromptSize(prompt)
 	out.MaxInput = model.MaxInput(prompt)
-	out.Prompt, err = a.store(ctx, marshal(prompt))
+	out.Prompt, err = a.store(ctx, rawjson.MustEncode(prompt))
 	return out, err
 }
 
@@ -146,7 +147,7 @@ func (a *Activities) promptBuilder(ctx context.Context, in wire.ComposeInput) (f
 		history[i] = wire.Message{Role: history[i].Role, Content: clip.To(history[i].Content, maxFaultBytes)}
 	}
 	return func(maxBytes int) (wire.Prompt, error) {
-		prompt, err := planner.LLM(args.Prompt, args.Schema, maxBytes-planner.Size(wire.Prompt{Messages: history}))
+		prompt, err := planner.LLM(args.Prompt, args.Schema, maxBytes-model.PromptSize(wire.Prompt{Messages: history}))
 		prompt.Messages = append(prompt.Messages, history...)
 		return prompt, err
 	}, err
@@ -162,7 +163,7 @@ func (a *Activities) history(ctx context.Context, turns []wire.Turn) ([]wire.Mes
 		case turn.CallID == "":
 			messages[i] = wire.Message{Role: "user", Content: turn.Note}
 		case turn.Result.IsZero():
-			messages[i] = wire.Message{Role: "tool", ToolCallID: turn.CallID, Content: string(marshal(map[string]string{"error": turn.Note}))}
+			messages[i] = wire.Message{Role: "tool", ToolCallID: turn.CallID, Content: string(rawjson.MustEncode(map[string]string{"error": turn.Note}))}
 		default:
 			var result json.RawMessage
 			result, err = a.load(ctx, turn.Result)

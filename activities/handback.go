@@ -12,8 +12,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 )
 
-// maxMismatches is how often an activity is offered to workers with other settings before
-// nobody is taken to have those of its run. That takes about 6 seconds on the embedded server.
+// maxMismatches is how many times workers with other settings may hand an activity back before
+// they conclude that no worker has the settings of its run. That takes about 6 seconds on the embedded server.
 const maxMismatches = 24
 
 // The reasons for which a worker hands an activity back.
@@ -24,7 +24,7 @@ var (
 	errRecalled      = errors.New("the run has asked for this write back")
 )
 
-// trailOf returns what the workers that handed this activity back have left for the next.
+// trailOf returns the heartbeat details that were recorded when this activity was last handed back.
 func trailOf(ctx context.Context) (t wire.Trail) {
 	if activity.HasHeartbeatDetails(ctx) {
 		_ = activity.GetHeartbeatDetails(ctx, &t) // Any other details are no trail.

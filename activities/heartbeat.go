@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/worker"
 )
 
-// stopGrace is how long a worker that stops waits for a call that another can make again.
+// stopGrace is how long a stopping worker waits for a call that another worker could make again.
 const stopGrace = 10 * time.Second
 
 // heartbeat tells Temporal that the activity is alive until stop is called. That

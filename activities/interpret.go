@@ -7,6 +7,7 @@ import (
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -69,6 +70,6 @@ func (a *Activities) withCalls(ctx context.Context, result json.RawMessage, made
 	if json.Unmarshal(result, &fields) != nil || fields == nil {
 		fields = map[string]json.RawMessage{"value": result}
 	}
-	fields["calls"] = marshal(calls)
-	return marshal(fields), nil
+	fields["calls"] = rawjson.MustEncode(calls)
+	return rawjson.MustEncode(fields), nil
 }

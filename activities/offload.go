@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -87,13 +88,13 @@ func (a *Activities) loadLedger(ctx context.Context, in wire.UndoInput) (ledger 
 // planned holds the hashes of the calls to come.
 func (a *Activities) offloadLedger(ctx context.Context, in wire.UndoInput, ledger []wire.Entry, planned map[string]bool) (*wire.Shelved, error) {
 	const latest, maxShownBytes = 20, 2 << 10
-	entries := marshal(ledger)
+	entries := rawjson.MustEncode(ledger)
 	// Before has the ledger in it.
 	takenOver := entries
 	if in.Before != nil {
 		takenOver = in.Before
 	}
-	packed := marshal(wire.Packed[json.RawMessage]{Value: takenOver})
+	packed := rawjson.MustEncode(wire.Packed[json.RawMessage]{Value: takenOver})
 	if in.Shelf.IsZero() && len(packed) <= maxTakenOverBytes {
 		return nil, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -110,12 +111,12 @@ func (a *Activities) findTool(ctx context.Context, ref wire.Preset, name string)
 // withDefaults adds to a run's limits those of a preset that neither it nor the config states.
 func withDefaults(run, config, defaults plan.LimitSettings) plan.LimitSettings {
 	var fields, stated map[string]json.RawMessage
-	_ = json.Unmarshal(marshal(defaults), &fields)
-	_ = json.Unmarshal(marshal(config), &stated)
+	_ = json.Unmarshal(rawjson.MustEncode(defaults), &fields)
+	_ = json.Unmarshal(rawjson.MustEncode(config), &stated)
 	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool { return stated[name] != nil })
-	_ = json.Unmarshal(marshal(run), &fields)
+	_ = json.Unmarshal(rawjson.MustEncode(run), &fields)
 	var merged plan.LimitSettings
-	_ = json.Unmarshal(marshal(fields), &merged)
+	_ = json.Unmarshal(rawjson.MustEncode(fields), &merged)
 	return merged
 }
 
@@ -164,7 +165,7 @@ func (a *Activities) advance(ctx context.Context, in wire.AdvanceInput) (out wir
 	out = wire.Move{State: keep(move.State), Wait: plan.Duration(move.Wait), Result: keep(move.Result), Fault: clip.To(move.Fault, maxFaultBytes), Gaps: clipAll(move.Gaps)}
 	for _, call := range move.Calls {
 		if call.Tool == "" {
-			call.Args = marshal(jobArgs{Prompt: call.Prompt, Schema: call.Schema})
+			call.Args = rawjson.MustEncode(jobArgs{Prompt: call.Prompt, Schema: call.Schema})
 		}
 		out.Calls = append(out.Calls, wire.RoutineCall{Title: clip.To(call.Title, 200), Tool: call.Tool, Task: call.Task, Args: keep(call.Args), MaxTokens: call.MaxTokens})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -96,9 +97,6 @@ func (a *Activities) resolveArgs(ctx context.Context, scope plan.Scope, in wire.
 		}
 		return plan.Canonical(args)
 	}
-	if len(in.Args) == 0 {
-		return json.RawMessage("{}"), nil
-	}
 	return scope.Expand(in.Args)
 }
 
@@ -121,7 +119,7 @@ func builtinArgs(name string, args json.RawMessage) (*wire.Builtin, error) {
 		return nil, fmt.Errorf("the goal is %d bytes, over the limit of %d", len(b.Goal), wire.MaxGoalBytes)
 	case len(b.Question) > maxQuestionBytes:
 		return nil, fmt.Errorf("the question is %d bytes, over the limit of %d", len(b.Question), maxQuestionBytes)
-	case len(b.Options) > maxOptions || len(marshal(b.Options)) > maxQuestionBytes:
+	case len(b.Options) > maxOptions || len(rawjson.MustEncode(b.Options)) > maxQuestionBytes:
 		return nil, fmt.Errorf("a question takes at most %d options, of %d bytes in all", maxOptions, maxQuestionBytes)
 	}
 	return &b, nil
@@ -174,7 +172,7 @@ func (a *Activities) conclude(ctx context.Context, in wire.ConcludeInput) (out w
 		out.Fault, err = planFault("", err)
 		return out, err
 	}
-	if whole := marshal(out.Answer); len(whole) > wire.MaxInlineBytes {
+	if whole := rawjson.MustEncode(out.Answer); len(whole) > wire.MaxInlineBytes {
 		out.Answer = clip.To(out.Answer, wire.MaxInlineBytes/2)
 		out.Whole, err = a.store(ctx, whole)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -68,15 +69,16 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 	}
 	if p.Opening != nil && in.Goal != "" && saved == nil {
 		if opening := p.Opening(in.Goal); opening != nil {
-			s.Opening = marshal(opening)
+			s.Opening = rawjson.MustEncode(opening)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.Models)) {
-		if s.Limits.MaxCostUSD != nil && c.Models[key].Price == nil {
+		e := c.Models[key]
+		if s.Limits.MaxCostUSD != nil && e.Price == nil {
 			return out, fmt.Errorf("max_cost_usd cannot be kept, as the model %s has no known price: "+
-				"try `planward prices refresh`, or set models.%s.price to {input: …, output: …}, in US dollars for a million tokens", c.Models[key].Name, key)
+				"try `planward prices refresh`, or set models.%s.price to {input: …, output: …}, in US dollars for a million tokens", e.Name, key)
 		}
-		if e := c.Models[key]; s.Limits.MaxCostUSD != nil && e.ListPrice {
+		if s.Limits.MaxCostUSD != nil && e.ListPrice {
 			s.Notes = append(s.Notes, fmt.Sprintf("max_cost_usd goes by the price of %s on %s, which `planward prices refresh` brings up to date", e.Name, e.Listing.Date))
 		}
 	}

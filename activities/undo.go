@@ -126,12 +126,9 @@ func irreversible(entry, earlier wire.Entry, undo *plan.Undo) error {
 func (a *Activities) undoArgs(ctx context.Context, tools plan.Catalog, entry wire.Entry) (json.RawMessage, error) {
 	undo := tools[entry.Tool].Undo
 	scope, _ := a.scope(ctx, wire.Scope{Values: map[string]wire.Value{"args": entry.Args, "result": entry.Result}})
-	args := json.RawMessage("{}")
-	if len(undo.Args) > 0 {
-		var err error
-		if args, err = scope.Expand(undo.Args); err != nil {
-			return nil, fmt.Errorf("%w: correct the tool's undo.args in the config, and undo again", err)
-		}
+	args, err := scope.Expand(undo.Args)
+	if err != nil {
+		return nil, fmt.Errorf("%w: correct the tool's undo.args in the config, and undo again", err)
 	}
 	return args, plan.CheckCall(tools[undo.Tool], args, a.config.Rules)
 }

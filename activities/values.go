@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/store/blob"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 	"go.uber.org/zap"
@@ -69,17 +69,6 @@ func (a *Activities) storeOutcome(ctx context.Context, data json.RawMessage) (wi
 	}
 }
 
-// marshal is json.Marshal without the escaping of HTML, which would only make text longer.
-func marshal(v any) json.RawMessage {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		panic(err)
-	}
-	return bytes.TrimSpace(b.Bytes())
-}
-
 // scope loads a value only when an expression names it. It also returns a
 // function that describes the values that were named.
 func (a *Activities) scope(ctx context.Context, s wire.Scope) (plan.Scope, func() string) {
@@ -133,10 +122,10 @@ func (a *Activities) collect(ctx context.Context, in wire.CollectInput) (wire.Va
 			}
 		}
 		if len(cells) > 0 {
-			rows[i] = marshal(cells)
+			rows[i] = rawjson.MustEncode(cells)
 		}
 	}
-	return a.store(ctx, marshal(rows))
+	return a.store(ctx, rawjson.MustEncode(rows))
 }
 
 // archive moves values to the blob store, many to a blob.
@@ -149,7 +138,7 @@ func (a *Activities) archive(ctx context.Context, values []wire.Value) ([]wire.V
 			next := values[first+len(pack)].JSON
 			pack, size = append(pack, next), size+len(next)
 		}
-		stored, err := a.storeBlob(ctx, marshal(pack))
+		stored, err := a.storeBlob(ctx, rawjson.MustEncode(pack))
 		if err != nil {
 			return nil, err
 		}

@@ -156,9 +156,9 @@ func namesOf(expressions ...*expression) []string {
 	return names
 }
 
-// guards gives each step that may be skipped a mark that stands for the conditions
-// on it: its own `when`, and those of the steps above that it uses. Steps under
-// the same conditions have the same mark. One that always runs has none.
+// guards returns, for each step that may be skipped, a key that identifies the conditions
+// on it: its own `when`, and those of the earlier steps that it uses. Steps under the same
+// conditions have the same key, and a step that always runs has none.
 func guards(steps []Step, nodes []Node, ran map[string]Status) map[string]string {
 	marks := map[string]string{}
 	mark := func(step Step, uses []string, inherited string) {

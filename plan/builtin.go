@@ -1,11 +1,12 @@
 package plan
 
 import (
-	"bytes"
 	_ "embed"
 	"encoding/json"
 	"maps"
 	"sync"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // DefaultAgentTurns is the max_turns of an agent step that states none.
@@ -17,12 +18,10 @@ const maxAgentTurns = 50
 var builtinSpecs []byte
 
 var builtins = sync.OnceValue(func() Catalog {
-	var compact bytes.Buffer
+	// The schemas go into prompts and histories, so they are made compact first.
+	compact := rawjson.MustEncode(json.RawMessage(builtinSpecs))
 	var tools []Tool
-	if err := json.Compact(&compact, builtinSpecs); err != nil {
-		panic(err)
-	}
-	if err := json.Unmarshal(compact.Bytes(), &tools); err != nil {
+	if err := json.Unmarshal(compact, &tools); err != nil {
 		panic(err)
 	}
 	catalog := Catalog{}

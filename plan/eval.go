@@ -159,17 +159,22 @@ func (e *evaluator) absent(name string, from, key ref.Val) ref.Val {
 	switch from := from.(type) {
 	case traits.Mapper:
 		e.spend(20 * length(from))
-		var fields []string
-		for _, key := range mapKeys(from) {
-			fields = append(fields, keyText(key))
-		}
-		return types.NewErr("%s has no field %q%s", name, field, suggest(field, "fields", fields))
+		return types.NewErr("%s has no field %q%s", name, field, suggestField(field, from))
 	case traits.Lister:
 		if isNumber(key) {
 			return types.NewErr("%s has no element %s: its size is %d", name, field, length(from))
 		}
 	}
 	return types.NewErr("%s", noFields(name, field, jsonType(from)))
+}
+
+// suggestField ends a message about an unknown field with those that the object has.
+func suggestField(field string, object traits.Mapper) string {
+	var fields []string
+	for _, key := range mapKeys(object) {
+		fields = append(fields, keyText(key))
+	}
+	return suggest(field, "fields", fields)
 }
 
 // noFields explains a field read from something that is not an object.
@@ -223,7 +228,7 @@ func (e *evaluator) list(literal ast.ListExpr) ref.Val {
 			items = append(items, item)
 		}
 	}
-	return types.NewRefValList(jsonAdapter{}, items)
+	return listOf(items...)
 }
 
 func (e *evaluator) object(literal ast.MapExpr) ref.Val {

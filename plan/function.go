@@ -92,8 +92,10 @@ func (e *evaluator) apply(name string, args []ref.Val) ref.Val {
 	if value := dispatch(name, args); value != nil {
 		return value
 	}
-	if value := e.applyPython(name, args); value != nil {
-		return value
+	if python := pythonFunctions[name]; python != nil && len(args) > 0 {
+		if value := python(e, args); value != nil {
+			return value
+		}
 	}
 	for _, respell := range []func(ref.Val) ref.Val{asInt, asDouble} {
 		respelled := slices.Clone(args)
@@ -124,7 +126,7 @@ func (e *evaluator) applyOwn(name string, args []ref.Val) ref.Val {
 		}
 		if _, grows := first.(traits.MutableLister); isList && !grows && name == operators.Add {
 			if more, ok := last.(traits.Lister); ok {
-				return types.NewRefValList(jsonAdapter{}, append(elements(list), elements(more)...))
+				return listOf(append(elements(list), elements(more)...)...)
 			}
 		}
 	case operators.Negate:
@@ -133,7 +135,12 @@ func (e *evaluator) applyOwn(name string, args []ref.Val) ref.Val {
 		}
 	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
 		if numbers && (firstBig || lastBig) && first != last || firstBig && lastBig && name != operators.Equals && name != operators.NotEquals {
-			return compareBig(name, first, last)
+			order, ok := compare(first, last)
+			if !ok {
+				return types.NewErr("a number is too large to compare")
+			}
+			// CEL cannot compare a bigNumber, but a < b is the same as order < 0.
+			return e.apply(name, []ref.Val{types.Int(order), types.IntZero})
 		}
 		if name == operators.Equals || name == operators.NotEquals {
 			return types.Bool((types.Equal(first, last) == types.True) == (name == operators.Equals))
@@ -168,7 +175,7 @@ func (e *evaluator) applyOwn(name string, args []ref.Val) ref.Val {
 				for i, item := range items {
 					items[i] = asDouble(item)
 				}
-				return dispatch("@sortByAssociatedKeys", []ref.Val{first, types.NewRefValList(jsonAdapter{}, items)})
+				return dispatch("@sortByAssociatedKeys", []ref.Val{first, listOf(items...)})
 			}
 		}
 	}
@@ -261,5 +268,5 @@ func distinct(list traits.Lister) ref.Val {
 			seen[string(key)], kept = true, append(kept, item)
 		}
 	}
-	return types.NewRefValList(jsonAdapter{}, kept)
+	return listOf(kept...)
 }

@@ -236,10 +236,10 @@ func (l *linter) resultShape(step Step) *Shape {
 		_, s := l.typesOf(&site{}, x)
 		return s
 	}
-	if step.ForEach == "" {
-		return l.Tools.OutputShape(step)
-	}
 	each := l.Tools.OutputShape(step)
+	if step.ForEach == "" {
+		return each
+	}
 	if step.Tool == "" {
 		each = &Shape{types: []string{"object"}, fields: map[string]*Shape{}}
 		for _, inner := range step.Steps {

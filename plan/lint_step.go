@@ -148,23 +148,23 @@ func (l *linter) computed(at *site) {
 func (l *linter) requirement(at *site) {
 	l.condition(at, "require", at.Require)
 	for _, name := range namesIn(at.Require) {
-		if step, ok := l.stepNamed(at, name); ok && step.Value != "" {
+		if l.stepNamed(at, name).Value != "" {
 			l.fail(at.label, "require", "%s is a value, which is not worked out again: name the reads that it comes from", name)
 		}
 	}
 }
 
-// stepNamed returns the step that a name means at a site.
-func (l *linter) stepNamed(at *site, name string) (Step, bool) {
+// stepNamed returns the step that a name means at a site, or the zero Step.
+func (l *linter) stepNamed(at *site, name string) Step {
 	if at.loop != nil {
 		if i, ok := at.loop.siblings[name]; ok {
-			return at.loop.Steps[i], true
+			return at.loop.Steps[i]
 		}
 	}
 	if i, ok := l.index[name]; ok {
-		return l.plan.Steps[i], true
+		return l.plan.Steps[i]
 	}
-	return Step{}, false
+	return Step{}
 }
 
 func (l *linter) call(at *site) {
@@ -215,12 +215,12 @@ func (l *linter) supports(at *site, node Node) {
 	if len(at.Supports) == 0 {
 		return
 	}
+	var known []string
+	for _, claim := range l.plan.Claims {
+		known = append(known, claim.ID)
+	}
 	for _, id := range at.Supports {
-		if !slices.ContainsFunc(l.plan.Claims, func(c Claim) bool { return c.ID == id }) && !l.full() {
-			var known []string
-			for _, claim := range l.plan.Claims {
-				known = append(known, claim.ID)
-			}
+		if !slices.Contains(known, id) && !l.full() {
 			l.fail(at.label, "supports", "unknown claim %q%s", excerpt(id), suggest(id, "claims", known))
 		}
 	}

@@ -107,26 +107,6 @@ func arithmetic(operator string, left, right ref.Val) ref.Val {
 	return fromFraction(a)
 }
 
-// compareBig orders two numbers of which one is a bigNumber.
-func compareBig(operator string, left, right ref.Val) ref.Val {
-	a, b := exact(left), exact(right)
-	if a == nil || b == nil {
-		return types.NewErr("a number is too large to compare")
-	}
-	switch order := a.Cmp(b); operator {
-	case operators.Less:
-		return types.Bool(order < 0)
-	case operators.LessEquals:
-		return types.Bool(order <= 0)
-	case operators.Greater:
-		return types.Bool(order > 0)
-	case operators.GreaterEquals:
-		return types.Bool(order >= 0)
-	default:
-		return types.Bool((order == 0) == (operator == operators.Equals))
-	}
-}
-
 // asDouble and asInt respell a number for a function that takes only one kind.
 func asDouble(value ref.Val) ref.Val {
 	if isNumber(value) {

@@ -239,10 +239,9 @@ func keepSpelling(n *yamldoc.Node, s *Shape) {
 	for i, item := range n.Items {
 		if n.Kind == yamldoc.List {
 			keepSpelling(item, s.items)
-		} else if field, ok := s.fields[n.Keys[i]]; ok {
-			keepSpelling(item, field)
 		} else {
-			keepSpelling(item, s.others)
+			field, _ := s.Field(n.Keys[i])
+			keepSpelling(item, field)
 		}
 	}
 }

@@ -32,20 +32,13 @@ var pythonFunctions = map[string]pythonFunction{
 
 	"min": extreme(-1), "max": extreme(1), "sorted": sorted,
 	"range": numbers, "enumerate": enumerate, "zip": zip, "sliced": sliced,
-	operators.In: contains, operators.Multiply: repeat,
+	operators.In: onTwoTexts(isSubstring), operators.Multiply: repeat,
 
-	"formatted": formatted, "count": count, "index": index, "find": find,
-	"lower": onText(lower), "upper": onText(upper), "title": onText(title), "capitalize": onText(capitalize),
+	"formatted": formatted, "count": count, "index": index, "find": onTwoTexts(find),
+	"lower": mapText(lower), "upper": mapText(upper), "title": mapText(title), "capitalize": mapText(capitalize),
 	"strip": strip(true, true), "lstrip": strip(true, false), "rstrip": strip(false, true),
-	"removeprefix": onTexts(strings.TrimPrefix), "removesuffix": onTexts(strings.TrimSuffix),
-	"words": words, "rsplit": rsplit, "splitlines": splitlines, "zfill": zfill, "isdigit": isdigit,
-}
-
-func (e *evaluator) applyPython(name string, args []ref.Val) ref.Val {
-	if f := pythonFunctions[name]; f != nil && len(args) > 0 {
-		return f(e, args)
-	}
-	return nil
+	"removeprefix": onTwoTexts(removePrefix), "removesuffix": onTwoTexts(removeSuffix),
+	"words": onText(words), "rsplit": rsplit, "splitlines": onText(splitlines), "zfill": zfill, "isdigit": onText(isdigit),
 }
 
 func unary(f func(ref.Val) ref.Val) pythonFunction {
@@ -92,11 +85,7 @@ func asList(v ref.Val) ref.Val {
 	case types.String:
 		return textList(strings.Split(string(v), ""))
 	case traits.Mapper:
-		var fields []string
-		for _, key := range mapKeys(v) {
-			fields = append(fields, keyText(key))
-		}
-		return types.NewErr("this is an object, not a list: name the field that holds the list, or go over sorted(…) for its keys%s", suggest("", "fields", fields))
+		return types.NewErr("this is an object, not a list: name the field that holds the list, or go over sorted(…) for its keys%s", suggestField("", v))
 	}
 	return nil
 }
@@ -138,13 +127,6 @@ func get(_ *evaluator, args []ref.Val) ref.Val {
 		}
 	}
 	return append(args, types.NullValue)[2]
-}
-
-func contains(_ *evaluator, args []ref.Val) ref.Val {
-	if texts, ok := textsOf(args...); ok && len(texts) == 2 {
-		return types.Bool(strings.Contains(texts[1], texts[0]))
-	}
-	return nil
 }
 
 // repeat multiplies text or a list by a whole number.
@@ -357,7 +339,7 @@ func count(_ *evaluator, args []ref.Val) ref.Val {
 }
 
 func index(e *evaluator, args []ref.Val) ref.Val {
-	at := find(e, args)
+	at := onTwoTexts(find)(e, args)
 	if list, ok := args[0].(traits.Lister); ok && len(args) == 2 {
 		at = types.Int(slices.IndexFunc(elements(list), func(v ref.Val) bool { return types.Equal(v, args[1]) == types.True }))
 	}

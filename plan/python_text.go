@@ -33,23 +33,32 @@ func textsOf(args ...ref.Val) ([]string, bool) {
 
 func textList(texts []string) ref.Val { return types.NewStringList(jsonAdapter{}, texts) }
 
-func onText(f func(string) string) pythonFunction {
+// onText makes a function that takes one text, and nothing else.
+func onText(f func(string) ref.Val) pythonFunction {
 	return unary(func(v ref.Val) ref.Val {
 		if text, ok := v.(types.String); ok {
-			return types.String(f(string(text)))
+			return f(string(text))
 		}
 		return nil
 	})
 }
 
-func onTexts(f func(a, b string) string) pythonFunction {
+func mapText(f func(string) string) pythonFunction {
+	return onText(func(text string) ref.Val { return types.String(f(text)) })
+}
+
+func onTwoTexts(f func(a, b string) ref.Val) pythonFunction {
 	return func(_ *evaluator, args []ref.Val) ref.Val {
 		if texts, ok := textsOf(args...); ok && len(texts) == 2 {
-			return types.String(f(texts[0], texts[1]))
+			return f(texts[0], texts[1])
 		}
 		return nil
 	}
 }
+
+func isSubstring(part, text string) ref.Val    { return types.Bool(strings.Contains(text, part)) }
+func removePrefix(text, prefix string) ref.Val { return types.String(strings.TrimPrefix(text, prefix)) }
+func removeSuffix(text, suffix string) ref.Val { return types.String(strings.TrimSuffix(text, suffix)) }
 
 func lower(text string) string { return cases.Lower(language.Und).String(text) }
 func upper(text string) string { return cases.Upper(language.Und).String(text) }
@@ -90,12 +99,8 @@ func strip(left, right bool) pythonFunction {
 	}
 }
 
-func find(_ *evaluator, args []ref.Val) ref.Val {
-	texts, ok := textsOf(args...)
-	if !ok || len(texts) != 2 {
-		return nil
-	}
-	before, _, found := strings.Cut(texts[0], texts[1])
+func find(text, part string) ref.Val {
+	before, _, found := strings.Cut(text, part)
 	if !found {
 		return types.IntNegOne
 	}
@@ -103,12 +108,7 @@ func find(_ *evaluator, args []ref.Val) ref.Val {
 }
 
 // words is Python's split with no separator.
-func words(_ *evaluator, args []ref.Val) ref.Val {
-	if texts, ok := textsOf(args...); ok && len(texts) == 1 {
-		return textList(strings.FieldsFunc(texts[0], isSpace))
-	}
-	return nil
-}
+func words(text string) ref.Val { return textList(strings.FieldsFunc(text, isSpace)) }
 
 // rsplit cuts text at the last so many places where a separator is.
 func rsplit(e *evaluator, args []ref.Val) ref.Val {
@@ -136,23 +136,16 @@ func rsplit(e *evaluator, args []ref.Val) ref.Val {
 
 var lineBreak = regexp.MustCompile(`\r\n|[\n\r\v\f\x1c-\x1e\x{85}\x{2028}\x{2029}]`)
 
-func splitlines(_ *evaluator, args []ref.Val) ref.Val {
-	texts, ok := textsOf(args...)
-	if !ok || len(texts) != 1 {
-		return nil
-	}
-	lines := lineBreak.Split(texts[0], -1)
+func splitlines(text string) ref.Val {
+	lines := lineBreak.Split(text, -1)
 	if last := len(lines) - 1; lines[last] == "" {
 		lines = lines[:last]
 	}
 	return textList(lines)
 }
 
-func isdigit(_ *evaluator, args []ref.Val) ref.Val {
-	if texts, ok := textsOf(args...); ok && len(texts) == 1 {
-		return types.Bool(texts[0] != "" && strings.TrimFunc(texts[0], unicode.IsDigit) == "")
-	}
-	return nil
+func isdigit(text string) ref.Val {
+	return types.Bool(text != "" && strings.TrimFunc(text, unicode.IsDigit) == "")
 }
 
 // maxWidth bounds the padding of formatted text.

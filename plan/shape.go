@@ -119,11 +119,7 @@ func (s *Shape) follow(r reference) (*Shape, error) {
 			}
 			return nil, fmt.Errorf("%s has no field %q%s", r.prefix(i), excerpt(field), suggest(field, "fields", sortedKeys(s.fields)))
 		default:
-			next, ok := s.fields[field]
-			if !ok {
-				next = s.others
-			}
-			s = next
+			s, _ = s.Field(field)
 		}
 	}
 	return s, nil

@@ -1,8 +1,6 @@
 package plan
 
-import (
-	"slices"
-)
+import "slices"
 
 // A survey is what lint and the estimate both need to know of a plan.
 type survey struct {

@@ -45,7 +45,7 @@ func checkCarryOver(approved, next outline, progress stepStates) string {
 	if !maps.Equal(setOf(approved.Plan.Claims), setOf(next.Plan.Claims)) {
 		return "it changes the claims"
 	}
-	if !maps.EqualFunc(approved.Plan.Vars, next.Plan.Vars, func(a, b plan.Var) bool { return sameValue(a.Default, b.Default) }) {
+	if !maps.EqualFunc(approved.Plan.Vars, next.Plan.Vars, func(a, b plan.Var) bool { return sameJSON(a.Default, b.Default) }) {
 		return "it changes a var"
 	}
 	for _, step := range approved.Plan.Steps {
@@ -175,10 +175,8 @@ func sameStep(a, b plan.Step) bool {
 		text, _ := json.Marshal(s) // It was read from JSON.
 		return string(text)
 	}
-	return rest(a) == rest(b) && sameValue(a.Args, b.Args) && slices.EqualFunc(a.Steps, b.Steps, sameStep)
+	return rest(a) == rest(b) && sameJSON(a.Args, b.Args) && slices.EqualFunc(a.Steps, b.Steps, sameStep)
 }
-
-func sameValue(a, b json.RawMessage) bool { return plan.CallHash("", a) == plan.CallHash("", b) }
 
 func writeToolsOf(step plan.Step, tools plan.Catalog) (names []string) {
 	for _, call := range append([]plan.Step{step}, step.Steps...) {

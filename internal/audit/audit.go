@@ -72,8 +72,8 @@ type gap struct {
 	from time.Time
 }
 
-// A suspicion is a violation that rests on what the histories do not show. It stands
-// only if they are whole.
+// A suspicion is a violation inferred from the absence of an event. It is reported as
+// a violation only if no history is missing up to that time.
 type suspicion struct {
 	Finding
 	at time.Time

@@ -79,7 +79,6 @@ func (w *walker) childMoved(e history.Event, id string) {
 	case e.Failure != "" || !w.decode(&got):
 		s.status = plan.Failed
 	case s.def.Tool == plan.ToolSubplan:
-
 		w.finishWith(s, map[string]any{"status": got.Status, "answer": got.Answer, "gaps": got.Gaps})
 		if got.Status != "completed" {
 			s.status = plan.Unexpected

@@ -196,12 +196,15 @@ func (f *family) open(m *member) bool {
 	return m.Live && (!m.Closed || !f.horizon.IsZero() && m.Ended.After(f.horizon))
 }
 
-// lines returns each sequence of executions from a first to a last. There is more
-// than one only after a reset. The first returned is the one that stands.
+// lines returns each chain of executions, oldest first. There is more than one only after
+// a reset. The first chain is the current one, and the others are those that resets erased.
 func (f *family) lines() [][]*member {
 	covered := map[*member]bool{}
 	var lines [][]*member
-	trace := func(m *member) {
+	for _, m := range slices.Backward(f.members) {
+		if covered[m] || m.refused() {
+			continue
+		}
 		var line []*member
 		for seen := map[*member]bool{}; m != nil && !seen[m]; m = f.byID[m.before()] {
 			if seen[m], covered[m] = true, true; !m.refused() {
@@ -213,11 +216,6 @@ func (f *family) lines() [][]*member {
 		}
 		slices.Reverse(line)
 		lines = append(lines, line)
-	}
-	for _, m := range slices.Backward(f.members) {
-		if !covered[m] && !m.refused() {
-			trace(m)
-		}
 	}
 	if len(lines) == 0 {
 		return [][]*member{nil}

@@ -25,7 +25,8 @@ type settlement struct {
 	outcome, by string
 	// objection says why the last reconcile read does not allow another send.
 	objection string
-	// retried is true if not_made is only a person's leave to send it again, which shows nothing.
+	// retried is true if not_made comes from a person's answer "retry". That allows another
+	// send, but does not prove that the first had no effect.
 	retried bool
 }
 
@@ -65,10 +66,7 @@ func (w *walker) settleByRead(s *step, read *call) {
 	}
 	values := map[string]wire.Value{"args": s.args, "result": read.toolOut.Result}
 	scope := plan.Scope{Lookup: func(name string) (json.RawMessage, error) { return w.load(read.Place, values[name]) }}
-	want, argsErr := json.RawMessage("{}"), error(nil)
-	if len(rec.Args) > 0 {
-		want, argsErr = scope.Expand(rec.Args)
-	}
+	want, argsErr := scope.Expand(rec.Args)
 	done, err := scope.Test(rec.DoneIf)
 	_, unread := w.load(read.Place, read.toolIn.Args)
 	by, objection := "a read of "+rec.Tool, ""

@@ -61,8 +61,8 @@ type message struct {
 	name  string
 	event history.Event
 
-	Version  *int            `json:"version"`
-	Digest   *string         `json:"digest"`
+	Version  int             `json:"version"`
+	Digest   string          `json:"digest"`
 	By       string          `json:"by"`
 	Feedback string          `json:"feedback"`
 	Plan     json.RawMessage `json:"plan"`
@@ -71,7 +71,7 @@ type message struct {
 	Result   json.RawMessage `json:"result"`
 }
 
-// An answer is one that a real message bears out.
+// An answer is the workflow's record of one, together with the signal or update that confirms it.
 type answer struct {
 	wire.Record
 	*Approval
@@ -99,8 +99,8 @@ func parseMessage(e history.Event) *message {
 		switch key = strings.ToLower(key); {
 		case !slices.Contains(allowed, key),
 			// An empty version or digest is a script's unset variable, not a bare message.
-			key == "version" && w.version() < 1,
-			key == "digest" && w.digest() == "" && w.version() == 0:
+			key == "version" && w.Version < 1,
+			key == "digest" && w.Digest == "" && w.Version == 0:
 			return nil
 		}
 	}
@@ -108,20 +108,6 @@ func parseMessage(e history.Event) *message {
 		return nil
 	}
 	return w
-}
-
-func (w *message) version() int {
-	if w.Version == nil {
-		return 0
-	}
-	return *w.Version
-}
-
-func (w *message) digest() string {
-	if w.Digest == nil {
-		return ""
-	}
-	return *w.Digest
 }
 
 func (w *message) approval() *Approval {
@@ -167,18 +153,18 @@ func (w *walker) receive(e history.Event) {
 		}
 		return
 	}
-	g := d.last(msg.version(), e.At)
-	if msg.version() == 0 {
+	g := d.last(msg.Version, e.At)
+	if msg.Version == 0 {
 		// A digest alone means the first gate that had it.
 		g = nil
-		if i := slices.IndexFunc(d.gates, func(g *gate) bool { return g.first && msg.digest() == "" || g.Digest == msg.digest() }); i >= 0 {
-			g, msg.Version = d.gates[i], &d.gates[i].Version
+		if i := slices.IndexFunc(d.gates, func(g *gate) bool { return g.first && msg.Digest == "" || g.Digest == msg.Digest }); i >= 0 {
+			g, msg.Version = d.gates[i], d.gates[i].Version
 		}
 	}
 	if msg.name == signalEdit {
 		d.edits = append(d.edits, msg)
 	}
-	if g != nil && (msg.digest() == "" || msg.digest() == g.Digest) {
+	if g != nil && (msg.Digest == "" || msg.Digest == g.Digest) {
 		g.messages = append(g.messages, msg)
 	}
 }
@@ -194,7 +180,7 @@ func (w *walker) visibleInboxes() []*inbox {
 
 func (w *walker) wasEdited(version int) bool {
 	return slices.ContainsFunc(w.visibleInboxes(), func(d *inbox) bool {
-		return slices.ContainsFunc(d.edits, func(msg *message) bool { return msg.version() == version && !msg.event.At.After(w.event.At) })
+		return slices.ContainsFunc(d.edits, func(msg *message) bool { return msg.Version == version && !msg.event.At.After(w.event.At) })
 	})
 }
 

@@ -23,7 +23,7 @@ type step struct {
 	status plan.Status
 	result func() (json.RawMessage, error)
 	exempt bool
-	// passed is true once a revision has gone past it, broken.
+	// passed is true if it went wrong and a later version of the plan has moved on without it.
 	passed bool
 	// authored is true if its result holds or rests on what a model wrote.
 	authored  bool

@@ -37,7 +37,7 @@ type version struct {
 	approval *Approval
 	rejected bool
 	// uncovered gives the reason why an approval cannot carry over to it, and
-	// personal the reason why auto-approval cannot cover it.
+	// needsPerson the reason why auto-approval cannot cover it.
 	uncovered, personal string
 	resolved            []string
 	// delegates is true if a model writes the result of any step.

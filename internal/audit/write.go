@@ -113,10 +113,11 @@ func (w *walker) deviation(s *step, args json.RawMessage) (check, fault string) 
 			return unless(err, "when", "its condition `"+excerpt(when)+"` does not hold")
 		}
 	}
-	want, err := json.RawMessage("{}"), error(nil)
+	var want json.RawMessage
+	var err error
 	if s.def.StoredArgs != nil {
 		want, err = w.load(w.here(), wire.StoredArgs(s.def))
-	} else if len(s.def.Args) > 0 {
+	} else {
 		want, err = scope.Expand(s.def.Template())
 	}
 	switch {

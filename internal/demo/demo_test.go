@@ -8,6 +8,7 @@ import (
 
 	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -52,7 +53,7 @@ func TestShop(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rehearse(t, c.demo)
-			r.ask(planner.TaskPlan)
+			r.ask(wire.TaskPlan)
 			if answer := r.finish(c.review); !strings.Contains(answer, c.answer) {
 				t.Errorf("answer = %q, want one with %q", answer, c.answer)
 			}
@@ -68,7 +69,7 @@ func TestShop(t *testing.T) {
 func TestAReconciledWriteMeetsItsExpect(t *testing.T) {
 	for _, goal := range []string{shop.KettleGoal, shop.BlenderGoal} {
 		r := rehearse(t, inShop(goal))
-		r.ask(planner.TaskPlan)
+		r.ask(wire.TaskPlan)
 		r.finish(plan.ReviewBeforeWrites)
 		write := r.plan.Steps[3]
 		reconcile := r.catalog[write.Tool].Reconcile
@@ -83,8 +84,8 @@ func TestAReconciledWriteMeetsItsExpect(t *testing.T) {
 
 func TestFeedbackGetsAPlanThatSaysItIsScripted(t *testing.T) {
 	r := rehearse(t, inShop(shop.BlenderGoal))
-	r.ask(planner.TaskPlan)
-	if reason := r.ask(planner.TaskReplan, "Be brief.").Reason; !strings.Contains(reason, "Scripted") {
+	r.ask(wire.TaskPlan)
+	if reason := r.ask(wire.TaskReplan, "Be brief.").Reason; !strings.Contains(reason, "Scripted") {
 		t.Errorf("reason = %q", reason)
 	}
 	r.finish(plan.ReviewBeforeWrites)
@@ -93,12 +94,12 @@ func TestFeedbackGetsAPlanThatSaysItIsScripted(t *testing.T) {
 
 func TestAFailedShipmentBecomesARefund(t *testing.T) {
 	r := rehearse(t, inShop(shop.BlenderGoal))
-	r.ask(planner.TaskPlan)
+	r.ask(wire.TaskPlan)
 	for _, step := range r.plan.Steps[:3] {
 		r.step(step)
 	}
 	r.outcomes = append(r.outcomes, planner.Outcome{ID: "ship", Tool: "send_replacement", Status: plan.Failed, Error: "409 Conflict"})
-	r.ask(planner.TaskReplan)
+	r.ask(wire.TaskReplan)
 	r.finish(plan.ReviewBeforeWrites)
 	wantEffects(t, r.Effects(), "Refunded $89.00", "We have refunded")
 }
@@ -106,7 +107,7 @@ func TestAFailedShipmentBecomesARefund(t *testing.T) {
 func TestAnUnknownGoalIsUnreachable(t *testing.T) {
 	for _, d := range All() {
 		d.Goal = "Cancel order 1042."
-		if got := rehearse(t, d).ask(planner.TaskPlan); got.Decision != "unreachable" || !strings.Contains(got.Reason, "replies are scripted") {
+		if got := rehearse(t, d).ask(wire.TaskPlan); got.Decision != "unreachable" || !strings.Contains(got.Reason, "replies are scripted") {
 			t.Errorf("%s: %+v", d.Name, got)
 		}
 	}
@@ -114,7 +115,7 @@ func TestAnUnknownGoalIsUnreachable(t *testing.T) {
 
 func TestOnboardingReplansOneBranchAndCanBeUndone(t *testing.T) {
 	r := rehearse(t, named(t, "onboarding"))
-	r.ask(planner.TaskPlan)
+	r.ask(wire.TaskPlan)
 	first := r.plan
 	if answer := r.finish(plan.ReviewBeforeWrites); !strings.Contains(answer, "laptop-16 on order") {
 		t.Errorf("answer = %q", answer)

@@ -183,13 +183,13 @@ func (r *rehearsal) finish(review plan.Review) string {
 		writes := r.catalog[step.Tool].Writes()
 		switch {
 		case writes && unseen:
-			r.ask(planner.TaskReview)
+			r.ask(wire.TaskReview)
 		case r.step(step) != plan.Done:
-			if decision := r.ask(planner.TaskReplan); decision.Plan == nil {
+			if decision := r.ask(wire.TaskReplan); decision.Plan == nil {
 				return decision.Reason
 			}
 		case review == plan.ReviewEveryStep:
-			r.ask(planner.TaskReview)
+			r.ask(wire.TaskReview)
 		default:
 			unseen = unseen || !writes
 			continue

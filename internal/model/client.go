@@ -81,14 +81,6 @@ func (c *Client) OutputTokens() int { return c.endpoint.outputTokens(c.reasons.L
 // again only to reword a request that was refused unbilled, so the caller's
 // retries are the only ones that cost.
 func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
-	reply, failure := c.complete(ctx, r)
-	if failure != nil {
-		return Reply{}, failure
-	}
-	return reply, nil
-}
-
-func (c *Client) complete(ctx context.Context, r Request) (Reply, *Error) {
 	if c.misconfigured != nil {
 		return Reply{}, &Error{Outcome: wire.ModelBlocked, Usage: unbilled, Message: "the model's config is wrong: " + c.misconfigured.Error()}
 	}

@@ -13,11 +13,12 @@ import (
 	"github.com/planward/planward/internal/run/wire"
 )
 
-// readReply judges an answer whose status was a success, which proves little.
-func (c *Client) readReply(ctx context.Context, call *call, x *exchange) (Reply, *Error) {
+// readReply reads an answer with a 2xx status, which may still hold an error or half a reply.
+// The error is an *Error.
+func (c *Client) readReply(ctx context.Context, call *call, x *exchange) (Reply, error) {
 	name := c.endpoint.Name
 	d := &draft{byIndex: map[int]*draftCall{}}
-	fail := func(outcome wire.ModelOutcome, format string, args ...any) (Reply, *Error) {
+	fail := func(outcome wire.ModelOutcome, format string, args ...any) (Reply, error) {
 		return Reply{}, &Error{Outcome: outcome, Usage: d.usage, Message: fmt.Sprintf(format, args...)}
 	}
 	switch {

@@ -19,7 +19,7 @@ const (
 	maxQuoteRunes = 400
 )
 
-// secrets removes an endpoint's key and header values from its own words.
+// secrets removes an endpoint's key and header values from the text that it sends back.
 type secrets struct {
 	// escaped finds the values however they are escaped, and pattern in either case and however short.
 	escaped *secret.Redactor
@@ -60,7 +60,7 @@ func secretsOf(e Endpoint) secrets {
 	return s
 }
 
-// quote makes an endpoint's words fit for a message: one short line of plain
+// quote makes text from an endpoint fit for a message: one short line of plain
 // text. It shortens last, so that no piece of a secret is left at the cut.
 func (s secrets) quote(text string) string {
 	text = strings.Map(func(r rune) rune {

@@ -32,16 +32,26 @@ const (
 // MaxInput returns a bound on the tokens of a prompt as it is sent. It holds for
 // any tokenizer, since a token is at least a byte.
 func MaxInput(p wire.Prompt) int {
-	p = flattened(p)
-	size := promptOverhead + len(p.Schema)
+	return promptOverhead + messageOverhead*(len(p.Messages)+len(p.Tools)) + PromptSize(flattened(p))
+}
+
+// PromptSize returns the bytes of a prompt's messages, schema and tool offers.
+func PromptSize(p wire.Prompt) int {
+	size := len(p.Schema)
 	for _, m := range p.Messages {
-		size += messageOverhead + len(m.Role) + len(m.Content) + len(m.Reasoning) + len(m.ToolCallID) + len(m.ReasoningDetails) + len(m.Items)
-		for _, use := range m.ToolCalls {
-			size += len(use.ID) + len(use.Name) + len(use.Arguments) + len(use.Extra)
-		}
+		size += MessageSize(m)
 	}
 	for _, tool := range p.Tools {
-		size += messageOverhead + len(tool.Name) + len(tool.Description) + len(tool.Input)
+		size += len(tool.Name) + len(tool.Description) + len(tool.Input)
+	}
+	return size
+}
+
+// MessageSize returns the bytes of one message.
+func MessageSize(m wire.Message) int {
+	size := len(m.Role) + len(m.Content) + len(m.Reasoning) + len(m.ToolCallID) + len(m.ReasoningDetails) + len(m.Items)
+	for _, use := range m.ToolCalls {
+		size += len(use.ID) + len(use.Name) + len(use.Arguments) + len(use.Extra)
 	}
 	return size
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
@@ -38,15 +39,15 @@ func Agent(task string, tools plan.Catalog, schema json.RawMessage, history []wi
 		}
 		// Only now, since a server that enforces a schema allows no tool call.
 		p.Schema = schema
-	} else if p.Tools = offers(tools, false); Size(p) > maxBytes/2 {
+	} else if p.Tools = offers(tools, false); model.PromptSize(p) > maxBytes/2 {
 		p.Tools = offers(tools, true)
 	}
-	room := maxBytes - Size(p) - len(trimmed) - len(closing) - len("user")
+	room := maxBytes - model.PromptSize(p) - len(trimmed) - len(closing) - len("user")
 	if missing := min(len(task), leastPrompt) - room; missing > 0 {
 		return wire.Prompt{}, fmt.Errorf("%w: the agent's task, tools and schema take at least %d bytes, and there is room for %d; give it fewer tools or use a model with a larger window", ErrTooLarge, maxBytes+missing, maxBytes)
 	}
 
-	taskRoom := share(room, []demand{{len(task), 1}, {Size(wire.Prompt{Messages: history}), 1}})[0]
+	taskRoom := share(room, []demand{{len(task), 1}, {model.PromptSize(wire.Prompt{Messages: history}), 1}})[0]
 	task = clip.Middle(task, max(taskRoom, leastPrompt))
 	kept, cut := fitHistory(history, room-len(task))
 	if cut {
@@ -90,14 +91,14 @@ func fitHistory(history []wire.Message, room int) (kept []wire.Message, cut bool
 			history[i].Content = defuseTokens(m.Content)
 		}
 	}
-	if Size(wire.Prompt{Messages: history}) <= room {
+	if model.PromptSize(wire.Prompt{Messages: history}) <= room {
 		return history, false
 	}
 	// An old turn stays while its results can keep a useful part. The newest
 	// stays on any terms, or the model would ask for the same again.
 	from, useful, least := len(history), 0, 0
 	for i, m := range slices.Backward(history) {
-		frame := messageSize(m) - len(m.Content)
+		frame := model.MessageSize(m) - len(m.Content)
 		useful += frame + min(len(m.Content), max(leastResult, room/8))
 		least += frame + min(len(m.Content), leastResult)
 		if least > room || useful > room && from < len(history) {
@@ -111,7 +112,7 @@ func fitHistory(history []wire.Message, room int) (kept []wire.Message, cut bool
 	demands := make([]demand, len(kept))
 	for i, m := range kept {
 		given := min(len(m.Content), leastResult)
-		demands[i], room = demand{len(m.Content) - given, 1}, room-(messageSize(m)-len(m.Content))-given
+		demands[i], room = demand{len(m.Content) - given, 1}, room-(model.MessageSize(m)-len(m.Content))-given
 	}
 	for i, extra := range share(room, demands) {
 		if value := toolJSON(kept[i]); value != nil {

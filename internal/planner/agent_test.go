@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
@@ -72,8 +73,8 @@ func TestAgentKeepsItsBudgetAndWholePairs(t *testing.T) {
 		if errors.Is(err, ErrTooLarge) && budget < 1000 {
 			return
 		}
-		if err != nil || Size(p) > budget {
-			t.Fatalf("%d bytes for a budget of %d: %v", Size(p), budget, err)
+		if err != nil || model.PromptSize(p) > budget {
+			t.Fatalf("%d bytes for a budget of %d: %v", model.PromptSize(p), budget, err)
 		}
 		var calls, results []string
 		for _, m := range p.Messages {

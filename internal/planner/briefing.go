@@ -14,23 +14,13 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// The tasks of the planner.
-const (
-	// TaskPlan asks for the first plan.
-	TaskPlan = "plan"
-	// TaskReplan asks for a revision after a failure or a person's feedback.
-	TaskReplan = "replan"
-	// TaskReview asks whether results that passed their checks change the plan.
-	TaskReview = "review"
-	// TaskExtend asks for more when an open plan's steps are done.
-	TaskExtend = "extend"
-)
-
 // ErrTooLarge means that a prompt is over its budget even at its shortest.
 var ErrTooLarge = errors.New("the prompt does not fit the model's window")
 
 // A Briefing is all that the planner may be told for one call.
 type Briefing struct {
+	// Task is wire.TaskPlan for the first plan, TaskReplan after a failure or a person's feedback,
+	// TaskReview for results that passed their checks, or TaskExtend when an open plan's steps are done.
 	Task         string
 	Goal         string
 	Instructions string
@@ -94,24 +84,4 @@ type Outcome struct {
 	Items func() (json.RawMessage, error)
 	// item is set for the result of one item of such a step.
 	item json.RawMessage
-}
-
-// Size returns the bytes of a prompt's messages, schema and tool offers.
-func Size(p wire.Prompt) int {
-	size := len(p.Schema)
-	for _, m := range p.Messages {
-		size += messageSize(m)
-	}
-	for _, t := range p.Tools {
-		size += len(t.Name) + len(t.Description) + len(t.Input)
-	}
-	return size
-}
-
-func messageSize(m wire.Message) int {
-	size := len(m.Role) + len(m.Content) + len(m.Reasoning) + len(m.ToolCallID) + len(m.ReasoningDetails) + len(m.Items)
-	for _, c := range m.ToolCalls {
-		size += len(c.ID) + len(c.Name) + len(c.Arguments) + len(c.Extra)
-	}
-	return size
 }

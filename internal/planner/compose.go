@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/rawjson"
@@ -29,7 +30,7 @@ const (
 // The error wraps ErrTooLarge if the goal and one tool do not fit. Any other
 // comes from loading an outcome, or from a briefing that is not well formed.
 func Compose(b Briefing, maxBytes int) (wire.Prompt, error) {
-	if !slices.Contains([]string{TaskPlan, TaskReplan, TaskReview, TaskExtend}, b.Task) {
+	if !slices.Contains([]string{wire.TaskPlan, wire.TaskReplan, wire.TaskReview, wire.TaskExtend}, b.Task) {
 		return wire.Prompt{}, fmt.Errorf("the planner has no task %q", b.Task)
 	}
 	maxBytes = min(maxBytes, maxBudget)
@@ -77,9 +78,9 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 	if err != nil {
 		return nil, nil, err
 	}
-	rules, err := jsonLines(b.Rules)
-	if err != nil {
-		return nil, nil, err
+	var rules []json.RawMessage
+	for _, rule := range b.Rules {
+		rules = append(rules, rawjson.MustEncode(rule))
 	}
 	earlier, instructions := earlierLines(b.After), strings.TrimSpace(b.Instructions)
 	write := func(shown []listing, rooms []int) ([]wire.Message, error) {
@@ -96,7 +97,7 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 	if err != nil {
 		return nil, nil, err
 	}
-	room := (maxBytes - Size(wire.Prompt{Messages: least}) - frameBytes) * 2 / 3
+	room := (maxBytes - model.PromptSize(wire.Prompt{Messages: least}) - frameBytes) * 2 / 3
 	rooms := share(room, []demand{{tools.size(names), 3}, {len(instructions), 3}, {linesSize(rules), 1}, {linesSize(earlier), 2}})
 	shown := tools.fit(names, rooms[0])
 	if len(shown) == 0 && len(names) > 0 {
@@ -108,18 +109,8 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 	return messages, shown, err
 }
 
-func jsonLines[T any](values []T) (lines []json.RawMessage, err error) {
-	for _, v := range values {
-		line, err := rawjson.Encode(v)
-		if err != nil {
-			return nil, err
-		}
-		lines = append(lines, line)
-	}
-	return lines, nil
-}
-
-// earlierLines tells of the run that this one follows. Its writes come last, as a list loses its end first.
+// earlierLines describes the run that this one follows. Its writes come last, because
+// a list that does not fit is cut from the end.
 func earlierLines(e *wire.Earlier) (lines []json.RawMessage) {
 	if e == nil {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/rawjson"
@@ -39,7 +40,7 @@ func TestComposeTellsTheStateOfTheRun(t *testing.T) {
 
 func TestThePlannerSeesItsOwnScriptAndResultsByName(t *testing.T) {
 	b := failedRefund()
-	b.Task, b.Script.Text = TaskReview, "result = get_order(\"1042\")\n# and so on"
+	b.Task, b.Script.Text = wire.TaskReview, "result = get_order(\"1042\")\n# and so on"
 	b.Script.Names = []script.Name{{Name: "order", Step: "order"}, {Name: "order", Step: "order_2"}, {Name: "result", Step: "result_2"}}
 	b.Outcomes = []Outcome{
 		{ID: "order", Status: plan.Done, Result: loads(`1`)}, {ID: "order_2", Status: plan.Done, Result: loads(`2`)}, {ID: "result_2", Status: plan.Done, Result: loads(`3`)},
@@ -90,7 +91,7 @@ func TestTheExamplesCompile(t *testing.T) {
 }
 
 func TestAThousandShortToolsTakeUnder16KB(t *testing.T) {
-	if size := Size(compose(t, Briefing{Task: TaskPlan, Goal: "Measure the humidity at every sensor.", Tools: manyTools(1000)}, 400<<10)); size > 16_000 {
+	if size := model.PromptSize(compose(t, Briefing{Task: wire.TaskPlan, Goal: "Measure the humidity at every sensor.", Tools: manyTools(1000)}, 400<<10)); size > 16_000 {
 		t.Errorf("the prompt has %d bytes", size)
 	}
 }
@@ -146,8 +147,8 @@ func TestLargeResultsShareRoomAndTheFailureGetsMost(t *testing.T) {
 	if done, failed := strings.Count(user, "Q"), strings.Count(user, "Z"); done < 1000 || failed < 4*done {
 		t.Errorf("the done step got %d bytes and the failed one %d", done, failed)
 	}
-	if Size(p) < 38_000 {
-		t.Errorf("only %d bytes of the budget are used", Size(p))
+	if model.PromptSize(p) < 38_000 {
+		t.Errorf("only %d bytes of the budget are used", model.PromptSize(p))
 	}
 }
 
@@ -191,14 +192,14 @@ func TestComposeErrors(t *testing.T) {
 }
 
 func TestManyToolsAreChosenByGoalQueryAndPlan(t *testing.T) {
-	b := Briefing{Task: TaskPlan, Goal: "Refunding my orders", Tools: manyTools(300)}
+	b := Briefing{Task: wire.TaskPlan, Goal: "Refunding my orders", Tools: manyTools(300)}
 	first := compose(t, b, 200_000)
 	shown := strings.Count(goalOf(first), "# read") + strings.Count(goalOf(first), "# write")
 	contains(t, first.Messages[0].Content, "\nask_user(")
 	contains(t, goalOf(first), "\nissue_refund(", "\nget_order(", "find_tools(", fmt.Sprintf("%d more tools are hidden", len(b.Tools)-len(plan.Builtins(true))-shown))
 	lacks(t, goalOf(first), "sensor_250", "sensor_299")
 
-	b.Task, b.Queries = TaskReplan, []string{"sensor_250"}
+	b.Task, b.Queries = wire.TaskReplan, []string{"sensor_250"}
 	b.Plan = &plan.Plan{Steps: []plan.Step{{ID: "s", Tool: "sensor_299"}}}
 	p := compose(t, b, 200_000)
 	contains(t, lastOf(p), "\nsensor_250(", "\nsensor_299(")
@@ -232,9 +233,9 @@ func TestComposeKeepsItsBudgetAndItsPrefix(t *testing.T) {
 		b.Tools = rapid.SampledFrom(catalogs).Draw(t, "tools")
 		b.Goal, b.Instructions = longText().Draw(t, "goal"), longText().Draw(t, "instructions")
 		budget := rapid.IntRange(0, 30_000).Draw(t, "budget") + rapid.SampledFrom([]int{0, 9000}).Draw(t, "base")
-		first, firstErr := Compose(Briefing{Task: TaskPlan, Goal: b.Goal, Instructions: b.Instructions, Tools: b.Tools, Rules: b.Rules}, budget)
+		first, firstErr := Compose(Briefing{Task: wire.TaskPlan, Goal: b.Goal, Instructions: b.Instructions, Tools: b.Tools, Rules: b.Rules}, budget)
 
-		b.Task = rapid.SampledFrom([]string{TaskPlan, TaskReplan, TaskReview, TaskExtend}).Draw(t, "task")
+		b.Task = rapid.SampledFrom([]string{wire.TaskPlan, wire.TaskReplan, wire.TaskReview, wire.TaskExtend}).Draw(t, "task")
 		b.Failures, b.Edits, b.Feedback = texts.Draw(t, "failures"), texts.Draw(t, "edits"), texts.Draw(t, "feedback")
 		b.Queries, b.Draft = append(texts.Draw(t, "queries"), "humidity"), longText().Draw(t, "draft")
 		b.Script.Text = longText().Draw(t, "script")
@@ -255,8 +256,8 @@ func TestComposeKeepsItsBudgetAndItsPrefix(t *testing.T) {
 			return
 		}
 		user := goalOf(p)
-		if Size(p) > budget || !utf8.ValidString(lastOf(p)) || !strings.Contains(user, b.Goal) {
-			t.Fatalf("%d bytes for a budget of %d:\n%+v", Size(p), budget, p)
+		if model.PromptSize(p) > budget || !utf8.ValidString(lastOf(p)) || !strings.Contains(user, b.Goal) {
+			t.Fatalf("%d bytes for a budget of %d:\n%+v", model.PromptSize(p), budget, p)
 		}
 		if firstErr != nil {
 			t.Fatal(firstErr)

@@ -107,18 +107,23 @@ func shortenArray(v json.RawMessage, room, depth int) json.RawMessage {
 	items := rawjson.Elements(v)
 	mark := func(n int) json.RawMessage { return fmt.Appendf(nil, `"…%d more items"`, n) }
 	room -= len("[]") + len(mark(len(items)))
-	kept, used := 0, 0
-	for _, item := range items {
-		if used += min(len(item), leastItem) + 1; used > room && (kept > 0 || room <= len(elided)) {
-			break
-		}
-		kept++
-	}
+	kept := countFitting(items, room)
 	out := shortenAll(items[:kept], room-kept, depth+1)
 	if kept < len(items) {
 		out = append(out, mark(len(items)-kept))
 	}
 	return rawjson.Array(out...)
+}
+
+// countFitting returns how many of the first values are worth showing in room.
+func countFitting(values []json.RawMessage, room int) int {
+	used := 0
+	for i, v := range values {
+		if used += min(len(v), leastItem) + 1; used > room && (i > 0 || room <= len(elided)) {
+			return i
+		}
+	}
+	return len(values)
 }
 
 func shortenObject(v json.RawMessage, room, depth int) json.RawMessage {
@@ -186,12 +191,7 @@ func fitLines(lines []json.RawMessage, room int) string {
 	kept := len(lines)
 	if linesSize(lines) > room {
 		room -= len(notShown(len(lines)))
-		used := 0
-		for kept = 0; kept < len(lines); kept++ {
-			if used += min(len(lines[kept]), leastItem) + 1; used > room && (kept > 0 || room <= len(elided)) {
-				break
-			}
-		}
+		kept = countFitting(lines, room)
 	}
 	if room < 0 {
 		return "…"

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/plan"
@@ -46,7 +47,7 @@ func loads(value string) func() (raw, error) {
 func failedRefund() Briefing {
 	limits, _ := plan.ResolveLimits(plan.LimitSettings{}, plan.LimitSettings{}, nil, nil)
 	return Briefing{
-		Task: TaskReplan, Goal: "Refund order 1042.", Tools: testTools(), Limits: limits,
+		Task: wire.TaskReplan, Goal: "Refund order 1042.", Tools: testTools(), Limits: limits,
 		Instructions: "Offer a replacement first.",
 		Rules:        []plan.Rule{{Tool: "issue_refund", Deny: "args.amount > 500", Message: "Ask finance."}},
 		Plan: &plan.Plan{
@@ -73,8 +74,8 @@ func compose(t *testing.T, b Briefing, maxBytes int) wire.Prompt {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if Size(p) > maxBytes {
-		t.Fatalf("the prompt has %d bytes, over its budget of %d", Size(p), maxBytes)
+	if model.PromptSize(p) > maxBytes {
+		t.Fatalf("the prompt has %d bytes, over its budget of %d", model.PromptSize(p), maxBytes)
 	}
 	return p
 }

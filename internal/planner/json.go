@@ -30,14 +30,6 @@ func text(v json.RawMessage) string {
 	return s
 }
 
-func stringArray(items []string) json.RawMessage {
-	quoted := make([]json.RawMessage, len(items))
-	for i, item := range items {
-		quoted[i] = rawjson.Quote(item)
-	}
-	return rawjson.Array(quoted...)
-}
-
 var defuser = strings.NewReplacer(
 	"< ", "< ", "<=", "<=", "<", `\u003c`,
 	"\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`,

@@ -32,7 +32,7 @@ func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, l
 	var lines []string
 	for _, l := range lessons {
 		lines = append(lines, string(defuse(rawjson.Object(
-			rawjson.Pair("tools", stringArray(l.Tools)), rawjson.Pair("goal", optional(l.Goal)), rawjson.Pair("assumed", rawjson.Quote(l.Assumed)), rawjson.Pair("found", rawjson.Quote(l.Found)),
+			rawjson.Pair("tools", rawjson.MustEncode(append([]string{}, l.Tools...))), rawjson.Pair("goal", optional(l.Goal)), rawjson.Pair("assumed", rawjson.Quote(l.Assumed)), rawjson.Pair("found", rawjson.Quote(l.Found)),
 		))))
 	}
 	section, err := render("lessons.tmpl", strings.Join(lines, "\n"))

@@ -25,10 +25,10 @@ func LLM(prompt string, schema json.RawMessage, maxBytes int) (wire.Prompt, erro
 		return wire.Prompt{}, err
 	}
 	p := wire.Prompt{Messages: []wire.Message{{Role: "system", Content: system}, {Role: "user"}}, Schema: schema}
-	if least := Size(p) + min(len(prompt), leastPrompt); least > maxBytes {
+	if least := model.PromptSize(p) + min(len(prompt), leastPrompt); least > maxBytes {
 		return wire.Prompt{}, fmt.Errorf("%w: the step takes at least %d bytes, and there is room for %d; give it a smaller schema or use a model with a larger window", ErrTooLarge, least, maxBytes)
 	}
-	p.Messages[1].Content = clip.Middle(prompt, maxBytes-Size(p))
+	p.Messages[1].Content = clip.Middle(prompt, maxBytes-model.PromptSize(p))
 	return p, nil
 }
 

@@ -4,14 +4,16 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/planward/planward/internal/model"
 )
 
 const countSchema = `{"type":"object","properties":{"n":{"type":"integer"}},"required":["n"]}`
 
 func TestLLMLosesOnlyTheMiddle(t *testing.T) {
 	p, err := LLM("Count these: "+strings.Repeat("é", 50_000)+" How many?", raw(countSchema), 2000)
-	if err != nil || Size(p) > 2000 || string(p.Schema) != countSchema {
-		t.Fatalf("%d bytes, schema %s, %v", Size(p), p.Schema, err)
+	if err != nil || model.PromptSize(p) > 2000 || string(p.Schema) != countSchema {
+		t.Fatalf("%d bytes, schema %s, %v", model.PromptSize(p), p.Schema, err)
 	}
 	contains(t, p.Messages[0].Content, "JSON", countSchema)
 	contains(t, p.Messages[1].Content, "Count these: é", "shortened to fit", "é How many?")

@@ -6,34 +6,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/planner/script/syntax"
-
 	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/planner/script/syntax"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
-// The decisions of the planner.
-const (
-	// DecidePlan gives a first plan, or the steps still to come.
-	DecidePlan = wire.DecisionPlan
-	// DecideKeep leaves the plan as it is.
-	DecideKeep = wire.DecisionKeep
-	// DecideUnreachable gives the goal up, as no tool can reach it.
-	DecideUnreachable = wire.DecisionUnreachable
-	// DecideDeclined refuses a goal that could be reached, but must not be.
-	DecideDeclined = wire.DecisionDeclined
-	// DecideTools asks to be shown the tools that match a query.
-	DecideTools = wire.DecisionTools
-)
-
 // A Decision is the planner's reply.
 type Decision struct {
+	// Decision is one of wire's, such as wire.DecisionPlan.
 	Decision string
 	Reason   string
-	// Query is set for DecideTools.
+	// Query is set for wire.DecisionTools.
 	Query string
-	// Plan is set for DecidePlan. It has no goal and no vars, and its Claims
+	// Plan is set for wire.DecisionPlan. It has no goal and no vars, and its Claims
 	// are nil only if the reply left them out.
 	Plan *plan.Plan
 	// Script is set if the reply was a script, and Program if that compiled.
@@ -43,7 +29,7 @@ type Decision struct {
 
 // Check reports a decision that the task does not allow.
 func (d Decision) Check(task string) plan.Findings {
-	if task == TaskPlan && d.Decision == DecideKeep {
+	if task == wire.TaskPlan && d.Decision == wire.DecisionKeep {
 		return fault("", "there is no plan to keep yet: write the script")
 	}
 	return nil
@@ -60,8 +46,8 @@ func Parse(content string, run script.Context) (Decision, plan.Findings) {
 	if findings != nil {
 		return Decision{Script: source}, findings
 	}
-	d := Decision{Decision: cmp.Or(program.Decision, DecidePlan), Reason: program.Reason, Plan: program.Plan, Script: source, Program: &program}
-	if d.Decision == DecideTools {
+	d := Decision{Decision: cmp.Or(program.Decision, wire.DecisionPlan), Reason: program.Reason, Plan: program.Plan, Script: source, Program: &program}
+	if d.Decision == wire.DecisionTools {
 		d.Query = d.Reason
 	}
 	return d, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
@@ -36,14 +37,14 @@ func parseJSON(content string, tools plan.Catalog) (Decision, plan.Findings) {
 	}
 	var findings plan.Findings
 	switch d.Decision {
-	case DecidePlan:
+	case wire.DecisionPlan:
 		d.Plan, findings = parsePlan(keys, tools)
-	case DecideKeep:
+	case wire.DecisionKeep:
 		if len(rawjson.Elements(rawjson.Lookup(keys, "steps"))) > 0 {
 			findings = fault("steps", `"keep" takes no steps: leave them out, or decide "plan" to change the plan`)
 		}
-	case DecideUnreachable, DecideDeclined:
-	case DecideTools:
+	case wire.DecisionUnreachable, wire.DecisionDeclined:
+	case wire.DecisionTools:
 		if d.Query = strings.TrimSpace(prose(rawjson.Lookup(keys, "query"))); d.Query == "" {
 			findings = fault("query", "is missing: say in a few words which tools you need")
 		}

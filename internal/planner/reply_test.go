@@ -7,10 +7,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
-func planned(p plan.Plan) Decision { return Decision{Decision: DecidePlan, Plan: &p} }
+func planned(p plan.Plan) Decision { return Decision{Decision: wire.DecisionPlan, Plan: &p} }
 
 var oneStep = []plan.Step{{ID: "a", Tool: "get_order", Args: raw(`{"order_id":"1"}`)}}
 
@@ -18,11 +19,11 @@ var goodReplies = []struct {
 	name, content string
 	want          Decision
 }{
-	{"keep", `{"decision":"keep"}`, Decision{Decision: DecideKeep}},
-	{"wrapped", "<think>{}</think>\n```json\n{\"decision\": \" Keep\", \"steps\": []}\n```", Decision{Decision: DecideKeep}},
-	{"unreachable", `{"decision":"unreachable","reason":"no tool"}`, Decision{Decision: DecideUnreachable, Reason: "no tool"}},
-	{"declined", `Sorry: {"decision":"declined","reason":"too late"}`, Decision{Decision: DecideDeclined, Reason: "too late"}},
-	{"tools", `{"decision":"tools","query":"mail"}`, Decision{Decision: DecideTools, Query: "mail"}},
+	{"keep", `{"decision":"keep"}`, Decision{Decision: wire.DecisionKeep}},
+	{"wrapped", "<think>{}</think>\n```json\n{\"decision\": \" Keep\", \"steps\": []}\n```", Decision{Decision: wire.DecisionKeep}},
+	{"unreachable", `{"decision":"unreachable","reason":"no tool"}`, Decision{Decision: wire.DecisionUnreachable, Reason: "no tool"}},
+	{"declined", `Sorry: {"decision":"declined","reason":"too late"}`, Decision{Decision: wire.DecisionDeclined, Reason: "too late"}},
+	{"tools", `{"decision":"tools","query":"mail"}`, Decision{Decision: wire.DecisionTools, Query: "mail"}},
 	{"args as an object", `{"decision":"plan","open":true,"steps":[{"id":"a","tool":"get_order","args":{"order_id":"1"}}]}`, planned(plan.Plan{Steps: oneStep, Open: true})},
 	{"args as text", `{"decision":"plan","steps":[{"id":"a","tool":"get_order","args":"{\"order_id\": \"1\"}"}]}`, planned(plan.Plan{Steps: oneStep})},
 	{"nulls, blanks and extras", `{"decision":"plan","goal":"other","mood":1,"vars":{},"claims":null,"answer":"","steps":[{"id":"a","tool":"get_order","args":{"order_id":"1"},"when":"","poll":null,"steps":[]}]}`, planned(plan.Plan{Steps: oneStep})},
@@ -70,9 +71,9 @@ func TestParseRefuses(t *testing.T) {
 }
 
 func TestAFirstPlanCannotBeKept(t *testing.T) {
-	keep := Decision{Decision: DecideKeep}
-	if keep.Check(TaskPlan) == nil || keep.Check(TaskReview) != nil {
-		t.Errorf("first plan: %v; review: %v", keep.Check(TaskPlan), keep.Check(TaskReview))
+	keep := Decision{Decision: wire.DecisionKeep}
+	if keep.Check(wire.TaskPlan) == nil || keep.Check(wire.TaskReview) != nil {
+		t.Errorf("first plan: %v; review: %v", keep.Check(wire.TaskPlan), keep.Check(wire.TaskReview))
 	}
 }
 
@@ -85,7 +86,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content string) {
 		d, findings := Parse(content, testRun)
-		if (len(findings) > 0) != (d.Decision == "") || (d.Plan != nil) != (d.Decision == DecidePlan) {
+		if (len(findings) > 0) != (d.Decision == "") || (d.Plan != nil) != (d.Decision == wire.DecisionPlan) {
 			t.Fatalf("decision %+v with findings %v", d, findings)
 		}
 		if d.Plan != nil && (d.Plan.Goal != "" || d.Plan.Vars != nil && d.Program == nil) {
@@ -111,10 +112,10 @@ func TestAScriptMayBeBareOrFenced(t *testing.T) {
 
 func TestAScriptCanDecide(t *testing.T) {
 	for source, want := range map[string]Decision{
-		"keep()": {Decision: DecideKeep},
-		"# change: refund it\ndecline('too late')": {Decision: DecideDeclined, Reason: "too late"},
-		`unreachable("no " + "tool")`:              {Decision: DecideUnreachable, Reason: "no tool"},
-		`find_tools("mail")`:                       {Decision: DecideTools, Reason: "mail", Query: "mail"},
+		"keep()": {Decision: wire.DecisionKeep},
+		"# change: refund it\ndecline('too late')": {Decision: wire.DecisionDeclined, Reason: "too late"},
+		`unreachable("no " + "tool")`:              {Decision: wire.DecisionUnreachable, Reason: "no tool"},
+		`find_tools("mail")`:                       {Decision: wire.DecisionTools, Reason: "mail", Query: "mail"},
 	} {
 		got, findings := Parse(source, testRun)
 		if got.Script, got.Program = "", nil; got != want || findings != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/rawjson"
@@ -233,20 +234,20 @@ func (r *request) least(findings string) (int, error) {
 	r.view.Draft, r.view.Findings, r.view.Script = clip.To(r.b.Draft, 0), clip.To(findings, 0), clip.To(r.b.Script.Text, 0)
 	r.view.Calls, r.view.Shortened = r.calls(0), true
 	prompt, err := r.write()
-	return Size(prompt), err
+	return model.PromptSize(prompt), err
 }
 
 func (r *request) write() (wire.Prompt, error) {
 	messages := slices.Clone(r.opening)
 	// Providers refuse an empty turn, and some refuse two user turns in a row.
-	reply := func(model, template string) error {
+	reply := func(assistant, template string) error {
 		text, err := render(template, r.view)
 		switch text = strings.TrimSpace(text); {
 		case text == "":
-		case strings.TrimSpace(model) == "":
+		case strings.TrimSpace(assistant) == "":
 			messages[len(messages)-1].Content += "\n\n" + text
 		default:
-			messages = append(messages, wire.Message{Role: "assistant", Content: model}, wire.Message{Role: "user", Content: text})
+			messages = append(messages, wire.Message{Role: "assistant", Content: assistant}, wire.Message{Role: "user", Content: text})
 		}
 		return err
 	}

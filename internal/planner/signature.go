@@ -46,7 +46,7 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 		levels, room = 2, briefDescription
 	}
 	input, output := plan.ShapeOf(tool.Input), plan.ShapeOf(tool.Output)
-	parameters := s.fieldsOf(input, levels-1, script.ArgumentName, " = None", !tool.Writes())
+	parameters := s.fieldsOf(input, levels-1, script.Identifier, " = None", !tool.Writes())
 	if input == nil {
 		parameters = "..."
 	}
@@ -54,7 +54,7 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 	// Small models take a result that only wraps a list for the list itself, unless they are shown the way to it.
 	if required, optional := output.Fields(); len(required)+len(optional) == 1 {
 		name := slices.Concat(required, optional)[0]
-		if field, _ := output.Field(name); slices.Contains(field.Types(), "array") && script.ArgumentName(name) == name {
+		if field, _ := output.Field(name); slices.Contains(field.Types(), "array") && script.Identifier(name) == name {
 			line, output, levels = line+"."+name, field, levels-1
 		}
 	}
@@ -133,7 +133,7 @@ func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 func callText(function string, args json.RawMessage, room int) string {
 	var written []string
 	for _, arg := range rawjson.Members(shorten(args, room)) {
-		written = append(written, script.ArgumentName(arg.Key)+"="+string(arg.Value))
+		written = append(written, script.Identifier(arg.Key)+"="+string(arg.Value))
 	}
 	if len(written) == 0 && len(args) > len("{}") {
 		written = append(written, "…")
@@ -163,7 +163,7 @@ func plainSchema(shape *plan.Shape, levels int) json.RawMessage {
 		properties = append(properties, rawjson.Pair(name, plainSchema(field, levels-1)))
 	}
 	if keys = append(keys, rawjson.Pair("properties", rawjson.Object(properties...))); len(required) > 0 {
-		keys = append(keys, rawjson.Pair("required", stringArray(required)))
+		keys = append(keys, rawjson.Pair("required", rawjson.MustEncode(required)))
 	}
 	return rawjson.Object(keys...)
 }

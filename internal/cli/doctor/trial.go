@@ -59,7 +59,7 @@ func (e *exam) trials(ctx context.Context, key string) (checks []view.Check) {
 		panic(err)
 	}
 	serves := func(task string) bool { return e.config.Routing.Serves(e.config.Models, key, task) }
-	if slices.ContainsFunc([]string{planner.TaskPlan, planner.TaskReplan, planner.TaskExtend}, serves) {
+	if slices.ContainsFunc([]string{wire.TaskPlan, wire.TaskReplan, wire.TaskExtend}, serves) {
 		checks = t.planning(ctx)
 	}
 	if serves(wire.TaskAgent) {
@@ -78,7 +78,7 @@ func (t trial) room() int {
 func (t trial) ask(ctx context.Context, task string, prompt wire.Prompt) (wire.Message, error) {
 	request := model.Request{Run: "doctor", Task: task, Prompt: prompt}
 	// A rule's cap holds for the calls that it sends to this model.
-	if choice := t.config.Routing.Pick(t.config.Models, task, planner.Size(prompt)/bytesPerToken, nil); choice.Model == t.key {
+	if choice := t.config.Routing.Pick(t.config.Models, task, model.PromptSize(prompt)/bytesPerToken, nil); choice.Model == t.key {
 		request.MaxTokens = choice.MaxTokens
 	}
 	reply, err := t.client.Complete(ctx, request)
@@ -99,7 +99,7 @@ func (t trial) planning(ctx context.Context) []view.Check {
 	const fix = "use a stronger model for planning, or check the server's chat template"
 	tools := plan.Builtins(true)
 	maps.Copy(tools, t.Tools)
-	briefing := planner.Briefing{Task: planner.TaskPlan, Goal: t.Goal, Tools: tools}
+	briefing := planner.Briefing{Task: wire.TaskPlan, Goal: t.Goal, Tools: tools}
 	for attempt := 1; attempt <= planAttempts; attempt++ {
 		prompt, err := planner.Compose(briefing, t.room())
 		if errors.Is(err, planner.ErrTooLarge) {
@@ -107,7 +107,7 @@ func (t trial) planning(ctx context.Context) []view.Check {
 		}
 		var reply wire.Message
 		if err == nil {
-			reply, err = t.ask(ctx, planner.TaskPlan, prompt)
+			reply, err = t.ask(ctx, wire.TaskPlan, prompt)
 		}
 		if err != nil {
 			return t.unfinished(ctx, s, view.CheckFault, err)

@@ -89,29 +89,29 @@ func (c *compiler) callBuiltin(name string, call *syntax.Expr) value {
 		if len(call.Args) == 1 {
 			return listValue(nil)
 		}
-		return c.sequence(one())
+		return sequence(one())
 	case "set":
-		return distinct(c.sequence(one()))
+		return distinct(sequence(one()))
 	case "reversed":
-		v := c.sequence(one())
+		v := sequence(one())
 		return v.method("reverse", listOf(v.kind.element()))
 	case "enumerate":
 		rest, start := takeKeyword(call, "start")
 		args := c.positional(rest, name, 1, 2)
-		if args[0] = c.sequence(args[0]); start != nil {
+		if args[0] = sequence(args[0]); start != nil {
 			args = append(args, c.expr(start))
 		}
 		return function(name, listOf(kind{name: list, tuple: []kind{numbers, args[0].kind.element()}}), args...)
 	case "zip":
 		args, row := c.positional(call, name, 2, 9), kind{name: list}
 		for i := range args {
-			args[i] = c.sequence(args[i])
+			args[i] = sequence(args[i])
 			row.tuple = append(row.tuple, args[i].kind.element())
 		}
 		return function(name, listOf(row), args...)
 	case "sum":
 		args := c.positional(call, name, 1, 2)
-		return add(append(args, integer(0))[1], sum(c.sequence(args[0])))
+		return add(append(args, integer(0))[1], sum(sequence(args[0])))
 	case "sorted":
 		if len(call.Args) < 2 || call.Keywords[0] != "" {
 			refuse("sorted needs a list")
@@ -159,11 +159,11 @@ func (c *compiler) keysOf(items value, key *syntax.Expr) value {
 // byKey returns the arguments with which the plan's sorted, min and max take a list.
 func (c *compiler) byKey(items value, key *syntax.Expr) []value {
 	if key != nil {
-		items = c.sequence(items)
+		items = sequence(items)
 		return []value{items, c.keysOf(items, key)}
 	}
 	if items.kind.name != "" {
-		items = c.sequence(items)
+		items = sequence(items)
 	}
 	if each := items.kind.element(); each.isRecord() {
 		refuse("objects have no order of their own: give a key, as in key=lambda x: x.%s", each.fields()[0])
@@ -220,7 +220,7 @@ func (c *compiler) search(name string, call *syntax.Expr) value {
 		}
 		return args[0].method("first", kind{}).method("orValue", either(args[0].kind.element(), args[1].kind), args[1])
 	}
-	items := c.sequence(c.positional(call, name, 1, 1)[0])
+	items := sequence(c.positional(call, name, 1, 1)[0])
 	s := items.from
 	if s == nil {
 		local := c.newLocal(items.kind.element())
@@ -280,7 +280,7 @@ func (c *compiler) callMethod(of value, name string, call *syntax.Expr) value {
 	case of.kind.isRecord():
 		refuse("%s is an object, so it has no method %s. Its fields are %s", describe(of), name, listed(of.kind.fields()))
 	case name == "join":
-		return c.sequence(args[0]).method("join", aText, of)
+		return sequence(args[0]).method("join", aText, of)
 	case name == "split" && len(args) == 0:
 		name = "words"
 	case name == "split" && len(args) == 2:

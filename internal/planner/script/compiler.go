@@ -207,8 +207,8 @@ func (c *compiler) append(step plan.Step) {
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
-// identifier makes a name of any text.
-func identifier(name string) string {
+// Identifier turns any text, such as the name of a tool's argument, into a name that a script can use.
+func Identifier(name string) string {
 	name = notInName.ReplaceAllString(name, "_")
 	if name == "" || name[0] >= '0' && name[0] <= '9' {
 		name = "_" + name
@@ -218,7 +218,7 @@ func identifier(name string) string {
 
 // newID returns the name, or the name with a number if it is reserved or taken.
 func (c *compiler) newID(name string) string {
-	name = identifier(name)
+	name = Identifier(name)
 	name = name[:min(len(name), 56)]
 	for id := name; ; {
 		if _, taken := c.guards[id]; !taken && !plan.Reserved(id) && !slices.Contains(celNames, id) && !c.reuse.holds(id) {

@@ -279,17 +279,17 @@ func refuseRecord(v value) {
 }
 
 // sequence returns the list of what Python visits in v. For an object that is its keys.
-func (c *compiler) sequence(v value) value {
+func sequence(v value) value {
 	switch {
 	case v.kind.isRecord():
 		refuseRecord(v)
 	case v.kind.name == object:
 		return entries(v, "keys")
 	}
-	return c.asList(v)
+	return asList(v)
 }
 
-func (c *compiler) asList(v value) value {
+func asList(v value) value {
 	switch {
 	case v.kind.name == list:
 		return v

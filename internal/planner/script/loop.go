@@ -50,6 +50,13 @@ func (c *compiler) contribute(given contribution, name string) {
 	c.loop.gives[name] = append(c.loop.gives[name], given)
 }
 
+// exportFromLoop records a variable's new value, if the variable outlives the current loop.
+func (c *compiler) exportFromLoop(name string, v value) {
+	if c.loop != nil && c.loop.sets[name] {
+		c.contribute(contribution{value: v, sets: true}, name)
+	}
+}
+
 // gather returns the list of the contributions whose guards hold.
 func gather(all []contribution, base *guard) (joined value) {
 	for i, given := range all {
@@ -68,7 +75,7 @@ func gather(all []contribution, base *guard) (joined value) {
 }
 
 func (c *compiler) forLoop(s *syntax.Stmt) {
-	source := c.asList(c.expr(s.X))
+	source := asList(c.expr(s.X))
 	changed := assigned(s.Body)
 	if s.X.Kind == syntax.Name && slices.Contains(changed, s.X.Text) {
 		refuse("the loop changes the list that it goes over: collect the changes in another list")
@@ -104,9 +111,8 @@ func (c *compiler) applyGathered(name string, all value, sets bool) {
 		// It becomes no step, since it may have no value, and never be read.
 		if c.variables[name] = (variable{value: last}); c.loop == nil {
 			c.remember(name, last)
-		} else if c.loop.sets[name] {
-			c.contribute(contribution{value: last, sets: true}, name)
 		}
+		c.exportFromLoop(name, last)
 	case of == list:
 		c.update(name, "+", flatten(all), false)
 	case of == text:
@@ -125,9 +131,9 @@ type selection struct {
 
 // macro writes source.macro(x, body), with a name for x that hides nothing in body.
 func (s selection) macro(source value, macro string, body value, k kind) value {
-	name := identifier(s.name)
+	name := Identifier(s.name)
 	for n := 2; plan.Reserved(name) || slices.Contains(celNames, name) || regexp.MustCompile(`(^|[^.\w])`+name+`\b`).MatchString(body.cel); n++ {
-		name = identifier(s.name) + strconv.Itoa(n)
+		name = Identifier(s.name) + strconv.Itoa(n)
 	}
 	return atom(fmt.Sprintf("%s.%s(%s, %s)", source.at(atomLevel), macro, name, strings.ReplaceAll(body.cel, s.local.cel, name)), k)
 }
@@ -349,7 +355,7 @@ func (c *compiler) comprehension(x *syntax.Expr, name string) value {
 			body = []*syntax.Stmt{{Kind: syntax.For, Line: c.line, Target: clause.Target, X: clause.Source, Body: body}}
 		}
 	}
-	source := c.sequence(c.expr(x.Clauses[0].Source))
+	source := sequence(c.expr(x.Clauses[0].Source))
 	c.variables[hidden] = variable{value: listValue(nil), owned: true}
 	defer delete(c.variables, hidden)
 	all, ok := c.repeatFor(x.Clauses[0].Target, source, body, []string{hidden}, name).gathered[hidden]

@@ -46,8 +46,8 @@ type Program struct {
 	answerLine int
 }
 
-// heading matches a first line that says what kind of goal the script is for.
-// heading is the first line, apart from a shebang, a docstring and imports.
+// heading matches the comment, such as "# change: …", that says what kind of goal the script
+// is for. Only a shebang, a docstring and imports may come before it.
 var heading = regexp.MustCompile(`(?i)^((?:\s*(?:#!.*|(?:import|from) .*|"""(?:[^"]|"[^"])*"""\r?)\n)*\s*)#+[ \t]*(change|question)[ \t]*(?::[ \t]*([^\r\n]*)|([\r\n]|$))`)
 
 // IntentOf returns what a script's first line says of its goal, or "".

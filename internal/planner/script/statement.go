@@ -131,10 +131,7 @@ func (c *compiler) assign(s *syntax.Stmt) {
 		c.share(x)
 	}
 	c.unpack(s.Target, v, func(name string, v value) {
-		v = c.set(name, v, makesList(x))
-		if c.loop != nil && c.loop.sets[name] {
-			c.contribute(contribution{value: v, sets: true}, name)
-		}
+		c.exportFromLoop(name, c.set(name, v, makesList(x)))
 	})
 }
 
@@ -186,7 +183,7 @@ func (c *compiler) unpack(target *syntax.Expr, v value, bind func(name string, v
 	case v.kind.tuple != nil && len(v.kind.tuple) != n:
 		refuse("there are %d values here for %d variables", len(v.kind.tuple), n)
 	case v.kind.tuple == nil:
-		v = c.asList(v)
+		v = asList(v)
 		fits := infix(function("size", kind{}, v), "==", integer(n), compareLevel, yes.kind)
 		v = choice(fits, v, function("fail", v.kind, str(fmt.Sprintf("there are not %d values to unpack", n))))
 	}
@@ -208,9 +205,7 @@ func (c *compiler) update(name, operator string, v value, inPlace bool) {
 		c.contribute(contribution{value: c.negate(v)}, name)
 	default:
 		updated := c.set(name, c.folder.fold(c.bounded(c.arithmetic(operator, c.read(name), v))), old.owned)
-		if c.loop != nil && c.loop.sets[name] {
-			c.contribute(contribution{value: updated, sets: true}, name)
-		}
+		c.exportFromLoop(name, updated)
 	}
 }
 
@@ -221,7 +216,7 @@ func (c *compiler) changeList(name, method string, call *syntax.Expr) {
 		if c.share(call.Args[1]); method == "append" {
 			v = listValue([]value{v})
 		} else {
-			v = c.asList(v)
+			v = asList(v)
 		}
 		if _, set := c.variables[name]; !set {
 			c.read(name)
@@ -234,7 +229,7 @@ func (c *compiler) changeList(name, method string, call *syntax.Expr) {
 		refuse("%s cannot be changed in place here: write %s = sorted(%s, …)", name, name, name)
 	}
 	if method == "reverse" {
-		c.set(name, c.asList(v).method("reverse", listOf(v.kind.element())), true)
+		c.set(name, asList(v).method("reverse", listOf(v.kind.element())), true)
 	} else {
 		c.set(name, c.sorted(v, call, 1), true)
 	}

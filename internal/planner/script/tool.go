@@ -21,12 +21,12 @@ func FunctionNames(tools plan.Catalog) map[string]string {
 	}
 	all := slices.Sorted(maps.Keys(tools))
 	for _, tool := range all {
-		if identifier(tool) == tool && free(tool) {
+		if Identifier(tool) == tool && free(tool) {
 			names[tool], taken[tool] = tool, true
 		}
 	}
 	for _, tool := range all {
-		for name := identifier(tool); names[tool] == ""; name += "_" {
+		for name := Identifier(tool); names[tool] == ""; name += "_" {
 			if free(name) {
 				names[tool], taken[name] = name, true
 			}
@@ -34,9 +34,6 @@ func FunctionNames(tools plan.Catalog) map[string]string {
 	}
 	return names
 }
-
-// ArgumentName returns the name by which a script gives an argument.
-func ArgumentName(name string) string { return identifier(name) }
 
 // toolOf returns the tool that x calls, or "".
 func (c *compiler) toolOf(x *syntax.Expr) string {
@@ -113,7 +110,7 @@ func (c *compiler) arguments(tool string, x *syntax.Expr) (names []string, value
 		return "the arguments of " + tool + " are " + listed(input.fields())
 	}
 	give := func(name string, v value) {
-		if i := slices.IndexFunc(declared, func(field string) bool { return ArgumentName(field) == name }); i >= 0 && !slices.Contains(declared, name) {
+		if i := slices.IndexFunc(declared, func(field string) bool { return Identifier(field) == name }); i >= 0 && !slices.Contains(declared, name) {
 			name = declared[i]
 		}
 		shape, allowed := input.schema.Field(name)

@@ -71,11 +71,9 @@ func constant(data json.RawMessage) value {
 	case '"':
 		return str(v.text())
 	case '[':
-		var items []json.RawMessage
-		_ = json.Unmarshal(data, &items)
-		values := make([]value, len(items))
-		for i, item := range items {
-			values[i] = constant(item)
+		var values []value
+		for _, item := range rawjson.Elements(data) {
+			values = append(values, constant(item))
 		}
 		return listValue(values)
 	case '{':

@@ -122,8 +122,8 @@ func resultOf(o planner.Outcome, into any) error {
 
 // parse turns the planner's reply into steps.
 func (r *researcher) parse(content string, run preset.Run) (planner.Decision, plan.Findings) {
-	if run.Task == planner.TaskReview {
-		return planner.Decision{Decision: planner.DecideKeep}, nil
+	if run.Task == wire.TaskReview {
+		return planner.Decision{Decision: wire.DecisionKeep}, nil
 	}
 	if slices.ContainsFunc(run.Current.Steps, func(s plan.Step) bool { return !r.isSearch(s.Tool) && run.Status[s.ID] != "" }) {
 		return r.parseRetry(content, run), nil
@@ -140,7 +140,7 @@ func (r *researcher) parse(content string, run preset.Run) (planner.Decision, pl
 	if p == nil {
 		return planner.Decision{}, plan.Findings{{Field: "sections", Message: `give at least one section with a question and "research": true`}}
 	}
-	return planner.Decision{Decision: planner.DecidePlan, Reason: "The outline of the report.", Plan: p}, nil
+	return planner.Decision{Decision: wire.DecisionPlan, Reason: "The outline of the report.", Plan: p}, nil
 }
 
 // planOutline returns nil if the outline has nothing to research. What is over

@@ -11,6 +11,7 @@ import (
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/preset/research/evidence"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/search"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
@@ -60,15 +61,15 @@ func (t shortPages) Call(ctx context.Context, args json.RawMessage) (json.RawMes
 // that nothing follows the report.
 func parseReflection(content string, run preset.Run) (planner.Decision, plan.Findings) {
 	if slices.ContainsFunc(stepsOf(run.Current.Steps, ReportTool), func(s plan.Step) bool { return run.Status[s.ID] == plan.Done }) {
-		return planner.Decision{Decision: planner.DecideKeep}, nil
+		return planner.Decision{Decision: wire.DecisionKeep}, nil
 	}
 	d, findings := planner.Parse(content, run.Script)
 	if d.Plan != nil {
 		// Code gives every agent all the sources, and ends the plan with the report.
 		d.Plan.Intent, d.Plan.Open = "", false
 	}
-	if (d.Decision == planner.DecideUnreachable || d.Decision == planner.DecideDeclined) && len(run.Status) > 0 {
-		d.Decision = planner.DecidePlan
+	if (d.Decision == wire.DecisionUnreachable || d.Decision == wire.DecisionDeclined) && len(run.Status) > 0 {
+		d.Decision = wire.DecisionPlan
 		d.Plan = &plan.Plan{}
 		endWithReport(d.Plan, plannedReport{Gaps: []string{literal("The planner gave up on the rest: " + d.Reason)}})
 	}

@@ -75,9 +75,9 @@ func (r *researcher) parseRetry(content string, run preset.Run) planner.Decision
 		}
 	}
 	if len(weak) == 0 {
-		return planner.Decision{Decision: planner.DecidePlan, Reason: "The outline stands.", Plan: p}
+		return planner.Decision{Decision: wire.DecisionPlan, Reason: "The outline stands.", Plan: p}
 	}
-	return planner.Decision{Decision: planner.DecidePlan, Reason: "Search again for " + strings.Join(weak, " and ") + " alone.", Plan: p}
+	return planner.Decision{Decision: wire.DecisionPlan, Reason: "Search again for " + strings.Join(weak, " and ") + " alone.", Plan: p}
 }
 
 // continued reports whether another step goes on from this one.

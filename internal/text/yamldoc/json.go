@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"bytes"
 	"encoding/json"
+	"strconv"
 )
 
 // parseJSON builds the tree of text that is known to be valid JSON. YAML parsers
@@ -41,10 +42,7 @@ func (r *jsonReader) value(depth int) *Node {
 	n := &Node{Line: r.line, Text: "null"}
 	switch token := token.(type) {
 	case bool:
-		n.Kind, n.Text = Bool, "false"
-		if token {
-			n.Text = "true"
-		}
+		n.Kind, n.Text = Bool, strconv.FormatBool(token)
 	case json.Number:
 		n.Kind, n.Text = Number, token.String()
 	case string:

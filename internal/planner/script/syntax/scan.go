@@ -3,6 +3,7 @@ package syntax
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -131,12 +132,7 @@ func (s *scanner) next() {
 
 // is reports whether the next token is one of these words or marks.
 func (s *scanner) is(texts ...string) bool {
-	for _, text := range texts {
-		if s.token.text == text && s.token.kind != quoteToken {
-			return true
-		}
-	}
-	return false
+	return s.token.kind != quoteToken && slices.Contains(texts, s.token.text)
 }
 
 // take moves past the next token if it is this word or mark.
