@@ -135,33 +135,33 @@ func loadConfig(ctx context.Context, o Options) (*config.Config, string, error) 
 
 // Register adds the activities to a worker that also runs planward's workflows.
 func (a *Activities) Register(w worker.Registry) {
-	g := a.reloader
+	r := a.reloader
 	for name, fn := range map[string]any{
-		wire.CallTool:    callActivity(g, (*Activities).callTool),
-		wire.SendWrite:   callActivity(g, (*Activities).callTool),
-		wire.CallModel:   callActivity(g, (*Activities).callModel),
+		wire.CallTool:    callActivity(r, (*Activities).callTool),
+		wire.SendWrite:   callActivity(r, (*Activities).callTool),
+		wire.CallModel:   callActivity(r, (*Activities).callModel),
 		wire.Inherit:     a.inherit,
 		wire.AwaitChild:  awaitChild,
 		wire.ReadEarlier: readEarlier,
-		wire.Relay:       localActivity(g, (*Activities).relay),
-		wire.Compute:     localActivity(g, (*Activities).compute),
-		wire.LoadSetup:   localActivity(g, (*Activities).loadSetup),
-		wire.Check:       localActivity(g, (*Activities).check),
-		wire.Prepare:     localActivity(g, (*Activities).prepare),
-		wire.Judge:       localActivity(g, (*Activities).judge),
-		wire.ListItems:   localActivity(g, (*Activities).listItems),
-		wire.Collect:     localActivity(g, (*Activities).collect),
-		wire.Compose:     localActivity(g, (*Activities).compose),
-		wire.Reroute:     localActivity(g, (*Activities).reroute),
-		wire.Interpret:   localActivity(g, (*Activities).interpret),
-		wire.Conclude:    localActivity(g, (*Activities).conclude),
-		wire.Archive:     localActivity(g, (*Activities).archive),
-		wire.Advance:     localActivity(g, (*Activities).advance),
-		wire.PlanUndo:    localActivity(g, (*Activities).planUndo),
-		wire.Load:        localActivity(g, (*Activities).load),
-		wire.Learn:       withLatestConfig(g, (*Activities).learn),
-		wire.ListTargets: withLatestConfig(g, (*Activities).listTargets),
-		wire.Deliver:     withLatestConfig(g, (*Activities).deliver),
+		wire.Relay:       localActivity(r, (*Activities).relay),
+		wire.Compute:     localActivity(r, (*Activities).compute),
+		wire.LoadSetup:   localActivity(r, (*Activities).loadSetup),
+		wire.Check:       localActivity(r, (*Activities).check),
+		wire.Prepare:     localActivity(r, (*Activities).prepare),
+		wire.Judge:       localActivity(r, (*Activities).judge),
+		wire.ListItems:   localActivity(r, (*Activities).listItems),
+		wire.Collect:     localActivity(r, (*Activities).collect),
+		wire.Compose:     localActivity(r, (*Activities).compose),
+		wire.Reroute:     localActivity(r, (*Activities).reroute),
+		wire.Interpret:   localActivity(r, (*Activities).interpret),
+		wire.Conclude:    localActivity(r, (*Activities).conclude),
+		wire.Archive:     localActivity(r, (*Activities).archive),
+		wire.Advance:     localActivity(r, (*Activities).advance),
+		wire.PlanUndo:    localActivity(r, (*Activities).planUndo),
+		wire.Load:        localActivity(r, (*Activities).load),
+		wire.Learn:       withLatestConfig(r, (*Activities).learn),
+		wire.ListTargets: withLatestConfig(r, (*Activities).listTargets),
+		wire.Deliver:     withLatestConfig(r, (*Activities).deliver),
 	} {
 		w.RegisterActivityWithOptions(fn, activity.RegisterOptions{Name: name})
 	}
@@ -182,8 +182,8 @@ func (a *Activities) closeTools() error { return errors.Join(a.presets.close(), 
 
 // localActivity makes an activity that is safe to repeat. Only an error of the blob store can
 // be transient, so only that is retried; anything else would fail the same way for ever.
-func localActivity[In, Out any](g *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
-	return withLatestConfig(g, func(a *Activities, ctx context.Context, in In) (out Out, err error) {
+func localActivity[In, Out any](r *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
+	return withLatestConfig(r, func(a *Activities, ctx context.Context, in In) (out Out, err error) {
 		defer func() {
 			if p := recover(); p != nil {
 				a.log.Error("internal error", zap.Any("panic", p), zap.StackSkip("stack", 1))

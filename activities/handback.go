@@ -84,8 +84,8 @@ func handBack(ctx context.Context, reason error) error {
 }
 
 // callActivity makes an activity that calls a tool or a model. Temporal may retry it only if it was handed back.
-func callActivity[In, Out any](g *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
-	return withLatestConfig(g, func(a *Activities, ctx context.Context, in In) (out Out, err error) {
+func callActivity[In, Out any](r *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
+	return withLatestConfig(r, func(a *Activities, ctx context.Context, in In) (out Out, err error) {
 		defer func() {
 			if p := recover(); p != nil {
 				err = fmt.Errorf("internal error: %v", p)

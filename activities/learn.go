@@ -58,7 +58,7 @@ func (a *Activities) recall(ctx context.Context, goal string, saved *plan.Plan, 
 	var relevant []string
 	if saved != nil {
 		goal, relevant = saved.Goal, lessons.ToolsOf(saved.Steps)
-	} else if relevant, err = planner.InHand(tools, goal); err != nil {
+	} else if relevant, err = planner.ShownTools(tools, goal); err != nil {
 		a.log.Warn("the tools could not be searched for lessons", zap.Error(err))
 	}
 	picked, err := lessons.Pick(all, goal, relevant)

@@ -12,7 +12,7 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// The shares of a payload that an undo gives to what it takes over, and to its plan's arguments.
+// How much of a payload an undo may use for the state of the run that it reverses, and for its plan's arguments.
 const (
 	maxTakenOverBytes = 512 << 10
 	maxPlanArgsBytes  = 256 << 10

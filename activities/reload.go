@@ -35,46 +35,46 @@ type reloader struct {
 // under an older file. report is told of each change: with nil once it holds, or
 // with the reason why the last good config stays.
 func (a *Activities) Watch(ctx context.Context, report func(error)) {
-	g := a.reloader
-	if g.options.ConfigText != nil {
+	r := a.reloader
+	if r.options.ConfigText != nil {
 		return
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.watching, g.report = ctx, report
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.watching, r.report = ctx, report
 	go func() {
 		// Each call checks the files itself. This is for the person who waits to hear that an edit is good.
 		for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
-			g.mu.Lock()
-			g.reloadIfChanged()
-			g.mu.Unlock()
+			r.mu.Lock()
+			r.reloadIfChanged()
+			r.mu.Unlock()
 		}
 	}()
 }
 
 // reloadIfChanged starts to read the config if it has changed. The caller holds the lock.
-func (g *reloader) reloadIfChanged() {
-	if g.watching == nil || g.watching.Err() != nil || g.loading != nil {
+func (r *reloader) reloadIfChanged() {
+	if r.watching == nil || r.watching.Err() != nil || r.loading != nil {
 		return
 	}
-	if stamp := stampOf(g.current.config); stamp != g.stamp {
-		ctx, old := g.watching, g.current
-		g.stamp, g.loading = stamp, make(chan struct{})
-		g.background.Go(func() { g.replace(ctx, old) })
+	if stamp := stampOf(r.current.config); stamp != r.stamp {
+		ctx, old := r.watching, r.current
+		r.stamp, r.loading = stamp, make(chan struct{})
+		r.background.Go(func() { r.replace(ctx, old) })
 	}
 }
 
-func (g *reloader) replace(ctx context.Context, old *Activities) {
-	next, stamp, err := g.reopen(ctx, old)
-	g.mu.Lock()
+func (r *reloader) replace(ctx context.Context, old *Activities) {
+	next, stamp, err := r.reopen(ctx, old)
+	r.mu.Lock()
 	if err == nil {
-		g.current, g.stamp = next, stamp
+		r.current, r.stamp = next, stamp
 	}
-	close(g.loading)
-	g.loading = nil
-	g.mu.Unlock()
+	close(r.loading)
+	r.loading = nil
+	r.mu.Unlock()
 	if ctx.Err() == nil {
-		g.report(err)
+		r.report(err)
 	}
 	if err == nil {
 		old.inUse.Wait()
@@ -82,15 +82,15 @@ func (g *reloader) replace(ctx context.Context, old *Activities) {
 	}
 }
 
-func (g *reloader) reopen(ctx context.Context, old *Activities) (*Activities, string, error) {
-	c, stamp, err := loadStamped(cmp.Or(old.config.Path, g.options.ConfigFile))
+func (r *reloader) reopen(ctx context.Context, old *Activities) (*Activities, string, error) {
+	c, stamp, err := loadStamped(cmp.Or(old.config.Path, r.options.ConfigFile))
 	if err != nil {
 		return nil, "", err
 	}
 	if c.Blobs != old.config.Blobs || !reflect.DeepEqual(c.Encryption, old.config.Encryption) {
 		return nil, "", errors.New("blobs and encryption change only at a restart: restart this command")
 	}
-	next := &Activities{reloader: g, blobs: old.blobs, log: old.log, dataDir: old.dataDir}
+	next := &Activities{reloader: r, blobs: old.blobs, log: old.log, dataDir: old.dataDir}
 	return next, stamp, next.configure(ctx, c)
 }
 
@@ -123,17 +123,17 @@ func stampOf(c *config.Config) string {
 
 // latest returns the activities of the newest config, on which the caller must call inUse.Done.
 // It returns nil if the config is still being read when giveUp fires.
-func (g *reloader) latest(giveUp <-chan time.Time) *Activities {
+func (r *reloader) latest(giveUp <-chan time.Time) *Activities {
 	for {
-		g.mu.Lock()
-		g.reloadIfChanged()
-		current, loading := g.current, g.loading
+		r.mu.Lock()
+		r.reloadIfChanged()
+		current, loading := r.current, r.loading
 		if loading == nil {
 			current.inUse.Add(1)
-			g.mu.Unlock()
+			r.mu.Unlock()
 			return current
 		}
-		g.mu.Unlock()
+		r.mu.Unlock()
 		select {
 		case <-loading:
 		case <-giveUp:
@@ -143,19 +143,19 @@ func (g *reloader) latest(giveUp <-chan time.Time) *Activities {
 }
 
 // close ends the connections of every config that was read.
-func (g *reloader) close() error {
-	g.mu.Lock()
-	g.watching = nil
-	g.mu.Unlock()
-	g.background.Wait()
-	return g.current.closeTools()
+func (r *reloader) close() error {
+	r.mu.Lock()
+	r.watching = nil
+	r.mu.Unlock()
+	r.background.Wait()
+	return r.current.closeTools()
 }
 
 // A method is the code of an activity, not yet bound to the Activities of one config.
 type method[In, Out any] = func(*Activities, context.Context, In) (Out, error)
 
 // withLatestConfig makes an activity that runs on the Activities of the newest config.
-func withLatestConfig[In, Out any](g *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
+func withLatestConfig[In, Out any](r *reloader, fn method[In, Out]) func(context.Context, In) (Out, error) {
 	// A slow MCP server must not keep an activity from its heartbeats.
 	const maxReloadWait = 2 * time.Second
 	return func(ctx context.Context, in In) (out Out, err error) {
@@ -163,7 +163,7 @@ func withLatestConfig[In, Out any](g *reloader, fn method[In, Out]) func(context
 		if activity.IsActivity(ctx) && !activity.GetInfo(ctx).IsLocalActivity {
 			giveUp = time.After(maxReloadWait)
 		}
-		a := g.latest(giveUp)
+		a := r.latest(giveUp)
 		if a == nil {
 			return out, handBack(ctx, errReloading)
 		}

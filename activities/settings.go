@@ -21,8 +21,9 @@ func (a *Activities) sourceOf(p *preset.Preset, name string) string {
 	return a.tools.FingerprintKey(name)
 }
 
-// settingsFor returns what a run holds once it has read this worker's config. Whatever
-// it held before, or its starter had, stays; this worker's own are then only on offer.
+// settingsFor returns the fingerprints that a run holds once it has read this worker's config.
+// The run keeps those that it held before, or that its starter had. Where this worker's differ,
+// they are only listed under Offered, and take effect if a person approves them.
 func (a *Activities) settingsFor(p *preset.Preset, tools plan.Catalog, in wire.SetupInput) wire.Settings {
 	s := wire.Settings{
 		Tools: map[string]string{}, Offered: map[string]string{},

@@ -44,18 +44,18 @@ func Analyze(p *Plan, tools Catalog) []Node {
 		siblings := indexSteps(step.Steps)
 		source, when := namesIn(step.ForEach), namesIn(step.When)
 		loop := Node{Uses: slices.Concat(step.Needs, source, when), PerItem: slices.Contains(when, nameItem)}
-		firm := slices.Clone(loop.Uses)
+		required := slices.Clone(loop.Uses)
 		for _, inner := range body {
 			inner.Independent = inner.Independent || step.Independent
 			node := analyzeCall(inner, tools, source).within(inner.ID, outer, siblings)
 			loop.Write, loop.Barrier = loop.Write || node.Write, loop.Barrier || node.Barrier
 			loop.Uses = append(loop.Uses, node.Uses...)
-			firm = append(firm, without(node.Uses, node.Optional)...)
+			required = append(required, without(node.Uses, node.Optional)...)
 			loop.Checks = append(loop.Checks, node.Checks...)
 			loop.Inputs = append(loop.Inputs, node.Inputs...)
 			loop.Body = append(loop.Body, node)
 		}
-		loop.Optional = without(loop.Uses, firm)
+		loop.Optional = without(loop.Uses, required)
 		nodes[i] = loop.within(step.ID, outer)
 	}
 	return nodes

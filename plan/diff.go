@@ -178,7 +178,7 @@ func diffEntries(kind string, before, after []entry) []Change {
 			add("remove", e, diffFields(e.fields, nil))
 		}
 	}
-	unmoved := longestRise(places)
+	unmoved := longestIncreasing(places)
 	for _, e := range after {
 		i, ok := was[e.id]
 		if !ok {
@@ -208,9 +208,9 @@ func diffFields(before, after map[string]json.RawMessage) []FieldChange {
 	return changes
 }
 
-// longestRise returns the values of a longest rising subsequence: the steps that
+// longestIncreasing returns the values of a longest increasing subsequence: the steps that
 // kept their order, so that as few as possible count as moved.
-func longestRise(values []int) map[int]bool {
+func longestIncreasing(values []int) map[int]bool {
 	var tails []int
 	previous := make([]int, len(values))
 	for i, value := range values {

@@ -60,7 +60,7 @@ func Measure(p *Plan, c Context) Estimate {
 	}
 	greatest = greatest.atMost(left)
 	return Estimate{
-		Writes: whole(need.writes), Priced: c.Price != nil,
+		Writes: roundUp(need.writes), Priced: c.Price != nil,
 		Least: need.least.usage(c.Price), Expected: need.expected.usage(c.Price).atMost(greatest), Greatest: greatest,
 	}
 }
@@ -95,14 +95,14 @@ func (t *tally) add(u tally, times float64) {
 }
 
 func (t tally) usage(price *Price) Usage {
-	u := Usage{ModelCalls: whole(t.models), ToolCalls: whole(t.tools), Tokens: whole(t.input + t.output)}
+	u := Usage{ModelCalls: roundUp(t.models), ToolCalls: roundUp(t.tools), Tokens: roundUp(t.input + t.output)}
 	if price != nil {
-		u.CostUSD = price.Cost(whole(t.input), whole(t.output))
+		u.CostUSD = price.Cost(roundUp(t.input), roundUp(t.output))
 	}
 	return u
 }
 
-func whole(n float64) int { return int(min(math.Ceil(n), math.MaxInt32)) }
+func roundUp(n float64) int { return int(min(math.Ceil(n), math.MaxInt32)) }
 
 // A need is what some steps take, before the limits cut it.
 type need struct {
@@ -208,7 +208,7 @@ func (s *survey) callNeed(step Step, node Node) need {
 		n.unbounded = true
 	default:
 		if routine := tool.Routine; routine != nil {
-			n.expected, n.greatest = spending(routine.Expected), spending(routine.Greatest)
+			n.expected, n.greatest = routineTally(routine.Expected), routineTally(routine.Greatest)
 			break
 		}
 		calls := 1.0
@@ -236,8 +236,8 @@ func (s *survey) callNeed(step Step, node Node) need {
 	return n
 }
 
-// spending takes a quarter of a routine's tokens to be output.
-func spending(u Usage) tally {
+// routineTally takes a quarter of a routine's tokens to be output.
+func routineTally(u Usage) tally {
 	calls, tokens := float64(u.ModelCalls), float64(u.Tokens)
 	return tally{tools: float64(u.ToolCalls), models: calls, input: tokens * 3 / 4, output: tokens / 4, seconds: calls * modelCallTime.Seconds()}
 }

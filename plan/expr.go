@@ -107,7 +107,7 @@ func parseExpression(source string) *expression {
 	if x.plain = w.path(x.root); x.plain != nil {
 		w.refs = append(w.refs, *x.plain)
 	}
-	x.refs, x.err = w.finish(), w.misspelt
+	x.refs, x.err = w.finish(), w.badLiteral
 	if w.unknown != "" {
 		x.err = fmt.Errorf("`%s` calls the unknown function %s%s", excerpt(source), w.unknown, functionHint(w.unknown))
 	}

@@ -174,7 +174,7 @@ func (l *linter) answer() {
 	if t, sound := l.template(&site{}, "answer", l.plan.Answer); sound {
 		for _, x := range t.expressions() {
 			if l.knows(x) {
-				if _, err := l.values.value(x); err != nil && !l.spent() {
+				if _, err := l.values.value(x); err != nil && !l.exhausted() {
 					l.fail("", "answer", "%v", err)
 				}
 			}

@@ -66,11 +66,11 @@ func (l *linter) args(at *site, tool Tool, knownTool bool) {
 	for _, f := range faults {
 		l.fail(at.label, fieldPath(nameArgs, f.path), "%s", f.message)
 	}
-	l.unlisted(at, tool, written, faults)
+	l.unlistedArgs(at, tool, written, faults)
 	if at.Tool == ToolAgent {
 		l.agentTools(at, written["tools"])
 	}
-	if len(broken) > 0 || l.rulesOut(at) {
+	if len(broken) > 0 || l.conditionIsFalse(at) {
 		return
 	}
 	if tool.Writes() {
@@ -98,7 +98,7 @@ func (l *linter) resolve(at *site, written map[string]any, broken map[string]boo
 			if err == nil {
 				return value
 			}
-			if sure && !l.spent() {
+			if sure && !l.exhausted() {
 				l.fail(at.label, fieldPath(nameArgs, path), "%v", err)
 			}
 		}
@@ -122,8 +122,8 @@ func (at *site) conditions() []*expression {
 
 func (at *site) repeats() bool { return at.Repeat || at.loop != nil && at.loop.Repeat }
 
-// rulesOut reports whether a `when` is already known to be false.
-func (l *linter) rulesOut(at *site) bool {
+// conditionIsFalse reports whether a `when` is already known to be false.
+func (l *linter) conditionIsFalse(at *site) bool {
 	return slices.ContainsFunc(at.conditions(), func(x *expression) bool {
 		if !l.knows(x) {
 			return false
@@ -142,7 +142,7 @@ func (l *linter) eachItem(at *site, tool Tool, written map[string]any) {
 			return
 		}
 		l.values.globals[nameItem] = jsonAdapter{}.NativeToValue(item)
-		if slices.ContainsFunc(at.conditions(), func(x *expression) bool { return !l.knows(x) }) || l.rulesOut(at) {
+		if slices.ContainsFunc(at.conditions(), func(x *expression) bool { return !l.knows(x) }) || l.conditionIsFalse(at) {
 			continue
 		}
 		which := fmt.Sprintf("for item %d, ", i+1)
@@ -186,8 +186,8 @@ func (l *linter) repeated(at *site, call partial, usesItem bool, which string) {
 	l.writes[key] = append(l.writes[key], at)
 }
 
-// unlisted warns of arguments that the schema allows only because it does not forbid them.
-func (l *linter) unlisted(at *site, tool Tool, written map[string]any, faults []fault) {
+// unlistedArgs warns of arguments that the schema allows only because it does not forbid them.
+func (l *linter) unlistedArgs(at *site, tool Tool, written map[string]any, faults []fault) {
 	input := ShapeOf(tool.Input)
 	for _, name := range sortedKeys(written) {
 		if l.warnings < maxFindings && input.lacks(name) && !slices.ContainsFunc(faults, func(f fault) bool { return hasPrefix(f.path, []string{name}) }) {

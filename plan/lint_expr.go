@@ -18,7 +18,7 @@ func (l *linter) condition(at *site, field, source string) {
 	if kinds, _ := l.typesOf(at, x); len(kinds) > 0 && !slices.Contains(kinds, "boolean") {
 		l.fail(at.label, field, "%v", notBoolean(x, kinds...))
 	} else if field == "when" && l.knows(x) {
-		if _, err := l.values.test(x); err != nil && !l.spent() {
+		if _, err := l.values.test(x); err != nil && !l.exhausted() {
 			l.fail(at.label, field, "%v", err)
 		}
 	}
@@ -78,16 +78,16 @@ func (l *linter) template(at *site, field, source string) (template, bool) {
 			l.warn(at.label, field, "$%s is the literal text %s: for a dollar sign before the value, write ${'$'}%s", m[0], m[0], m[0])
 		} else if m := foreignReference.FindStringSubmatch(p.text); m != nil && visible(m[2]+m[4]) {
 			l.warn(at.label, field, "%s is sent as it is written: for its value, write ${%s}", m[0], m[1]+m[3])
-		} else if m := bareReference.FindStringSubmatch(source); m != nil && visible(m[1]) && l.surelyMeant(at, source) {
+		} else if m := bareReference.FindStringSubmatch(source); m != nil && visible(m[1]) && l.looksLikeReference(at, source) {
 			l.warn(at.label, field, "%s is sent as it is written: for its value, write ${%s}", excerpt(source), excerpt(source))
 		}
 	}
 	return t, sound
 }
 
-// surelyMeant tells a reference that lacks its ${…} from a file name such as
+// looksLikeReference tells a reference that lacks its ${…} from a file name such as
 // report.md, by an index or by a field that its step is known to have.
-func (l *linter) surelyMeant(at *site, source string) bool {
+func (l *linter) looksLikeReference(at *site, source string) bool {
 	x := compile(source)
 	if x.err != nil || x.plain == nil {
 		return false
@@ -120,7 +120,7 @@ func (l *linter) name(at *site, field string, r reference) bool {
 	case r.name == nameRun:
 		return true
 	case r.name == nameVars:
-		if r.firm == 0 {
+		if r.required == 0 {
 			return true
 		}
 		if _, ok := l.plan.Vars[r.path[0]]; ok {

@@ -49,7 +49,7 @@ func (l *linter) forEach(at *site) {
 			}
 			l.fail(at.label, "for_each", "`%s` is %s, not a list%s", excerpt(x.source), typeWords(kinds...), hint)
 		} else if l.knows(x) && l.guards[step.ID] == "" {
-			if value, err := l.values.value(x); err != nil && !l.spent() {
+			if value, err := l.values.value(x); err != nil && !l.exhausted() {
 				l.fail(at.label, "for_each", "%v", err)
 			} else if err == nil && jsonType(value) != "array" {
 				l.fail(at.label, "for_each", "`%s` is %s, not a list", excerpt(x.source), describe(value))

@@ -31,7 +31,7 @@ var pythonFunctions = map[string]pythonFunction{
 	"floordiv": divide(false), "mod": divide(true), "pow": pow,
 
 	"min": extreme(-1), "max": extreme(1), "sorted": sorted,
-	"range": numbers, "enumerate": enumerate, "zip": zip, "sliced": sliced,
+	"range": pythonRange, "enumerate": enumerate, "zip": zip, "sliced": sliced,
 	operators.In: onTwoTexts(isSubstring), operators.Multiply: repeat,
 
 	"formatted": formatted, "count": count, "index": index, "find": onTwoTexts(find),
@@ -180,9 +180,9 @@ func compare(a, b ref.Val) (int, bool) {
 	return 0, false
 }
 
-// ranked sorts the first argument, by the second if that is a list of keys. Equal
+// sortByKeys sorts the first argument, by the second if that is a list of keys. Equal
 // keys keep their order, also when the order is descending.
-func ranked(args []ref.Val, descending bool) ([]ref.Val, ref.Val) {
+func sortByKeys(args []ref.Val, descending bool) ([]ref.Val, ref.Val) {
 	items, ok := sequence(args[0])
 	keys := items
 	if ok && len(args) > 1 {
@@ -219,7 +219,7 @@ func sorted(_ *evaluator, args []ref.Val) ref.Val {
 	if given && len(args) > 1 {
 		args = args[:len(args)-1]
 	}
-	items, fault := ranked(args, bool(descending))
+	items, fault := sortByKeys(args, bool(descending))
 	if fault != nil {
 		return fault
 	}
@@ -232,7 +232,7 @@ func extreme(sign int) pythonFunction {
 		if isNumber(args[0]) && len(args) > 1 {
 			args = []ref.Val{listOf(args...)}
 		}
-		items, fault := ranked(args, sign > 0)
+		items, fault := sortByKeys(args, sign > 0)
 		switch {
 		case fault != nil:
 			return fault
@@ -243,8 +243,8 @@ func extreme(sign int) pythonFunction {
 	}
 }
 
-// numbers is Python's range.
-func numbers(e *evaluator, args []ref.Val) ref.Val {
+// pythonRange is Python's range.
+func pythonRange(e *evaluator, args []ref.Val) ref.Val {
 	n, ok := integers(args...)
 	if len(n) == 1 {
 		n = []int{0, n[0]}

@@ -23,13 +23,13 @@ const (
 type reference struct {
 	name string
 	path []string
-	// firm is how much of the path must exist: the rest is optional, or tested for.
-	firm int
+	// required is how much of the path must exist: the rest is optional, or tested for.
+	required int
 }
 
 func (r reference) extend(field string, optional bool) *reference {
-	if !optional && r.firm == len(r.path) {
-		r.firm++
+	if !optional && r.required == len(r.path) {
+		r.required++
 	}
 	r.path = append(slices.Clip(r.path), field)
 	return &r
@@ -57,14 +57,14 @@ type walker struct {
 	locals []local
 	// unknown is a function that does not exist.
 	unknown string
-	// misspelt says which literal is no duration or timestamp.
-	misspelt error
+	// badLiteral says which literal is no duration or timestamp.
+	badLiteral error
 }
 
 type local struct {
 	name string
-	// stands is what the variable stands for, if that is a reference.
-	stands *reference
+	// target is what the variable stands for, if that is a reference.
+	target *reference
 }
 
 func (w *walker) visit(e ast.Expr) {
@@ -80,7 +80,7 @@ func (w *walker) path(e ast.Expr) *reference {
 	case ast.IdentKind:
 		for _, l := range slices.Backward(w.locals) {
 			if l.name == e.AsIdent() {
-				return l.stands
+				return l.target
 			}
 		}
 		return &reference{name: e.AsIdent()}
@@ -155,7 +155,7 @@ func (w *walker) call(c ast.CallExpr) *reference {
 	case "duration", "timestamp":
 		if len(args) == 1 && args[0].Kind() == ast.LiteralKind && types.IsError(new(evaluator).apply(name, []ref.Val{args[0].AsLiteral()})) {
 			like := map[string]string{"duration": `"90s", "1h30m" or "30d"`, "timestamp": `"2026-01-31T09:00:00Z"`}[name]
-			w.misspelt = fmt.Errorf("%s is not a %s: write one like %s", excerpt(sourceOf(args[0])), name, like)
+			w.badLiteral = fmt.Errorf("%s is not a %s: write one like %s", excerpt(sourceOf(args[0])), name, like)
 		}
 	}
 	if _, ok := celLanguage().functions[name]; !ok {
@@ -172,7 +172,7 @@ func (w *walker) finish() []reference {
 	for _, test := range w.tested {
 		for i, r := range w.refs {
 			if r.name == test.name && hasPrefix(r.path, test.path) {
-				w.refs[i].firm = min(r.firm, len(test.path)-1)
+				w.refs[i].required = min(r.required, len(test.path)-1)
 			}
 		}
 	}

@@ -55,28 +55,28 @@ func (s LimitSettings) Check() error {
 // ceiling, and a note that says so.
 func ResolveLimits(config, run LimitSettings, saved *Plan, tools Catalog) (limits Limits, notes []string) {
 	limits = defaultLimits
-	settle(&notes, "max_replans", &limits.MaxReplans, config.MaxReplans, run.MaxReplans)
+	resolveLimit(&notes, "max_replans", &limits.MaxReplans, config.MaxReplans, run.MaxReplans)
 	if saved != nil {
 		limits.growToFit(saved, tools)
 	}
-	settle(&notes, "max_steps", &limits.MaxSteps, config.MaxSteps, run.MaxSteps)
-	settle(&notes, "max_tool_calls", &limits.MaxToolCalls, config.MaxToolCalls, run.MaxToolCalls)
-	settle(&notes, "max_model_calls", &limits.MaxModelCalls, config.MaxModelCalls, run.MaxModelCalls)
-	settle(&notes, "max_tokens", &limits.MaxTokens, config.MaxTokens, run.MaxTokens)
+	resolveLimit(&notes, "max_steps", &limits.MaxSteps, config.MaxSteps, run.MaxSteps)
+	resolveLimit(&notes, "max_tool_calls", &limits.MaxToolCalls, config.MaxToolCalls, run.MaxToolCalls)
+	resolveLimit(&notes, "max_model_calls", &limits.MaxModelCalls, config.MaxModelCalls, run.MaxModelCalls)
+	resolveLimit(&notes, "max_tokens", &limits.MaxTokens, config.MaxTokens, run.MaxTokens)
 	if config.MaxCostUSD != nil || run.MaxCostUSD != nil {
 		limits.MaxCostUSD = new(float64)
-		settle(&notes, "max_cost_usd", limits.MaxCostUSD, config.MaxCostUSD, run.MaxCostUSD)
+		resolveLimit(&notes, "max_cost_usd", limits.MaxCostUSD, config.MaxCostUSD, run.MaxCostUSD)
 	}
-	settle(&notes, "max_time", &limits.MaxTime, config.MaxTime, run.MaxTime)
-	settle(&notes, "max_parallel", &limits.MaxParallel, config.MaxParallel, run.MaxParallel)
-	settle(&notes, "fresh_for", &limits.FreshFor, config.FreshFor, run.FreshFor)
-	settle(&notes, "explore", &limits.Explore, config.Explore, run.Explore)
+	resolveLimit(&notes, "max_time", &limits.MaxTime, config.MaxTime, run.MaxTime)
+	resolveLimit(&notes, "max_parallel", &limits.MaxParallel, config.MaxParallel, run.MaxParallel)
+	resolveLimit(&notes, "fresh_for", &limits.FreshFor, config.FreshFor, run.FreshFor)
+	resolveLimit(&notes, "explore", &limits.Explore, config.Explore, run.Explore)
 	limits.MaxSteps, limits.MaxToolCalls = min(limits.MaxSteps, maxCalls), min(limits.MaxToolCalls, maxCalls)
 	limits.MaxParallel = min(max(limits.MaxParallel, 1), maxParallel)
 	return limits, notes
 }
 
-func settle[T cmp.Ordered](notes *[]string, name string, limit, ceiling, asked *T) {
+func resolveLimit[T cmp.Ordered](notes *[]string, name string, limit, ceiling, asked *T) {
 	switch {
 	case ceiling != nil && asked != nil && *asked > *ceiling:
 		*notes = append(*notes, fmt.Sprintf("%s is %v, the most that the config allows; the run asked for %v", name, *ceiling, *asked))

@@ -97,7 +97,7 @@ func (s *Shape) lacks(field string) bool {
 func (s *Shape) follow(r reference) (*Shape, error) {
 	for i, field := range r.path {
 		switch {
-		case s == nil || i >= r.firm:
+		case s == nil || i >= r.required:
 			return nil, nil
 		case field == atEach && s.may("object"):
 			return nil, nil

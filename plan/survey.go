@@ -20,13 +20,13 @@ func newSurvey(p *Plan, c Context) *survey {
 	return &survey{c, p, indexSteps(p.Steps), nodes, guards(p.Steps, nodes, c.Ran), scope.resolver()}
 }
 
-// spent reports whether resolving has used up its allowance. What is left is then
+// exhausted reports whether resolving has used up its allowance. What is left is then
 // unknown, and is checked when its step runs.
-func (s *survey) spent() bool { return s.values.work < 0 || s.values.room < 0 }
+func (s *survey) exhausted() bool { return s.values.work < 0 || s.values.room < 0 }
 
 // knows reports whether the expression's value is settled already.
 func (s *survey) knows(x *expression) bool {
-	return x.err == nil && !s.spent() && !slices.ContainsFunc(x.refs, func(r reference) bool { return !s.settled(r) })
+	return x.err == nil && !s.exhausted() && !slices.ContainsFunc(x.refs, func(r reference) bool { return !s.settled(r) })
 }
 
 func (s *survey) settled(r reference) bool {

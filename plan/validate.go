@@ -84,7 +84,7 @@ func (p partial) check(schema json.RawMessage) []fault {
 	for i, f := range faults {
 		if f.message == notAllowed && len(f.path) > 0 {
 			last := len(f.path) - 1
-			if parent, _ := compiled.shape.follow(reference{path: f.path[:last], firm: last}); parent.lacks(f.path[last]) {
+			if parent, _ := compiled.shape.follow(reference{path: f.path[:last], required: last}); parent.lacks(f.path[last]) {
 				faults[i].message += suggest(f.path[last], "names", sortedKeys(parent.fields))
 			}
 		}

@@ -86,46 +86,46 @@ var messageKeys = map[string][]string{
 
 // parseMessage returns nil for a message that is malformed.
 func parseMessage(e history.Event) *message {
-	w := &message{name: e.Name, event: e}
+	msg := &message{name: e.Name, event: e}
 	allowed, known := messageKeys[e.Name]
 	if !known || e.Opaque {
 		return nil
 	}
 	var fields map[string]json.RawMessage
-	if e.Data != nil && (json.Unmarshal(e.Data, &fields) != nil || json.Unmarshal(e.Data, w) != nil) {
+	if e.Data != nil && (json.Unmarshal(e.Data, &fields) != nil || json.Unmarshal(e.Data, msg) != nil) {
 		return nil
 	}
 	for key := range fields {
 		switch key = strings.ToLower(key); {
 		case !slices.Contains(allowed, key),
 			// An empty version or digest is a script's unset variable, not a bare message.
-			key == "version" && w.Version < 1,
-			key == "digest" && w.Digest == "" && w.Version == 0:
+			key == "version" && msg.Version < 1,
+			key == "digest" && msg.Digest == "" && msg.Version == 0:
 			return nil
 		}
 	}
-	if w.Feedback = strings.TrimSpace(w.Feedback); len(w.By) > maxByBytes || len(w.Feedback) > maxFeedbackBytes {
+	if msg.Feedback = strings.TrimSpace(msg.Feedback); len(msg.By) > maxByBytes || len(msg.Feedback) > maxFeedbackBytes {
 		return nil
 	}
-	return w
+	return msg
 }
 
-func (w *message) approval() *Approval {
+func (msg *message) approval() *Approval {
 	via := "signal"
-	if w.event.Kind == history.Update {
+	if msg.event.Kind == history.Update {
 		via = "update"
 	}
-	return &Approval{How: wire.ByPerson, By: w.By, Identity: w.event.Identity, Via: via, At: w.event.Time}
+	return &Approval{How: wire.ByPerson, By: msg.By, Identity: msg.event.Identity, Via: via, At: msg.event.Time}
 }
 
-func (d *inbox) open(r wire.Record, at time.Time, revisable bool) {
-	d.gates = append(d.gates, &gate{Record: r, opened: at, first: !d.pastFirstGate, revisable: revisable && r.Run == ""})
-	d.pastFirstGate = true
+func (box *inbox) open(r wire.Record, at time.Time, revisable bool) {
+	box.gates = append(box.gates, &gate{Record: r, opened: at, first: !box.pastFirstGate, revisable: revisable && r.Run == ""})
+	box.pastFirstGate = true
 }
 
 // last returns the gate that last opened on a version, by a time.
-func (d *inbox) last(version int, by time.Time) *gate {
-	for _, g := range slices.Backward(d.gates) {
+func (box *inbox) last(version int, by time.Time) *gate {
+	for _, g := range slices.Backward(box.gates) {
 		if g.Version == version && !g.opened.After(by) {
 			return g
 		}
@@ -133,8 +133,8 @@ func (d *inbox) last(version int, by time.Time) *gate {
 	return nil
 }
 
-func (d *inbox) question(id string) *question {
-	for _, q := range slices.Backward(d.questions) {
+func (box *inbox) question(id string) *question {
+	for _, q := range slices.Backward(box.questions) {
 		if q.Question == id {
 			return q
 		}
@@ -143,26 +143,26 @@ func (d *inbox) question(id string) *question {
 }
 
 func (w *walker) receive(e history.Event) {
-	msg, d := parseMessage(e), w.inbox
+	msg, box := parseMessage(e), w.inbox
 	if msg == nil {
 		return
 	}
 	if msg.name == signalAnswer {
-		if q := d.question(msg.Question); q != nil {
+		if q := box.question(msg.Question); q != nil {
 			q.messages = append(q.messages, msg)
 		}
 		return
 	}
-	g := d.last(msg.Version, e.At)
+	g := box.last(msg.Version, e.At)
 	if msg.Version == 0 {
 		// A digest alone means the first gate that had it.
 		g = nil
-		if i := slices.IndexFunc(d.gates, func(g *gate) bool { return g.first && msg.Digest == "" || g.Digest == msg.Digest }); i >= 0 {
-			g, msg.Version = d.gates[i], d.gates[i].Version
+		if i := slices.IndexFunc(box.gates, func(g *gate) bool { return g.first && msg.Digest == "" || g.Digest == msg.Digest }); i >= 0 {
+			g, msg.Version = box.gates[i], box.gates[i].Version
 		}
 	}
 	if msg.name == signalEdit {
-		d.edits = append(d.edits, msg)
+		box.edits = append(box.edits, msg)
 	}
 	if g != nil && (msg.Digest == "" || msg.Digest == g.Digest) {
 		g.messages = append(g.messages, msg)
@@ -179,15 +179,15 @@ func (w *walker) visibleInboxes() []*inbox {
 }
 
 func (w *walker) wasEdited(version int) bool {
-	return slices.ContainsFunc(w.visibleInboxes(), func(d *inbox) bool {
-		return slices.ContainsFunc(d.edits, func(msg *message) bool { return msg.Version == version && !msg.event.At.After(w.event.At) })
+	return slices.ContainsFunc(w.visibleInboxes(), func(box *inbox) bool {
+		return slices.ContainsFunc(box.edits, func(msg *message) bool { return msg.Version == version && !msg.event.At.After(w.event.At) })
 	})
 }
 
 func (w *walker) personsApproval(v *version, by string) (*Approval, string) {
 	fault := "it never waited at a gate"
-	for _, d := range w.visibleInboxes() {
-		g := d.last(v.number, w.event.At)
+	for _, box := range w.visibleInboxes() {
+		g := box.last(v.number, w.event.At)
 		if g == nil || g.Digest != v.digest || g.Run != w.self {
 			continue
 		}
@@ -252,8 +252,8 @@ func (w *walker) answered(r wire.Record) {
 // answersFor returns a child's answers, in order.
 func (a *auditor) answersFor(child string) []*answer {
 	var all []*answer
-	for _, d := range a.inboxes {
-		for _, given := range d.answers {
+	for _, box := range a.inboxes {
+		for _, given := range box.answers {
 			if given.Run == child && !slices.ContainsFunc(all, func(other *answer) bool { return other.Question == given.Question }) {
 				all = append(all, given)
 			}

@@ -114,17 +114,17 @@ func (w *walker) carry(next *version, resumed []string, progress stepStates) {
 	for id, s := range w.steps {
 		i, listed := next.index[id]
 		frozen := listed && i < next.frozen
-		goesOn := listed && slices.Contains(resumed, id) && next.Plan.Steps[i].ForEach == s.def.ForEach
-		if !frozen && !goesOn {
+		resumes := listed && slices.Contains(resumed, id) && next.Plan.Steps[i].ForEach == s.def.ForEach
+		if !frozen && !resumes {
 			continue
 		}
 		maps.DeleteFunc(s.members, func(_ string, m *step) bool {
 			status := w.statusOf(m)
 			m.passed = status.Broken()
-			return goesOn && (status == "" || status == plan.Failed || status == plan.Unexpected && !w.setup.Tools[m.def.Tool].Writes())
+			return resumes && (status == "" || status == plan.Failed || status == plan.Unexpected && !w.setup.Tools[m.def.Tool].Writes())
 		})
 		s.passed = frozen && (progress[id].Status.Broken() || progress[id].Resumable)
-		if kept[id], s.collected = s, nil; goesOn {
+		if kept[id], s.collected = s, nil; resumes {
 			s.def = &next.Plan.Steps[i]
 		}
 	}

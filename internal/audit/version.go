@@ -38,8 +38,8 @@ type version struct {
 	rejected bool
 	// uncovered gives the reason why an approval cannot carry over to it, and
 	// needsPerson the reason why auto-approval cannot cover it.
-	uncovered, personal string
-	resolved            []string
+	uncovered, needsPerson string
+	resolved               []string
 	// delegates is true if a model writes the result of any step.
 	delegates bool
 }
@@ -109,7 +109,7 @@ func (w *walker) attribute(v, before *version, progress stepStates) {
 		if w.reviewed != nil {
 			reviewed = w.reviewed.Plan
 		}
-		v.personal = checkAutoApproval(reviewed, v.outline, w.edited, progress)
+		v.needsPerson = checkAutoApproval(reviewed, v.outline, w.edited, progress)
 	}
 }
 
@@ -136,7 +136,7 @@ func (w *walker) approve(r wire.Record) {
 	case r.How == wire.ByPerson:
 		approval, fault = w.personsApproval(v, r.By)
 	case r.How == wire.ByAuto:
-		approval, fault = w.autoApproval(), v.personal
+		approval, fault = w.autoApproval(), v.needsPerson
 		if approval == nil {
 			fault = "the input did not ask for auto_approve"
 		}

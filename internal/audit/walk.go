@@ -231,7 +231,7 @@ func (w *walker) record(r wire.Record) {
 	}
 }
 
-// decode reads the payload of the event in hand. One that cannot be read is a gap.
+// decode reads the payload of the current event. One that cannot be read is a gap.
 func (w *walker) decode(into any) bool {
 	err := json.Unmarshal(w.event.Data, into)
 	switch {
@@ -251,7 +251,7 @@ func (w *walker) here() Place {
 	return Place{w.id, runID, w.event.ID}
 }
 
-// unsupported reports a claim, in the event in hand, that earlier events do not bear out.
+// unsupported reports a claim, in the current event, that earlier events do not bear out.
 func (w *walker) unsupported(promise, check, format string, args ...any) {
 	w.suspect(w.here(), w.event.At, promise, check, format, args...)
 }

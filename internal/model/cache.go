@@ -26,8 +26,8 @@ const (
 	// cacheWriteFactor is what both kinds of provider ask for a write, over plain input.
 	cacheWriteFactor = 1.25
 	maxMarkers       = 4
-	// leastCachedBytes is safely below the 1,024 tokens from which they cache.
-	leastCachedBytes = 2048
+	// minCachedBytes is safely below the 1,024 tokens from which they cache.
+	minCachedBytes = 2048
 )
 
 var markerField = regexp.MustCompile(`prompt_cache|cache[ _]control`)
@@ -67,7 +67,7 @@ func (c *call) cachePoints() []int {
 		} else {
 			shared = m.Role == openai.ChatMessageRoleSystem || c.turns[i+1].Role == openai.ChatMessageRoleAssistant
 		}
-		if shared && size >= leastCachedBytes && m.Role != openai.ChatMessageRoleAssistant {
+		if shared && size >= minCachedBytes && m.Role != openai.ChatMessageRoleAssistant {
 			points = append(points, i)
 		}
 	}

@@ -92,26 +92,26 @@ func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
 	defer cancel()
 
 	r.Prompt = flattened(r.Prompt)
-	talk := c.negotiate(r)
+	n := c.negotiate(r)
 	for {
-		call := newCall(c.endpoint, talk.dialect, talk.request)
+		call := newCall(c.endpoint, n.dialect, n.request)
 		x, err := c.send(ctx, call)
 		// go-openai makes these refusals itself, for the models that it knows.
-		if (errors.Is(err, openai.ErrReasoningToolsRequireResponses) || errors.Is(err, openai.ErrReasoningEffortUnsupported)) && talk.adaptTools() {
+		if (errors.Is(err, openai.ErrReasoningToolsRequireResponses) || errors.Is(err, openai.ErrReasoningEffortUnsupported)) && n.adaptTools() {
 			continue
 		}
 		if x.status == 0 {
-			return Reply{}, c.unanswered(ctx, x, err)
+			return Reply{}, c.transportError(ctx, x, err)
 		}
 		if x.status/100 == 2 {
-			c.remember(talk)
+			c.remember(n)
 			return c.readReply(ctx, call, x)
 		}
 		f := parseFault(x.status, x.body)
 		failure, explained := c.classify(f, call)
 		switch {
-		case failure.Outcome == wire.ModelOverflow && failure.Usage == unbilled && talk.halveGuess():
-		case !explained && (f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity || f.refusesForm(call)) && talk.adapt(f, call):
+		case failure.Outcome == wire.ModelOverflow && failure.Usage == unbilled && n.halveGuess():
+		case !explained && (f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity || f.refusesForm(call)) && n.adapt(f, call):
 		default:
 			failure.RetryAfter = retryAfter(x.header, x.body)
 			return Reply{}, failure
@@ -148,8 +148,8 @@ func (c *Client) send(ctx context.Context, call *call) (*exchange, error) {
 	return x, stream.Close()
 }
 
-// unanswered explains a call that got no HTTP status.
-func (c *Client) unanswered(ctx context.Context, x *exchange, err error) *Error {
+// transportError explains a call that got no HTTP status.
+func (c *Client) transportError(ctx context.Context, x *exchange, err error) *Error {
 	failure := &Error{Outcome: wire.ModelDown, Usage: Usage{Known: !x.connected.Load()}}
 	name, detail := c.endpoint.Name, c.secrets.quote(rootCause(err))
 	switch {

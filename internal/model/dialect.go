@@ -74,16 +74,16 @@ func firstDialect(e Endpoint) dialect {
 }
 
 // A negotiation looks for a dialect that the endpoint accepts for one request.
-// Each concession can be made only a few times, so it always ends.
+// Each change to the request can be made only a few times, so it always ends.
 type negotiation struct {
 	dialect
 	start    dialect
 	endpoint Endpoint
 	request  Request
 	adapted  map[string]bool
-	// ownFault is set when this request's schema or tools, not the endpoint,
+	// requestAtFault is set when this request's schema or tools, not the endpoint,
 	// may be why the format was refused.
-	ownFault bool
+	requestAtFault bool
 }
 
 func (c *Client) negotiate(r Request) *negotiation {
@@ -91,12 +91,12 @@ func (c *Client) negotiate(r Request) *negotiation {
 	defer c.mu.Unlock()
 	return &negotiation{
 		dialect: c.dialect, start: c.dialect, endpoint: c.endpoint, request: r,
-		adapted: map[string]bool{}, ownFault: c.tookSchema || len(r.Prompt.Tools) > 0,
+		adapted: map[string]bool{}, requestAtFault: c.tookSchema || len(r.Prompt.Tools) > 0,
 	}
 }
 
 // remember keeps a dialect that worked. One awkward schema must not loosen the
-// format for every later call, so that concession is kept only if it is general.
+// format for every later call, so a looser format is kept only if the endpoint itself needs it.
 func (c *Client) remember(n *negotiation) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -107,7 +107,7 @@ func (c *Client) remember(n *negotiation) {
 		return
 	}
 	learned := n.dialect
-	if n.ownFault || n.format == n.start.format {
+	if n.requestAtFault || n.format == n.start.format {
 		learned.format = c.dialect.format
 	}
 	c.dialect = learned
@@ -170,7 +170,7 @@ func (n *negotiation) adapt(f fault, call *call) bool {
 	// Providers word this refusal in too many ways to match, so any other counts.
 	case len(prompt.Schema) > 0 && !forced && call.dialect.format != formatPrompt:
 		n.format++
-		n.ownFault = n.ownFault || badSchema.MatchString(f.text) || !describesObject(prompt.Schema)
+		n.requestAtFault = n.requestAtFault || badSchema.MatchString(f.text) || !describesObject(prompt.Schema)
 	// A gateway may refuse the markers in any words, since they make a message's
 	// content a list. Then the format was never the cause.
 	case once("markers", call.marks()):

@@ -24,8 +24,8 @@ var (
 	wholeFence = regexp.MustCompile("(?s)^```[A-Za-z]*\\s(.*)```$")
 	// opensJSON tells the start of JSON from a bracket in prose.
 	opensJSON = regexp.MustCompile(`^(\{\s*(["']|\w+\s*:|//|/\*|$)|\[\s*(["{\[]|([-\d.]+|true|false|null)\s*(,|$)|$))`)
-	// goesOn matches the rest of an object that was closed too early.
-	goesOn = regexp.MustCompile(`^[\s\]}]*,\s*["{]`)
+	// continuesAfterClose matches the rest of an object that was closed too early.
+	continuesAfterClose = regexp.MustCompile(`^[\s\]}]*,\s*["{]`)
 )
 
 // ExtractJSON returns the JSON value in a model's reply, as it was written. It
@@ -98,7 +98,7 @@ func searchProse(text string) (json.RawMessage, error) {
 				continue
 			}
 			problem = fmt.Errorf("the reply's JSON is not valid: %w", err)
-		} else if goesOn.MatchString(text[at:]) {
+		} else if continuesAfterClose.MatchString(text[at:]) {
 			problem = errors.New("the reply's JSON goes on after its last bracket")
 		}
 		switch rank := rankOf(span, before); {

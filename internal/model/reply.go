@@ -59,7 +59,7 @@ func (c *Client) readReply(ctx context.Context, call *call, x *exchange) (Reply,
 		failure.Usage, failure.RetryAfter = cmp.Or(d.usage, failure.Usage), retryAfter(x.header, d.fault)
 		return Reply{}, failure
 	case !d.whole && x.readErr != nil:
-		return Reply{}, c.unanswered(ctx, x, x.readErr)
+		return Reply{}, c.transportError(ctx, x, x.readErr)
 	case !d.whole:
 		return fail(wire.ModelDown, "the reply from %s broke off or is malformed", name)
 	case !d.chosen:

@@ -36,10 +36,9 @@ func secretsOf(e Endpoint) secrets {
 	}
 	var spellings []string
 	for _, value := range values {
-		if value = strings.ToValidUTF8(value, ""); value == "" {
-			continue
+		if value = strings.ToValidUTF8(value, ""); value != "" {
+			spellings = append(spellings, value)
 		}
-		spellings = append(spellings, value)
 	}
 	s := secrets{escaped: secret.NewRedactor(spellings)}
 	if len(e.APIKey) >= realKeyLength {

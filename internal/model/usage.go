@@ -57,8 +57,8 @@ func MessageSize(m wire.Message) int {
 }
 
 const (
-	// mostCounted is beyond any true count of tokens.
-	mostCounted = 1e9
+	// maxPlausibleCount is beyond any true count of tokens.
+	maxPlausibleCount = 1e9
 	// ticksPerUSD is xAI's unit of cost.
 	ticksPerUSD = 1e10
 )
@@ -98,13 +98,13 @@ func number(value json.RawMessage, path ...string) float64 {
 // usage distrusts counts that cannot be true, such as a gateway's zeros: they
 // would let a run spend past its limits.
 func (t *tokenCounts) usage() Usage {
-	if t == nil || !between(t.Prompt, 1, mostCounted) || t.Total > mostCounted || (t.Completion == nil && t.Total < t.Prompt) {
+	if t == nil || !between(t.Prompt, 1, maxPlausibleCount) || t.Total > maxPlausibleCount || (t.Completion == nil && t.Total < t.Prompt) {
 		return Usage{}
 	}
 	// Gemini and xAI count reasoning only in the total.
 	output := t.Total - t.Prompt
 	if t.Completion != nil {
-		if !between(*t.Completion, 0, mostCounted) {
+		if !between(*t.Completion, 0, maxPlausibleCount) {
 			return Usage{}
 		}
 		output = max(output, *t.Completion)
@@ -112,7 +112,7 @@ func (t *tokenCounts) usage() Usage {
 	read := cmp.Or(number(t.PromptDetails, "cached_tokens"), number(t.DeepSeekRead), number(t.MistralRead), number(t.AnthropicRead))
 	written := cmp.Or(number(t.PromptDetails, "cache_write_tokens"), number(t.AnthropicWrite))
 	cost := t.cost()
-	if read+written > mostCounted || cost > mostCounted {
+	if read+written > maxPlausibleCount || cost > maxPlausibleCount {
 		return Usage{}
 	}
 	u := Usage{Input: int(t.Prompt), Output: int(output), CacheRead: int(read), CacheWrite: int(written), CostUSD: cost, Known: true}

@@ -12,8 +12,8 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// leastResult is the room below which a tool's result is not worth a turn.
-const leastResult = 80
+// minResultBytes is the room below which a tool's result is not worth a turn.
+const minResultBytes = 80
 
 // Agent returns the prompt for the next turn of an agent step, of at most
 // maxBytes. history holds the turns so far, without the system message and the
@@ -22,7 +22,7 @@ const leastResult = 80
 // and the model is told to answer.
 func Agent(task string, tools plan.Catalog, schema json.RawMessage, history []wire.Message, last bool, maxBytes int) (wire.Prompt, error) {
 	maxBytes = min(maxBytes, maxBudget)
-	schema = givenSchema(schema)
+	schema = schemaOrNil(schema)
 	system, err := render("agent.tmpl", string(schema))
 	if err != nil {
 		return wire.Prompt{}, err
@@ -43,12 +43,12 @@ func Agent(task string, tools plan.Catalog, schema json.RawMessage, history []wi
 		p.Tools = offers(tools, true)
 	}
 	room := maxBytes - model.PromptSize(p) - len(trimmed) - len(closing) - len("user")
-	if missing := min(len(task), leastPrompt) - room; missing > 0 {
+	if missing := min(len(task), minPromptBytes) - room; missing > 0 {
 		return wire.Prompt{}, fmt.Errorf("%w: the agent's task, tools and schema take at least %d bytes, and there is room for %d; give it fewer tools or use a model with a larger window", ErrTooLarge, maxBytes+missing, maxBytes)
 	}
 
 	taskRoom := share(room, []demand{{len(task), 1}, {model.PromptSize(wire.Prompt{Messages: history}), 1}})[0]
-	task = clip.Middle(task, max(taskRoom, leastPrompt))
+	task = clip.Middle(task, max(taskRoom, minPromptBytes))
 	kept, cut := fitHistory(history, room-len(task))
 	if cut {
 		task += trimmed
@@ -66,7 +66,7 @@ func Agent(task string, tools plan.Catalog, schema json.RawMessage, history []wi
 func offers(tools plan.Catalog, short bool) []wire.ToolOffer {
 	var out []wire.ToolOffer
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
-		offer := wire.ToolOffer{Name: name, Description: tools[name].Description, Input: givenSchema(tools[name].Input)}
+		offer := wire.ToolOffer{Name: name, Description: tools[name].Description, Input: schemaOrNil(tools[name].Input)}
 		if input := plan.ShapeOf(offer.Input); short && slices.Equal(input.Types(), []string{"object"}) {
 			if plain := plainSchema(input, 4); len(plain) < len(offer.Input) {
 				offer.Input = plain
@@ -86,9 +86,9 @@ func fitHistory(history []wire.Message, room int) (kept []wire.Message, cut bool
 	history = slices.Clone(history)
 	for i, m := range history {
 		if value := toolJSON(m); value != nil {
-			history[i].Content = string(defuse(value))
+			history[i].Content = string(escapeMarkup(value))
 		} else if m.Role == "tool" {
-			history[i].Content = defuseTokens(m.Content)
+			history[i].Content = breakTokens(m.Content)
 		}
 	}
 	if model.PromptSize(wire.Prompt{Messages: history}) <= room {
@@ -99,8 +99,8 @@ func fitHistory(history []wire.Message, room int) (kept []wire.Message, cut bool
 	from, useful, least := len(history), 0, 0
 	for i, m := range slices.Backward(history) {
 		frame := model.MessageSize(m) - len(m.Content)
-		useful += frame + min(len(m.Content), max(leastResult, room/8))
-		least += frame + min(len(m.Content), leastResult)
+		useful += frame + min(len(m.Content), max(minResultBytes, room/8))
+		least += frame + min(len(m.Content), minResultBytes)
 		if least > room || useful > room && from < len(history) {
 			break
 		}
@@ -111,14 +111,14 @@ func fitHistory(history []wire.Message, room int) (kept []wire.Message, cut bool
 	kept = history[from:]
 	demands := make([]demand, len(kept))
 	for i, m := range kept {
-		given := min(len(m.Content), leastResult)
+		given := min(len(m.Content), minResultBytes)
 		demands[i], room = demand{len(m.Content) - given, 1}, room-(model.MessageSize(m)-len(m.Content))-given
 	}
 	for i, extra := range share(room, demands) {
 		if value := toolJSON(kept[i]); value != nil {
-			kept[i].Content = string(shorten(value, leastResult+extra))
+			kept[i].Content = string(shorten(value, minResultBytes+extra))
 		} else {
-			kept[i].Content = clip.Middle(kept[i].Content, leastResult+extra)
+			kept[i].Content = clip.Middle(kept[i].Content, minResultBytes+extra)
 		}
 	}
 	return kept, true

@@ -85,7 +85,7 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 	earlier, instructions := earlierLines(b.After), strings.TrimSpace(b.Instructions)
 	write := func(shown []listing, rooms []int) ([]wire.Message, error) {
 		goal, err := render("goal.tmpl", struct{ Tools, Instructions, Rules, Earlier, Started, Goal string }{
-			toolLines(shown), clip.Middle(instructions, rooms[1]), fitLines(rules, rooms[2]), fitLines(earlier, rooms[3]), moment(b.StartedAt), b.Goal,
+			toolLines(shown), clip.Middle(instructions, rooms[1]), fitLines(rules, rooms[2]), fitLines(earlier, rooms[3]), formatTime(b.StartedAt), b.Goal,
 		})
 		return slices.Concat([]wire.Message{{Role: "system", Content: system}}, turns, []wire.Message{{Role: "user", Content: goal}}), err
 	}
@@ -102,7 +102,7 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 	shown := tools.fit(names, rooms[0])
 	if len(shown) == 0 && len(names) > 0 {
 		best := tools.list(names[0], brief)
-		best.line = clip.To(best.line, leastListing)
+		best.line = clip.To(best.line, minListingBytes)
 		shown = append(shown, best)
 	}
 	messages, err := write(shown, rooms)
@@ -117,7 +117,7 @@ func earlierLines(e *wire.Earlier) (lines []json.RawMessage) {
 	}
 	add := func(key string, value json.RawMessage) {
 		if value != nil {
-			lines = append(lines, defuse(rawjson.Object(rawjson.Pair(key, value))))
+			lines = append(lines, escapeMarkup(rawjson.Object(rawjson.Pair(key, value))))
 		}
 	}
 	for _, goal := range e.Before {
@@ -138,8 +138,8 @@ func earlierLines(e *wire.Earlier) (lines []json.RawMessage) {
 	return lines
 }
 
-// moment writes a time in its own zone, or "" for none.
-func moment(t time.Time) string {
+// formatTime writes a time in its own zone, or "" for none.
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}

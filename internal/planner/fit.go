@@ -18,9 +18,9 @@ const (
 	elided = `"…"`
 	// maxShortenDepth bounds the work on a deeply nested value.
 	maxShortenDepth = 24
-	// leastItem is the room below which an entry of a list says too little, so
+	// minItemBytes is the room below which an entry of a list says too little, so
 	// that fewer entries are shown instead.
-	leastItem = 400
+	minItemBytes = 400
 )
 
 // A demand is a wish for bytes. When room is short, the demands that cannot be
@@ -119,7 +119,7 @@ func shortenArray(v json.RawMessage, room, depth int) json.RawMessage {
 func countFitting(values []json.RawMessage, room int) int {
 	used := 0
 	for i, v := range values {
-		if used += min(len(v), leastItem) + 1; used > room && (i > 0 || room <= len(elided)) {
+		if used += min(len(v), minItemBytes) + 1; used > room && (i > 0 || room <= len(elided)) {
 			return i
 		}
 	}

@@ -30,28 +30,28 @@ func text(v json.RawMessage) string {
 	return s
 }
 
-var defuser = strings.NewReplacer(
+var markupEscaper = strings.NewReplacer(
 	"< ", "< ", "<=", "<=", "<", `\u003c`,
 	"\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`,
 )
 
-// defuse respells compact JSON, keeping its value, so that it holds no line
+// escapeMarkup respells compact JSON, keeping its value, so that it holds no line
 // break, no closing delimiter and none of a chat template's <|tokens|>.
-func defuse(v json.RawMessage) json.RawMessage {
+func escapeMarkup(v json.RawMessage) json.RawMessage {
 	if !bytes.ContainsAny(v, "<\u0085\u2028\u2029") {
 		return v
 	}
-	return json.RawMessage(defuser.Replace(string(v)))
+	return json.RawMessage(markupEscaper.Replace(string(v)))
 }
 
-// defuseTokens breaks up a chat template's <|tokens|> in plain text.
-func defuseTokens(s string) string { return strings.ReplaceAll(s, "<|", "< |") }
+// breakTokens breaks up a chat template's <|tokens|> in plain text.
+func breakTokens(s string) string { return strings.ReplaceAll(s, "<|", "< |") }
 
-// datum returns any bytes as JSON that is safe to show between delimiters.
-func datum(data []byte) json.RawMessage {
+// safeJSON returns any bytes as JSON that is safe to show between delimiters.
+func safeJSON(data []byte) json.RawMessage {
 	v := compact(data)
 	if v == nil {
 		v = rawjson.Quote(string(data))
 	}
-	return defuse(v)
+	return escapeMarkup(v)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// InHand returns the names of the tools that the planner is shown for a goal.
-func InHand(tools plan.Catalog, goal string) ([]string, error) {
+// ShownTools returns the names of the tools that the planner is shown for a goal.
+func ShownTools(tools plan.Catalog, goal string) ([]string, error) {
 	names, err := newToolList(tools).forGoal(goal)
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
 		if builtin(name) {
@@ -31,7 +31,7 @@ func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, l
 	}
 	var lines []string
 	for _, l := range lessons {
-		lines = append(lines, string(defuse(rawjson.Object(
+		lines = append(lines, string(escapeMarkup(rawjson.Object(
 			rawjson.Pair("tools", rawjson.MustEncode(append([]string{}, l.Tools...))), rawjson.Pair("goal", optional(l.Goal)), rawjson.Pair("assumed", rawjson.Quote(l.Assumed)), rawjson.Pair("found", rawjson.Quote(l.Found)),
 		))))
 	}

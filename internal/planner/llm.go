@@ -13,19 +13,19 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// leastPrompt is the room below which a shortened prompt or task means nothing.
-const leastPrompt = 200
+// minPromptBytes is the room below which a shortened prompt or task means nothing.
+const minPromptBytes = 200
 
 // LLM returns the prompt of an llm step, of at most maxBytes. A prompt that is
 // too long loses its middle, and says so. The schema may be absent.
 func LLM(prompt string, schema json.RawMessage, maxBytes int) (wire.Prompt, error) {
-	schema = givenSchema(schema)
+	schema = schemaOrNil(schema)
 	system, err := render("llm.tmpl", string(schema))
 	if err != nil {
 		return wire.Prompt{}, err
 	}
 	p := wire.Prompt{Messages: []wire.Message{{Role: "system", Content: system}, {Role: "user"}}, Schema: schema}
-	if least := model.PromptSize(p) + min(len(prompt), leastPrompt); least > maxBytes {
+	if least := model.PromptSize(p) + min(len(prompt), minPromptBytes); least > maxBytes {
 		return wire.Prompt{}, fmt.Errorf("%w: the step takes at least %d bytes, and there is room for %d; give it a smaller schema or use a model with a larger window", ErrTooLarge, least, maxBytes)
 	}
 	p.Messages[1].Content = clip.Middle(prompt, maxBytes-model.PromptSize(p))
@@ -40,7 +40,7 @@ func Result(content string, schema json.RawMessage) (json.RawMessage, error) {
 	if answer == "" {
 		return nil, errors.New("the reply holds no answer")
 	}
-	if schema = givenSchema(schema); schema == nil {
+	if schema = schemaOrNil(schema); schema == nil {
 		return rawjson.Object(rawjson.Pair("text", rawjson.Quote(answer))), nil
 	}
 	value := compact([]byte(answer))
@@ -57,7 +57,7 @@ func Result(content string, schema json.RawMessage) (json.RawMessage, error) {
 	return value, nil
 }
 
-func givenSchema(schema json.RawMessage) json.RawMessage {
+func schemaOrNil(schema json.RawMessage) json.RawMessage {
 	if schema = compact(schema); string(schema) == "null" {
 		return nil
 	}

@@ -27,13 +27,13 @@ func parseJSON(content string, tools plan.Catalog) (Decision, plan.Findings) {
 	if data = compact(data); err != nil || !isObject(data) {
 		return Decision{}, notJSON(err)
 	}
-	keys := present(rawjson.Members(data))
+	keys := withoutEmpty(rawjson.Members(data))
 	if findings := checkKeys(keys); findings != nil {
 		return Decision{}, findings
 	}
 	d := Decision{
 		Decision: strings.ToLower(strings.TrimSpace(text(rawjson.Lookup(keys, "decision")))),
-		Reason:   prose(rawjson.Lookup(keys, "reason")),
+		Reason:   textOrJSON(rawjson.Lookup(keys, "reason")),
 	}
 	var findings plan.Findings
 	switch d.Decision {
@@ -45,7 +45,7 @@ func parseJSON(content string, tools plan.Catalog) (Decision, plan.Findings) {
 		}
 	case wire.DecisionUnreachable, wire.DecisionDeclined:
 	case wire.DecisionTools:
-		if d.Query = strings.TrimSpace(prose(rawjson.Lookup(keys, "query"))); d.Query == "" {
+		if d.Query = strings.TrimSpace(textOrJSON(rawjson.Lookup(keys, "query"))); d.Query == "" {
 			findings = fault("query", "is missing: say in a few words which tools you need")
 		}
 	case "":
@@ -71,14 +71,14 @@ func notJSON(cause error) plan.Findings {
 	return fault("", message)
 }
 
-// present drops the keys that are null or empty text, as models write for a key
+// withoutEmpty drops the keys that are null or empty text, as models write for a key
 // that they have no use for.
-func present(keys []rawjson.Member) []rawjson.Member {
+func withoutEmpty(keys []rawjson.Member) []rawjson.Member {
 	return slices.DeleteFunc(keys, func(m rawjson.Member) bool { return string(m.Value) == "null" || string(m.Value) == `""` })
 }
 
-// prose returns a string's value, and any other value as JSON.
-func prose(v json.RawMessage) string {
+// textOrJSON returns a string's value, and any other value as JSON.
+func textOrJSON(v json.RawMessage) string {
 	if isString(v) {
 		return text(v)
 	}
@@ -113,7 +113,7 @@ func parsePlan(keys []rawjson.Member, tools plan.Catalog) (*plan.Plan, plan.Find
 	}
 	var answer json.RawMessage
 	if given := rawjson.Lookup(keys, "answer"); given != nil {
-		answer = rawjson.Quote(prose(given))
+		answer = rawjson.Quote(textOrJSON(given))
 	}
 	if steps == nil {
 		if answer == nil {
@@ -160,7 +160,7 @@ func tidySteps(steps json.RawMessage, depth int, findings *plan.Findings) json.R
 		if !isObject(step) {
 			continue
 		}
-		keys := present(rawjson.Members(step))
+		keys := withoutEmpty(rawjson.Members(step))
 		for j, m := range keys {
 			switch {
 			case m.Key == "args" && isString(m.Value):
@@ -173,7 +173,7 @@ func tidySteps(steps json.RawMessage, depth int, findings *plan.Findings) json.R
 				if keys[j].Value = nil; isObject(args) {
 					keys[j].Value = args
 				}
-			case m.Key == "poll" && isObject(m.Value) && len(present(rawjson.Members(m.Value))) == 0:
+			case m.Key == "poll" && isObject(m.Value) && len(withoutEmpty(rawjson.Members(m.Value))) == 0:
 				keys[j].Value = nil
 			case m.Key == "steps" && string(m.Value) == "[]":
 				keys[j].Value = nil

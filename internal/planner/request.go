@@ -60,10 +60,10 @@ func newRequest(b Briefing, opening []wire.Message, tools toolList, shown int, w
 		r.view.Goal = b.Goal
 	}
 	if b.Now.Sub(b.StartedAt) > 10*time.Minute {
-		r.view.Now = moment(b.Now)
+		r.view.Now = formatTime(b.Now)
 	}
 	r.addText(&r.view.Failures, 8, b.Failures)
-	// What a person said last matters most, and a list loses its end first.
+	// What a person said last matters most, and a list that does not fit is cut from the end.
 	r.addText(&r.view.Feedback, 8, newestFirst(b.Feedback))
 	r.addText(&r.view.Edits, 8, newestFirst(b.Edits))
 	r.addText(&r.view.Queries, 1, newestFirst(b.Queries))
@@ -82,14 +82,14 @@ func newestFirst(list []string) []string {
 func (r *request) addText(into *string, weight int, texts []string) {
 	s := section{into: into, weight: weight}
 	for _, t := range texts {
-		s.lines = append(s.lines, defuse(rawjson.Quote(t)))
+		s.lines = append(s.lines, escapeMarkup(rawjson.Quote(t)))
 	}
 	r.lists = append(r.lists, s)
 }
 
 // addPlan shows the plan's steps, unless the script that made them is there to show.
 func (r *request) addPlan(p *plan.Plan) error {
-	const mostMentioning = 100
+	const maxScannedSteps = 100
 	status := make(map[string]plan.Status, len(r.b.Outcomes))
 	for _, o := range r.b.Outcomes {
 		status[o.ID] = o.Status
@@ -106,21 +106,21 @@ func (r *request) addPlan(p *plan.Plan) error {
 			return fmt.Errorf("write step %s: %w", step.ID, err)
 		}
 		if started {
-			broken = append(broken, datum(line))
+			broken = append(broken, safeJSON(line))
 		} else {
-			todo = append(todo, datum(line))
+			todo = append(todo, safeJSON(line))
 		}
-		if started || len(todo) <= mostMentioning {
+		if started || len(todo) <= maxScannedSteps {
 			for _, word := range strings.FieldsFunc(string(line), func(r rune) bool { return !inWord(r) }) {
 				r.mentioned[word] = true
 			}
 		}
 	}
 	for _, claim := range p.Claims {
-		claims = append(claims, defuse(rawjson.Object(rawjson.Pair("id", rawjson.Quote(claim.ID)), rawjson.Pair("text", rawjson.Quote(claim.Text)))))
+		claims = append(claims, escapeMarkup(rawjson.Object(rawjson.Pair("id", rawjson.Quote(claim.ID)), rawjson.Pair("text", rawjson.Quote(claim.Text)))))
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Vars)) {
-		vars = append(vars, defuse(rawjson.Object(rawjson.Pair("vars."+name, datum(p.Vars[name].Default)))))
+		vars = append(vars, escapeMarkup(rawjson.Object(rawjson.Pair("vars."+name, safeJSON(p.Vars[name].Default)))))
 	}
 	r.lists = append(r.lists, section{&r.view.Claims, 2, claims}, section{&r.view.Vars, 1, vars})
 	r.addText(&r.view.Gaps, 1, p.Gaps)
@@ -145,17 +145,17 @@ func (r *request) findings() string {
 		}
 		lines = append(lines, "- "+f.String())
 	}
-	return defuseTokens(strings.Join(lines, "\n"))
+	return breakTokens(strings.Join(lines, "\n"))
 }
 
 // calls writes the writes to come in at most room bytes, and counts those that it leaves out.
 func (r *request) calls(room int) string {
-	const leastCall = 200
+	const minCallBytes = 200
 	var lines []string
 	room -= len(notShown(len(r.b.Calls)))
-	each := max(leastCall, room/max(1, len(r.b.Calls)))
+	each := max(minCallBytes, room/max(1, len(r.b.Calls)))
 	for _, call := range r.b.Calls {
-		line := callText(r.tools.functions[call.Tool], datum(call.Args), each)
+		line := callText(r.tools.functions[call.Tool], safeJSON(call.Args), each)
 		if call.Unsure {
 			line += "  # depends on results to come"
 		}

@@ -156,7 +156,7 @@ func chooseResults(b Briefing, functions map[string]string, mentioned map[string
 	room -= len(notShown(len(order)))
 	held := 0
 	for n, i := range order {
-		if room <= leastItem && (n > 0 || room <= len(elided)) {
+		if room <= minItemBytes && (n > 0 || room <= len(elided)) {
 			break
 		}
 		line, err := r.load(i)
@@ -164,9 +164,9 @@ func chooseResults(b Briefing, functions map[string]string, mentioned map[string
 			return results{}, err
 		}
 		size := line.size()
-		shown, least := shownResult{index: i, demand: demand{size, 1}}, leastItem
+		shown, least := shownResult{index: i, demand: demand{size, 1}}, minItemBytes
 		if failedOrUnknown(outcomes[i]) {
-			shown.weight, least = brokenWeight, brokenWeight*leastItem
+			shown.weight, least = brokenWeight, brokenWeight*minItemBytes
 		}
 		if held+size <= maxHeld {
 			shown.line, held = line, held+size
@@ -181,9 +181,9 @@ func chooseResults(b Briefing, functions map[string]string, mentioned map[string
 func (r results) load(i int) (*resultLine, error) {
 	o := r.outcomes[i]
 	id, _, _ := strings.Cut(o.ID, "[")
-	line := &resultLine{name: cmp.Or(r.names[id], id) + o.ID[len(id):], function: cmp.Or(r.functions[o.Tool], o.Tool), status: o.Status, cause: defuse(optional(o.Error))}
+	line := &resultLine{name: cmp.Or(r.names[id], id) + o.ID[len(id):], function: cmp.Or(r.functions[o.Tool], o.Tool), status: o.Status, cause: escapeMarkup(optional(o.Error))}
 	if o.item != nil {
-		line.item = defuse(o.item)
+		line.item = escapeMarkup(o.item)
 	}
 	for into, load := range map[*json.RawMessage]func() (json.RawMessage, error){&line.args: o.Args, &line.result: o.Result} {
 		if load == nil {
@@ -194,7 +194,7 @@ func (r results) load(i int) (*resultLine, error) {
 			return nil, fmt.Errorf("load the outcome of step %s: %w", o.ID, err)
 		}
 		if len(value) > 0 {
-			*into = datum(value)
+			*into = safeJSON(value)
 		}
 	}
 	return line, nil
@@ -222,7 +222,7 @@ func (r results) size() int {
 func (r results) fit(room int) (string, error) {
 	// Each gets enough to be told apart before the broken ones get their more.
 	room -= r.overhead()
-	least := min(leastItem, room/max(1, len(r.shown)))
+	least := min(minItemBytes, room/max(1, len(r.shown)))
 	if room < 0 || len(r.shown) > 0 && least < len(elided) {
 		return "…", nil
 	}

@@ -69,7 +69,7 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 	if words := strings.TrimSpace(clip.To(oneLine(tool.Description), room) + " " + strings.Join(s.notes, " ")); words != "" {
 		line += ": " + words
 	}
-	return defuseTokens(line)
+	return breakTokens(line)
 }
 
 const anyType = "Any"

@@ -20,7 +20,7 @@ const (
 	// fewTools is how many are shown for a query, and the least for a goal.
 	fewTools = 8
 
-	leastListing = 240
+	minListingBytes = 240
 	// nameWeight is how many words of a description one word of a tool's name is worth.
 	nameWeight = 3
 )

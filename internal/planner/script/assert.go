@@ -33,7 +33,7 @@ func (c *compiler) assert(s *syntax.Stmt) {
 	}
 	if n := len(c.steps); n > 0 {
 		last := &c.steps[n-1]
-		if last.Tool != "" && last.ForEach == "" && last.Poll == nil && c.guards[last.ID] == c.guard && slices.Contains(names, last.ID) && c.isFirm(condition) {
+		if last.Tool != "" && last.ForEach == "" && last.Poll == nil && c.guards[last.ID] == c.guard && slices.Contains(names, last.ID) && c.isSkipSafe(condition) {
 			condition.cel = strings.ReplaceAll(condition.cel, reference(last.ID, kind{}).cel, "result")
 			if last.Expect != "" {
 				condition = and(value{cel: last.Expect}, condition)
@@ -49,7 +49,7 @@ func (c *compiler) assert(s *syntax.Stmt) {
 	c.add(check, "check")
 }
 
-// requirement returns the require of a write that is added here, and starts a new stretch of reads.
+// requirement returns the require of a write that is added here, and forgets the reads before it.
 func (c *compiler) requirement() string {
 	all := yes
 	for _, check := range c.checks.pending {

@@ -31,7 +31,7 @@ type compiler struct {
 	reuse     *reuse
 
 	variables map[string]variable
-	// guard is the condition under which the statement in hand is reached.
+	// guard is the condition under which the current statement is reached.
 	guard *guard
 	// loop is the innermost loop or comprehension, and steps those of the plan or of a loop's body.
 	loop  *loop
@@ -42,12 +42,12 @@ type compiler struct {
 	numbered map[string]int
 	checks   checks
 	answers  []contribution
-	folder   folder
+	folder   constantFolder
 	// locals counts the variables of macros so far, and comprehensions those that are open.
 	locals, comprehensions int
 	written                int
 
-	// line and comment are those of the statement in hand.
+	// line and comment are those of the current statement.
 	line    int
 	comment string
 
@@ -94,17 +94,17 @@ func newCompiler(ctx Context) *compiler {
 	for tool, name := range FunctionNames(ctx.Tools) {
 		c.functions[name] = tool
 	}
-	c.recall()
+	c.loadEarlier()
 	return c
 }
 
-// refusal stops the statement in hand. Without a message, its cause has been reported already.
+// refusal stops the current statement. Without a message, its cause has been reported already.
 type refusal struct{ message string }
 
 func refuse(format string, args ...any) { panic(refusal{fmt.Sprintf(format, args...)}) }
 
-// guarded turns a refusal into a finding, and reports whether there was none.
-func (c *compiler) guarded(compile func()) (ok bool) {
+// catchRefusal turns a refusal into a finding, and reports whether there was none.
+func (c *compiler) catchRefusal(compile func()) (ok bool) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -121,27 +121,28 @@ func (c *compiler) guarded(compile func()) (ok bool) {
 	return true
 }
 
-// under compiles something that is reached only if the condition holds.
-func (c *compiler) under(condition value, compile func()) {
+// withGuard compiles something that is reached only if the condition holds.
+func (c *compiler) withGuard(condition value, compile func()) {
 	outer := c.guard
 	defer func() { c.guard = outer }()
-	c.guard = &guard{outer, c.firm(condition, "condition")}
+	c.guard = &guard{outer, c.skipSafe(condition, "condition")}
 	compile()
 }
 
-// inline reports whether the statement in hand is part of an expression, and so can add no step.
+// inline reports whether the current statement is part of an expression, and so can add no step.
 func (c *compiler) inline() bool { return c.loop != nil && !c.loop.calls }
 
-// firm returns v in a form that a call or a condition can use. A step that names a
-// skipped step is skipped too, so if v names one that may be, a value step holds it.
-func (c *compiler) firm(v value, name string) value {
-	if c.inline() || c.isFirm(v) {
+// skipSafe returns v in a form that a call or a condition can use. A step that names a
+// skipped step is skipped too. So if v names a step that may be skipped, v is moved
+// into a value step, where a skipped step reads as null.
+func (c *compiler) skipSafe(v value, name string) value {
+	if c.inline() || c.isSkipSafe(v) {
 		return v
 	}
 	return c.valueStep(v, name)
 }
 
-func (c *compiler) isFirm(v value) bool {
+func (c *compiler) isSkipSafe(v value) bool {
 	return !slices.ContainsFunc(v.names(), func(id string) bool { return !c.guard.implies(c.guards[id]) })
 }
 

@@ -38,7 +38,7 @@ func (c *compiler) evaluate(x *syntax.Expr) (leaves value) {
 		if v := c.message(x); v.isText() && c.guard == nil && c.loop == nil {
 			c.program.Plan.Gaps = append(c.program.Plan.Gaps, v.text())
 		} else {
-			c.add(plan.Step{Gap: c.firm(asText(v), "text").template()}, "gap")
+			c.add(plan.Step{Gap: c.skipSafe(asText(v), "text").template()}, "gap")
 		}
 	case "decline":
 		c.end(plan.EndDeclined, x)
@@ -104,7 +104,7 @@ func (c *compiler) end(how string, call *syntax.Expr) {
 	case reason.isText() && c.guard == nil && len(c.steps) == 0:
 		c.decide(how, reason.text())
 	default:
-		c.add(plan.Step{End: how, Reason: c.firm(asText(reason), "reason").template()}, call.Args[0].Text)
+		c.add(plan.Step{End: how, Reason: c.skipSafe(asText(reason), "reason").template()}, call.Args[0].Text)
 	}
 }
 
@@ -115,7 +115,7 @@ func (c *compiler) finish() {
 		c.answers = []contribution{{value: v.value}}
 	}
 	p.Steps, p.Answer = c.steps, c.answer()
-	c.sayWhichWritesAlwaysRun(p.Steps)
+	c.markUnconditionalWrites(p.Steps)
 	switch {
 	case c.program.Decision == Keep && len(p.Steps) > 0:
 		refuse("keep() must be the whole script: leave it out to change the plan")
@@ -147,13 +147,13 @@ func (c *compiler) answer() string {
 	return gather(c.answers, nil).method("join", aText, str("\n")).template()
 }
 
-// sayWhichWritesAlwaysRun sets `when: true` on each write below a conditional one.
+// markUnconditionalWrites sets `when: true` on each write below a conditional one.
 // Lint warns of such a write in a plan file, where it may be a slip. In a script it is plain to see.
-func (c *compiler) sayWhichWritesAlwaysRun(steps []plan.Step) {
+func (c *compiler) markUnconditionalWrites(steps []plan.Step) {
 	conditional := false
 	for i := range steps {
 		step := &steps[i]
-		if c.sayWhichWritesAlwaysRun(step.Steps); !c.writes(*step) {
+		if c.markUnconditionalWrites(step.Steps); !c.writes(*step) {
 			continue
 		}
 		if step.When != "" {

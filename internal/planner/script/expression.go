@@ -72,10 +72,10 @@ func (c *compiler) translate(x *syntax.Expr, name string) value {
 	case syntax.Compare:
 		return c.chain(c.expr(x.Args[0]), x.Keywords, x.Args[1:])
 	case syntax.Choice:
-		condition := c.firm(c.condition(x.Args[0]), "condition")
+		condition := c.skipSafe(c.condition(x.Args[0]), "condition")
 		var a, b value
-		c.under(condition, func() { a = c.expr(x.Args[1]) })
-		c.under(not(condition), func() { b = c.expr(x.Args[2]) })
+		c.withGuard(condition, func() { a = c.expr(x.Args[1]) })
+		c.withGuard(not(condition), func() { b = c.expr(x.Args[2]) })
 		return choice(condition, a, b)
 	case syntax.Comprehension:
 		return c.comprehension(x, name)
@@ -108,7 +108,7 @@ func (c *compiler) logical(x *syntax.Expr, operand func(*syntax.Expr) value) val
 		reached = not(reached)
 	}
 	if c.makesCall(x.Args[1]) {
-		c.under(reached, func() { b = operand(x.Args[1]) })
+		c.withGuard(reached, func() { b = operand(x.Args[1]) })
 	} else {
 		b = operand(x.Args[1])
 	}
@@ -326,11 +326,11 @@ func (c *compiler) slice(x *syntax.Expr) value {
 	return function("sliced", k, of, bounds[0], bounds[1])
 }
 
-// A folder works out the expressions that depend on nothing, so that the approver
+// A constantFolder works out the expressions that depend on nothing, so that the approver
 // sees their values. It gives up on a script that makes this costly.
-type folder struct{ done, wasted int }
+type constantFolder struct{ done, wasted int }
 
-func (f *folder) fold(v value) value {
+func (f *constantFolder) fold(v value) value {
 	const mostDone, mostWasted, largest = 5000, 20, 4 << 10
 	if v.json != nil || v.written || !v.closed() || f.done > mostDone || f.wasted > mostWasted {
 		return v

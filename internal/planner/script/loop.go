@@ -81,7 +81,7 @@ func (c *compiler) forLoop(s *syntax.Stmt) {
 		refuse("the loop changes the list that it goes over: collect the changes in another list")
 	}
 	before := c.variables
-	l := c.repeatFor(s.Target, source, s.Body, changed, "")
+	l := c.compileLoop(s.Target, source, s.Body, changed, "")
 	c.line = s.Line
 	for _, name := range slices.Concat(changed, variablesOf(s.Target)) {
 		if (!l.sets[name] || l.lost[name] || slices.Contains(variablesOf(s.Target), name)) && !before[name].faulty {
@@ -110,7 +110,7 @@ func (c *compiler) applyGathered(name string, all value, sets bool) {
 		last := all.method("last", kind{}).method("orValue", either(old.kind, each), c.read(name))
 		// It becomes no step, since it may have no value, and never be read.
 		if c.variables[name] = (variable{value: last}); c.loop == nil {
-			c.remember(name, last)
+			c.recordName(name, last)
 		}
 		c.exportFromLoop(name, last)
 	case of == list:
@@ -177,7 +177,7 @@ func (c *compiler) enter(target *syntax.Expr, element value, changed []string, c
 		}
 	}
 	leave = func() { c.loop, c.variables, c.guard = outer, variables, guard }
-	if !c.guarded(func() {
+	if !c.catchRefusal(func() {
 		c.unpack(target, element, func(name string, v value) { c.variables[name] = variable{value: v} })
 	}) {
 		leave()
@@ -186,8 +186,8 @@ func (c *compiler) enter(target *syntax.Expr, element value, changed []string, c
 	return l, leave
 }
 
-// repeatFor compiles a loop whose body may change some variables. name is for its step.
-func (c *compiler) repeatFor(target *syntax.Expr, source value, body []*syntax.Stmt, changed []string, name string) (l *loop) {
+// compileLoop compiles a loop whose body may change some variables. name is for its step.
+func (c *compiler) compileLoop(target *syntax.Expr, source value, body []*syntax.Stmt, changed []string, name string) (l *loop) {
 	variable := variablesOf(target)[0]
 	if c.needsSteps(body) {
 		l = c.stepLoop(target, source, body, changed, cmp.Or(name, "each_"+variable))
@@ -241,7 +241,7 @@ func (c *compiler) stepLoop(target *syntax.Expr, source value, body []*syntax.St
 		source = c.filter(target, source, body[0].X, changed)
 		body = body[0].Body
 	}
-	source = c.firm(inOrder(source), "items")
+	source = c.skipSafe(inOrder(source), "items")
 	step := plan.Step{Title: c.comment, ForEach: source.source(), MaxItems: max(1, c.MaxItems)}
 	if source.written {
 		step.MaxItems = max(1, len(source.items))
@@ -283,7 +283,7 @@ func (c *compiler) keepContributions(l *loop) {
 			id := given.value.step()
 			if id == "" || c.guards[id] != given.guard || !slices.ContainsFunc(c.steps, func(s plan.Step) bool { return s.ID == id }) {
 				c.guard = given.guard
-				c.guarded(func() {
+				c.catchRefusal(func() {
 					given.value = c.valueStep(given.value, strings.TrimSpace(strings.ReplaceAll(name, answerName, "line"))+"_part")
 				})
 			}
@@ -358,7 +358,7 @@ func (c *compiler) comprehension(x *syntax.Expr, name string) value {
 	source := sequence(c.expr(x.Clauses[0].Source))
 	c.variables[hidden] = variable{value: listValue(nil), owned: true}
 	defer delete(c.variables, hidden)
-	all, ok := c.repeatFor(x.Clauses[0].Target, source, body, []string{hidden}, name).gathered[hidden]
+	all, ok := c.compileLoop(x.Clauses[0].Target, source, body, []string{hidden}, name).gathered[hidden]
 	if !ok {
 		panic(refusal{})
 	}

@@ -76,7 +76,7 @@ func (c *compiler) chain(left value, operators []string, rest []*syntax.Expr) va
 		return holds
 	}
 	further := yes
-	c.under(holds, func() { further = c.chain(right, operators[1:], rest[1:]) })
+	c.withGuard(holds, func() { further = c.chain(right, operators[1:], rest[1:]) })
 	return and(holds, further)
 }
 

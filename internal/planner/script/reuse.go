@@ -65,7 +65,7 @@ func Variables(names []Name, steps map[string]Started) map[string]Name {
 	return holds
 }
 
-func (c *compiler) remember(name string, v value) {
+func (c *compiler) recordName(name string, v value) {
 	const largest = 1 << 10
 	n := Name{Name: name, Step: v.step()}
 	if c.guard == nil && len(v.json) <= largest {
@@ -93,8 +93,8 @@ type reuse struct {
 	held  map[string]bool
 }
 
-// recall lets the script use the results and variables of the earlier plan.
-func (c *compiler) recall() {
+// loadEarlier lets the script use the results and variables of the earlier plan.
+func (c *compiler) loadEarlier() {
 	e := c.Earlier
 	if e == nil {
 		return

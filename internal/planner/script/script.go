@@ -70,7 +70,7 @@ func Compile(source string, ctx Context) (Program, plan.Findings) {
 	}
 	c := newCompiler(ctx)
 	c.block(block)
-	c.guarded(c.finish)
+	c.catchRefusal(c.finish)
 	if len(c.findings) > 0 {
 		return Program{}, c.findings
 	}

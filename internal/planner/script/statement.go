@@ -20,7 +20,7 @@ func (c *compiler) block(statements []*syntax.Stmt) (left value) {
 			c.comment = strings.Join(strings.Fields(s.Comment), " ")
 		}
 		leaves := no
-		if !c.guarded(func() { leaves = c.statement(s, i+1 < len(statements)) }) {
+		if !c.catchRefusal(func() { leaves = c.statement(s, i+1 < len(statements)) }) {
 			for _, name := range assigned([]*syntax.Stmt{s}) {
 				c.variables[name] = variable{faulty: true}
 			}
@@ -66,7 +66,7 @@ func (c *compiler) statement(s *syntax.Stmt, followed bool) (leaves value) {
 
 // branch compiles an if. Each variable that it sets becomes a choice between its two values.
 func (c *compiler) branch(s *syntax.Stmt, followed bool) (leaves value) {
-	condition := c.firm(c.condition(s.X), "condition")
+	condition := c.skipSafe(c.condition(s.X), "condition")
 	outer, before := c.guard, c.variables
 	var guards [2]*guard
 	var variables [2]map[string]variable
@@ -86,7 +86,7 @@ func (c *compiler) branch(s *syntax.Stmt, followed bool) (leaves value) {
 	}
 	c.variables = c.merge(condition, variables[0], variables[1])
 	if leaves = choice(condition, left[0], left[1]); followed && !leaves.is(no) && !leaves.is(yes) {
-		c.guard = &guard{outer, c.firm(not(leaves), "goes_on")}
+		c.guard = &guard{outer, c.skipSafe(not(leaves), "goes_on")}
 	}
 	return leaves
 }
@@ -167,7 +167,7 @@ func (c *compiler) set(name string, v value, owned bool) value {
 	}
 	c.variables[name] = variable{value: v, owned: owned}
 	if c.loop == nil {
-		c.remember(name, v)
+		c.recordName(name, v)
 	}
 	return v
 }

@@ -67,7 +67,7 @@ func (c *compiler) callTool(x *syntax.Expr, name string, adjust func(*plan.Step,
 		if v.json != nil && bytes.Contains(v.json, []byte("${")) {
 			fields[names[i]], step.Verbatim = v.json, append(step.Verbatim, names[i])
 		} else {
-			fields[names[i]] = c.firm(inOrder(v), names[i]).argument()
+			fields[names[i]] = c.skipSafe(inOrder(v), names[i]).argument()
 		}
 	}
 	if len(fields) > 0 {
@@ -165,7 +165,7 @@ func (c *compiler) callWrapped(x *syntax.Expr, name string) value {
 		_, leave := c.enter(&syntax.Expr{Kind: syntax.Name, Text: until.Text}, reference("result", gives), nil, false)
 		defer leave()
 		condition := c.condition(until.Args[0])
-		if !c.isFirm(condition) {
+		if !c.isSkipSafe(condition) {
 			refuse("until can use only the result, and variables that no if has set")
 		}
 		step.Poll, step.Expect = poll, condition.source()

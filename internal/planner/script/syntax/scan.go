@@ -150,15 +150,15 @@ func (s *scanner) expect(text string) {
 	}
 }
 
-// habits holds what to write in place of the marks of other languages, and of Python's own that a script lacks.
-var habits = map[string]string{
+// operatorHints holds what to write in place of the marks of other languages, and of Python's own that a script lacks.
+var operatorHints = map[string]string{
 	"&&": "write and in place of &&", "||": "write or in place of ||", "!": "write not in place of !",
 	"&": "write and in place of &", "|": "write or in place of |",
 	":=": "set the variable on a line of its own, with =",
 }
 
 func (s *scanner) unexpected(wanted string) {
-	switch hint := habits[s.token.text]; {
+	switch hint := operatorHints[s.token.text]; {
 	case hint != "":
 		s.fail("%s", hint)
 	case s.token.kind == newlineToken && s.brackets > 0:
