@@ -27,7 +27,10 @@ func (r *Reader) Page(ctx context.Context, body []byte, contentType string, addr
 		contents, err = readDOCX(body)
 	case kind == "text/html" || kind == "application/xhtml+xml":
 		d, err = article(body, contentType, address)
-	case strings.HasPrefix(kind, "text/") || strings.HasSuffix(kind, "json") || strings.HasSuffix(kind, "xml"):
+	case strings.HasSuffix(kind, "json"):
+		// JSON is UTF-8 by its standard, so servers name no charset for it.
+		d.Text, err = pageText(body, kind+"; charset=utf-8")
+	case strings.HasPrefix(kind, "text/") || strings.HasSuffix(kind, "xml"):
 		d.Text, err = pageText(body, contentType)
 	default:
 		err = fmt.Errorf("the page is %s, which cannot be read as text", Line(kind, maxTitle))
