@@ -35,7 +35,7 @@ func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.Mo
 	if err := a.loadInto(ctx, in.Prompt, &prompt); err != nil {
 		return wire.ModelOutput{Outcome: wire.ModelDown, Metered: true, Error: a.redactor.Text(err.Error())}, nil
 	}
-	if held := a.limiters[in.Route.Model].Admit(ctx, throttle.Call{Returning: in.Attempt > 1}); held != nil {
+	if held := a.limiters[in.Route.Model].Admit(ctx, throttle.Call{Retry: in.Attempt > 1}); held != nil {
 		return wire.ModelOutput{Outcome: wire.ModelDown, Throttled: true, Metered: true, RetryAfter: plan.Duration(held.RetryAfter), Error: held.Error()}, nil
 	}
 

@@ -78,7 +78,7 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 	if err := plan.CheckCall(spec, args, a.config.Rules); err != nil {
 		return a.failure(Refused(err)), nil
 	}
-	turn := throttle.Call{Returning: in.Attempt > 1, Party: execution.RunID + "/" + in.Step, Last: in.Purpose != wire.PurposeRequire}
+	turn := throttle.Call{Retry: in.Attempt > 1, Group: execution.RunID + "/" + in.Step, EndsGroup: in.Purpose != wire.PurposeRequire}
 	limiter := a.tools.Limiter(in.Tool)
 	if limiter != nil && in.Key != "" {
 		// A write that waits for its turn counts as taken on, whether or not the wait outlasts the first heartbeat.

@@ -49,7 +49,7 @@ func TestTypeScript(t *testing.T) {
 
 	c, err := config.Load(filepath.Join(dir, "planward.yaml"))
 	must(t, err)
-	box, err := toolbox.Open(t.Context(), c, nil, zap.NewNop())
+	box, err := toolbox.OpenIn(t.Context(), c, t.TempDir(), nil, zap.NewNop())
 	must(t, err)
 	defer box.Close()
 	if box.Catalog()["desk_list_tickets"].Writes() {

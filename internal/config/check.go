@@ -11,7 +11,7 @@ import (
 
 var toolName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 
-func (l *loader) must(err error, key ...string) {
+func (l *loader) addError(err error, key ...string) {
 	if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
 			l.fault(key, "%s", line)
@@ -20,18 +20,18 @@ func (l *loader) must(err error, key ...string) {
 }
 
 func (l *loader) check() {
-	l.must(oneOf(l.Approval.When, "first", "writes", "always"), "approval", "when")
+	l.addError(oneOf(l.Approval.When, "first", "writes", "always"), "approval", "when")
 	if l.Approval.When == "" {
 		l.Approval.When = "first"
 	}
-	l.must(oneOf(string(l.Review), string(plan.ReviewBeforeWrites), string(plan.ReviewEveryStep), string(plan.ReviewNever)), "review")
-	l.must(l.Limits.Check(), "limits")
+	l.addError(oneOf(string(l.Review), string(plan.ReviewBeforeWrites), string(plan.ReviewEveryStep), string(plan.ReviewNever)), "review")
+	l.addError(l.Limits.Check(), "limits")
 	if len(l.Models) > 0 || l.root.Get("routing") != nil {
 		key := "routing"
 		if l.root.Get(key) == nil {
 			key = "models"
 		}
-		l.must(l.Routing.Check(l.Models), key)
+		l.addError(l.Routing.Check(l.Models), key)
 	}
 	for i, rule := range l.Rules {
 		if rule.Tool == "" || rule.Deny == "" {
@@ -53,14 +53,14 @@ func (l *loader) check() {
 	for name, api := range l.OpenAPI {
 		key := []string{"openapi", name}
 		l.checkSelection(key, api.Selection)
-		l.must(httptool.CheckHeaders(api.Headers), below(key, "headers")...)
+		l.addError(httptool.CheckHeaders(api.Headers), below(key, "headers")...)
 		if api.BaseURL != "" {
-			l.must(httptool.CheckURL(api.BaseURL), below(key, "base_url")...)
+			l.addError(httptool.CheckURL(api.BaseURL), below(key, "base_url")...)
 		}
 		if api.Spec == "" {
 			l.fault(key, "the spec is missing: add spec, with its file or URL")
 		} else if strings.Contains(api.Spec, "://") {
-			l.must(httptool.CheckURL(api.Spec), below(key, "spec")...)
+			l.addError(httptool.CheckURL(api.Spec), below(key, "spec")...)
 		}
 	}
 }
@@ -82,8 +82,8 @@ func (l *loader) checkTool(name string, t Tool) {
 	sources := 0
 	if t.HTTP != nil {
 		sources++
-		l.must(oneOf(t.HTTP.Encoding, httptool.JSON, httptool.Form, httptool.Multipart), below(key, "http", "encoding")...)
-		l.must(t.HTTP.Endpoint().Check(), below(key, "http")...)
+		l.addError(oneOf(t.HTTP.Encoding, httptool.JSON, httptool.Form, httptool.Multipart), below(key, "http", "encoding")...)
+		l.addError(t.HTTP.Endpoint().Check(), below(key, "http")...)
 	}
 	if t.Command != nil {
 		sources++
@@ -110,8 +110,8 @@ func (l *loader) checkTool(name string, t Tool) {
 }
 
 func (l *loader) checkSettings(key []string, s Settings) {
-	l.must(oneOf(string(s.Effect), string(plan.Read), string(plan.Write)), below(key, "effect")...)
-	l.must(oneOf(s.Confirm, "always", "never"), below(key, "confirm")...)
+	l.addError(oneOf(string(s.Effect), string(plan.Read), string(plan.Write)), below(key, "effect")...)
+	l.addError(oneOf(s.Confirm, "always", "never"), below(key, "confirm")...)
 	for field, schema := range map[string][]byte{"input": s.Input, "output": s.Output} {
 		if len(schema) > 0 && schema[0] != '{' {
 			l.fault(below(key, field), "must be a JSON Schema, such as {type: object, properties: {id: {type: string}}}")
@@ -134,7 +134,7 @@ func (l *loader) checkEnv(key []string, env map[string]string) {
 }
 
 func (l *loader) checkServer(key []string, s MCPServer) {
-	l.must(oneOf(s.Type, "stdio", "http", "sse"), below(key, "type")...)
+	l.addError(oneOf(s.Type, "stdio", "http", "sse"), below(key, "type")...)
 	l.checkSelection(key, s.Selection)
 	switch {
 	case s.Command == "" && s.URL == "":
@@ -152,8 +152,8 @@ func (l *loader) checkServer(key []string, s MCPServer) {
 			l.fault(key, "headers and the types http and sse go with a url: pass a command its secrets under env")
 		}
 	default:
-		l.must(httptool.CheckURL(s.URL), below(key, "url")...)
-		l.must(httptool.CheckHeaders(s.Headers), below(key, "headers")...)
+		l.addError(httptool.CheckURL(s.URL), below(key, "url")...)
+		l.addError(httptool.CheckHeaders(s.Headers), below(key, "headers")...)
 		if len(s.Args) > 0 || len(s.Env) > 0 || s.Type == "stdio" {
 			l.fault(key, "args, env and the type stdio go with a command: pass a url its secrets under headers")
 		}

@@ -52,5 +52,5 @@ func (l *loader) checkCode() {
 			}
 		}
 	}
-	l.keepNamed(c.Env)
+	l.addNamedSecrets(c.Env)
 }

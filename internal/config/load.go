@@ -60,12 +60,12 @@ func (c *Config) Files() []string {
 	return files
 }
 
-// DataDirName is the default data folder's name, beside the config.
-const DataDirName = ".planward"
+// dataDirName is the default data folder's name, beside the config.
+const dataDirName = ".planward"
 
 // DataDir returns the data folder that goes with a config, without reading it.
 func DataDir(configPath string) string {
-	return absolute(filepath.Join(filepath.Dir(configPath), DataDirName))
+	return absolute(filepath.Join(filepath.Dir(configPath), dataDirName))
 }
 
 func absolute(path string) string {
@@ -94,7 +94,7 @@ func readFile(path string) ([]byte, error) {
 type loader struct {
 	*Config
 	faults []Fault
-	// unread lists the keys whose values could not be read. Other faults there would be echoes.
+	// unread lists the keys whose values could not be read. Other faults there would only follow from that.
 	unread      []string
 	mcpFileRead bool
 	// expansions lists what was read from the environment, and where it went.

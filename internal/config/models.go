@@ -44,7 +44,7 @@ func (l *loader) fillModels() {
 		return endpoint.WithCatalogue(prices())
 	}
 	for name, endpoint := range l.Models {
-		l.must(endpoint.Check(), "models", name)
+		l.addError(endpoint.Check(), "models", name)
 		l.Models[name] = fill(endpoint)
 	}
 	if len(l.Models) > 0 {

@@ -53,9 +53,9 @@ func (l *loader) checkNotify() {
 		if t.URL == "" {
 			l.fault(key, "url is missing: give the address to post to")
 		} else {
-			l.must(httptool.CheckURL(t.URL), below(key, "url")...)
+			l.addError(httptool.CheckURL(t.URL), below(key, "url")...)
 		}
-		l.must(oneOf(t.Format, FormatStandard, FormatSlack), below(key, "format")...)
+		l.addError(oneOf(t.Format, FormatStandard, FormatSlack), below(key, "format")...)
 		if t.Secret != "" && t.Key() == nil {
 			l.fault(below(key, "secret"), "what follows %s must be base64: make one with openssl rand -base64 32", secretPrefix)
 		}
@@ -69,10 +69,10 @@ func (l *loader) findNotifySecrets() {
 	// A Slack address is its own password. A short path, such as /hooks, is none.
 	const tokenLength = 20
 	for _, t := range l.Notify {
-		l.keep(t.Secret)
-		l.keepURL(t.URL, true)
+		l.addSecret(t.Secret)
+		l.addURLSecrets(t.URL, true)
 		if u, err := url.Parse(t.URL); err == nil && len(u.Path) > tokenLength {
-			l.keep(t.URL)
+			l.addSecret(t.URL)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (l *loader) mayBeSecret(key string) bool {
 		slices.ContainsFunc(l.expansions, func(e expansion) bool { return joinKey(e.key) == key })
 }
 
-func (l *loader) keep(value string) {
+func (l *loader) addSecret(value string) {
 	if value = strings.TrimSpace(value); len(value) >= secret.MinLength && !slices.Contains(placeholderKeys, value) {
 		l.secrets = append(l.secrets, value)
 	}
@@ -51,98 +51,106 @@ func (l *loader) findSecrets() {
 	for _, e := range l.expansions {
 		inHeader := len(e.key) > 1 && e.key[len(e.key)-2] == "headers" && setting(e.key) != "input" && setting(e.key) != "output"
 		if inHeader || looksSecret(e.name) {
-			l.keep(e.value)
+			l.addSecret(e.value)
 		}
 	}
 	for _, endpoint := range l.Models {
-		l.keep(endpoint.APIKey)
-		l.keepURL(endpoint.BaseURL, true)
-		l.keepNamed(endpoint.Headers)
-		l.keepFixed(endpoint.ExtraBody)
+		l.addSecret(endpoint.APIKey)
+		l.addEndpointSecrets(endpoint.BaseURL, endpoint.Headers)
+		l.addJSONSecrets(endpoint.ExtraBody)
 	}
 	for _, t := range l.Tools {
 		if t.HTTP != nil {
-			l.keepURL(t.HTTP.URL, true)
-			l.keepNamed(t.HTTP.Headers)
+			l.addEndpointSecrets(t.HTTP.URL, t.HTTP.Headers)
 		}
-		l.keepNamed(t.Env)
-		l.keepArgs(t.Command)
-		l.keepFixed(t.Fixed)
+		l.addNamedSecrets(t.Env)
+		l.addArgSecrets(t.Command)
+		l.addJSONSecrets(t.Fixed)
 	}
 	for _, server := range l.MCP {
-		l.keepURL(server.URL, true)
-		l.keepNamed(server.Headers)
-		l.keepNamed(server.Env)
-		l.keepArgs(server.Args)
+		l.addEndpointSecrets(server.URL, server.Headers)
+		l.addNamedSecrets(server.Env)
+		l.addArgSecrets(server.Args)
 		for _, t := range server.Tools {
-			l.keepFixed(t.Fixed)
+			l.addJSONSecrets(t.Fixed)
 		}
 	}
 	for _, api := range l.OpenAPI {
-		l.keepURL(api.Spec, true)
-		l.keepURL(api.BaseURL, true)
-		l.keepNamed(api.Headers)
+		l.addURLSecrets(api.Spec, true)
+		l.addEndpointSecrets(api.BaseURL, api.Headers)
 		for _, t := range api.Tools {
-			l.keepFixed(t.Fixed)
+			l.addJSONSecrets(t.Fixed)
 		}
 	}
-	l.findSourceSecrets()
+	if e := l.Embeddings; e != nil {
+		l.addSecret(e.APIKey)
+		l.addEndpointSecrets(e.BaseURL, e.Headers)
+	}
+	if s := l.Search; s != nil {
+		l.addSecret(s.APIKey)
+		l.addEndpointSecrets(s.BaseURL, s.Headers)
+	}
 	l.findNotifySecrets()
 	l.findWebSecrets()
 	l.findStorageSecrets()
 	// A bucket's query holds its region and endpoint, which are no secrets wherever they come from.
-	l.keepURL(l.Blobs, false)
+	l.addURLSecrets(l.Blobs, false)
 	slices.Sort(l.secrets)
 	l.secrets = slices.Compact(l.secrets)
 	l.checkLeaks()
 }
 
-func (l *loader) keepNamed(values map[string]string) {
+func (l *loader) addEndpointSecrets(address string, headers map[string]string) {
+	l.addURLSecrets(address, true)
+	l.addNamedSecrets(headers)
+}
+
+func (l *loader) addNamedSecrets(values map[string]string) {
 	for name, value := range values {
 		if looksSecret(name) {
-			l.keep(value)
+			l.addSecret(value)
 		}
-		l.keepURL(value, false)
+		l.addURLSecrets(value, false)
 	}
 }
 
-// keepArgs finds --token VALUE, --token=VALUE and "Authorization: VALUE".
-func (l *loader) keepArgs(args []string) {
+// addArgSecrets finds --token VALUE, --token=VALUE and "Authorization: VALUE".
+func (l *loader) addArgSecrets(args []string) {
 	for i, arg := range args {
-		l.keepURL(arg, false)
+		l.addURLSecrets(arg, false)
 		if at := strings.IndexAny(arg, "=:"); at > 0 {
 			if name := arg[:at]; !strings.Contains(name, " ") && looksSecret(name) {
-				l.keep(arg[at+1:])
+				l.addSecret(arg[at+1:])
 			}
-			l.keepURL(arg[at+1:], false)
+			l.addURLSecrets(arg[at+1:], false)
 		} else if strings.HasPrefix(arg, "--") && looksSecret(arg) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") && !strings.HasPrefix(arg, "--no-") {
-			l.keep(args[i+1])
+			l.addSecret(args[i+1])
 		}
 	}
 }
 
-func (l *loader) keepFixed(fixed map[string]json.RawMessage) {
+func (l *loader) addJSONSecrets(fixed map[string]json.RawMessage) {
 	for name, value := range fixed {
 		var text string
 		var inner map[string]json.RawMessage
 		var list []json.RawMessage
 		switch {
 		case json.Unmarshal(value, &text) == nil:
-			l.keepNamed(map[string]string{name: text})
+			l.addNamedSecrets(map[string]string{name: text})
 		case json.Unmarshal(value, &inner) == nil:
-			l.keepFixed(inner)
+			l.addJSONSecrets(inner)
 		case json.Unmarshal(value, &list) == nil:
 			for _, item := range list {
-				l.keepFixed(map[string]json.RawMessage{name: item})
+				l.addJSONSecrets(map[string]json.RawMessage{name: item})
 			}
 		case looksSecret(name):
-			l.keep(string(value))
+			l.addSecret(string(value))
 		}
 	}
 }
 
-// keepURL finds a URL's credentials. With fromEnv, any query value that came from the environment is one.
-func (l *loader) keepURL(address string, fromEnv bool) {
+// addURLSecrets finds a URL's credentials. With fromEnv, any query value that came from the environment is one.
+func (l *loader) addURLSecrets(address string, fromEnv bool) {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" {
 		return
@@ -152,9 +160,9 @@ func (l *loader) keepURL(address string, fromEnv bool) {
 		if password == "" && strings.HasPrefix(parsed.Scheme, "http") {
 			password = parsed.User.Username()
 		}
-		if l.keep(password); len(password) >= secret.MinLength {
+		if l.addSecret(password); len(password) >= secret.MinLength {
 			given, _ := parsed.User.Password()
-			l.keep(base64.StdEncoding.EncodeToString([]byte(parsed.User.Username() + ":" + given)))
+			l.addSecret(base64.StdEncoding.EncodeToString([]byte(parsed.User.Username() + ":" + given)))
 		}
 	}
 	for pair := range strings.SplitSeq(parsed.RawQuery, "&") {
@@ -163,9 +171,9 @@ func (l *loader) keepURL(address string, fromEnv bool) {
 			return e.value != "" && (strings.Contains(value, e.value) || strings.Contains(e.value, pair))
 		}
 		if looksSecret(name) || fromEnv && words(name) != "api_version" && slices.ContainsFunc(l.expansions, expanded) {
-			l.keep(value)
+			l.addSecret(value)
 			if decoded, err := url.QueryUnescape(value); err == nil {
-				l.keep(decoded)
+				l.addSecret(decoded)
 			}
 		}
 	}

@@ -68,11 +68,11 @@ func (l *loader) checkSources() {
 		}
 	}
 	if e := l.Embeddings; e != nil {
-		l.must(httptool.CheckHeaders(e.Headers), "embeddings", "headers")
+		l.addError(httptool.CheckHeaders(e.Headers), "embeddings", "headers")
 		if e.BaseURL == "" || e.Name == "" {
 			l.fault([]string{"embeddings"}, "needs base_url, such as https://api.openai.com/v1, and name, the embedding model")
 		} else {
-			l.must(httptool.CheckURL(e.BaseURL), "embeddings", "base_url")
+			l.addError(httptool.CheckURL(e.BaseURL), "embeddings", "base_url")
 		}
 		if e.Batch < 0 {
 			l.fault([]string{"embeddings", "batch"}, "must be 1 or more")
@@ -88,10 +88,10 @@ func (l *loader) checkSources() {
 
 func (l *loader) checkSearch(s *Search) {
 	key := []string{"search"}
-	l.must(oneOf(s.Provider, "tavily", "brave", "searxng"), "search", "provider")
-	l.must(httptool.CheckHeaders(s.Headers), "search", "headers")
+	l.addError(oneOf(s.Provider, "tavily", "brave", "searxng"), "search", "provider")
+	l.addError(httptool.CheckHeaders(s.Headers), "search", "headers")
 	if s.BaseURL != "" {
-		l.must(httptool.CheckURL(s.BaseURL), "search", "base_url")
+		l.addError(httptool.CheckURL(s.BaseURL), "search", "base_url")
 	}
 	if s.PerSecond < 0 {
 		l.fault(below(key, "per_second"), "must be more than 0")
@@ -103,18 +103,5 @@ func (l *loader) checkSearch(s *Search) {
 		l.fault(key, "searxng needs base_url, the address of your instance")
 	case (s.Provider == "tavily" || s.Provider == "brave") && s.APIKey == "":
 		l.fault(key, "%s needs a key: add api_key, as in api_key: ${SEARCH_KEY}", s.Provider)
-	}
-}
-
-func (l *loader) findSourceSecrets() {
-	if e := l.Embeddings; e != nil {
-		l.keep(e.APIKey)
-		l.keepURL(e.BaseURL, true)
-		l.keepNamed(e.Headers)
-	}
-	if s := l.Search; s != nil {
-		l.keep(s.APIKey)
-		l.keepURL(s.BaseURL, true)
-		l.keepNamed(s.Headers)
 	}
 }

@@ -56,7 +56,7 @@ func LoadOnly(path string, keys ...string) (*Config, error) {
 		if err != nil {
 			return nil, &Error{[]Fault{{File: path, Message: err.Error()}}}
 		}
-		l.readOnly(text, keys)
+		l.decodeKeys(text, keys)
 	}
 	l.findStorageSecrets()
 	l.checkStorage()
@@ -67,7 +67,7 @@ func LoadOnly(path string, keys ...string) (*Config, error) {
 	return l.Config, nil
 }
 
-func (l *loader) readOnly(data []byte, keys []string) {
+func (l *loader) decodeKeys(data []byte, keys []string) {
 	whole, err := yamldoc.Parse(data)
 	if err != nil {
 		// A file that is not text may name any key.
@@ -137,7 +137,7 @@ func (l *loader) findStorageSecrets() {
 	const shortest = 16
 	for _, text := range splitKeys(strings.Join(texts, ",")) {
 		if len(text) >= shortest {
-			l.keep(text)
+			l.addSecret(text)
 		}
 	}
 }

@@ -79,7 +79,7 @@ func (l *loader) checkWeb() {
 		if address == "" {
 			continue
 		}
-		l.must(httptool.CheckURL(address), "web", key)
+		l.addError(httptool.CheckURL(address), "web", key)
 		if strings.ContainsAny(address, "?#@") {
 			l.fault([]string{"web", key}, "is the start of every link, so it takes no query, fragment or password: write it as https://review.example.com")
 		}
@@ -91,7 +91,7 @@ func (l *loader) checkWeb() {
 			l.fault(key, "a token's name is recorded with its decisions, and has 1 to 200 bytes: rename it")
 		}
 		if err := CheckWebToken(token); err != nil {
-			l.must(err, key...)
+			l.addError(err, key...)
 		} else if other, taken := holders[token]; taken {
 			l.fault(key, "%s has the same token, so a decision could be either's: give each its own", other)
 		}
@@ -121,6 +121,6 @@ func (l *loader) checkWebProxy(p WebProxy) {
 
 func (l *loader) findWebSecrets() {
 	for _, token := range l.Web.Tokens {
-		l.keep(token)
+		l.addSecret(token)
 	}
 }

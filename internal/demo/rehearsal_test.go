@@ -51,7 +51,7 @@ func rehearse(t *testing.T, d Demo) *rehearsal {
 	t.Cleanup(func() { check(t, r.Close()) })
 	r.config, err = config.Parse(r.ConfigText, t.TempDir())
 	check(t, err)
-	r.box, err = toolbox.Open(t.Context(), r.config, nil, zap.NewNop())
+	r.box, err = toolbox.OpenIn(t.Context(), r.config, t.TempDir(), nil, zap.NewNop())
 	check(t, err)
 	t.Cleanup(func() { check(t, r.box.Close()) })
 	r.catalog = plan.Builtins(true)

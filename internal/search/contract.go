@@ -14,14 +14,14 @@ var contractText string
 
 var contracts = template.Must(template.New("").Parse(contractText))
 
-// about is what a contract is written from.
-type about struct {
+// contractData is what a contract is written from.
+type contractData struct {
 	Source
 	Description, Folder string
 	Vectors, Private    bool
 }
 
-func (a about) write(name string) string {
+func (a contractData) write(name string) string {
 	var text strings.Builder
 	_ = contracts.ExecuteTemplate(&text, name, a) // the templates are fixed, and tests run each
 	return strings.Join(strings.Fields(text.String()), " ")
@@ -36,12 +36,12 @@ func sentence(text string) string {
 
 func documentSource(name string, d config.Documents, c *config.Config) Source {
 	s := Source{Name: name, Origin: Documents, Search: name + "_search", Get: name + "_get"}
-	s.Contract = about{Description: sentence(d.Description), Folder: filepath.Base(d.Path), Vectors: c.Embeddings != nil}.write("documents")
+	s.Contract = contractData{Description: sentence(d.Description), Folder: filepath.Base(d.Path), Vectors: c.Embeddings != nil}.write("documents")
 	return s
 }
 
 func webSource(c *config.Config) Source {
-	a := about{Source: Source{Name: config.WebSource, Origin: Web, Get: config.WebSource + "_get"}, Private: c.Fetch != nil && c.Fetch.AllowPrivate}
+	a := contractData{Source: Source{Name: config.WebSource, Origin: Web, Get: config.WebSource + "_get"}, Private: c.Fetch != nil && c.Fetch.AllowPrivate}
 	if c.Search != nil {
 		a.Search, a.Description = config.WebSource+"_search", sentence(c.Search.Description)
 	}

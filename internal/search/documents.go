@@ -46,7 +46,7 @@ func (s *Set) Documents(name string, c config.Documents) ([]tool.Tool, error) {
 		modes = `"enum":["lexical","vector","fused","hybrid","both"],"default":"fused","description":"By words, by meaning, or by both: the last three are the same."`
 	}
 	d := &documents{name: name, index: docindex.New(options), log: s.log}
-	source := about{Source: documentSource(name, c, s.config)}
+	source := contractData{Source: documentSource(name, c, s.config)}
 	timeout := cmp.Or(c.Timeout, indexTimeout)
 	search, searchErr := functool.New(plan.Tool{
 		Name: source.Search, Description: source.write("search"), Effect: plan.Read, Timeout: timeout,
@@ -98,11 +98,7 @@ func (d *documents) search(ctx context.Context, q Query) (Results, error) {
 		}
 	}
 	shown := min(len(unreadable), maxUnreadable)
-	results := Results{Results: make([]Result, len(hits)), Unreadable: unreadable[:shown], MoreUnreadable: len(unreadable) - shown}
-	for i, hit := range hits {
-		results.Results[i] = Result(hit)
-	}
-	return results, nil
+	return Results{Results: hits, Unreadable: unreadable[:shown], MoreUnreadable: len(unreadable) - shown}, nil
 }
 
 func (d *documents) get(ctx context.Context, l lookUp) (Record, error) {

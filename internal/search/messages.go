@@ -40,12 +40,7 @@ type Results struct {
 }
 
 // A Result is one hit. The get tool takes its ID.
-type Result struct {
-	ID      string  `json:"id"`
-	Title   string  `json:"title"`
-	Snippet string  `json:"snippet"`
-	Score   float64 `json:"score"`
-}
+type Result = docindex.Hit
 
 // Unreadable names a file that search could not look in.
 type Unreadable = docindex.Unreadable

@@ -3,6 +3,7 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -62,9 +63,7 @@ type Set struct {
 
 // NewSet returns a set that keeps its indexes in dataDir. log may be nil.
 func NewSet(c *config.Config, dataDir string, log *zap.Logger) *Set {
-	if log == nil {
-		log = zap.NewNop()
-	}
+	log = cmp.Or(log, zap.NewNop())
 	return &Set{config: c, dataDir: dataDir, reader: extract.NewReader(filepath.Join(dataDir, "pdf-engine")), redactor: secret.NewRedactor(c.Secrets()), log: log}
 }
 

@@ -20,7 +20,7 @@ func (s *Set) Web() ([]tool.Tool, error) {
 	if s.config.Search == nil && s.config.Fetch == nil {
 		return nil, nil
 	}
-	source := about{Source: webSource(s.config)}
+	source := contractData{Source: webSource(s.config)}
 	fetch := cmp.Or(s.config.Fetch, &config.Fetch{})
 	s.fetcher = webfetch.New(*fetch, s.reader, s.redactor)
 	get, err := functool.New(plan.Tool{

@@ -77,7 +77,7 @@ func TestEveryCommentedSettingWorks(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
-	box, err := toolbox.Open(t.Context(), c, nil, nil)
+	box, err := toolbox.OpenIn(t.Context(), c, t.TempDir(), nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

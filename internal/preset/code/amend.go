@@ -26,14 +26,14 @@ func (r *repository) amend(ctx context.Context, d *preset.Draft) error {
 			step.Verbatim = textArguments(step.Args)
 		}
 	}
-	mapWhatRan(d)
-	seen, err := recall(d)
+	mapDoneWrites(d)
+	seen, err := filesSeen(d)
 	if err != nil {
 		return err
 	}
 	return r.with(ctx, func(view *tree.View) error {
-		disk := view.Bare()
-		h, err := r.dryRunPlan(ctx, view, d, func(e *edit) string {
+		disk := view.WithoutOverlay()
+		run, err := r.dryRunPlan(ctx, view, d, func(e *edit) string {
 			onDisk, _ := disk.Read(e.Path)
 			now := e.stamp(e.before)
 			// What an earlier step of this plan made is known without a look at the disk.
@@ -49,7 +49,7 @@ func (r *repository) amend(ctx context.Context, d *preset.Draft) error {
 		if err != nil {
 			return err
 		}
-		for _, e := range h.edits {
+		for _, e := range run.edits {
 			e.step.Args = setStamps(e.step.Args, e.Was, e.Check)
 		}
 		return nil
@@ -96,8 +96,8 @@ func outdated(d *preset.Draft, e *edit, derived bool) bool {
 	return old.target() != e.target() || dropped || derived && !slices.EqualFunc(before, after, sameCall)
 }
 
-// mapWhatRan keeps the map true of the writes that are done, which a revision does not list.
-func mapWhatRan(d *preset.Draft) {
+// mapDoneWrites keeps the map true of the writes that are done, which a revision does not list.
+func mapDoneWrites(d *preset.Draft) {
 	d.Plan.Files = slices.Clone(d.Plan.Files)
 	changes := netChanges(d)
 	for _, step := range d.Plan.Steps[:d.Frozen] {

@@ -37,7 +37,7 @@ func (r *repository) editDeclaration(ctx context.Context, view *tree.View, c cha
 		if err != nil {
 			return "", refuse("", "symbol", "%v", err)
 		}
-		return r.mend(ctx, view, c, file, text, nil)
+		return r.fixImports(ctx, view, c, file, text, nil)
 	}
 	snippet, err := gosrc.ParseSnippet(c.Symbol, c.Content)
 	if err != nil {
@@ -56,7 +56,7 @@ func (r *repository) editDeclaration(ctx context.Context, view *tree.View, c cha
 	default:
 		text = file.Add(snippet, &above[0])
 	}
-	return r.mend(ctx, view, c, file, text, snippet.Imports())
+	return r.fixImports(ctx, view, c, file, text, snippet.Imports())
 }
 
 // alternatives ends a message about a missing file or symbol with what may have been meant.

@@ -32,7 +32,7 @@ type dryRun struct {
 
 // dryRunPlan leaves the result in the view. stamp, which may be nil, gives each write its stamp first.
 func (r *repository) dryRunPlan(ctx context.Context, view *tree.View, d *preset.Draft, stamp func(*edit) string) (*dryRun, error) {
-	h := &dryRun{}
+	run := &dryRun{}
 	for i := range d.Plan.Steps {
 		step := &d.Plan.Steps[i]
 		c, ok := changeOf(*step)
@@ -40,12 +40,12 @@ func (r *repository) dryRunPlan(ctx context.Context, view *tree.View, d *preset.
 			continue
 		}
 		dirs := c.dirs()
-		h.dirs = slices.Compact(slices.Sorted(slices.Values(append(dirs, h.dirs...))))
+		run.dirs = slices.Compact(slices.Sorted(slices.Values(append(dirs, run.dirs...))))
 		if i < d.Frozen {
 			continue
 		}
 		e := &edit{change: c, step: step}
-		h.edits, e.Check = append(h.edits, e), nil
+		run.edits, e.Check = append(run.edits, e), nil
 		if e.before, e.err = c.read(view); e.err == nil {
 			if stamp != nil {
 				e.Was = stamp(e)
@@ -55,14 +55,14 @@ func (r *repository) dryRunPlan(ctx context.Context, view *tree.View, d *preset.
 		if e.err == nil {
 			view.Put(c.Path, e.after)
 		}
-		if e.err == nil && !h.broken && len(dirs) > 0 && c.tool != toolRestore {
-			if e.problems, e.err = r.typeCheck(ctx, view, h.dirs); e.err == nil && len(e.problems) == 0 {
-				e.Check = h.dirs
+		if e.err == nil && !run.broken && len(dirs) > 0 && c.tool != toolRestore {
+			if e.problems, e.err = r.typeCheck(ctx, view, run.dirs); e.err == nil && len(e.problems) == 0 {
+				e.Check = run.dirs
 			}
 		}
-		if h.broken = h.broken || e.err != nil; ctx.Err() != nil {
+		if run.broken = run.broken || e.err != nil; ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
-	return h, nil
+	return run, nil
 }

@@ -55,7 +55,7 @@ func (r *repository) lint(ctx context.Context, d *preset.Draft) (plan.Findings, 
 			l.edit(e)
 		}
 		if !l.broken {
-			// What is wrong with the module itself is for the plan's author to mend, or to give up on.
+			// What is wrong with the module itself is for the plan's author to fix, or to give up on.
 			if err := l.structure(ctx); err != nil {
 				l.fail("", "", "%v", err)
 			}
@@ -100,9 +100,9 @@ func (l *linter) edit(e *edit) {
 }
 
 // netEdits returns, for each file in order, its first state and its last.
-func (h *dryRun) netEdits() []edit {
+func (run *dryRun) netEdits() []edit {
 	var net []edit
-	for _, e := range h.edits {
+	for _, e := range run.edits {
 		if e.err != nil {
 			continue
 		}
@@ -115,9 +115,9 @@ func (h *dryRun) netEdits() []edit {
 	return net
 }
 
-func (h *dryRun) diff() string {
+func (run *dryRun) diff() string {
 	var out strings.Builder
-	for _, e := range h.netEdits() {
+	for _, e := range run.netEdits() {
 		if e.before.Hash() == e.after.Hash() {
 			continue
 		}

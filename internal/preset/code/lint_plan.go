@@ -23,7 +23,7 @@ func (l *linter) steps() {
 			continue
 		}
 		for _, inner := range append([]plan.Step{step}, step.Steps...) {
-			l.plain(step, inner)
+			l.runsOnce(step, inner)
 		}
 		switch {
 		case step.Tool == toolRestore:
@@ -48,8 +48,8 @@ func (l *linter) steps() {
 	}
 }
 
-// plain refuses the keys that would make a step run out of order, or not at all.
-func (l *linter) plain(outer, step plan.Step) {
+// runsOnce refuses the keys that would make a step run out of order, or not at all.
+func (l *linter) runsOnce(outer, step plan.Step) {
 	if step.Tool == plan.ToolAgent {
 		var args struct{ Tools []string }
 		if json.Unmarshal(step.Args, &args) != nil || slices.Contains(args.Tools, toolVerify) {
@@ -116,7 +116,7 @@ func (l *linter) ending() {
 	}
 }
 
-// fileMap holds the map and the steps to each other.
+// fileMap checks that the plan's file map and its steps agree.
 func (l *linter) fileMap() {
 	changes := netChanges(l.Draft)
 	mapped := map[string]bool{}

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"cmp"
 	"context"
 	"go/token"
 	"maps"
@@ -32,8 +33,8 @@ func outlineOf(name string, f *tree.File) outline {
 type effect struct {
 	*edit
 	added, removed []string
-	// resigned holds the functions and methods whose signatures it changes.
-	resigned map[string]gosrc.Signature
+	// newSignatures holds the functions and methods whose signatures it changes.
+	newSignatures map[string]gosrc.Signature
 }
 
 func effectOf(e *edit) effect {
@@ -97,27 +98,20 @@ func (l *linter) blame(p gomodule.Problem, effects []effect) {
 		}
 	}
 	for _, e := range effects {
-		for _, name := range slices.Sorted(maps.Keys(e.resigned)) {
+		for _, name := range slices.Sorted(maps.Keys(e.newSignatures)) {
 			if mentions(p.Message, member(name)) {
-				l.fail(e.step.ID, "args", "changes the signature of %s, and %s has no step: %s", name, user(p), p)
+				l.fail(e.step.ID, "args", "changes the signature of %s, and %s has no step: %s", name, cmp.Or(p.In, p.Path), p)
 				return
 			}
 		}
 		for _, name := range e.removed {
 			if mentions(p.Message, member(name)) {
-				l.fail(e.step.ID, "args", "removes %s, and %s has no step: %s", name, user(p), p)
+				l.fail(e.step.ID, "args", "removes %s, and %s has no step: %s", name, cmp.Or(p.In, p.Path), p)
 				return
 			}
 		}
 	}
 	l.fail("", "steps", "the result does not type-check: %s", p)
-}
-
-func user(p gomodule.Problem) string {
-	if p.In == "" {
-		return p.Path
-	}
-	return p.In
 }
 
 var unknownName = regexp.MustCompile(`undefined|unknown field|could not import`)
@@ -150,12 +144,12 @@ func (l *linter) order(effects []effect, module *gomodule.Module) {
 // The compiler misses one that is only ever reached by a type assertion.
 func (l *linter) implementations(ctx context.Context, effects []effect) error {
 	for _, e := range effects {
-		for _, name := range slices.Sorted(maps.Keys(e.resigned)) {
-			if !e.resigned[name].Abstract {
+		for _, name := range slices.Sorted(maps.Keys(e.newSignatures)) {
+			if !e.newSignatures[name].Abstract {
 				continue
 			}
 			var found [2][]*gomodule.Symbol
-			for i, view := range []*tree.View{l.view.Bare(), l.view} {
+			for i, view := range []*tree.View{l.view.WithoutOverlay(), l.view} {
 				index, err := l.index(ctx, view)
 				if err != nil {
 					return err
@@ -167,7 +161,7 @@ func (l *linter) implementations(ctx context.Context, effects []effect) error {
 			for _, s := range found[0] {
 				kept := slices.ContainsFunc(found[1], func(now *gomodule.Symbol) bool { return now.Name == s.Name && now.Package.Dir == s.Package.Dir })
 				handled := slices.ContainsFunc(effects, func(other effect) bool {
-					_, changed := other.resigned[s.Name]
+					_, changed := other.newSignatures[s.Name]
 					return other.Path == s.Place.Path && (changed || slices.Contains(other.removed, s.Name))
 				})
 				if !kept && !handled {
@@ -179,7 +173,7 @@ func (l *linter) implementations(ctx context.Context, effects []effect) error {
 	return nil
 }
 
-// exports keeps a plan from deleting what another package refers to, even if it mends that package too.
+// exports keeps a plan from deleting what another package refers to, even if it fixes that package too.
 func (l *linter) exports(ctx context.Context, effects []effect) error {
 	if l.settings.AllowExportedDeletes {
 		return nil
@@ -196,7 +190,7 @@ func (l *linter) exports(ctx context.Context, effects []effect) error {
 			}
 			if index == nil {
 				var err error
-				if index, err = l.index(ctx, l.view.Bare()); err != nil {
+				if index, err = l.index(ctx, l.view.WithoutOverlay()); err != nil {
 					return err
 				}
 			}

@@ -13,7 +13,7 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// compose keeps from the planner what is not its to write: stamps, and code_restore.
+// compose hides from the planner what only code may write: stamps, and code_restore.
 func compose(b planner.Briefing, maxBytes int) (wire.Prompt, error) {
 	specs, err := writeSpecs()
 	if err != nil {
@@ -87,11 +87,11 @@ func parse(content string, run preset.Run) (planner.Decision, plan.Findings) {
 	if p == nil {
 		return decision, findings
 	}
-	if decision.Program != nil {
-		return decision, decision.Program.Locate(completeScript(p, decision.Reason, run))
-	}
 	if p.Gaps == nil {
 		p.Gaps = run.Current.Gaps
+	}
+	if decision.Program != nil {
+		return decision, decision.Program.Locate(completeScript(p, decision.Reason))
 	}
 	if len(p.Files) == 0 {
 		p.Files = slices.DeleteFunc(slices.Clone(run.Current.Files), func(file plan.File) bool {
@@ -111,10 +111,7 @@ func parse(content string, run preset.Run) (planner.Decision, plan.Findings) {
 
 // completeScript gives a script's plan what a plan file would state: why each change
 // is made, from the comment above it, and the map of the files.
-func completeScript(p *plan.Plan, reason string, run preset.Run) (findings plan.Findings) {
-	if p.Gaps == nil {
-		p.Gaps = run.Current.Gaps
-	}
+func completeScript(p *plan.Plan, reason string) (findings plan.Findings) {
 	changes := netChanges(&preset.Draft{Plan: p})
 	for i := range p.Steps {
 		step := &p.Steps[i]

@@ -32,7 +32,7 @@ func (r *repository) restore(ctx context.Context, view *tree.View, c change, now
 	}
 	if was, _ := r.journal.file(c.Was); was != nil && to != nil && now != nil {
 		if text, ok := merge(string(was.Data), string(to.Data), string(now.Data)); ok {
-			return r.mendMerged(ctx, view, c, tree.NewFile([]byte(text), mode))
+			return r.fixMergedImports(ctx, view, c, tree.NewFile([]byte(text), mode))
 		}
 	}
 	return nil, refuse(staleFile, "was", "%s has changed since the run wrote it, and undoing the write would lose that change: %s", c.Path, r.original(c))
@@ -46,13 +46,13 @@ func (r *repository) original(c change) string {
 	return "the file as it was before that write is saved at " + filepath.Join(string(r.journal), "files", c.To)
 }
 
-// mendMerged gives a merged Go file the imports that it needs, as the lines that
-// are kept may use one that the write brought in. It is mended like a new file,
+// fixMergedImports gives a merged Go file the imports that it needs, as the lines that
+// are kept may use one that the write brought in. It is treated as a new file,
 // because a merge can take out an import and leave every use of it.
-func (r *repository) mendMerged(ctx context.Context, view *tree.View, c change, merged *tree.File) (*tree.File, error) {
+func (r *repository) fixMergedImports(ctx context.Context, view *tree.View, c change, merged *tree.File) (*tree.File, error) {
 	if _, err := parseGo(c.Path, merged); err == nil && c.isSource() {
 		text, _ := merged.Text() // It has just been parsed.
-		if text, err = r.mend(ctx, view, c, nil, text, nil); err != nil {
+		if text, err = r.fixImports(ctx, view, c, nil, text, nil); err != nil {
 			return nil, fmt.Errorf("mend the imports of %s (%s): %w", c.Path, r.original(c), err)
 		}
 		return merged.WithText(text), nil

@@ -20,7 +20,7 @@ type seenFile struct {
 
 type seenFiles map[string]*seenFile
 
-func recall(d *preset.Draft) (seenFiles, error) {
+func filesSeen(d *preset.Draft) (seenFiles, error) {
 	seen := seenFiles{}
 	of := func(path string) *seenFile {
 		if seen[path] == nil {
@@ -73,7 +73,7 @@ func (seen seenFiles) stamp(e *edit, now string) string {
 	}
 	planned := slices.DeleteFunc(slices.Clone(s.planned), func(c change) bool { return c.Symbol != e.Symbol || c.Old != "" })
 	if len(planned) > 0 {
-		// A refusal shows what is there now. The same content again takes no notice of that.
+		// A refusal shows the planner the current source. If it repeats its content, it has ignored that, so the old stamp stays.
 		if slices.ContainsFunc(planned, func(c change) bool { return c.tool == e.tool && c.Content == e.Content }) && planned[0].Was != "" {
 			return planned[0].Was
 		}
@@ -85,8 +85,7 @@ func (seen seenFiles) stamp(e *edit, now string) string {
 	if s.read == nil || s.read.Hash == e.before.Hash() {
 		return now
 	}
-	name := e.Symbol[strings.LastIndex(e.Symbol, ".")+1:]
-	if e.Symbol == "" || strings.Contains(s.read.Text, name) && !strings.Contains(s.read.Text, e.source(e.before)) {
+	if e.Symbol == "" || strings.Contains(s.read.Text, member(e.Symbol)) && !strings.Contains(s.read.Text, e.source(e.before)) {
 		return s.read.Hash
 	}
 	return now

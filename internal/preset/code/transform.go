@@ -51,7 +51,7 @@ func (r *repository) create(ctx context.Context, view *tree.View, c change) (*tr
 	if err != nil {
 		return nil, refuse("", "content", "is not a whole Go file: %v", err)
 	}
-	text, err := r.mend(ctx, view, c, nil, string(formatted), nil)
+	text, err := r.fixImports(ctx, view, c, nil, string(formatted), nil)
 	return tree.NewFile([]byte(text), 0), err
 }
 
@@ -81,8 +81,8 @@ func stillParses(c change, before *tree.File, text string) error {
 	return nil
 }
 
-// mend returns an edited Go file with the imports that it needs.
-func (r *repository) mend(ctx context.Context, view *tree.View, c change, before *gosrc.File, text string, stated []gosrc.Import) (string, error) {
+// fixImports returns an edited Go file with the imports that it needs.
+func (r *repository) fixImports(ctx context.Context, view *tree.View, c change, before *gosrc.File, text string, stated []gosrc.Import) (string, error) {
 	after, err := gosrc.Parse(c.Path, text)
 	if err != nil {
 		return "", refuse("", "content", "leaves a file that does not parse: %v", err)
@@ -91,5 +91,5 @@ func (r *repository) mend(ctx context.Context, view *tree.View, c change, before
 	if err != nil {
 		return "", err
 	}
-	return module.MendImports(ctx, c.Path, before, after, stated)
+	return module.FixImports(ctx, c.Path, before, after, stated)
 }

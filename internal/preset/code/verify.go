@@ -60,12 +60,12 @@ func (r *repository) addVerify(set *toolset) {
 		defer limit.Stop()
 		var v verification
 		for _, args := range r.commands() {
-			ran, late, err := r.run(ctx, args, limit.C)
+			ran, timedOut, err := r.run(ctx, args, limit.C)
 			if err != nil {
 				return v, err
 			}
 			switch v.Commands = append(v.Commands, ran); {
-			case late:
+			case timedOut:
 				v.Gap = fmt.Sprintf("%s: %s did not end within code.timeout (%s)", failedVerification, ran.Command, timeout)
 				return v, nil
 			case ran.Exit != 0:
@@ -78,8 +78,8 @@ func (r *repository) addVerify(set *toolset) {
 	})
 }
 
-func (r *repository) run(ctx context.Context, args []string, limit <-chan time.Time) (ran command, late bool, err error) {
-	var output ends
+func (r *repository) run(ctx context.Context, args []string, limit <-chan time.Time) (ran command, timedOut bool, err error) {
+	var output headAndTail
 	cmd := subprocess.Program{Args: args, Env: r.env, Dir: r.dir}.Command()
 	cmd.Stdout, cmd.Stderr = &output, &output
 	process, err := subprocess.Start(cmd)
@@ -89,7 +89,7 @@ func (r *repository) run(ctx context.Context, args []string, limit <-chan time.T
 	select {
 	case <-process.Exited():
 	case <-limit:
-		late = true
+		timedOut = true
 	case <-ctx.Done():
 	}
 	process.Kill()
@@ -98,13 +98,13 @@ func (r *repository) run(ctx context.Context, args []string, limit <-chan time.T
 	if ran.Output = r.redactor.Text(string(output)); len(ran.Output) > 2*shownBytes {
 		ran.Output = ran.Output[:shownBytes] + "\n…\n" + ran.Output[len(ran.Output)-shownBytes:]
 	}
-	return ran, late, ctx.Err()
+	return ran, timedOut, ctx.Err()
 }
 
-// ends keeps the start and the end of what is written to it.
-type ends []byte
+// headAndTail keeps the start and the end of what is written to it.
+type headAndTail []byte
 
-func (e *ends) Write(data []byte) (int, error) {
+func (e *headAndTail) Write(data []byte) (int, error) {
 	const kept = 64 << 10
 	if *e = append(*e, data...); len(*e) > 4*kept {
 		*e = append((*e)[:kept], (*e)[len(*e)-kept:]...)

@@ -64,7 +64,7 @@ func (r *repository) write(ctx context.Context, view *tree.View, c change) (done
 		return done, err
 	}
 	key := tool.Key(ctx)
-	view.Sweep(c.Path, key)
+	view.RemoveTemp(c.Path, key)
 	earlier, retry := r.journal.begun(key)
 	if retry && earlier.After == before.Hash() {
 		view.Prune(c.Path, c.Folders)
@@ -97,7 +97,7 @@ func (r *repository) write(ctx context.Context, view *tree.View, c change) (done
 	} else {
 		view.Prune(c.Path, c.Folders)
 	}
-	if errors.Is(err, tree.ErrMoved) {
+	if errors.Is(err, tree.ErrChanged) {
 		err = refuse(staleFile, "was", "%s changed while the edit was being checked: read it again", c.Path)
 	}
 	return done, err

@@ -38,7 +38,7 @@ func (m *reportState) compile(title, question string) report.Report {
 			mark := map[string]string{partly: "only partly supported", "": "support not graded"}[s.Verdict]
 			section.Sentences = append(section.Sentences, report.Sentence{Text: s.Text, Cites: cite(s.Cites...), Mark: mark})
 		}
-		if len(section.Sentences) == 0 && p.Dossier != nil {
+		if len(section.Sentences) == 0 && p.Research != nil {
 			for _, place := range first(p.Shown, maxQuoted) {
 				section.Sentences = append(section.Sentences, report.Sentence{Text: "“" + m.Findings[place].Quote + "”", Cites: cite(place)})
 			}
@@ -67,7 +67,7 @@ func (p part) gaps() (gaps []string) {
 	add := func(format string, args ...any) {
 		gaps = append(gaps, strings.TrimRight(fmt.Sprintf(format, args...), ".")+".")
 	}
-	if d := p.Dossier; d != nil {
+	if d := p.Research; d != nil {
 		switch {
 		case d.Status == report.Empty && d.Stopped == stopLimit:
 			add("Nothing was found for “%s”, and %s", p.Question, stopLimit)
@@ -93,7 +93,7 @@ func (p part) gaps() (gaps []string) {
 		}
 	}
 	switch kept := p.kept(); {
-	case len(p.Shown) == 0 && p.Dossier == nil:
+	case len(p.Shown) == 0 && p.Research == nil:
 		add("Nothing was found to write this from")
 	case len(p.Shown) == 0:
 	case p.Unwritten != "":
@@ -124,7 +124,7 @@ func (p part) count(out *report.Report) {
 		return
 	}
 	c := report.Coverage{Heading: p.Heading, Status: report.Covered, Findings: len(p.Shown)}
-	if d := p.Dossier; d != nil {
+	if d := p.Research; d != nil {
 		c.Status, c.Searches = d.Status, len(d.Searches)
 		out.Checks.Dropped += d.Dropped
 		for _, unread := range d.Unread {

@@ -13,7 +13,7 @@ func TestAnEmptySectionSaysThatItsFindingsWereDropped(t *testing.T) {
 		" The model's one finding was dropped, because its quote is not in its source.",
 		" All 2 of the model's findings were dropped, because their quotes are not in their sources.",
 	} {
-		p := part{Question: "why", Dossier: &sectionResult{Status: report.Empty, Dropped: dropped}}
+		p := part{Question: "why", Research: &sectionResult{Status: report.Empty, Dropped: dropped}}
 		if got := strings.Join(p.gaps(), "\n"); got != "Nothing was found for “why”."+want {
 			t.Errorf("with %d dropped, the gaps are %q", dropped, got)
 		}

@@ -97,8 +97,8 @@ func fieldLines(record search.Record) string {
 	return strings.Join(lines, "; ")
 }
 
-// admit adds a finding if its quote is in the page, and else counts it as dropped.
-func (d *sectionResult) admit(c claimed, p page) {
+// addFinding adds a finding if its quote is in the page, and else counts it as dropped.
+func (d *sectionResult) addFinding(c claimed, p page) {
 	quote, found := evidence.Locate(c.Quote, p.Passages)
 	if !found {
 		d.Dropped++

@@ -247,7 +247,7 @@ func TestRealModelOnMusique(t *testing.T) {
 		must(t, err)
 		must(t, json.Unmarshal(result, &plain))
 		found := map[string][]string{}
-		for _, id := range state.Dossier.Seen {
+		for _, id := range state.Research.Seen {
 			found["model"] = append(found["model"], id.ID)
 		}
 		for _, hit := range plain.Results {
@@ -258,7 +258,7 @@ func TestRealModelOnMusique(t *testing.T) {
 				whole[how]++
 			}
 		}
-		t.Logf("%s: %+v", q.Question, state.Dossier.Searches)
+		t.Logf("%s: %+v", q.Question, state.Research.Searches)
 	}
 	t.Logf("all gold passages found, of %d questions: %d with the model's queries, %d with the question as one query", len(questions), whole["model"], whole["plain"])
 	if whole["model"]+whole["plain"] == 0 {

@@ -76,7 +76,7 @@ func (r *researcher) checkNotes(entries []entry[*sectionResult, *notes], progres
 		}
 		for _, c := range e.Notes.Findings {
 			id, _ := r.pageOf(e.Notes, c)
-			if d.admit(c, pages[id]); unread[id] != "" {
+			if d.addFinding(c, pages[id]); unread[id] != "" {
 				d.couldNotRead(id.ID, unread[id])
 			}
 		}

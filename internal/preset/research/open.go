@@ -92,7 +92,7 @@ func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.P
 		return slices.Contains(r.toolNames(), t.Name) || o.Reflective && t.Name == plan.ToolAgent
 	}
 	if o.Reflective {
-		r.reflect(p, env)
+		r.setUpReflective(p, env)
 		return p, nil
 	}
 	p.Routines = append(p.Routines, preset.Routine{Spec: specs.Section, Next: r.researchSection})

@@ -47,11 +47,11 @@ const (
 
 // Check reports an option that is out of range.
 func (o Options) Check() error {
-	_, err := o.settled()
+	_, err := o.withDefaults()
 	return err
 }
 
-func (o Options) settled() (Options, error) {
+func (o Options) withDefaults() (Options, error) {
 	depth, known := depths[cmp.Or(o.Depth, "quick")]
 	if !known {
 		return o, fmt.Errorf("depth is %q: use quick or thorough", evidence.Line(o.Depth, 100))
@@ -89,7 +89,7 @@ func parseOptions(data json.RawMessage) (o Options, err error) {
 				"source_tokens, findings, sentences and max_chars", err)
 		}
 	}
-	return o.settled()
+	return o.withDefaults()
 }
 
 // The usual size of a prompt's fixed text with its reply, and of a finding, in tokens.
@@ -99,7 +99,7 @@ const (
 )
 
 // sectionCost is the product of the caps. At its greatest, every search is sent
-// twice, and a reply in each round needs mending.
+// twice, and a reply in each round needs repair.
 func (o Options) sectionCost() (expected, greatest plan.Usage) {
 	pages := o.Queries * o.Results
 	expected = plan.Usage{
@@ -114,7 +114,7 @@ func (o Options) sectionCost() (expected, greatest plan.Usage) {
 }
 
 // reportCost counts, for each part, a draft and a grading, and at most a repair,
-// a second grading and one mended reply.
+// a second grading and one repaired reply.
 func (o Options) reportCost() (expected, greatest plan.Usage) {
 	parts, pages := o.Sections+2, 0
 	if o.Reflective {

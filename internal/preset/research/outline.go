@@ -18,8 +18,8 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// settled is a section's expect. A section that misses it is replanned.
-const settled = `result.status in ["covered", "thin", "empty"]`
+// sectionExpect is a section's expect. A section that misses it is replanned.
+const sectionExpect = `result.status in ["covered", "thin", "empty"]`
 
 // look is the first version: two searches, so that the outline is written with
 // some idea of what the sources hold.
@@ -164,7 +164,7 @@ func (r *researcher) planOutline(o outline, run preset.Run) *plan.Plan {
 			step := plan.Step{ID: sectionID(len(args.Sections)+1, e.Heading), Title: plain(e.Heading), Tool: SectionTool}
 			// A step that misses its expect with no replan left would hold up the report.
 			if run.ReplansLeft > 0 {
-				step.Expect = settled
+				step.Expect = sectionExpect
 			}
 			step.Args = rawjson.MustEncode(sectionArgs[string]{Question: e.Question, LastTry: step.Expect == ""})
 			p.Steps = append(p.Steps, step)

@@ -26,9 +26,9 @@ const (
 	agentTurns        = 8
 )
 
-// reflect sets up the reflective form: the ordinary planner lists agent steps,
+// setUpReflective sets up the reflective form: the ordinary planner lists agent steps,
 // and may revise them after each. Code adds the report.
-func (r *researcher) reflect(p *preset.Preset, env preset.Env) {
+func (r *researcher) setUpReflective(p *preset.Preset, env preset.Env) {
 	for _, s := range r.Sources {
 		if i := slices.IndexFunc(p.Tools, func(t tool.Tool) bool { return t.Spec().Name == s.Get }); i >= 0 {
 			p.Tools[i] = shortPages{p.Tools[i]}

@@ -17,7 +17,7 @@ const (
 	maxQueryWords = 50
 )
 
-// fitQuery shortens a long query to its telling words, and then cuts it.
+// fitQuery shortens a long query to its keywords, and then cuts it.
 func fitQuery(query string) string {
 	words := strings.Fields(query)
 	if len(query) > maxQueryBytes || len(words) > maxQueryWords {
@@ -28,16 +28,16 @@ func fitQuery(query string) string {
 	return evidence.Line(strings.Join(first(words, maxQueryWords), " "), maxQueryBytes)
 }
 
-// prompted is what the prompts of a round are told.
-type prompted struct {
+// roundPrompt is what the prompts of a round are told.
+type roundPrompt struct {
 	sectionResult
 	Approach string
 	Page     page
 }
 
 func (q *sectionState) askQueries() []preset.Call {
-	q.Phase, q.Resending, q.Before = taskQuery, false, len(q.Dossier.Findings)
-	q.Dossier.Rounds++
+	q.Phase, q.Resending, q.Before = taskQuery, false, len(q.Research.Findings)
+	q.Research.Rounds++
 	fields := []field{{"query", q.r.text(0.5)}}
 	if len(q.r.Sources) > 1 {
 		var names []string
@@ -47,7 +47,7 @@ func (q *sectionState) askQueries() []preset.Call {
 		fields = slices.Insert(fields, 0, field{"source", oneOf(names...)})
 	}
 	reply := object(field{"queries", q.r.list(object(fields...), 1, q.r.Queries)})
-	return []preset.Call{q.r.ask(taskQuery, "query", "write queries", prompted{sectionResult: q.Dossier, Approach: q.args.Approach}, reply)}
+	return []preset.Call{q.r.ask(taskQuery, "query", "write queries", roundPrompt{sectionResult: q.Research, Approach: q.args.Approach}, reply)}
 }
 
 // takeQueries returns the places of the new searches. If the model gives none,
@@ -57,9 +57,9 @@ func (q *sectionState) takeQueries(reply preset.Reply) (places []int) {
 	read(reply, &got)
 	add := func(source, query string) {
 		s := searchRecord{Source: cmp.Or(q.r.source(source).Name, q.r.Sources[0].Name), Query: fitQuery(query)}
-		tried := slices.ContainsFunc(q.Dossier.Searches, func(o searchRecord) bool { return o.Source == s.Source && strings.EqualFold(o.Query, s.Query) })
+		tried := slices.ContainsFunc(q.Research.Searches, func(o searchRecord) bool { return o.Source == s.Source && strings.EqualFold(o.Query, s.Query) })
 		if s.Query != "" && !tried && len(places) < q.r.Queries {
-			places, q.Dossier.Searches = append(places, len(q.Dossier.Searches)), append(q.Dossier.Searches, s)
+			places, q.Research.Searches = append(places, len(q.Research.Searches)), append(q.Research.Searches, s)
 		}
 	}
 	for _, s := range got.Queries {
@@ -76,7 +76,7 @@ func (q *sectionState) takeQueries(reply preset.Reply) (places []int) {
 func (q *sectionState) send(places []int) (calls []preset.Call) {
 	q.Phase, q.Sent = phaseSearch, places
 	for _, i := range places {
-		s := q.Dossier.Searches[i]
+		s := q.Research.Searches[i]
 		calls = append(calls, preset.Call{Title: s.Query, Tool: q.r.source(s.Source).Search, Args: rawjson.MustEncode(search.Query{Query: s.Query, Limit: q.r.Results})})
 	}
 	return calls
@@ -84,7 +84,7 @@ func (q *sectionState) send(places []int) (calls []preset.Call) {
 
 // takeResults asks for the whole record of each result that is new.
 func (q *sectionState) takeResults(replies []preset.Reply) (calls []preset.Call) {
-	d := &q.Dossier
+	d := &q.Research
 	q.Phase, q.Pages = phaseRead, nil
 	for i, reply := range replies {
 		var got search.Results
@@ -110,13 +110,13 @@ func (q *sectionState) takePages(replies []preset.Reply) (calls []preset.Call) {
 	q.Phase, q.Pages = taskExtract, nil
 	for i, p := range asked {
 		if why := q.r.open(&p, replies[i], q.args.Question+" "+p.Query, q.r.SourceTokens); why != "" {
-			q.Dossier.couldNotRead(p.ID.ID, why)
+			q.Research.couldNotRead(p.ID.ID, why)
 			continue
 		}
 		p.At = q.now
 		q.Pages = append(q.Pages, p)
 		reply := object(field{"findings", q.r.list(object(q.r.findingFields()...), 0, q.r.Findings)})
-		calls = append(calls, q.r.ask(taskExtract, "extract", p.Source.Title, prompted{sectionResult: q.Dossier, Page: p}, reply))
+		calls = append(calls, q.r.ask(taskExtract, "extract", p.Source.Title, roundPrompt{sectionResult: q.Research, Page: p}, reply))
 	}
 	return calls
 }
@@ -124,14 +124,14 @@ func (q *sectionState) takePages(replies []preset.Reply) (calls []preset.Call) {
 // takeFindings keeps those whose quote is in their page and, if there are new
 // ones, asks whether the question is now covered.
 func (q *sectionState) takeFindings(replies []preset.Reply) []preset.Call {
-	d := &q.Dossier
+	d := &q.Research
 	for i, p := range q.Pages {
 		var got struct{ Findings []claimed }
 		if why := read(replies[i], &got); why != "" {
 			d.couldNotRead(cmp.Or(p.Source.Place, p.ID.ID), why)
 		}
 		for _, c := range first(got.Findings, q.r.Findings) {
-			d.admit(c, p)
+			d.addFinding(c, p)
 		}
 	}
 	if q.Phase, q.Pages = taskAssess, nil; len(d.Findings) == q.Before {
@@ -139,11 +139,11 @@ func (q *sectionState) takeFindings(replies []preset.Reply) []preset.Call {
 	}
 	pair := object(field{"a", integer}, field{"b", integer})
 	reply := object(field{"conflicts", q.r.list(pair, 0, 2)}, field{"missing", q.r.text(0.5)}, field{"covered", boolean})
-	return []preset.Call{q.r.ask(taskAssess, "assess", "assess the findings", prompted{sectionResult: *d}, reply)}
+	return []preset.Call{q.r.ask(taskAssess, "assess", "assess the findings", roundPrompt{sectionResult: *d}, reply)}
 }
 
 func (q *sectionState) takeAssessment(reply preset.Reply) {
-	d := &q.Dossier
+	d := &q.Research
 	var got struct {
 		Conflicts []struct{ A, B int }
 		Missing   string

@@ -63,13 +63,14 @@ type searchRecord struct {
 
 func (s searchRecord) needsRetry() bool { return s.Error != "" && s.Tries < 2 }
 
-// A sectionState is the state of research_section. A round goes through its phases
-// in order, and each method asks for one phase's calls or takes its replies.
+// A sectionState is the state of research_section. Histories store it, so its JSON keys must not change.
+// A round goes through its phases in order, and each method asks for one
+// phase's calls or takes its replies.
 type sectionState struct {
-	Dossier sectionResult
-	// Phase names the calls that are out.
+	Research sectionResult `json:"Dossier"`
+	// Phase names the calls whose replies are awaited.
 	Phase string
-	// Sent holds the places in Searches of those that are out.
+	// Sent holds the indexes in Searches of the searches whose replies are awaited.
 	Sent  []int
 	Pages []page
 	// Before is the number of findings when the round began.
@@ -126,16 +127,16 @@ func (r *researcher) researchSection(_ context.Context, p preset.Progress) (pres
 
 func (q *sectionState) begin() []preset.Call {
 	if q.args.Earlier != nil {
-		q.Dossier = *q.args.Earlier
+		q.Research = *q.args.Earlier
 	}
 	// afterRound then starts the first round, if no search needs a retry.
-	q.Dossier.Question, q.Resending = q.args.Question, true
+	q.Research.Question, q.Resending = q.args.Question, true
 	return q.resend()
 }
 
 // afterRound goes round again, sends the failed searches again, or ends.
 func (q *sectionState) afterRound() preset.Move {
-	d := &q.Dossier
+	d := &q.Research
 	switch added := len(d.Findings) - q.Before; {
 	case d.Covered:
 		d.Stopped = ""
@@ -167,12 +168,12 @@ func (q *sectionState) afterRound() preset.Move {
 
 func (q *sectionState) resend() []preset.Call {
 	var needsRetry []int
-	for i, s := range q.Dossier.Searches {
+	for i, s := range q.Research.Searches {
 		if s.needsRetry() {
 			needsRetry = append(needsRetry, i)
 		}
 	}
-	q.Resending, q.Before = true, len(q.Dossier.Findings)
+	q.Resending, q.Before = true, len(q.Research.Findings)
 	return q.send(first(needsRetry, q.r.Queries))
 }
 

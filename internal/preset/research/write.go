@@ -21,7 +21,7 @@ type reportState struct {
 	// Parts are the outline's sections and then, once those are checked, the
 	// introduction and the conclusion.
 	Parts []part
-	// Stage is the place in stages of the calls that are out, and Asked holds the
+	// Stage is the index in stages of the calls in progress, and Asked holds the
 	// part that each is for.
 	Stage int
 	Asked []int
@@ -32,12 +32,13 @@ type reportState struct {
 }
 
 // A part is a section of the report while it is written.
+// Histories store it, so its JSON keys must not change.
 type part struct {
 	Heading, Question string
 	// Role is "introduction", "conclusion", or "" for a section of the outline.
 	Role string
-	// Dossier is nil unless the part was researched. Its findings are in Shown.
-	Dossier *sectionResult
+	// Research is nil unless the part was researched. Its findings are in Shown.
+	Research *sectionResult `json:"Dossier"`
 	// Shown holds the places in Findings of those that its writer sees, and cites
 	// by their number in this list.
 	Shown     []int
@@ -63,7 +64,7 @@ func (r *researcher) writeReport(_ context.Context, p preset.Progress) (preset.M
 	w := writer{r: r, reportState: m, goal: args.Question}
 	if len(p.State) == 0 || m.Fetching {
 		r.checkNotes(args.Sections, p)
-		m.lay(args.Sections)
+		m.addSections(args.Sections)
 	} else {
 		for i, reply := range p.Replies {
 			stages[m.Stage].take(w, &m.Parts[m.Asked[i]], reply)
@@ -84,7 +85,7 @@ func (r *researcher) writeReport(_ context.Context, p preset.Progress) (preset.M
 // next returns the calls of the first stage that has any, or none at the end.
 func (w writer) next() (calls []preset.Call) {
 	for ; ; w.Stage++ {
-		if w.Stage == len(stages) && !w.frame() {
+		if w.Stage == len(stages) && !w.addIntroAndConclusion() {
 			return nil
 		}
 		w.Asked = nil
@@ -99,8 +100,8 @@ func (w writer) next() (calls []preset.Call) {
 	}
 }
 
-// lay makes the parts of the outline, and gives each its findings.
-func (m *reportState) lay(entries []entry[*sectionResult, *notes]) {
+// addSections makes the parts of the outline, and gives each its findings.
+func (m *reportState) addSections(entries []entry[*sectionResult, *notes]) {
 	*m = reportState{}
 	for _, e := range entries {
 		p := part{Heading: e.Heading, Question: cmp.Or(e.Question, e.Heading)}
@@ -117,25 +118,25 @@ func (m *reportState) lay(entries []entry[*sectionResult, *notes]) {
 				p.Conflicts = append(p.Conflicts, [2]int{p.Shown[pair[0]], p.Shown[pair[1]]})
 			}
 			d.Status, d.Findings, d.Seen = d.sourcing(), nil, nil
-			p.Question, p.Dossier = cmp.Or(e.Question, d.Question, e.Heading), &d
+			p.Question, p.Research = cmp.Or(e.Question, d.Question, e.Heading), &d
 		}
 		m.Parts = append(m.Parts, p)
 	}
-	all := m.gather(func(p part) []int { return p.Shown })
+	all := m.interleave(func(p part) []int { return p.Shown })
 	for i := range m.Parts {
-		if m.Parts[i].Dossier == nil {
+		if m.Parts[i].Research == nil {
 			m.Parts[i].Shown = all
 		}
 	}
 }
 
-// frame starts on the introduction and the conclusion, which may cite only what
+// addIntroAndConclusion starts on the introduction and the conclusion, which may cite only what
 // the checked sections do. It reports whether there is anything to write.
-func (m *reportState) frame() bool {
+func (m *reportState) addIntroAndConclusion() bool {
 	if m.From > 0 {
 		return false
 	}
-	cited := m.gather(func(p part) (places []int) {
+	cited := m.interleave(func(p part) (places []int) {
 		for _, pair := range p.Conflicts {
 			places = append(places, pair[:]...)
 		}
@@ -152,8 +153,8 @@ func (m *reportState) frame() bool {
 	return true
 }
 
-// gather takes findings from each part in turn, so that the cap leaves out no part.
-func (m *reportState) gather(of func(part) []int) []int {
+// interleave takes findings from each part in turn, so that the cap leaves out no part.
+func (m *reportState) interleave(of func(part) []int) []int {
 	var lists [][]int
 	longest := 0
 	for _, p := range m.Parts {

@@ -56,21 +56,21 @@ type Options struct {
 type Index struct {
 	Options
 	file string
-	// turn queues this process's calls, which would otherwise poll the file lock.
-	turn chan struct{}
+	// inUse queues this process's calls, which would otherwise poll the file lock.
+	inUse chan struct{}
 }
 
 // New returns the index of a path, without touching the disk.
 func New(o Options) *Index {
 	name := fmt.Sprintf("%.8x-%d.db", sha256.Sum256([]byte(o.Path)), layout)
-	return &Index{Options: o, file: filepath.Join(o.DataDir, "index", name), turn: make(chan struct{}, 1)}
+	return &Index{Options: o, file: filepath.Join(o.DataDir, "index", name), inUse: make(chan struct{}, 1)}
 }
 
 // use brings the index up to date and calls fn, with no other user meanwhile.
 func (x *Index) use(ctx context.Context, fn func(*sql.DB, []Unreadable) error) error {
 	select {
-	case x.turn <- struct{}{}:
-		defer func() { <-x.turn }()
+	case x.inUse <- struct{}{}:
+		defer func() { <-x.inUse }()
 	case <-ctx.Done():
 		return interrupted(ctx)
 	}

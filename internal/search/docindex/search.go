@@ -5,7 +5,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,8 +37,10 @@ type Query struct {
 
 // A Hit is a document, with the part of its text that matched best.
 type Hit struct {
-	ID, Title, Snippet string
-	Score              float64
+	ID      string  `json:"id"`
+	Title   string  `json:"title"`
+	Snippet string  `json:"snippet"`
+	Score   float64 `json:"score"`
 }
 
 // A candidate is a passage that matched.
@@ -56,7 +57,7 @@ func (x *Index) Search(ctx context.Context, q Query) (hits []Hit, unreadable []U
 	if err != nil {
 		return nil, nil, tool.Errorf(tool.Refused, "filter: %w", err)
 	}
-	var meaning []float32
+	var queryVector []float32
 	if q.Mode != Lexical {
 		if x.Embedder == nil {
 			return nil, nil, tool.Errorf(tool.Refused, "the mode %s needs embeddings in the config: use lexical", q.Mode)
@@ -65,25 +66,25 @@ func (x *Index) Search(ctx context.Context, q Query) (hits []Hit, unreadable []U
 		if err != nil {
 			return nil, nil, err
 		}
-		meaning = unit(vectors[0])
+		queryVector = unit(vectors[0])
 	}
 	stems := fulltext.Stemmer{}
 	words := stems.Query(q.Text, maxQueryWords)
 	err = x.use(ctx, func(db *sql.DB, faults []Unreadable) error {
-		var byWords, byMeaning []candidate
+		var byWords, byVector []candidate
 		err := keep.checkNames(ctx, db)
 		if err == nil && q.Mode != Vector {
 			byWords, err = lexical(ctx, db, words, keep, stems)
 		}
 		if err == nil && q.Mode != Lexical {
-			byMeaning, err = x.nearest(ctx, db, meaning, keep)
+			byVector, err = x.nearest(ctx, db, queryVector, keep)
 		}
 		if err != nil {
 			return err
 		}
-		found := slices.Concat(byWords, byMeaning)
+		found := slices.Concat(byWords, byVector)
 		if q.Mode == Fused {
-			found = fuse(byWords, byMeaning)
+			found = fuse(byWords, byVector)
 		}
 		unreadable = faults
 		hits, err = describe(ctx, db, found[:min(len(found), q.Limit)], words.Terms, stems)
@@ -94,10 +95,7 @@ func (x *Index) Search(ctx context.Context, q Query) (hits []Hit, unreadable []U
 
 func rank(found []candidate) {
 	slices.SortFunc(found, func(a, b candidate) int {
-		if a.score != b.score {
-			return cmp.Compare(b.score, a.score)
-		}
-		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.passage, b.passage))
+		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.place, b.place), cmp.Compare(a.passage, b.passage))
 	})
 }
 
@@ -174,7 +172,7 @@ func (x *Index) Get(ctx context.Context, id string) (Record, error) {
 		case len(places) > 1:
 			return tool.Errorf(tool.Refused, "several documents have the id %q: ask for one of %s", id, strings.Join(places, ", "))
 		case len(places) == 0:
-			return &tool.Error{Outcome: tool.Refused, Err: missing(id, unreadable)}
+			return missing(id, unreadable)
 		}
 		err = db.QueryRowContext(ctx, `SELECT `+idOf+`, d.title, d.text, d.fields, d.line, d.path, f.hash FROM docs d JOIN files f USING (path) WHERE d.place = ?`, place).
 			Scan(&r.ID, &r.Title, &r.Text, &fields, &r.Line, &r.Path, &r.Hash)
@@ -187,8 +185,8 @@ func (x *Index) Get(ctx context.Context, id string) (Record, error) {
 func missing(id string, unreadable []Unreadable) error {
 	for _, u := range unreadable {
 		if u.Path == id {
-			return errors.New(id + " cannot be read: " + u.Why)
+			return tool.Errorf(tool.Refused, "%s cannot be read: %s", id, u.Why)
 		}
 	}
-	return errors.New("no document has the id " + strconv.Quote(tool.Excerpt(id)) + ": use the id of a search result")
+	return tool.Errorf(tool.Refused, "no document has the id %q: use the id of a search result", tool.Excerpt(id))
 }

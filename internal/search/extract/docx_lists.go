@@ -117,7 +117,7 @@ func (l *wordLists) next(style string, place listPlace) string {
 			list.counts[i]++
 		}
 		list.started[i] = true
-		label = strings.ReplaceAll(label, fmt.Sprint("%", i+1), spell(list.counts[i], level.Format.Val))
+		label = strings.ReplaceAll(label, fmt.Sprint("%", i+1), formatNumber(list.counts[i], level.Format.Val))
 	}
 	if list.levels[depth].Format.Val == "bullet" {
 		return "-"
@@ -125,7 +125,7 @@ func (l *wordLists) next(style string, place listPlace) string {
 	return label
 }
 
-func spell(n int, format string) string {
+func formatNumber(n int, format string) string {
 	var text string
 	switch {
 	case n < 1 || n > 399:

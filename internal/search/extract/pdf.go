@@ -97,9 +97,9 @@ func (r *Reader) readPDF(ctx context.Context, data []byte) (Contents, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, maxPDFTime, fmt.Errorf("the PDF took over %s to read: split it", maxPDFTime))
 	defer cancel()
-	spare := context.AfterFunc(ctx, func() { _ = engine.Kill() })
+	cancelKill := context.AfterFunc(ctx, func() { _ = engine.Kill() })
 	contents, err := readPages(engine, data)
-	if !spare() {
+	if !cancelKill() {
 		return Contents{}, context.Cause(ctx)
 	}
 	_ = engine.Close() // the text is out, and the instance is thrown away either way

@@ -34,6 +34,18 @@ func Rank(query string, texts []string) ([]int, error) {
 	}), nil
 }
 
+// Order returns the indexes of all the texts: those that Rank gives, and then the others in their own order.
+func Order(query string, texts []string) ([]int, error) {
+	order, err := Rank(query, texts)
+	matched := slices.Sorted(slices.Values(order))
+	for i := range texts {
+		if _, found := slices.BinarySearch(matched, i); !found {
+			order = append(order, i)
+		}
+	}
+	return order, err
+}
+
 // withBlanks adds, for each row, one of the same length that no query matches.
 // FTS5 gives no weight to a word that half of the rows hold, and among a few texts
 // that is often the very word that is looked for. With the blanks, only a word in

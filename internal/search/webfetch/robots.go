@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/temoto/robotstxt"
 
 	"github.com/planward/planward/internal/tool"
@@ -26,14 +25,6 @@ const (
 type siteRules struct {
 	rules *robotstxt.RobotsData
 	read  time.Time
-}
-
-// A robotsCache holds rules by the address of their file.
-type robotsCache = *lru.Cache[string, siteRules]
-
-func newRobotsCache() robotsCache {
-	cache, _ := lru.New[string, siteRules](256) // it refuses only a size below 1
-	return cache
 }
 
 func (c *Client) checkRobots(ctx context.Context, page *url.URL) error {

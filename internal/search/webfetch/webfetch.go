@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/config/secret"
 	"github.com/planward/planward/internal/search/extract"
@@ -44,7 +46,8 @@ type Client struct {
 	maxBytes  int64
 	reader    *extract.Reader
 	redactor  *secret.Redactor
-	robots    robotsCache
+	// robots holds rules by the address of their file.
+	robots *lru.Cache[string, siteRules]
 }
 
 // New returns a client that reads PDFs with reader.
@@ -54,7 +57,8 @@ func New(c config.Fetch, reader *extract.Reader, redactor *secret.Redactor) *Cli
 	if c.AllowPrivate {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
-	return &Client{transport: transport, maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes), reader: reader, redactor: redactor, robots: newRobotsCache()}
+	robots, _ := lru.New[string, siteRules](256) // it refuses only a size below 1
+	return &Client{transport: transport, maxBytes: cmp.Or(c.MaxBytes, defaultMaxBytes), reader: reader, redactor: redactor, robots: robots}
 }
 
 // newTransport asks about each connection just before it is made, so that no name or redirect can get round the answer.

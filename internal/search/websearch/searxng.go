@@ -43,7 +43,7 @@ func (c *Client) searxngPage(ctx context.Context, query string, page int) ([]Hit
 		r.header.Set("Authorization", "Bearer "+c.config.APIKey)
 	}
 	var reply struct {
-		Results []result          `json:"results"`
+		Results []Hit             `json:"results"`
 		Failed  []json.RawMessage `json:"unresponsive_engines"`
 	}
 	err := c.send(ctx, r, &reply)
@@ -62,7 +62,7 @@ func (c *Client) searxngPage(ctx context.Context, query string, page int) ([]Hit
 	case reply.Results == nil:
 		return nil, errNoResults
 	}
-	return hitsOf(reply.Results), nil
+	return reply.Results, nil
 }
 
 // withoutCommands keeps words from choosing an engine, a language or a time-out, or from redirecting.

@@ -2,36 +2,18 @@ package websearch
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
+
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
-// A result has the same fields at Tavily and at SearXNG.
-type result struct {
-	URL     string  `json:"url"`
-	Title   string  `json:"title"`
-	Content string  `json:"content"`
-	Score   float64 `json:"score"`
-}
-
-func hitsOf(results []result) []Hit {
-	hits := make([]Hit, len(results))
-	for i, r := range results {
-		hits[i] = Hit{r.URL, r.Title, r.Content, r.Score}
-	}
-	return hits
-}
-
 func (c *Client) tavily(ctx context.Context, query string, limit int) ([]Hit, error) {
-	body, err := json.Marshal(struct {
+	body := rawjson.MustEncode(struct {
 		Query      string `json:"query"`
 		MaxResults int    `json:"max_results"`
 	}{query, limit})
-	if err != nil {
-		return nil, err
-	}
 	var reply struct {
-		Results []result `json:"results"`
+		Results []Hit `json:"results"`
 	}
 	if err := c.send(ctx, request{body: body, header: http.Header{"Authorization": {"Bearer " + c.config.APIKey}}}, &reply); err != nil {
 		return nil, err
@@ -39,7 +21,7 @@ func (c *Client) tavily(ctx context.Context, query string, limit int) ([]Hit, er
 	if reply.Results == nil {
 		return nil, errNoResults
 	}
-	return hitsOf(reply.Results), nil
+	return reply.Results, nil
 }
 
 func explainTavily(status int, _ []byte) string {

@@ -33,10 +33,12 @@ const (
 	maxReplyBytes  = 8 << 20
 )
 
-// A Hit is one page that a service found.
+// A Hit is one page that a service found. Its JSON is that of Tavily and SearXNG.
 type Hit struct {
-	URL, Title, Snippet string
-	Score               float64
+	URL     string  `json:"url"`
+	Title   string  `json:"title"`
+	Snippet string  `json:"content"`
+	Score   float64 `json:"score"`
 }
 
 // A provider is what differs between the services.
@@ -137,14 +139,16 @@ func (c *Client) send(ctx context.Context, r request, reply any) error {
 	if err != nil {
 		return err
 	}
-	req := (&http.Request{Method: http.MethodGet, URL: address, Header: r.header}).WithContext(ctx)
+	method := http.MethodGet
 	if r.body != nil {
-		if req, err = http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(r.body)); err != nil {
-			return tool.Errorf(tool.Refused, "base_url is not a URL")
-		}
-		req.Header = r.header
-		req.Header.Set("Content-Type", "application/json")
+		method = http.MethodPost
+		r.header.Set("Content-Type", "application/json")
 	}
+	req, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return tool.Errorf(tool.Refused, "base_url is not a URL")
+	}
+	req.Header = r.header
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("User-Agent", "planward")
 	if password, _ := address.User.Password(); address.User != nil {

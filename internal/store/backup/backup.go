@@ -20,7 +20,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -227,9 +226,6 @@ func create(name string, fill func(io.Writer) error) error {
 
 // syncDir makes a folder's names durable, where the file system can.
 func syncDir(name string) {
-	if runtime.GOOS == "windows" {
-		return
-	}
 	if dir, err := os.Open(name); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,8 +60,5 @@ func (s *scratch) remove() error {
 		return err
 	}
 	// Windows removes no file that is open.
-	if err := os.RemoveAll(s.dir); err != nil {
-		return errors.Join(held, err)
-	}
-	return nil
+	return os.RemoveAll(s.dir)
 }

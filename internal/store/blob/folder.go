@@ -14,9 +14,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	cloud "gocloud.dev/blob"
-	"gocloud.dev/blob/fileblob"
 )
 
 // A folder is the absolute path of a store on disk, which may not exist yet.
@@ -48,26 +45,8 @@ func openFolderURL(u *url.URL) (backend, error) {
 func (f folder) String() string { return string(f) }
 func (f folder) close() error   { return nil }
 
-// bucket is opened for each call, since fileblob wants its folder to exist.
-func (f folder) bucket() (*cloud.Bucket, error) {
-	return fileblob.OpenBucket(string(f), &fileblob.Options{
-		DirFileMode: 0o700,
-		// A rename is atomic only within one file system.
-		NoTempDir: true,
-		Metadata:  fileblob.MetadataDontWrite,
-	})
-}
-
-func (f folder) read(ctx context.Context, key string) ([]byte, error) {
-	bucket, err := f.bucket()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrMissing
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer bucket.Close()
-	return bucket.ReadAll(ctx, key)
+func (f folder) read(_ context.Context, key string) ([]byte, error) {
+	return os.ReadFile(filepath.Join(string(f), key))
 }
 
 func (f folder) list(ctx context.Context, below string) ([]object, error) {
@@ -120,43 +99,25 @@ func (f folder) write(ctx context.Context, key string, data []byte) error {
 	return err
 }
 
+// commit writes a temporary file beside the final one, since a rename is atomic only within one file system.
 func (f folder) commit(ctx context.Context, key string, data []byte) error {
 	if err := f.create(); err != nil {
 		return err
 	}
-	bucket, err := f.bucket()
+	file := filepath.Join(string(f), key)
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(file), filepath.Base(file)+".*.tmp")
 	if err != nil {
 		return err
 	}
-	defer bucket.Close()
-
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
-	// fileblob neither syncs nor sets a mode, so both are done on its file.
-	var file *os.File
-	w, err := bucket.NewWriter(ctx, key, &cloud.WriterOptions{
-		ContentType: contentType,
-		BeforeWrite: func(as func(any) bool) error {
-			if !as(&file) {
-				return errors.New("the folder's driver gave no file to sync")
-			}
-			return file.Chmod(0o600)
-		},
-	})
-	if err != nil {
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Sync(), temp.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	if _, err = w.Write(data); err == nil {
-		err = file.Sync()
-	}
-	if err != nil {
-		abandon()
-		_ = w.Close()
-		return err
-	}
-	if err := w.Close(); err != nil {
-		return err
-	}
+	err = os.Rename(temp.Name(), file)
 	for key != "." && err == nil {
 		key = path.Dir(key)
 		err = syncDir(filepath.Join(string(f), key))

@@ -14,8 +14,8 @@ import (
 const checkKey = recordsFolder + "encryption/check" + recordSuffix
 
 // CheckKeys fails if other workers seal with a key that this store lacks, so that
-// a worker is stopped before it takes a task that it cannot read. It then leaves
-// word of its own key for the next.
+// a worker is stopped before it takes a task that it cannot read. It then records
+// its own key for the workers that start later.
 func (s *Store) CheckKeys(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -48,7 +48,7 @@ func (s *Store) openCheck(ctx context.Context) (stored []byte, err error) {
 // Those that are not encrypted count under "".
 func (s *Store) KeysInUse(ctx context.Context) (map[string]int, error) {
 	counts := map[string]int{}
-	err := s.eachStored(ctx, func(_ string, stored []byte) error {
+	err := s.eachStored(ctx, "", func(_ string, stored []byte) error {
 		counts[seal.FileKey(stored)]++
 		return nil
 	})
@@ -60,7 +60,7 @@ func (s *Store) KeysInUse(ctx context.Context) (map[string]int, error) {
 // One that cannot be opened is left as it is, and does not stop the others.
 func (s *Store) Reseal(ctx context.Context) (resealed int, err error) {
 	var unopened error
-	err = s.eachStored(ctx, func(key string, stored []byte) error {
+	err = s.eachStored(ctx, "", func(key string, stored []byte) error {
 		if s.keys == nil || seal.FileKey(stored) == s.keys.Sealing() {
 			return nil
 		}
@@ -77,9 +77,9 @@ func (s *Store) Reseal(ctx context.Context) (resealed int, err error) {
 	return resealed, errors.Join(err, unopened)
 }
 
-// eachStored visits the bytes of every blob and record, as the backend holds them.
-func (s *Store) eachStored(ctx context.Context, visit func(key string, stored []byte) error) error {
-	objects, err := s.backend.list(ctx, "")
+// eachStored visits the bytes of every blob and record below a folder, as the backend holds them.
+func (s *Store) eachStored(ctx context.Context, below string, visit func(key string, stored []byte) error) error {
+	objects, err := s.backend.list(ctx, below)
 	if err != nil {
 		return fmt.Errorf("list %s: %w", s.backend, err)
 	}

@@ -47,7 +47,7 @@ type object struct {
 }
 
 func absent(err error) bool {
-	return errors.Is(err, ErrMissing) || errors.Is(err, fs.ErrNotExist) || gcerrors.Code(err) == gcerrors.NotFound
+	return errors.Is(err, fs.ErrNotExist) || gcerrors.Code(err) == gcerrors.NotFound
 }
 
 // A Store is safe for concurrent use, also by several processes.

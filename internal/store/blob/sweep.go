@@ -35,23 +35,13 @@ func (s *Store) List(ctx context.Context) ([]Info, error) {
 
 // EachRecord visits the data of the records of every kind.
 func (s *Store) EachRecord(ctx context.Context, visit func(data []byte) error) error {
-	objects, err := s.backend.list(ctx, recordsFolder)
-	if err != nil {
-		return fmt.Errorf("list the records in %s: %w", s.backend, err)
-	}
-	for _, o := range objects {
-		if !isRecord(o.key) {
-			continue
+	return s.eachStored(ctx, recordsFolder, func(key string, stored []byte) error {
+		data, err := s.keys.OpenFile(key, stored)
+		if err != nil {
+			return err
 		}
-		data, err := s.read(ctx, o.key)
-		if err == nil {
-			err = visit(data)
-		}
-		if err != nil && !absent(err) {
-			return fmt.Errorf("read %s from %s: %w", o.key, s.backend, err)
-		}
-	}
-	return nil
+		return visit(data)
+	})
 }
 
 // DeleteIfOlder removes a blob, unless it has been put since a time.

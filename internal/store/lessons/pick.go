@@ -15,50 +15,33 @@ const (
 	maxAlike = 2
 )
 
-// Pick returns the few lessons to show a planner. They concern only tools in hand.
+// Pick returns the few lessons to show a planner. They concern only the available tools.
 // Those from the goals most like this one come first, then a person's, then the newest.
-func Pick(all []wire.Lesson, goal string, inHand []string) ([]wire.Lesson, error) {
+func Pick(all []wire.Lesson, goal string, available []string) ([]wire.Lesson, error) {
 	fitting := slices.DeleteFunc(slices.Clone(all), func(l wire.Lesson) bool {
-		return slices.ContainsFunc(l.Tools, func(name string) bool { return !slices.Contains(inHand, name) })
+		return slices.ContainsFunc(l.Tools, func(name string) bool { return !slices.Contains(available, name) })
 	})
 	slices.SortFunc(fitting, func(a, b wire.Lesson) int {
 		return cmp.Or(cmp.Compare(weight(b), weight(a)), b.At.Compare(a.At), cmp.Compare(a.ID, b.ID))
 	})
-	fitting, err := likeFirst(fitting, goal)
+	texts := make([]string, len(fitting))
+	for i, l := range fitting {
+		texts[i] = l.Goal + " " + strings.Join(l.Tools, " ")
+	}
+	order, err := fulltext.Order(goal, texts)
 	if err != nil {
 		return nil, err
 	}
 	var picked []wire.Lesson
 	alike := map[string]int{}
-	for _, l := range fitting {
+	for _, i := range order {
+		l := fitting[i]
 		sort := l.Kind + " " + strings.Join(l.Tools, " ")
 		if alike[sort]++; alike[sort] <= maxAlike && len(picked) < maxPicked {
 			picked = append(picked, l)
 		}
 	}
 	return picked, nil
-}
-
-// likeFirst moves the lessons that match a goal to the front, best first. The others keep their order.
-func likeFirst(all []wire.Lesson, goal string) ([]wire.Lesson, error) {
-	texts := make([]string, len(all))
-	for i, l := range all {
-		texts[i] = l.Goal + " " + strings.Join(l.Tools, " ")
-	}
-	matches, err := fulltext.Rank(goal, texts)
-	if err != nil {
-		return nil, err
-	}
-	var ordered []wire.Lesson
-	for _, i := range matches {
-		ordered = append(ordered, all[i])
-	}
-	for i, l := range all {
-		if !slices.Contains(matches, i) {
-			ordered = append(ordered, l)
-		}
-	}
-	return ordered, nil
 }
 
 func weight(l wire.Lesson) int {

@@ -84,13 +84,12 @@ func (n Namespace) eachListed(ctx context.Context, visit func(*workflowpb.Workfl
 	}
 }
 
-// A reader takes one execution or schedule. It calls read, with a context of its
-// choice, to be given each part.
-type reader func(what string, read func(context.Context, func(proto.Message) error) error) error
+// A reader reads one execution or schedule, and calls visit with each part of it.
+type reader func(ctx context.Context, visit func(proto.Message) error) error
 
 // walk reads every execution but those in skip, and then every schedule. The
 // server's list may lag, so each history also leads to its successor and children.
-func (n Namespace) walk(ctx context.Context, skip []execution, take reader) error {
+func (n Namespace) walk(ctx context.Context, skip []execution, take func(reader) error) error {
 	var queue []execution
 	seen := map[execution]bool{}
 	for _, e := range skip {
@@ -106,7 +105,7 @@ func (n Namespace) walk(ctx context.Context, skip []execution, take reader) erro
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		e := queue[0]
-		err := take(fmt.Sprintf("run %q", e.id), func(ctx context.Context, part func(proto.Message) error) error {
+		err := take(func(ctx context.Context, part func(proto.Message) error) error {
 			return n.readHistory(ctx, e, func(page *historypb.History) error {
 				for _, event := range page.GetEvents() {
 					add(execution{e.id, event.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()})
@@ -116,7 +115,7 @@ func (n Namespace) walk(ctx context.Context, skip []execution, take reader) erro
 			})
 		})
 		if err != nil && !isNotFound(err) {
-			return err
+			return fmt.Errorf("read run %q: %w", e.id, err)
 		}
 	}
 	return n.walkSchedules(ctx, take)
@@ -140,14 +139,14 @@ func (n Namespace) readHistory(ctx context.Context, e execution, visit func(*his
 	}
 }
 
-func (n Namespace) walkSchedules(ctx context.Context, take reader) error {
+func (n Namespace) walkSchedules(ctx context.Context, take func(reader) error) error {
 	for request := (&workflowservice.ListSchedulesRequest{Namespace: n.Name}); ; {
 		page, err := n.Service.ListSchedules(ignoreMissingKeys(ctx), request)
 		if err != nil {
 			return fmt.Errorf("list the schedules of namespace %s: %w", n.Name, err)
 		}
 		for _, entry := range page.GetSchedules() {
-			err := take(fmt.Sprintf("schedule %q", entry.GetScheduleId()), func(ctx context.Context, part func(proto.Message) error) error {
+			err := take(func(ctx context.Context, part func(proto.Message) error) error {
 				ctx, cancel := context.WithTimeout(ctx, time.Minute)
 				defer cancel()
 				described, err := n.Service.DescribeSchedule(ctx, &workflowservice.DescribeScheduleRequest{Namespace: n.Name, ScheduleId: entry.GetScheduleId()})
@@ -157,7 +156,7 @@ func (n Namespace) walkSchedules(ctx context.Context, take reader) error {
 				return part(described)
 			})
 			if err != nil && !isNotFound(err) {
-				return err
+				return fmt.Errorf("read schedule %q: %w", entry.GetScheduleId(), err)
 			}
 		}
 		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
@@ -170,10 +169,10 @@ func (n Namespace) walkSchedules(ctx context.Context, take reader) error {
 // Those with nothing encrypted count under "".
 func (n Namespace) KeysInUse(ctx context.Context) (map[string]int, error) {
 	counts := map[string]int{}
-	err := n.walk(ctx, nil, func(what string, read func(context.Context, func(proto.Message) error) error) error {
+	err := n.walk(ctx, nil, func(read reader) error {
 		used := map[string]bool{}
 		if err := read(codec.Watch(ctx, func(id string, _ error) { used[id] = true }), func(proto.Message) error { return nil }); err != nil {
-			return fmt.Errorf("read %s: %w", what, err)
+			return err
 		}
 		if len(used) == 0 {
 			counts[""]++

@@ -138,11 +138,8 @@ func (j Job) mark(ctx context.Context, blobs []blob.Info, skip []execution) (map
 		}, 0)
 	}
 	for _, n := range users {
-		err := n.walk(ctx, skip, func(what string, read func(context.Context, func(proto.Message) error) error) error {
-			if err := read(ctx, func(part proto.Message) error { return searchPayloads(ctx, part, search) }); err != nil {
-				return fmt.Errorf("read %s: %w", what, err)
-			}
-			return nil
+		err := n.walk(ctx, skip, func(read reader) error {
+			return read(ctx, func(part proto.Message) error { return searchPayloads(ctx, part, search) })
 		})
 		if err != nil {
 			return nil, err

@@ -25,18 +25,18 @@ const grace = 5 * time.Second
 // New returns a tool that runs the named activity on a task queue. It must be
 // called from an activity, on a worker that was passed to Register.
 func New(spec plan.Tool, taskQueue, name string, redactor *secret.Redactor) tool.Tool {
-	return &foreign{spec, taskQueue, name, redactor}
+	return &activityTool{spec, taskQueue, name, redactor}
 }
 
-type foreign struct {
+type activityTool struct {
 	spec            plan.Tool
 	taskQueue, name string
 	redactor        *secret.Redactor
 }
 
-func (f *foreign) Spec() plan.Tool { return f.spec }
+func (f *activityTool) Spec() plan.Tool { return f.spec }
 
-func (f *foreign) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+func (f *activityTool) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	args, err := tool.Object(args)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (f *foreign) Call(ctx context.Context, args json.RawMessage) (json.RawMessa
 	}
 	info, temporal := activity.GetInfo(ctx), activity.GetClient(ctx)
 	id := info.WorkflowExecution.ID + "/activity/" + rand.Text()
-	var end ending
+	var end activityResult
 	r := request{f.taskQueue, f.name, args, tool.Key(ctx), plan.Duration(timeout)}
 	if err := lease.Check(ctx); err != nil {
 		return nil, tool.Errorf(tool.Busy, "the activity %s was not started: %w", f.name, err)

@@ -1,6 +1,7 @@
 package activitytool
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -13,11 +14,11 @@ import (
 
 // await returns how the activity ended. A worker that drains runs no workflow
 // tasks, and there may be no other, so then the history is watched as well.
-func (r request) await(ctx context.Context, c client.Client, run client.WorkflowRun) (end ending, err error) {
+func (r request) await(ctx context.Context, c client.Client, run client.WorkflowRun) (end activityResult, err error) {
 	draining := activity.GetWorkerStopChannel(ctx)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	seen := make(chan ending, 1)
+	seen := make(chan activityResult, 1)
 	go func() {
 		select {
 		case <-ctx.Done():
@@ -39,7 +40,7 @@ func (r request) await(ctx context.Context, c client.Client, run client.Workflow
 
 // watch waits for the event that ends the activity. It gives up on a result that
 // is under a codec of the client's, which only the workflow can read.
-func (r request) watch(ctx context.Context, c client.Client, run client.WorkflowRun) (ending, bool) {
+func (r request) watch(ctx context.Context, c client.Client, run client.WorkflowRun) (activityResult, bool) {
 	events := c.GetWorkflowHistory(ctx, run.GetID(), run.GetRunID(), true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {
 		event, err := events.Next()
@@ -54,12 +55,10 @@ func (r request) watch(ctx context.Context, c client.Client, run client.Workflow
 			encoding := string(payloads[0].GetMetadata()[converter.MetadataEncoding])
 			return success(payloads[0].GetData()), strings.HasPrefix(encoding, "json/") || encoding == converter.MetadataEncodingNil
 		}
-		if failed := event.GetActivityTaskFailedEventAttributes(); failed != nil {
-			return r.failure(temporal.GetDefaultFailureConverter().FailureToError(failed.GetFailure())), true
-		}
-		if late := event.GetActivityTaskTimedOutEventAttributes(); late != nil {
-			return r.failure(temporal.GetDefaultFailureConverter().FailureToError(late.GetFailure())), true
+		failure := cmp.Or(event.GetActivityTaskFailedEventAttributes().GetFailure(), event.GetActivityTaskTimedOutEventAttributes().GetFailure())
+		if failure != nil {
+			return r.failure(temporal.GetDefaultFailureConverter().FailureToError(failure)), true
 		}
 	}
-	return ending{}, false
+	return activityResult{}, false
 }

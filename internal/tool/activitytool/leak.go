@@ -16,7 +16,7 @@ import (
 // dropLeak deletes the workflow of a call if the activity's reply holds a secret. The
 // other worker gives its reply straight to Temporal, so nothing can redact it first.
 // The run's own history keeps the redacted reply, and needs nothing from this one.
-func (f *foreign) dropLeak(ctx context.Context, run client.WorkflowRun, end ending) {
+func (f *activityTool) dropLeak(ctx context.Context, run client.WorkflowRun, end activityResult) {
 	if f.redactor == nil {
 		return
 	}
@@ -35,7 +35,7 @@ func (f *foreign) dropLeak(ctx context.Context, run client.WorkflowRun, end endi
 }
 
 // failureLeaks reads the history, which has a failure's causes, details and stack trace too.
-func (f *foreign) failureLeaks(ctx context.Context, run client.WorkflowRun) bool {
+func (f *activityTool) failureLeaks(ctx context.Context, run client.WorkflowRun) bool {
 	events := activity.GetClient(ctx).GetWorkflowHistory(ctx, run.GetID(), run.GetRunID(), false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {
 		event, err := events.Next()

@@ -31,20 +31,20 @@ type request struct {
 	Timeout   plan.Duration   `json:"timeout"`
 }
 
-type ending struct {
+type activityResult struct {
 	Outcome    tool.Outcome    `json:"outcome"`
 	Result     json.RawMessage `json:"result,omitempty"`
 	Message    string          `json:"message,omitempty"`
 	RetryAfter plan.Duration   `json:"retry_after,omitempty"`
 }
 
-func runActivity(ctx workflow.Context, r request) (ending, error) {
+func runActivity(ctx workflow.Context, r request) (activityResult, error) {
 	// Time counts from the call, so that a workflow that waited out a crash does
 	// not start a write after its caller has given up.
 	waited := max(0, workflow.Now(ctx).Sub(workflow.GetInfo(ctx).WorkflowStartTime))
 	pickUp := r.Timeout.Std()/2 - waited
 	if pickUp <= 0 {
-		return ending{Outcome: tool.Busy, Message: fmt.Sprintf("the activity %s was not scheduled in time", r.Name)}, nil
+		return activityResult{Outcome: tool.Busy, Message: fmt.Sprintf("the activity %s was not scheduled in time", r.Name)}, nil
 	}
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue:              r.TaskQueue,
@@ -57,28 +57,28 @@ func runActivity(ctx workflow.Context, r request) (ending, error) {
 	var reply converter.RawValue
 	if err := workflow.ExecuteActivity(ctx, r.Name, r.Args).Get(ctx, &reply); err != nil {
 		if temporal.IsCanceledError(err) {
-			return ending{}, err
+			return activityResult{}, err
 		}
 		return r.failure(err), nil
 	}
 	return success(reply.Payload().GetData()), nil
 }
 
-func success(reply []byte) ending {
+func success(reply []byte) activityResult {
 	result, err := tool.Result(reply)
 	if err != nil {
-		return ending{Outcome: tool.Failed, Message: err.Error()}
+		return activityResult{Outcome: tool.Failed, Message: err.Error()}
 	}
-	return ending{Outcome: tool.OK, Result: result}
+	return activityResult{Outcome: tool.OK, Result: result}
 }
 
 // failure looks only at the activity's own error: a cause further down says
 // nothing of what the activity had done by then.
-func (r request) failure(err error) ending {
+func (r request) failure(err error) activityResult {
 	if wrapped, ok := errors.AsType[*temporal.ActivityError](err); ok && wrapped.Unwrap() != nil {
 		err = wrapped.Unwrap()
 	}
-	end := ending{Outcome: tool.Doubt, Message: fmt.Sprintf("activity %s: %s", r.Name, start(err.Error()))}
+	end := activityResult{Outcome: tool.Doubt, Message: fmt.Sprintf("activity %s: %s", r.Name, truncate(err.Error()))}
 	switch err := err.(type) { //nolint:errorlint // causes are left out on purpose
 	case *temporal.TimeoutError:
 		if err.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START {
@@ -86,7 +86,7 @@ func (r request) failure(err error) ending {
 			end.Message = fmt.Sprintf("no worker took the activity %s: start one on the task queue %s", r.Name, r.TaskQueue)
 		}
 	case *temporal.ApplicationError:
-		end.Message = fmt.Sprintf("activity %s: %s", r.Name, start(err.Message()))
+		end.Message = fmt.Sprintf("activity %s: %s", r.Name, truncate(err.Message()))
 		switch {
 		case err.Type() == "Busy":
 			end.Outcome, end.RetryAfter = tool.Busy, plan.Duration(max(0, err.NextRetryDelay()))
@@ -99,8 +99,8 @@ func (r request) failure(err error) ending {
 	return end
 }
 
-// start keeps far more of a message than is shown, as only the caller can redact it.
-func start(message string) string { return message[:min(len(message), 64<<10)] }
+// truncate keeps far more of a message than is shown, as only the caller can redact it.
+func truncate(message string) string { return message[:min(len(message), 64<<10)] }
 
 // unregistered recognises how the Go, Python and TypeScript SDKs say that they have no such activity.
 func unregistered(err *temporal.ApplicationError) bool {

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // The encodings of a request's body.
@@ -55,7 +57,6 @@ type Param struct {
 
 var (
 	placeholder = regexp.MustCompile(`\{([^{}/?&=]+)\}`)
-	headerName  = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 	methods     = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 )
 
@@ -105,18 +106,14 @@ func CheckURL(address string) error {
 // CheckHeaders reports a header that cannot be sent, without quoting its value.
 func CheckHeaders(headers map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		if !headerName.MatchString(name) {
+		if !httpguts.ValidHeaderFieldName(name) {
 			return fmt.Errorf("%q is not a header name: use letters, digits and hyphens", name)
 		}
-		if hasControl(strings.TrimSpace(headers[name])) {
+		if !httpguts.ValidHeaderFieldValue(strings.TrimSpace(headers[name])) {
 			return fmt.Errorf("the header %s holds a line break or control character: remove it", name)
 		}
 	}
 	return nil
-}
-
-func hasControl(value string) bool {
-	return strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f })
 }
 
 // SetHeaders adds configured headers to a request.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
+	"golang.org/x/net/http/httpguts"
 )
 
 type fields = map[string]json.RawMessage
@@ -51,7 +52,7 @@ func (e Endpoint) request(ctx context.Context, args json.RawMessage) (*http.Requ
 	}
 	for name, values := range placed["header"] {
 		value := strings.Join(values, ",")
-		if hasControl(value) || !headerName.MatchString(name) {
+		if !httpguts.ValidHeaderFieldValue(value) || !httpguts.ValidHeaderFieldName(name) {
 			return nil, fmt.Errorf("the argument for the header %q holds a line break or control character", name)
 		}
 		req.Header.Set(name, value)

@@ -37,10 +37,9 @@ type Options struct {
 // A Server is a connection that is made again whenever it is found dead.
 type Server struct {
 	options Options
-	// turn holds a token while a caller looks at current or replaces it.
-	turn    chan struct{}
+	// lock holds a token while a caller looks at current or replaces it.
+	lock    chan struct{}
 	current *session
-	closed  bool
 	// closing ends every session. open counts those that have not finished.
 	closing context.Context
 	close   context.CancelFunc
@@ -50,7 +49,7 @@ type Server struct {
 // New returns a server that is connected when it is first needed.
 func New(options Options) *Server {
 	options.Log = cmp.Or(options.Log, zap.NewNop()).With(zap.String("mcp", options.Name))
-	s := &Server{options: options, turn: make(chan struct{}, 1)}
+	s := &Server{options: options, lock: make(chan struct{}, 1)}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -108,12 +107,12 @@ func (s *Server) schema(decoded any) json.RawMessage {
 // session returns a live session, and starts one if there is none.
 func (s *Server) session(ctx context.Context) (*session, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if s.closed {
+	if s.closing.Err() != nil {
 		return nil, errors.New("the connection is closed")
 	}
 	if s.current != nil && s.current.retired.Err() == nil {
@@ -130,9 +129,9 @@ func (s *Server) session(ctx context.Context) (*session, error) {
 // Close ends the session, and the server's process if it has one.
 func (s *Server) Close() error {
 	s.close()
-	s.turn <- struct{}{}
-	s.closed = true
-	<-s.turn
+	// A caller that is still connecting must be counted in open before the wait.
+	s.lock <- struct{}{}
+	<-s.lock
 	s.open.Wait()
 	return nil
 }

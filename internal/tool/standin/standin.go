@@ -36,15 +36,15 @@ func From(ctx context.Context) *Setup {
 }
 
 // Tool returns a tool with this spec, whose calls go to s.Call.
-func (s *Setup) Tool(spec plan.Tool) tool.Tool { return double{spec, s} }
+func (s *Setup) Tool(spec plan.Tool) tool.Tool { return stub{spec, s} }
 
-type double struct {
+type stub struct {
 	spec  plan.Tool
 	setup *Setup
 }
 
-func (d double) Spec() plan.Tool { return d.spec }
+func (d stub) Spec() plan.Tool { return d.spec }
 
-func (d double) Call(_ context.Context, args json.RawMessage) (json.RawMessage, error) {
+func (d stub) Call(_ context.Context, args json.RawMessage) (json.RawMessage, error) {
 	return d.setup.Call(d.spec.Name, args)
 }

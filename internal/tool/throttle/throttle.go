@@ -89,13 +89,13 @@ func (h *Held) Error() string { return "held back by this worker's rate_limit of
 
 // A Call asks for a turn.
 type Call struct {
-	// Returning marks a caller that has come back for its turn. It goes before those that are new.
-	Returning bool
-	// Party names calls that are of use only together, as a write is with the reads of its
-	// require. Once one has had its turn the rest follow it, and later callers wait the longer.
-	Party string
-	// Last marks the call that ends its group.
-	Last bool
+	// Retry marks a call that was held back or failed before. It goes before those that are new.
+	Retry bool
+	// Group names calls that are of use only together, such as a write and the reads of its
+	// require. Once the first is admitted so are the rest, and other callers wait longer.
+	Group string
+	// EndsGroup marks the last call of its group.
+	EndsGroup bool
 }
 
 // Admit returns nil when a call may go, which may take a moment.
@@ -121,11 +121,11 @@ func (l *Limiter) take(now time.Time, call Call) (wait time.Duration, admitted b
 	defer l.mu.Unlock()
 	wait = max(0, l.free.Sub(now))
 	maps.DeleteFunc(l.groups, func(_ string, last time.Time) bool { return now.Sub(last) > groupLife })
-	_, follows := l.groups[call.Party]
-	if follows || wait <= maxHold && (call.Returning || !l.promised.After(now)) {
+	_, follows := l.groups[call.Group]
+	if follows || wait <= maxHold && (call.Retry || !l.promised.After(now)) {
 		l.free = now.Add(wait + l.gap)
-		if delete(l.groups, call.Party); call.Party != "" && !call.Last {
-			l.groups[call.Party] = now
+		if delete(l.groups, call.Group); call.Group != "" && !call.EndsGroup {
+			l.groups[call.Group] = now
 		}
 		return min(wait, maxHold), true
 	}

@@ -44,7 +44,7 @@ func TestCrowdIsServedEvenly(t *testing.T) {
 		for len(queue) > 0 {
 			c := queue[0]
 			queue = queue[1:]
-			wait, admitted := l.take(c.at, Call{Returning: c.tries > 0})
+			wait, admitted := l.take(c.at, Call{Retry: c.tries > 0})
 			if admitted {
 				sent = append(sent, c.at.Add(wait))
 				continue
@@ -69,19 +69,19 @@ func TestNewcomerDoesNotTakeAPromisedTurn(t *testing.T) {
 	if _, admitted := l.take(now.Add(turn-time.Millisecond), Call{}); admitted {
 		t.Error("the newcomer went first")
 	}
-	if _, admitted := l.take(now.Add(turn), Call{Returning: true}); !admitted {
+	if _, admitted := l.take(now.Add(turn), Call{Retry: true}); !admitted {
 		t.Error("the promised turn was lost")
 	}
 }
 
 func TestAGroupSharesOneTurnAndPaysForAllItsCalls(t *testing.T) {
 	l, now := New(rate(t, "6/m")), time.Unix(1e9, 0)
-	for _, call := range []Call{{Party: "a"}, {Party: "a"}, {Party: "a", Last: true}} {
+	for _, call := range []Call{{Group: "a"}, {Group: "a"}, {Group: "a", EndsGroup: true}} {
 		if wait, admitted := l.take(now, call); !admitted || wait > maxHold {
 			t.Fatalf("%+v waits %s, and is admitted: %v", call, wait, admitted)
 		}
 	}
-	if wait, admitted := l.take(now, Call{Party: "a"}); admitted || wait != 3*l.gap {
+	if wait, admitted := l.take(now, Call{Group: "a"}); admitted || wait != 3*l.gap {
 		t.Errorf("after the group a call waits %s, and is admitted: %v", wait, admitted)
 	}
 }

@@ -19,7 +19,7 @@ rules: [{tool: get, deny: args.other == 1}, {tool: pay, deny: '`+deny+`'}]`), t.
 		if err != nil {
 			t.Fatal(err)
 		}
-		return Open(t.Context(), c, nil, nil)
+		return OpenIn(t.Context(), c, t.TempDir(), nil, nil)
 	}
 	if _, err := open("args.amout > 5"); err == nil || !strings.Contains(err.Error(), `no argument amout: did you mean "amount"?`) {
 		t.Errorf("a misspelt argument gave %v", err)

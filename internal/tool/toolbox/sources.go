@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -26,6 +28,36 @@ import (
 
 // startTimeout bounds the opening of one source. It leaves npx and uvx time to fetch a server.
 const startTimeout = time.Minute
+
+// openTools opens the config's tools, and its MCP servers and OpenAPI specs in
+// parallel. The faults of each server and spec are in its Offer, and not in o.
+func (o *opener) openTools(ctx context.Context) (offers []Offer) {
+	var parts []*opener
+	var opening sync.WaitGroup
+	start := func(kind, name string, open func(*opener)) {
+		part := &opener{config: o.config, redactor: o.redactor, log: o.log}
+		parts, offers = append(parts, part), append(offers, Offer{Key: []string{kind, name}})
+		opening.Go(func() { open(part) })
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.config.MCP)) {
+		start("mcp", name, func(part *opener) { part.openMCP(ctx, name, o.config.MCP[name]) })
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.config.OpenAPI)) {
+		start("openapi", name, func(part *opener) { part.openAPI(ctx, name, o.config.OpenAPI[name]) })
+	}
+	for name, t := range o.config.Tools {
+		o.openTool(name, t)
+	}
+	opening.Wait()
+	for i, part := range parts {
+		for _, e := range part.entries {
+			offers[i].Tools = append(offers[i].Tools, e.Spec())
+		}
+		offers[i].Faults = part.faults
+		o.entries, o.servers = append(o.entries, part.entries...), append(o.servers, part.servers...)
+	}
+	return offers
+}
 
 func (o *opener) openTool(name string, t config.Tool) {
 	spec := apply(plan.Tool{Name: name, Input: placeholderSchema(t.HTTP)}, t.Settings)
@@ -58,9 +90,7 @@ func (o *opener) openMCP(ctx context.Context, name string, c config.MCPServer) {
 		URL:     c.URL, Headers: c.Headers, SSE: c.Type == "sse",
 		TrustHints: c.TrustHints, Redactor: o.redactor, Log: o.log,
 	})
-	o.mu.Lock()
 	o.servers = append(o.servers, server)
-	o.mu.Unlock()
 
 	key := []string{"mcp", name}
 	timeout := cmp.Or(c.StartTimeout.Std(), startTimeout)
@@ -143,7 +173,7 @@ func (o *opener) addSelected(key []string, s config.Selection, offered []plan.To
 }
 
 // usable reports whether a source's schema can be kept. A broken one is no
-// fault of the config: the user cannot mend it, and the tool still checks its own arguments.
+// fault of the config: the user cannot fix it, and the tool still checks its own arguments.
 func (o *opener) usable(spec plan.Tool) bool {
 	err := plan.Catalog{spec.Name: spec}.Check(nil)
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -33,48 +32,36 @@ type Box struct {
 	evidence *search.Set
 }
 
-// An opener gathers the tools and faults of sources that open in parallel.
+// An opener gathers the tools and faults of sources.
 type opener struct {
 	config   *config.Config
 	redactor *secret.Redactor
 	log      *zap.Logger
 
-	mu      sync.Mutex
 	entries []*entry
 	servers []*mcptool.Server
 	faults  []config.Fault
 }
 
-// Open is OpenIn with the data folder beside the config.
-func Open(ctx context.Context, c *config.Config, extra []tool.Tool, log *zap.Logger) (*Box, error) {
-	return OpenIn(ctx, c, filepath.Join(c.Dir, config.DataDirName), extra, log)
+func newOpener(c *config.Config, log *zap.Logger) *opener {
+	return &opener{config: c, redactor: secret.NewRedactor(c.Secrets()), log: cmp.Or(log, zap.NewNop())}
 }
 
 // OpenIn connects to the config's sources and adds the extra tools. Indexes go in
 // dataDir. Unless ctx ends first, the error is a *config.Error with every fault.
 func OpenIn(ctx context.Context, c *config.Config, dataDir string, extra []tool.Tool, log *zap.Logger) (*Box, error) {
-	o := &opener{config: c, redactor: secret.NewRedactor(c.Secrets()), log: cmp.Or(log, zap.NewNop())}
+	o := newOpener(c, log)
 	for _, t := range extra {
 		o.add(&entry{Tool: t, source: "go"})
 	}
-	for name, t := range c.Tools {
-		o.openTool(name, t)
+	box := &Box{evidence: search.NewSet(c, dataDir, o.log)}
+	o.openEvidence(box.evidence)
+	for _, offer := range o.openTools(ctx) {
+		o.faults = append(o.faults, offer.Faults...)
 	}
-	evidence := search.NewSet(c, dataDir, o.log)
-	o.openEvidence(evidence)
-	var opening sync.WaitGroup
-	for name, server := range c.MCP {
-		opening.Go(func() { o.openMCP(ctx, name, server) })
-	}
-	for name, api := range c.OpenAPI {
-		opening.Go(func() { o.openAPI(ctx, name, api) })
-	}
-	opening.Wait()
-
-	box := &Box{servers: o.servers, evidence: evidence}
 	// With a source missing, every reference to its tools would be a fault too.
 	whole := len(o.faults) == 0
-	box.tools = o.index()
+	box.servers, box.tools = o.servers, o.index()
 	if whole {
 		o.checkCatalog(box)
 	}
@@ -86,15 +73,11 @@ func OpenIn(ctx context.Context, c *config.Config, dataDir string, extra []tool.
 }
 
 func (o *opener) add(e *entry) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	e.redactor = o.redactor
 	o.entries = append(o.entries, e)
 }
 
 func (o *opener) fault(key []string, format string, args ...any) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	o.faults = append(o.faults, o.config.Fault(key, format, args...))
 }
 

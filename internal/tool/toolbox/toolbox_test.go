@@ -20,7 +20,7 @@ func open(t *testing.T, text string) (*Box, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Open(t.Context(), c, nil, nil)
+	return OpenIn(t.Context(), c, t.TempDir(), nil, nil)
 }
 
 func TestFixedArguments(t *testing.T) {

@@ -25,7 +25,7 @@ const (
 	Refuse Behaviour = "refuse"
 	Fail   Behaviour = "fail"
 	Busy   Behaviour = "busy"
-	// Crash dies without a word, and Hang never answers.
+	// Crash dies without a reply, and Hang never answers.
 	Crash Behaviour = "crash"
 	Hang  Behaviour = "hang"
 )

@@ -107,7 +107,7 @@ func TestEndlessListOfToolsIsAFaultOfTheConfig(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := toolbox.Open(t.Context(), loaded, nil, nil); !strings.Contains(fmt.Sprint(err), "65 MiB") {
+	if _, err := toolbox.OpenIn(t.Context(), loaded, t.TempDir(), nil, nil); !strings.Contains(fmt.Sprint(err), "65 MiB") {
 		t.Errorf("error %q does not name the limit", err)
 	}
 }

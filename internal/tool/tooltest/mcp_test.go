@@ -233,7 +233,7 @@ func TestMCPFaultsNameTheCause(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			_, err = toolbox.Open(t.Context(), loaded, nil, nil)
+			_, err = toolbox.OpenIn(t.Context(), loaded, t.TempDir(), nil, nil)
 			if _, ok := err.(*config.Error); !ok || !strings.Contains(err.Error(), c.want) { //nolint:errorlint // it must not be wrapped
 				t.Errorf("error is %v, want a config error with %q", err, c.want)
 			}

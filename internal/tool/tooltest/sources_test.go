@@ -52,7 +52,7 @@ func open(t *testing.T, yaml string, extra ...tool.Tool) *toolbox.Box {
 	if err != nil {
 		t.Fatal(err)
 	}
-	box, err := toolbox.Open(t.Context(), c, extra, nil)
+	box, err := toolbox.OpenIn(t.Context(), c, t.TempDir(), extra, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

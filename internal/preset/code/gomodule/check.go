@@ -104,8 +104,8 @@ func (m *Module) check(ctx context.Context, pkgs []*Package, indexing bool) ([]*
 			return nil, err
 		}
 		inner := c.unit(p.Path, slices.Concat(p.files, p.tests), true, nil)
-		if units = append(units, inner); len(p.outer) > 0 {
-			units = append(units, c.unit(p.Path+"_test", p.outer, true, inner))
+		if units = append(units, inner); len(p.externalTests) > 0 {
+			units = append(units, c.unit(p.Path+"_test", p.externalTests, true, inner))
 		}
 	}
 	return units, nil

@@ -62,18 +62,18 @@ func implements(concrete, wanted *Symbol) bool {
 	methods := wanted.object.Type().Underlying().(*types.Interface)
 	for want := range methods.Methods() {
 		got := method(concrete, want.Name())
-		if got == nil || !want.Exported() && got.Pkg().Path() != want.Pkg().Path() || spell(got.Signature()) != spell(want.Signature()) {
+		if got == nil || !want.Exported() && got.Pkg().Path() != want.Pkg().Path() || typeText(got.Signature()) != typeText(want.Signature()) {
 			return false
 		}
 	}
 	return methods.NumMethods() > 0
 }
 
-// spell writes a type with no aliases and no names of parameters.
-func spell(t types.Type) string {
+// typeText writes a type with no aliases and no names of parameters.
+func typeText(t types.Type) string {
 	switch t := types.Unalias(t).(type) {
 	case *types.Signature:
-		text := "func" + spell(t.Params()) + spell(t.Results())
+		text := "func" + typeText(t.Params()) + typeText(t.Results())
 		if t.Variadic() {
 			text += "..."
 		}
@@ -81,23 +81,21 @@ func spell(t types.Type) string {
 	case *types.Tuple:
 		text := "("
 		for v := range t.Variables() {
-			text += spell(v.Type()) + ","
+			text += typeText(v.Type()) + ","
 		}
 		return text + ")"
 	case *types.Pointer:
-		return "*" + spell(t.Elem())
+		return "*" + typeText(t.Elem())
 	case *types.Slice:
-		return "[]" + spell(t.Elem())
+		return "[]" + typeText(t.Elem())
 	case *types.Map:
-		return "map[" + spell(t.Key()) + "]" + spell(t.Elem())
+		return "map[" + typeText(t.Key()) + "]" + typeText(t.Elem())
 	case *types.Basic:
 		return types.Typ[t.Kind()].Name()
 	case *types.Interface:
 		if t.Empty() {
 			return "any"
 		}
-		return t.String()
-	default:
-		return t.String()
 	}
+	return types.Unalias(t).String()
 }

@@ -1,6 +1,7 @@
 package gomodule
 
 import (
+	"cmp"
 	"context"
 	"go/ast"
 	"go/token"
@@ -111,10 +112,7 @@ func (x *Index) declare(u *unit, object types.Object) {
 func (x *Index) link(u *unit, file *ast.File) {
 	var last ast.Node
 	for _, d := range gosrc.Decls(file) {
-		var node ast.Node = d.Node
-		if d.Spec != nil {
-			node = d.Spec
-		}
+		node := cmp.Or[ast.Node](d.Spec, d.Node)
 		if node == last {
 			continue
 		}
@@ -154,14 +152,11 @@ func (s *Symbol) Signature() string {
 		return p.Name()
 	}
 	text := types.ObjectString(s.object, qualifier)
-	if head, _, cut := strings.Cut(text, "struct{"); cut && s.Kind == "type" && s.is("struct") {
+	_, isStruct := s.object.Type().Underlying().(*types.Struct)
+	if head, _, cut := strings.Cut(text, "struct{"); cut && s.Kind == "type" && isStruct {
 		return head + "struct"
 	}
 	return text
-}
-
-func (s *Symbol) is(kind string) bool {
-	return strings.HasPrefix(s.object.Type().Underlying().String(), kind+"{")
 }
 
 // IsTest reports whether go test runs the symbol.

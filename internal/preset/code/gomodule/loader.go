@@ -42,9 +42,9 @@ type Loader struct {
 	caches map[string]*cache
 }
 
-// A cache holds all whose types can be compared with each other.
+// A cache holds packages that share one file set and one copy of each dependency, so their types can be compared.
 type cache struct {
-	born    time.Time
+	created time.Time
 	fset    *token.FileSet
 	sources map[string]*source
 	units   map[string]*unit
@@ -58,7 +58,7 @@ type cache struct {
 func NewLoader(dir string, env, tags []string) *Loader {
 	// A plan that nobody has approved must not fetch a module, change go.mod, or start a program.
 	env = append(slices.Clone(env), "GOPROXY=off", "GONOPROXY=none", "GOFLAGS=-buildvcs=false", "GOPACKAGESDRIVER=off")
-	l := &Loader{dir: dir, env: env, system: build.Default}
+	l := &Loader{dir: dir, env: env, system: build.Default, caches: map[string]*cache{}}
 	l.system.BuildTags = tags
 	for _, setting := range env {
 		switch name, value, _ := strings.Cut(setting, "="); name {
@@ -75,16 +75,13 @@ func NewLoader(dir string, env, tags []string) *Loader {
 
 func (l *Loader) cacheFor(key string) *cache {
 	for key, c := range l.caches {
-		if time.Since(c.born) > maxAge || len(c.units) > maxUnits {
+		if time.Since(c.created) > maxAge || len(c.units) > maxUnits {
 			delete(l.caches, key)
 		}
 	}
-	if l.caches == nil {
-		l.caches = map[string]*cache{}
-	}
 	if l.caches[key] == nil {
 		l.caches[key] = &cache{
-			born: time.Now(), fset: token.NewFileSet(), sources: map[string]*source{}, units: map[string]*unit{},
+			created: time.Now(), fset: token.NewFileSet(), sources: map[string]*source{}, units: map[string]*unit{},
 			exports: map[string]*types.Package{}, imported: map[string]*types.Package{"unsafe": types.Unsafe},
 		}
 	}

@@ -29,7 +29,7 @@ type Module struct {
 	byPath   map[string]*Package
 	// others are the paths of the modules that go.mod requires.
 	others []string
-	// missing says why an import cannot be had. It is not cached, as a person may mend it.
+	// missing says why an import cannot be had. It is not cached, as a person may fix it.
 	missing map[string]error
 }
 
@@ -37,7 +37,7 @@ type Module struct {
 type Package struct {
 	Dir, Path, Name string
 	// tests are in the package, and outer are the tests in Name_test.
-	files, tests, outer []*source
+	files, tests, externalTests []*source
 }
 
 // A source is one state of a Go file.
@@ -152,7 +152,7 @@ func (m *Module) add(s *source) {
 			p.Name = s.name
 		}
 	case strings.HasSuffix(s.name, "_test"):
-		p.outer = append(p.outer, s)
+		p.externalTests = append(p.externalTests, s)
 	default:
 		p.tests = append(p.tests, s)
 	}
@@ -163,7 +163,7 @@ func isTest(path string) bool { return strings.HasSuffix(path, "_test.go") }
 // Package returns the package in a folder, or nil.
 func (m *Module) Package(dir string) *Package { return m.byPath[path.Join(m.Path, dir)] }
 
-func (p *Package) sources() []*source { return slices.Concat(p.files, p.tests, p.outer) }
+func (p *Package) sources() []*source { return slices.Concat(p.files, p.tests, p.externalTests) }
 
 // Files lists the package's paths, tests last.
 func (p *Package) Files() []string {
@@ -180,9 +180,7 @@ func (p *Package) Imports() []string { return importsOf(p.files) }
 func importsOf(sources []*source) []string {
 	var paths []string
 	for _, s := range sources {
-		for _, i := range s.imports {
-			paths = append(paths, i.Path)
-		}
+		paths = append(paths, pathsOf(s.imports)...)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

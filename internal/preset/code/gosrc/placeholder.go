@@ -20,7 +20,7 @@ func (f *File) Placeholders() []string {
 	var found []string
 	for _, group := range f.tree.Comments {
 		// Only a comment's start counts: prose can wrap anywhere.
-		if first := group.List[0].Text; standsIn(strings.TrimSuffix(first[2:], "*/")) {
+		if first := group.List[0].Text; isPlaceholder(strings.TrimSuffix(first[2:], "*/")) {
 			found = append(found, first)
 		}
 	}
@@ -42,7 +42,7 @@ func (f *File) Placeholders() []string {
 	return found
 }
 
-func standsIn(comment string) bool {
+func isPlaceholder(comment string) bool {
 	comment = strings.TrimSpace(comment)
 	return marker.MatchString(comment) || elision.MatchString(comment)
 }
@@ -54,7 +54,7 @@ func TextPlaceholders(text string) []string {
 	var found []string
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if m := textComment.FindStringSubmatch(line); m != nil && standsIn(m[2]) {
+		if m := textComment.FindStringSubmatch(line); m != nil && isPlaceholder(m[2]) {
 			found = append(found, line)
 		}
 	}

@@ -43,8 +43,8 @@ func (f *File) Hash() string {
 // ErrBinary is the error for a file that is not text.
 var ErrBinary = errors.New("it is not a text file")
 
-// A spelling is how a file's bytes differ from UTF-8 with bare line feeds.
-type spelling struct {
+// A textFormat is how a file's bytes differ from UTF-8 with bare line feeds.
+type textFormat struct {
 	bom   string
 	utf16 encoding.Encoding
 	crlf  bool
@@ -56,7 +56,7 @@ func (f *File) Text() (string, error) {
 	return text, err
 }
 
-func (f *File) decode() (text string, s spelling, err error) {
+func (f *File) decode() (text string, s textFormat, err error) {
 	if f == nil {
 		return "", s, nil
 	}
@@ -84,7 +84,7 @@ func (f *File) decode() (text string, s spelling, err error) {
 	return text, s, nil
 }
 
-func (s spelling) encode(text string) []byte {
+func (s textFormat) encode(text string) []byte {
 	if s.crlf {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}

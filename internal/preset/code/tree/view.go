@@ -37,8 +37,8 @@ func Open(dir string, hidden Patterns) (*View, error) {
 // Close releases the folder.
 func (v *View) Close() error { return v.root.Close() }
 
-// Bare returns the same view without its overlay. It needs no Close.
-func (v *View) Bare() *View {
+// WithoutOverlay returns the same view without its overlay. It needs no Close.
+func (v *View) WithoutOverlay() *View {
 	bare := *v
 	bare.overlay = map[string]*File{}
 	return &bare

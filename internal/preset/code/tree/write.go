@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,15 +9,15 @@ import (
 	"path"
 )
 
-// ErrMoved means that a file changed between being read and being written.
-var ErrMoved = errors.New("it changed while the edit was being checked")
+// ErrChanged means that a file changed between being read and being written.
+var ErrChanged = errors.New("it changed while the edit was being checked")
 
 // Write makes the disk's file the same as the overlay's, in one atomic step, if
 // it is still as this view read it. An error means that the file is as it was.
 // key is the same for every attempt at one write, and differs between writes.
 func (v *View) Write(name, key string) error {
 	next, temp := v.overlay[name], tempName(name, key)
-	defer v.Sweep(name, key)
+	defer v.RemoveTemp(name, key)
 	if next != nil {
 		if err := v.stage(temp, next); err != nil {
 			return fmt.Errorf("write %s: %w", name, err)
@@ -26,7 +27,7 @@ func (v *View) Write(name, key string) error {
 	switch {
 	case err != nil:
 	case now.Hash() != v.disk[name].Hash():
-		err = ErrMoved
+		err = ErrChanged
 	case next == nil:
 		err = v.root.Remove(name)
 	default:
@@ -47,24 +48,20 @@ func tempName(name, key string) string {
 	return path.Join(path.Dir(name), ".planward-"+Hash(name + key)[:12]+".tmp")
 }
 
-// Sweep removes what a crashed Write of the file left behind.
-func (v *View) Sweep(name, key string) { _ = v.root.Remove(tempName(name, key)) }
+// RemoveTemp removes what a crashed Write of the file left behind.
+func (v *View) RemoveTemp(name, key string) { _ = v.root.Remove(tempName(name, key)) }
 
 func (v *View) stage(temp string, f *File) error {
 	if err := v.root.MkdirAll(path.Dir(temp), 0o777); err != nil {
 		return err
 	}
 	_ = v.root.Remove(temp)
-	mode := f.Mode
-	if mode == 0 {
-		mode = 0o666
-	}
-	out, err := v.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	out, err := v.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(f.Mode, 0o666))
 	if err != nil {
 		return err
 	}
 	if _, err = out.Write(f.Data); err == nil && f.Mode != 0 {
-		err = out.Chmod(f.Mode) // The umask has no say in a mode that is kept.
+		err = out.Chmod(f.Mode) // The umask must not change the mode of an existing file.
 	}
 	return errors.Join(err, out.Sync(), out.Close())
 }

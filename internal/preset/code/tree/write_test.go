@@ -86,7 +86,7 @@ func TestAChangeJustBeforeTheWriteIsKept(t *testing.T) {
 	file := filepath.Join(dir, "file")
 	err := put(dir, []byte("mine"), func() { must(t, os.WriteFile(file, []byte("theirs"), 0o644)) })
 	data, _ := os.ReadFile(file)
-	if left, _ := os.ReadDir(dir); !errors.Is(err, ErrMoved) || string(data) != "theirs" || len(left) != 1 {
+	if left, _ := os.ReadDir(dir); !errors.Is(err, ErrChanged) || string(data) != "theirs" || len(left) != 1 {
 		t.Errorf("got %v, with %q in %v", err, data, left)
 	}
 }

@@ -31,22 +31,16 @@ func Excerpt(text, topic string, tokens int) ([]string, error) {
 	for i, passage := range passages {
 		keywords[i] = strings.Join(Keywords(passage), " ")
 	}
-	matches, err := fulltext.Rank(topic, keywords)
+	// The room that the matches leave goes to the start of the text.
+	order, err := fulltext.Order(topic, keywords)
 	if err != nil {
 		return nil, err
 	}
 	chosen := make([]bool, len(passages))
-	choose := func(i int) {
-		if size := len(passages[i]); !chosen[i] && size <= room {
+	for _, i := range order {
+		if size := len(passages[i]); size <= room {
 			chosen[i], room = true, room-size
 		}
-	}
-	for _, i := range matches {
-		choose(i)
-	}
-	// The room that is left goes to the start of the text.
-	for i := range passages {
-		choose(i)
 	}
 	var out []string
 	for i, passage := range passages {

@@ -34,9 +34,9 @@ const scaleWord = `(?:[- ](?:dozen|hundred|thousand|million|billion|trillion)\b)
 type figure struct {
 	text   string
 	values []string
-	// slight marks a word up to "ten", or an ordinal, which prose uses for its own
+	// incidental marks a word up to "ten", or an ordinal, which prose uses for its own
 	// counting, as in "the two films".
-	slight bool
+	incidental bool
 }
 
 func figures(text string) []figure {
@@ -52,7 +52,7 @@ func figures(text string) []figure {
 			value.SetInt64(int64(20 + 10*slices.Index(tens, ten) + max(0, slices.Index(units, unit))))
 		case word != "":
 			value.SetInt64(int64(max(slices.Index(units, word), slices.Index(ordinals, word)+1)))
-			f.slight = scale == "" && slices.Index(units, word) <= 10
+			f.incidental = scale == "" && slices.Index(units, word) <= 10
 		default:
 			if _, ok := value.SetString(strings.ReplaceAll(digits, ",", "") + "e0"); !ok {
 				// Digits of another script are compared as they are written.
@@ -108,7 +108,7 @@ func Missing(sentence string, quotes, names []string) []string {
 		}
 	}
 	for _, f := range figures(sentence) {
-		if !f.slight && !slices.ContainsFunc(f.values, func(v string) bool { return held[v] }) && !slices.Contains(missing, f.text) {
+		if !f.incidental && !slices.ContainsFunc(f.values, func(v string) bool { return held[v] }) && !slices.Contains(missing, f.text) {
 			missing = append(missing, f.text)
 		}
 	}

@@ -11,11 +11,11 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// MendImports returns the file at name after an edit, with the imports that the
+// FixImports returns the file at name after an edit, with the imports that the
 // edit needs and without those that it made useless. A package is looked for
 // among stated, then the module's imports and packages, then the standard library.
 // before is nil for a new file.
-func (m *Module) MendImports(ctx context.Context, name string, before, after *gosrc.File, stated []gosrc.Import) (string, error) {
+func (m *Module) FixImports(ctx context.Context, name string, before, after *gosrc.File, stated []gosrc.Import) (string, error) {
 	var was map[string][]string
 	if before != nil {
 		was = before.Qualifiers()
