@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	_ "time/tzdata" // A schedule's zone must resolve where the system has no zone files.
 
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/connection"
