@@ -1,7 +1,7 @@
 // Package command is what the families of commands below it have in common.
 //
-// A command is a constructor, an options struct and a run method. The constructor
-// copies from Deps only what the command needs, and binds the flags. Unless it
+// A command is a constructor, an options struct and a run method. The struct
+// embeds Deps, and the constructor binds the flags to its other fields. Unless it
 // sets Args, the arguments are checked against its Use line.
 package command
 

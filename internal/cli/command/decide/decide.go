@@ -10,14 +10,10 @@ import (
 
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
 	"github.com/planward/planward/internal/cli/follow"
-	"github.com/planward/planward/internal/cli/hints"
-	"github.com/planward/planward/internal/cli/localworker"
 	"github.com/planward/planward/internal/cli/planfile"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
@@ -27,27 +23,17 @@ import (
 
 // options are what every command of this package has.
 type options struct {
-	console  *console.Console
-	hints    *hints.Builder
-	project  *project.Project
-	conn     *connection.Conn
-	worker   *localworker.Worker
-	launcher *follow.Launcher
-
+	*command.Deps
 	flags.Start
-}
-
-func newOptions(d *command.Deps) *options {
-	return &options{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, worker: d.Worker, launcher: d.Launcher}
 }
 
 // findOpen returns a run that is still going.
 func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, error) {
-	e, err := o.conn.Find(ctx, id)
+	e, err := o.Conn.Find(ctx, id)
 	if err == nil && !e.Open {
-		err = exit.Usagef("the run %s has already ended (%s): see it with %s", view.Quote(id), e.Phase, o.hints.Command("show", []string{id}))
+		err = exit.Usagef("the run %s has already ended (%s): see it with %s", view.Quote(id), e.Phase, o.Hints.Command("show", []string{id}))
 		if o.resumable(ctx, e) {
-			err = exit.Usagef("%w\nTo go on with an edited plan: %s", err, o.hints.Command("resume", []string{id}, "--plan FILE"))
+			err = exit.Usagef("%w\nTo go on with an edited plan: %s", err, o.Hints.Command("resume", []string{id}, "--plan FILE"))
 		}
 	}
 	return e, err
@@ -57,19 +43,19 @@ func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, erro
 func (o *options) attach(ctx context.Context, id string) (*follow.Follower, workflows.Status, error) {
 	e, err := o.findOpen(ctx, id)
 	if err == nil {
-		err = o.worker.Ensure(ctx, e.Queue, nil)
+		err = o.Worker.Ensure(ctx, e.Queue, nil)
 	}
 	if err != nil {
 		return nil, workflows.Status{}, err
 	}
-	f := o.launcher.Follower(e, o.Follow)
+	f := o.Launcher.Follower(e, o.Follow)
 	status, err := f.Status(ctx)
 	f.Progress.Skip(status)
 	return f, status, err
 }
 
 func NewAnswer(d *command.Deps) *cobra.Command {
-	o := newOptions(d)
+	o := &options{Deps: d}
 	var result string
 	cmd := &cobra.Command{
 		Use:     "answer RUN QUESTION ANSWER",
@@ -96,7 +82,7 @@ func NewAnswer(d *command.Deps) *cobra.Command {
 }
 
 func NewCancel(d *command.Deps) *cobra.Command {
-	o := newOptions(d)
+	o := &options{Deps: d}
 	cmd := &cobra.Command{
 		Use:     "cancel RUN",
 		Short:   "Stop a run",
@@ -113,37 +99,37 @@ func (o *options) cancel(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := o.conn.Queue.CheckConfig(e.Queue); err != nil {
+	if err := o.Conn.Queue.CheckConfig(e.Queue); err != nil {
 		return err
 	}
 	// The request goes in first, so that a worker started here begins no step. A write
 	// that is already queued may reach that worker before the run has taken it back.
-	o.conn.Scope.HoldWrites()
-	if err := o.conn.Runs.Cancel(ctx, id); err != nil {
+	o.Conn.Scope.HoldWrites()
+	if err := o.Conn.Runs.Cancel(ctx, id); err != nil {
 		return err
 	}
-	if err := o.worker.Ensure(ctx, e.Queue, nil); err != nil {
+	if err := o.Worker.Ensure(ctx, e.Queue, nil); err != nil {
 		if strings.HasPrefix(e.Queue, connection.DemoQueuePrefix) && exit.Is[exit.UsageError](err) {
 			return o.endDemo(ctx, e)
 		}
 		return fmt.Errorf("the request to cancel is recorded, but the run ends only once a worker takes it up: %w", err)
 	}
-	f := o.launcher.Follower(e, o.Follow)
+	f := o.Launcher.Follower(e, o.Follow)
 	f.Progress.Quiet, f.Interactive = true, false
 	return f.Finish(ctx)
 }
 
 // endDemo ends the run of a demo that was killed, which no worker will take up.
 func (o *options) endDemo(ctx context.Context, e runs.Execution) error {
-	if err := o.conn.Runs.Temporal.TerminateWorkflow(ctx, e.ID, e.RunID, "the demo that served its tools is gone"); err != nil {
+	if err := o.Conn.Runs.Temporal.TerminateWorkflow(ctx, e.ID, e.RunID, "the demo that served its tools is gone"); err != nil {
 		return err
 	}
-	o.worker.Flush(ctx, e.ID)
-	o.console.Note("The demo that served this run is gone, so the run was terminated.")
+	o.Worker.Flush(ctx, e.ID)
+	o.Console.Note("The demo that served this run is gone, so the run was terminated.")
 	if o.JSON {
-		status, err := o.conn.Histories().Status(ctx, e.ID)
+		status, err := o.Conn.Histories().Status(ctx, e.ID)
 		if err == nil {
-			err = o.console.JSON(status)
+			err = o.Console.JSON(status)
 		}
 		if err != nil {
 			return err
@@ -153,7 +139,7 @@ func (o *options) endDemo(ctx context.Context, e runs.Execution) error {
 }
 
 func NewResume(d *command.Deps) *cobra.Command {
-	o := newOptions(d)
+	o := &options{Deps: d}
 	var planPath string
 	cmd := &cobra.Command{
 		Use:   "resume RUN",
@@ -180,22 +166,22 @@ func (o *options) resume(ctx context.Context, id, planPath string) error {
 	if err != nil {
 		return err
 	}
-	e, err := o.conn.Find(ctx, id)
+	e, err := o.Conn.Find(ctx, id)
 	if err != nil {
 		return err
 	}
-	f := o.launcher.Follower(e, o.Follow)
+	f := o.Launcher.Follower(e, o.Follow)
 	switch {
 	case e.Open && planPath != "":
-		return exit.Usagef("the run %s is still going: replace a version that waits with %s", view.Quote(id), o.hints.Command("edit", []string{id, planPath}))
+		return exit.Usagef("the run %s is still going: replace a version that waits with %s", view.Quote(id), o.Hints.Command("edit", []string{id, planPath}))
 	case e.Open:
 		if o.Limits != (plan.LimitSettings{}) {
 			return exit.Usagef("the run %s is still going, and keeps the limits that it started with: resume it without them", view.Quote(id))
 		}
 		if o.Yes {
-			o.console.Note("The run is still going, so --yes changes nothing: it approves as it did when it started.")
+			o.Console.Note("The run is still going, so --yes changes nothing: it approves as it did when it started.")
 		}
-		if err := o.worker.Ensure(ctx, e.Queue, nil); err != nil {
+		if err := o.Worker.Ensure(ctx, e.Queue, nil); err != nil {
 			return err
 		}
 		if err := f.Unpause(ctx); err != nil {
@@ -205,12 +191,12 @@ func (o *options) resume(ctx context.Context, id, planPath string) error {
 		return f.Finish(ctx)
 	case o.resumable(ctx, e):
 		input.Resume = e.RunID
-		return o.launcher.Launch(ctx, o.nextExecution(e, input), nil, o.Start)
+		return o.Launcher.Launch(ctx, o.nextExecution(e, input), nil, o.Start)
 	case planPath != "":
-		return exit.Usagef("the run %s ended %s, so there is nothing to resume: start a new one with %s", view.Quote(id), e.Phase, o.hints.Command("apply", []string{planPath}))
+		return exit.Usagef("the run %s ended %s, so there is nothing to resume: start a new one with %s", view.Quote(id), e.Phase, o.Hints.Command("apply", []string{planPath}))
 	}
-	o.console.Note("The run has ended, and there is nothing to resume.")
-	status, err := o.conn.Runs.Result(ctx, e)
+	o.Console.Note("The run has ended, and there is nothing to resume.")
+	status, err := o.Conn.Runs.Result(ctx, e)
 	return f.Report(ctx, status, err)
 }
 
@@ -221,16 +207,16 @@ func (o *options) resumable(ctx context.Context, e runs.Execution) bool {
 	case workflows.Partial, workflows.Canceled, workflows.Expired, runs.Terminated, runs.TimedOut:
 		return true
 	}
-	if !o.conn.Runs.IsUndo(ctx, e) {
+	if !o.Conn.Runs.IsUndo(ctx, e) {
 		return false
 	}
-	status, err := o.conn.Runs.Result(ctx, e)
+	status, err := o.Conn.Runs.Result(ctx, e)
 	return err == nil && (e.Phase == workflows.Rejected || status.StepsTotal == 0)
 }
 
 // editedPlan reads a plan file for a worker to lint against what has run.
 func (o *options) editedPlan(path string) (json.RawMessage, error) {
-	file, err := planfile.Read(o.console, path)
+	file, err := planfile.Read(o.Console, path)
 	if err != nil {
 		return nil, err
 	}
@@ -241,14 +227,14 @@ func (o *options) editedPlan(path string) (json.RawMessage, error) {
 // nextExecution describes a new execution of a run that has ended.
 func (o *options) nextExecution(e runs.Execution, input workflows.Input) runs.Start {
 	queue := e.Queue
-	if o.conn.Queue.Given {
-		queue = o.conn.Queue.Name
+	if o.Conn.Queue.Given {
+		queue = o.Conn.Queue.Name
 	}
 	return runs.Start{ID: e.ID, Queue: queue, Goal: e.Goal, Input: input, After: &e}
 }
 
 func NewUndo(d *command.Deps) *cobra.Command {
-	o := newOptions(d)
+	o := &options{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "undo RUN",
 		Short: "Reverse the writes of a run that has ended",
@@ -263,12 +249,12 @@ plan, approved like any other. It names what cannot be undone, and undoes nothin
 }
 
 func (o *options) undo(ctx context.Context, id string) error {
-	e, err := o.conn.Find(ctx, id)
+	e, err := o.Conn.Find(ctx, id)
 	if err != nil {
 		return err
 	}
 	if e.Open {
-		return exit.Usagef("the run %s is still going: let it end, or stop it with %s", view.Quote(id), o.hints.Command("cancel", []string{id}))
+		return exit.Usagef("the run %s is still going: let it end, or stop it with %s", view.Quote(id), o.Hints.Command("cancel", []string{id}))
 	}
-	return o.launcher.Launch(ctx, o.nextExecution(e, workflows.Input{Undo: e.RunID, AutoApprove: o.Yes}), nil, o.Start)
+	return o.Launcher.Launch(ctx, o.nextExecution(e, workflows.Input{Undo: e.RunID, AutoApprove: o.Yes}), nil, o.Start)
 }

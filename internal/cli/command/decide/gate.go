@@ -35,15 +35,15 @@ func (o *gateOptions) attachGate(ctx context.Context, id string) (*follow.Follow
 	case err != nil:
 	case status.Gate == nil:
 		err = exit.Usagef("no version of %s is waiting for approval, as the run is %s: follow it with %s",
-			view.Quote(id), status.Status, o.hints.Command("resume", []string{id}))
+			view.Quote(id), status.Status, o.Hints.Command("resume", []string{id}))
 	case o.version != 0 && o.version != status.Gate.Version:
-		err = exit.Usagef("version %d is not waiting, version %d is: read it with %s", o.version, status.Gate.Version, o.hints.Command("show", []string{id}))
+		err = exit.Usagef("version %d is not waiting, version %d is: read it with %s", o.version, status.Gate.Version, o.Hints.Command("show", []string{id}))
 	}
 	return f, status, err
 }
 
 func NewApprove(d *command.Deps) *cobra.Command {
-	o := &gateOptions{options: newOptions(d)}
+	o := &gateOptions{options: &options{Deps: d}}
 	cmd := &cobra.Command{
 		Use:   "approve RUN",
 		Short: "Approve the version that is waiting",
@@ -68,14 +68,14 @@ func (o *gateOptions) approve(ctx context.Context, id string) error {
 		if f.Interactive {
 			return f.Finish(ctx)
 		}
-		proposed, err := proposal.Gather(ctx, o.conn.Runs, o.project.LoadValue, status, status.Gate.Version, status.Gate)
+		proposed, err := proposal.Gather(ctx, o.Conn.Runs, o.Project.LoadValue, status, status.Gate.Version, status.Gate)
 		if err != nil {
 			return err
 		}
-		o.console.Print(o.console.Style().Proposal(proposed))
+		o.Console.Print(o.Console.Style().Proposal(proposed))
 		if !status.Gate.First {
 			return exit.Usagef("nothing was approved: version %d is not the run's first to wait, so it may have appeared since you last looked\nOnce you have read it: %s",
-				status.Gate.Version, o.hints.Command("approve", []string{id}, fmt.Sprint("--version ", status.Gate.Version)))
+				status.Gate.Version, o.Hints.Command("approve", []string{id}, fmt.Sprint("--version ", status.Gate.Version)))
 		}
 	}
 	if err := f.Decider.Approve(ctx, status.Gate); err != nil {
@@ -85,7 +85,7 @@ func (o *gateOptions) approve(ctx context.Context, id string) error {
 }
 
 func NewReject(d *command.Deps) *cobra.Command {
-	o := &gateOptions{options: newOptions(d)}
+	o := &gateOptions{options: &options{Deps: d}}
 	var feedback string
 	cmd := &cobra.Command{
 		Use:     "reject RUN",
@@ -112,7 +112,7 @@ func NewReject(d *command.Deps) *cobra.Command {
 }
 
 func NewEdit(d *command.Deps) *cobra.Command {
-	o := &gateOptions{options: newOptions(d)}
+	o := &gateOptions{options: &options{Deps: d}}
 	cmd := &cobra.Command{
 		Use:   "edit RUN [FILE]",
 		Short: "Replace the waiting version with your own",
@@ -132,7 +132,7 @@ approval. An edit that is refused is never thrown away.`,
 }
 
 func (o *gateOptions) editFromFile(ctx context.Context, id, path string) error {
-	file, err := planfile.Read(o.console, path)
+	file, err := planfile.Read(o.Console, path)
 	if err != nil {
 		return err
 	}
@@ -147,15 +147,15 @@ func (o *gateOptions) editFromFile(ctx context.Context, id, path string) error {
 }
 
 func (o *gateOptions) edit(ctx context.Context, id string) error {
-	if !o.console.CanEdit() {
+	if !o.Console.CanEdit() {
 		return exit.Usagef("there is no terminal for an editor: save the plan with %s, change it, and give that file to edit, or to resume --plan if the run has ended",
-			o.hints.Command("show", []string{id}, "--plan -o FILE"))
+			o.Hints.Command("show", []string{id}, "--plan -o FILE"))
 	}
 	f, status, err := o.attachGate(ctx, id)
 	if err != nil {
 		return err
 	}
-	proposed, err := proposal.Gather(ctx, o.conn.Runs, o.project.LoadValue, status, status.Gate.Version, status.Gate)
+	proposed, err := proposal.Gather(ctx, o.Conn.Runs, o.Project.LoadValue, status, status.Gate.Version, status.Gate)
 	if err != nil {
 		return err
 	}
@@ -167,9 +167,9 @@ func (o *gateOptions) edit(ctx context.Context, id string) error {
 		if !f.Interactive || !exit.Is[*runs.Refusal](err) {
 			return err
 		}
-		o.console.Present(o.console.Style().Problem(err.Error()))
-		if !o.console.Confirm(ctx, "Open it again?") {
-			return exit.Usagef("the edit was not accepted: when it is ready, send it with %s", o.hints.Command("edit", []string{id, f.Decider.DraftFile}))
+		o.Console.Present(o.Console.Style().Problem(err.Error()))
+		if !o.Console.Confirm(ctx, "Open it again?") {
+			return exit.Usagef("the edit was not accepted: when it is ready, send it with %s", o.Hints.Command("edit", []string{id, f.Decider.DraftFile}))
 		}
 	}
 }

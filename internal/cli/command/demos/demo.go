@@ -15,13 +15,9 @@ import (
 
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
 	"github.com/planward/planward/internal/cli/follow"
-	"github.com/planward/planward/internal/cli/hints"
-	"github.com/planward/planward/internal/cli/localworker"
-	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/demo"
@@ -33,14 +29,7 @@ import (
 )
 
 type demoOptions struct {
-	console  *console.Console
-	hints    *hints.Builder
-	project  *project.Project
-	conn     *connection.Conn
-	worker   *localworker.Worker
-	launcher *follow.Launcher
-	cleanup  *process.Cleanup
-
+	*command.Deps
 	flags.Start
 	scripted bool
 	// undo is nil unless --undo was given.
@@ -48,7 +37,7 @@ type demoOptions struct {
 }
 
 func NewDemo(d *command.Deps) *cobra.Command {
-	o := &demoOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, worker: d.Worker, launcher: d.Launcher, cleanup: d.Cleanup}
+	o := &demoOptions{Deps: d}
 	var undo bool
 	var names []string
 	long := `Run a built-in example, with nothing to set up. It uses your model if one is
@@ -86,7 +75,7 @@ terminal, or with --yes, it approves itself.
 }
 
 func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
-	attended := o.console.Interactive() && !o.Yes
+	attended := o.Console.Interactive() && !o.Yes
 	o.Yes = !attended
 	input, err := o.Input()
 	if err != nil {
@@ -101,23 +90,23 @@ func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
 	if err != nil {
 		return err
 	}
-	o.cleanup.Add(func() { _ = world.Close() })
+	o.Cleanup.Add(func() { _ = world.Close() })
 	input.Preset, input.Options = d.Preset, world.Options
-	acts, err := o.worker.OpenActivities(ctx, fmt.Appendf(nil, "%s%s%s", world.ConfigText, models, o.project.KeysAsConfig()))
+	acts, err := o.Worker.OpenActivities(ctx, fmt.Appendf(nil, "%s%s%s", world.ConfigText, models, o.Project.KeysAsConfig()))
 	if err != nil {
 		return err
 	}
-	o.console.Print(o.console.Style().Title("Demo "+d.Name, d.Summary))
-	o.console.Note(about)
+	o.Console.Print(o.Console.Style().Title("Demo "+d.Name, d.Summary))
+	o.Console.Note(about)
 	if !attended {
-		o.console.Note("Nobody is asked (--yes, or no terminal), so the demo approves itself.")
+		o.Console.Note("Nobody is asked (--yes, or no terminal), so the demo approves itself.")
 	}
 	queue := connection.DemoQueuePrefix + strings.ToLower(rand.Text()[:10])
-	if _, err := o.worker.Start(ctx, acts, queue); err != nil {
+	if _, err := o.Worker.Start(ctx, acts, queue); err != nil {
 		return err
 	}
 	play := func(s runs.Start) (*follow.Follower, workflows.Status, error) {
-		f, err := o.launcher.Start(ctx, s, o.Follow)
+		f, err := o.Launcher.Start(ctx, s, o.Follow)
 		if err != nil {
 			return nil, workflows.Status{}, err
 		}
@@ -137,7 +126,7 @@ func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
 		if seen = len(effects); len(news) == 0 {
 			news = []string{none}
 		}
-		o.console.Print(o.console.Style().Section("What the tools saw", news))
+		o.Console.Print(o.Console.Style().Section("What the tools saw", news))
 		return ended
 	}
 	undo := o.undo != nil && *o.undo
@@ -145,16 +134,16 @@ func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
 	f.NoResult = o.JSON && undo
 	ended := conclude()
 	if o.undo == nil && d.Undo && ended == nil && !o.JSON {
-		o.console.Print("\n")
-		undo = !attended || o.console.Confirm(ctx, "Try undoing it?")
+		o.Console.Print("\n")
+		undo = !attended || o.Console.Confirm(ctx, "Try undoing it?")
 	}
 	if undo && ctx.Err() == nil {
-		e, err := o.conn.Runs.Find(ctx, f.Run.ID)
+		e, err := o.Conn.Runs.Find(ctx, f.Run.ID)
 		if err != nil {
 			return err
 		}
 		none = "Nothing was undone."
-		o.console.Note("Now the demo undoes the run, as " + o.hints.Name + " undo would.")
+		o.Console.Note("Now the demo undoes the run, as " + o.Hints.Name + " undo would.")
 		if f, status, err = play(runs.Start{ID: e.ID, Queue: queue, Goal: e.Goal, After: &e, Input: workflows.Input{Undo: e.RunID, AutoApprove: o.Yes}}); err != nil {
 			return err
 		}
@@ -163,7 +152,7 @@ func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
 			ended = cmp.Or(ended, undone)
 		}
 	}
-	o.console.Print(o.console.Style().Hints("Try next", o.nextSteps(d, f.Run.ID)...))
+	o.Console.Print(o.Console.Style().Hints("Try next", o.nextSteps(d, f.Run.ID)...))
 	return ended
 }
 
@@ -175,38 +164,38 @@ func (o *demoOptions) followToEnd(ctx context.Context, f *follow.Follower) (work
 		return status, nil
 	}
 	if err == nil && !f.Interactive {
-		style := o.console.Style()
+		style := o.Console.Style()
 		for _, q := range status.Questions {
-			o.console.Print(style.Question(q))
+			o.Console.Print(style.Question(q))
 		}
 		if status.Gate != nil {
-			o.console.Note(fmt.Sprintf("Version %d needs a person's approval: %s", status.Gate.Version, status.Gate.Why))
+			o.Console.Note(fmt.Sprintf("Version %d needs a person's approval: %s", status.Gate.Version, status.Gate.Why))
 		}
 	}
 	leaving, done := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer done()
-	if o.conn.Runs.Cancel(leaving, f.Run.ID) != nil {
+	if o.Conn.Runs.Cancel(leaving, f.Run.ID) != nil {
 		return status, cmp.Or(err, errors.New("the demo's run could not be canceled"))
 	}
-	status, endErr := o.conn.Runs.Result(leaving, f.Run)
+	status, endErr := o.Conn.Runs.Result(leaving, f.Run)
 	if status.Status == workflows.Canceled {
-		o.console.Note("The demo's tools live in this process, so its run is canceled.")
+		o.Console.Note("The demo's tools live in this process, so its run is canceled.")
 	}
-	o.worker.Flush(leaving, f.Run.ID)
+	o.Worker.Flush(leaving, f.Run.ID)
 	return status, cmp.Or(err, endErr)
 }
 
 func (o *demoOptions) nextSteps(d demo.Demo, id string) []view.Hint {
 	hints := []view.Hint{
-		o.hints.Hint("the whole run", "show", id),
-		o.hints.Hint("its first plan", "show", id, "--version 1"),
+		o.Hints.Hint("the whole run", "show", id),
+		o.Hints.Hint("its first plan", "show", id, "--version 1"),
 	}
-	if o.conn.Embedded() {
-		hints = append(hints, view.Hint{Purpose: "Temporal Web", Command: o.hints.Command("serve", nil)})
+	if o.Conn.Embedded() {
+		hints = append(hints, view.Hint{Purpose: "Temporal Web", Command: o.Hints.Command("serve", nil)})
 	}
 	all := demo.All()
 	next := all[(slices.IndexFunc(all, func(other demo.Demo) bool { return other.Name == d.Name })+1)%len(all)]
-	return append(hints, o.hints.Hint("another demo", "demo", next.Name))
+	return append(hints, o.Hints.Hint("another demo", "demo", next.Name))
 }
 
 // userModels returns the model settings of the user's config, as YAML, and a
@@ -218,11 +207,11 @@ func (o *demoOptions) userModels() (settings, about string) {
 	}
 	// A blank line stands for a model that the environment alone gives.
 	settings = "\n"
-	data, err := os.ReadFile(cmp.Or(o.project.ConfigFile, "planward.yaml"))
-	if o.project.ConfigFile == "" && errors.Is(err, fs.ErrNotExist) {
+	data, err := os.ReadFile(cmp.Or(o.Project.ConfigFile, "planward.yaml"))
+	if o.Project.ConfigFile == "" && errors.Is(err, fs.ErrNotExist) {
 		data, err = os.ReadFile("planward.yml")
 	}
-	if err != nil && (o.project.ConfigFile != "" || !errors.Is(err, fs.ErrNotExist)) {
+	if err != nil && (o.Project.ConfigFile != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return unusable(err)
 	}
 	document, err := yamldoc.Parse(data)

@@ -14,11 +14,7 @@ import (
 
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/hints"
-	"github.com/planward/planward/internal/cli/process"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/eval"
 	"github.com/planward/planward/internal/eval/grades"
 	"github.com/planward/planward/internal/eval/suite"
@@ -34,12 +30,7 @@ import (
 const maxEvalFileBytes = 64 << 20
 
 type evalOptions struct {
-	console *console.Console
-	hints   *hints.Builder
-	project *project.Project
-	conn    *connection.Conn
-	cleanup *process.Cleanup
-
+	*command.Deps
 	models, cases    []string
 	baseline, export string
 	lessons, learn   string
@@ -49,7 +40,7 @@ type evalOptions struct {
 }
 
 func NewEval(d *command.Deps) *cobra.Command {
-	o := &evalOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, cleanup: d.Cleanup}
+	o := &evalOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "eval [SUITE]",
 		Short: "Measure the planner on a suite of cases",
@@ -154,21 +145,21 @@ func suiteFaults(path string, err error) error {
 }
 
 func (o *evalOptions) caseFromRun(ctx context.Context, id string) error {
-	e, err := o.conn.Find(ctx, id)
+	e, err := o.Conn.Find(ctx, id)
 	if err != nil {
 		return err
 	}
-	snapshot, err := o.conn.Runs.Snapshot(ctx, e)
+	snapshot, err := o.Conn.Runs.Snapshot(ctx, e)
 	if err != nil {
 		return err
 	}
-	store, err := o.project.OpenBlobs(ctx)
+	store, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
 	made, err := eval.FromRun(ctx, eval.Past{
-		Execution: e, Snapshot: snapshot, Source: history.FromClient(o.conn.Runs.Temporal), OwnTools: strings.HasPrefix(e.Queue, connection.DemoQueuePrefix),
+		Execution: e, Snapshot: snapshot, Source: history.FromClient(o.Conn.Runs.Temporal), OwnTools: strings.HasPrefix(e.Queue, connection.DemoQueuePrefix),
 		Load: func(v wire.Value) (json.RawMessage, error) { return store.Load(ctx, v) },
 	})
 	if errors.Is(err, eval.ErrNoCase) {
@@ -183,7 +174,7 @@ func (o *evalOptions) caseFromRun(ctx context.Context, id string) error {
 	if err != nil {
 		return fmt.Errorf("the run does not fit in a suite: %w", err)
 	}
-	return o.console.Result(string(text))
+	return o.Console.Result(string(text))
 }
 
 func (o *evalOptions) compareGrades() error {
@@ -199,5 +190,5 @@ func (o *evalOptions) compareGrades() error {
 	if agreements == nil {
 		return exit.Usagef("%s holds no grade: fill in its grade column, with one of each row's choices", o.grades)
 	}
-	return o.console.Show(o.json, map[string]any{"agreement": agreements}, agreementText(agreements))
+	return o.Console.Show(o.json, map[string]any{"agreement": agreements}, agreementText(agreements))
 }

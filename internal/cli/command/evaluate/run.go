@@ -51,12 +51,12 @@ func (o *evalOptions) run(ctx context.Context, path string) (err error) {
 	e.Stamp = fmt.Sprint(programStamp(), known, o.learn)
 
 	whole, _ := filepath.Abs(path) // The file has been read, so its folder is known.
-	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, whole, o.project.ConfigFile, o.models, o.cases, o.lessons)))
-	if e.Journal, err = eval.OpenJournal(filepath.Join(o.project.Folder(), "eval", name), e.Config.Keys()); err != nil {
+	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, whole, o.Project.ConfigFile, o.models, o.cases, o.lessons)))
+	if e.Journal, err = eval.OpenJournal(filepath.Join(o.Project.Folder(), "eval", name), e.Config.Keys()); err != nil {
 		return err
 	}
 	finished := false
-	o.cleanup.Add(func() { _ = e.Journal.Close(finished) })
+	o.Cleanup.Add(func() { _ = e.Journal.Close(finished) })
 	if err := o.startServer(ctx, e); err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (o *evalOptions) run(ctx context.Context, path string) (err error) {
 	report, items, err := e.Run(ctx)
 	if err != nil {
 		if progress.done > 0 {
-			o.console.Note(fmt.Sprintf("%d of %d are done, and kept. Run the same command again to go on.", progress.done, progress.total))
+			o.Console.Note(fmt.Sprintf("%d of %d are done, and kept. Run the same command again to go on.", progress.done, progress.total))
 		}
 		if _, refused := errors.AsType[*runs.Refusal](err); refused {
 			return exit.Usage(err)
@@ -95,18 +95,18 @@ func (o *evalOptions) readSuite(ctx context.Context, path string) (*eval.Evaluat
 	if err != nil {
 		return nil, suiteFaults(path, err)
 	}
-	e := &eval.Evaluation{Suite: file.Suite, Parallel: o.parallel, Log: o.console.Log}
+	e := &eval.Evaluation{Suite: file.Suite, Parallel: o.parallel, Log: o.Console.Log}
 	if e.Suite.Cases, err = eval.Select(file.Cases, o.cases); err != nil {
 		return nil, exit.Usagef("--case: %w: see %s", err, path)
 	}
-	if e.Config, err = o.project.Config(); err != nil {
+	if e.Config, err = o.Project.Config(); err != nil {
 		return nil, err
 	}
 	if e.Routes, err = eval.Routes(e.Config, o.models); err != nil {
 		return nil, exit.Usage(err)
 	}
 	if slices.ContainsFunc(file.Cases, func(c suite.Case) bool { return c.Toolset == "" }) {
-		if e.Tools, err = eval.ListTools(ctx, e.Config, o.project.Folder(), o.console.Log); err != nil {
+		if e.Tools, err = eval.ListTools(ctx, e.Config, o.Project.Folder(), o.Console.Log); err != nil {
 			return nil, err
 		}
 	}
@@ -171,7 +171,7 @@ func (o *evalOptions) openLessons(ctx context.Context, e *eval.Evaluation) (ids 
 	switch from := cmp.Or(o.lessons, configured); from {
 	case "off":
 	case "on":
-		e.Recall, err = o.project.OpenBlobs(ctx)
+		e.Recall, err = o.Project.OpenBlobs(ctx)
 	default:
 		info, missing := os.Stat(from)
 		if missing != nil || !info.IsDir() {
@@ -192,14 +192,14 @@ func (o *evalOptions) openLessons(ctx context.Context, e *eval.Evaluation) (ids 
 		if e.Learn, err = folder(o.learn); err != nil {
 			return nil, err
 		}
-		o.cleanup.Add(func() { _ = e.Learn.Close() })
+		o.Cleanup.Add(func() { _ = e.Learn.Close() })
 	}
 	if e.Recall == nil {
 		return nil, nil
 	}
-	o.cleanup.Add(func() { _ = e.Recall.Close() })
+	o.Cleanup.Add(func() { _ = e.Recall.Close() })
 	if ids, err = lessons.Open(e.Recall).IDs(ctx); err == nil && len(ids) == 0 {
-		o.console.Note("There are no lessons yet, so the planner sees none.")
+		o.Console.Note("There are no lessons yet, so the planner sees none.")
 	}
 	slices.Sort(ids)
 	return ids, err
@@ -222,25 +222,25 @@ func programStamp() string {
 // list, inbox or statistic, and on no cluster.
 func (o *evalOptions) startServer(ctx context.Context, e *eval.Evaluation) error {
 	e.Scratch = e.Journal.Scratch()
-	server, err := o.conn.OpenServer(ctx, connection.ServerOptions{DataDir: e.Scratch, Logger: o.console.Log, Warn: o.console.Note})
+	server, err := o.Conn.OpenServer(ctx, connection.ServerOptions{DataDir: e.Scratch, Logger: o.Console.Log, Warn: o.Console.Note})
 	if err != nil {
 		return err
 	}
-	o.cleanup.Add(func() { _ = server.Close() })
+	o.Cleanup.Add(func() { _ = server.Close() })
 	options := server.ClientOptions()
-	if o.console.LogLevel == "" {
+	if o.Console.LogLevel == "" {
 		// A worker that stops in mid-call logs an error, which here is no fault.
 		options.Logger = logging.SDK(zap.NewNop())
 	}
 	codec.Install(&options, e.Config.Keys())
 	if e.Runs, err = runs.Dial(ctx, options, time.Minute); err == nil {
-		o.cleanup.Add(e.Runs.Close)
+		o.Cleanup.Add(e.Runs.Close)
 	}
 	return err
 }
 
 func (o *evalOptions) writeReport(report *tally.Report, items []grades.Item) error {
-	o.console.Settle()
+	o.Console.Settle()
 	if o.export != "" {
 		sample := grades.Sample(items, o.sample)
 		sheet, err := grades.Write(sample)
@@ -251,11 +251,11 @@ func (o *evalOptions) writeReport(report *tally.Report, items []grades.Item) err
 			return fmt.Errorf("save %s: %w\nThe results are kept: run the same command again", o.export, err)
 		}
 		if len(sample) == 0 {
-			o.console.Note("There is nothing to grade in " + o.export + ": no case has an answer, a report or a rubric.")
+			o.Console.Note("There is nothing to grade in " + o.export + ": no case has an answer, a report or a rubric.")
 		} else {
-			o.console.Note(fmt.Sprintf("Saved %s in %s. Fill in its grade column, then run: %s", view.Count(len(sample), "row"), o.export,
-				o.hints.Command("eval", nil, "--grades "+view.Quote(o.export))))
+			o.Console.Note(fmt.Sprintf("Saved %s in %s. Fill in its grade column, then run: %s", view.Count(len(sample), "row"), o.export,
+				o.Hints.Command("eval", nil, "--grades "+view.Quote(o.export))))
 		}
 	}
-	return o.console.Show(o.json, report, reportText(o.console.ResultStyle(), report))
+	return o.Console.Show(o.json, report, reportText(o.Console.ResultStyle(), report))
 }

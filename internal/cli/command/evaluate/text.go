@@ -30,8 +30,8 @@ func (o *evalOptions) showProgress(e *eval.Evaluation) *caseCounter {
 		return name
 	}
 	e.Started = func(name, route string) {
-		if o.console.Animated() {
-			o.console.Draw(func(s view.Style, _ int) []string {
+		if o.Console.Animated() {
+			o.Console.Draw(func(s view.Style, _ int) []string {
 				return strings.Split(strings.TrimSuffix(s.Note("Running "+label(name, route)), "\n"), "\n")
 			})
 		}
@@ -45,8 +45,8 @@ func (o *evalOptions) showProgress(e *eval.Evaluation) *caseCounter {
 			took = "kept from before"
 		}
 		p.done++
-		o.console.Settle()
-		o.console.Print(fmt.Sprintf("[%d/%d] %s  %s (%s)\n", p.done, p.total, verdict, view.Text(label(r.Case, r.Route)), took))
+		o.Console.Settle()
+		o.Console.Print(fmt.Sprintf("[%d/%d] %s  %s (%s)\n", p.done, p.total, verdict, view.Text(label(r.Case, r.Route)), took))
 	}
 	return p
 }

@@ -12,10 +12,7 @@ import (
 
 	"github.com/planward/planward/internal/audit"
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/store/seal"
 	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/internal/view"
@@ -23,15 +20,12 @@ import (
 )
 
 type auditOptions struct {
-	console *console.Console
-	project *project.Project
-	conn    *connection.Conn
-
+	*command.Deps
 	json bool
 }
 
 func NewAudit(d *command.Deps) *cobra.Command {
-	o := &auditOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	o := &auditOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "audit RUN|FILE...",
 		Short: "List a run's writes, and check its approvals and limits",
@@ -57,7 +51,7 @@ Exit codes: 0 passed, 1 violated, 3 incomplete (a history or a blob is missing).
 }
 
 func (o *auditOptions) run(ctx context.Context, args []string) error {
-	keys, err := o.project.Keys()
+	keys, err := o.Project.Keys()
 	if err != nil {
 		return err
 	}
@@ -68,13 +62,13 @@ func (o *auditOptions) run(ctx context.Context, args []string) error {
 	source, id := history.Source(files), args[0]
 	if files != nil {
 		id = files.WorkflowID()
-	} else if source, err = o.conn.Events(ctx, id); err != nil {
+	} else if source, err = o.Conn.Events(ctx, id); err != nil {
 		if info, statErr := os.Stat(id); statErr == nil && info.Mode().IsRegular() && exit.Is[exit.UsageError](err) {
 			return exit.Usagef("%s is neither a run's id nor a history in JSON: export one with `temporal workflow show --workflow-id RUN --output json`", view.Quote(id))
 		}
 		return err
 	}
-	blobs, err := o.project.OpenBlobs(ctx)
+	blobs, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return err
 	}
@@ -89,7 +83,7 @@ func (o *auditOptions) run(ctx context.Context, args []string) error {
 	if err := allAudited(files, report); err != nil {
 		return err
 	}
-	err = o.console.Show(o.json, report, o.console.ResultStyle().Audit(report))
+	err = o.Console.Show(o.json, report, o.Console.ResultStyle().Audit(report))
 	if err != nil || report.Verdict == audit.Passed {
 		return err
 	}

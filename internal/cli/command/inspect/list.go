@@ -11,10 +11,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/observe/stats"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
@@ -30,16 +27,14 @@ var Phases = []workflows.Phase{
 }
 
 type listOptions struct {
-	console *console.Console
-	conn    *connection.Conn
-
+	*command.Deps
 	json     bool
 	statuses []string
 	limit    int
 }
 
 func NewList(d *command.Deps) *cobra.Command {
-	o := &listOptions{console: d.Console, conn: d.Conn}
+	o := &listOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List runs",
@@ -62,31 +57,31 @@ func (o *listOptions) run(ctx context.Context) error {
 		return err
 	}
 	rows := []view.RunRow{}
-	if !o.conn.Unused() {
-		if err := o.conn.Connect(ctx); err != nil {
+	if !o.Conn.Unused() {
+		if err := o.Conn.Connect(ctx); err != nil {
 			return err
 		}
-		found, err := o.conn.Runs.List(ctx, phases, o.limit)
+		found, err := o.Conn.Runs.List(ctx, phases, o.limit)
 		if err != nil {
 			return err
 		}
 		rows = RunRows(found)
 	}
 	if o.limit > 0 && len(rows) == o.limit {
-		defer o.console.Note(fmt.Sprintf("Stopped at --limit %d; --limit 0 lists all.", o.limit))
+		defer o.Console.Note(fmt.Sprintf("Stopped at --limit %d; --limit 0 lists all.", o.limit))
 	}
 	switch {
 	case o.json:
-		return o.console.JSON(rows)
+		return o.Console.JSON(rows)
 	case len(rows) == 0 && len(phases) > 0:
-		o.console.Note("No runs with that status in " + o.conn.Place() + ".")
+		o.Console.Note("No runs with that status in " + o.Conn.Place() + ".")
 	case len(rows) == 0:
-		o.console.Note("No runs in " + o.conn.Place() + ".")
-		if where := strings.TrimSpace(o.conn.WhereRunsLive()); where != "" {
-			o.console.Note(where)
+		o.Console.Note("No runs in " + o.Conn.Place() + ".")
+		if where := strings.TrimSpace(o.Conn.WhereRunsLive()); where != "" {
+			o.Console.Note(where)
 		}
 	default:
-		return o.console.Result(o.console.ResultStyle().Runs(rows))
+		return o.Console.Result(o.Console.ResultStyle().Runs(rows))
 	}
 	return nil
 }
@@ -112,16 +107,13 @@ func RunRows(found []runs.Execution) []view.RunRow {
 }
 
 type statsOptions struct {
-	console *console.Console
-	project *project.Project
-	conn    *connection.Conn
-
+	*command.Deps
 	json  bool
 	since string
 }
 
 func NewStats(d *command.Deps) *cobra.Command {
-	o := &statsOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	o := &statsOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "stats",
 		Short: "Say how well past runs went",
@@ -142,24 +134,24 @@ func (o *statsOptions) run(ctx context.Context) error {
 		return err
 	}
 	summary := stats.NewSummary(since)
-	if !o.conn.Unused() {
-		if err := o.conn.Connect(ctx); err != nil {
+	if !o.Conn.Unused() {
+		if err := o.Conn.Connect(ctx); err != nil {
 			return err
 		}
-		blobs, err := o.project.OpenBlobs(ctx)
+		blobs, err := o.Project.OpenBlobs(ctx)
 		if err != nil {
 			return err
 		}
 		defer blobs.Close()
-		if err := summary.Gather(ctx, o.conn.Runs, blobs); err != nil {
+		if err := summary.Gather(ctx, o.Conn.Runs, blobs); err != nil {
 			return err
 		}
 	}
 	if summary.UnreadReports > 0 {
-		defer o.console.Note("The research figures leave out " + view.Count(summary.UnreadReports, "report") +
+		defer o.Console.Note("The research figures leave out " + view.Count(summary.UnreadReports, "report") +
 			". Pass the workers' --config, to reach their blob store. One cause: " + summary.WhyUnread)
 	}
-	return o.console.Show(o.json, summary, o.console.ResultStyle().Stats(o.conn.Place(), summary))
+	return o.Console.Show(o.json, summary, o.Console.ResultStyle().Stats(o.Conn.Place(), summary))
 }
 
 // parseSince reads an age, a local date or an RFC 3339 time.

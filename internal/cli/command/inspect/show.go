@@ -11,14 +11,11 @@ import (
 	"github.com/planward/planward/internal/audit"
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
 	"github.com/planward/planward/internal/cli/follow"
-	"github.com/planward/planward/internal/cli/hints"
 	"github.com/planward/planward/internal/cli/outfile"
 	"github.com/planward/planward/internal/cli/planfile"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/view/proposal"
@@ -28,18 +25,14 @@ import (
 )
 
 type showOptions struct {
-	console *console.Console
-	hints   *hints.Builder
-	project *project.Project
-	conn    *connection.Conn
-
+	*command.Deps
 	json, plan, attempts, graph bool
 	version                     int
 	result, output, step        string
 }
 
 func NewShow(d *command.Deps) *cobra.Command {
-	o := &showOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn}
+	o := &showOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "show RUN",
 		Short: "Show a run, one of its versions, or a step's result",
@@ -72,12 +65,12 @@ func (o *showOptions) run(ctx context.Context, id string) error {
 	if o.attempts || o.step != "" {
 		return o.showAttempts(ctx, id)
 	}
-	past := o.conn.Histories()
+	past := o.Conn.Histories()
 	snapshot, err := past.Snapshot(ctx, id)
 	if err != nil {
 		return err
 	}
-	status, style := snapshot.Status, o.console.ResultStyle()
+	status, style := snapshot.Status, o.Console.ResultStyle()
 	switch {
 	case o.graph:
 		return o.showGraph(ctx, past, status, o.version)
@@ -86,17 +79,17 @@ func (o *showOptions) run(ctx context.Context, id string) error {
 	case o.plan || o.version != 0:
 		return o.showVersion(ctx, past, status)
 	case o.json:
-		return o.console.JSON(status)
+		return o.Console.JSON(status)
 	}
-	follow.LoadVerifications(ctx, o.project.LoadValue, status, nil)
-	if err := o.console.Result(style.Run(status, snapshot.Versions)); err != nil {
+	follow.LoadVerifications(ctx, o.Project.LoadValue, status, nil)
+	if err := o.Console.Result(style.Run(status, snapshot.Versions)); err != nil {
 		return err
 	}
-	waiting, err := follow.Waiting(ctx, style, o.hints, past, o.project.LoadValue, status, false)
+	waiting, err := follow.Waiting(ctx, style, o.Hints, past, o.Project.LoadValue, status, false)
 	if err != nil {
 		return err
 	}
-	return o.console.Result(waiting)
+	return o.Console.Result(waiting)
 }
 
 func (o *showOptions) showResult(ctx context.Context, status workflows.Status, id string) error {
@@ -106,13 +99,13 @@ func (o *showOptions) showResult(ctx context.Context, status workflows.Status, i
 	if i >= 0 {
 		step = status.Steps[i]
 	} else if step, err = o.earlierStep(ctx, status.ID, id); errors.Is(err, runs.ErrNotFound) {
-		return exit.Usagef("the run has no step %q: see its steps with %s", id, o.hints.Command("show", []string{status.ID}))
+		return exit.Usagef("the run has no step %q: see its steps with %s", id, o.Hints.Command("show", []string{status.ID}))
 	} else if err != nil {
 		return err
 	}
 	if step.ResultRef != nil {
 		var whole json.RawMessage
-		if err := o.project.LoadValue(ctx, step.ResultRef, &whole); err != nil {
+		if err := o.Project.LoadValue(ctx, step.ResultRef, &whole); err != nil {
 			return err
 		}
 		step.Result = whole
@@ -120,19 +113,19 @@ func (o *showOptions) showResult(ctx context.Context, status workflows.Status, i
 	if len(step.Result) == 0 {
 		return exit.Usagef("step %s has no result: it is %s", id, step.Status)
 	}
-	return o.console.JSON(step.Result)
+	return o.Console.JSON(step.Result)
 }
 
 // earlierStep looks for a step in the executions that a run went on from, as an
 // undo has only steps of its own.
 func (o *showOptions) earlierStep(ctx context.Context, run, id string) (workflows.StepStatus, error) {
-	e, err := o.conn.Find(ctx, run)
+	e, err := o.Conn.Find(ctx, run)
 	for err == nil {
 		var snapshot *workflows.Snapshot
-		if e, err = o.conn.Runs.Earlier(ctx, e); err != nil {
+		if e, err = o.Conn.Runs.Earlier(ctx, e); err != nil {
 			break
 		}
-		if snapshot, err = o.conn.Runs.Snapshot(ctx, e); err != nil {
+		if snapshot, err = o.Conn.Runs.Snapshot(ctx, e); err != nil {
 			break
 		}
 		for _, step := range snapshot.Status.Steps {
@@ -148,11 +141,11 @@ func (o *showOptions) showAttempts(ctx context.Context, id string) error {
 	if o.plan || o.version != 0 || o.result != "" {
 		return exit.Usagef("--attempts and --step go with none of --plan, --version and --result")
 	}
-	source, err := o.conn.Events(ctx, id)
+	source, err := o.Conn.Events(ctx, id)
 	if err != nil {
 		return err
 	}
-	blobs, err := o.project.OpenBlobs(ctx)
+	blobs, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return err
 	}
@@ -163,15 +156,15 @@ func (o *showOptions) showAttempts(ctx context.Context, id string) error {
 	}
 	if o.step != "" {
 		if log.Attempts = slices.DeleteFunc(log.Attempts, func(t audit.Attempt) bool { return !t.Of(o.step) }); len(log.Attempts) == 0 {
-			return exit.Usagef("no call was made for %q: see the steps and tasks that made one with %s --attempts", o.step, o.hints.Command("show", []string{id}))
+			return exit.Usagef("no call was made for %q: see the steps and tasks that made one with %s --attempts", o.step, o.Hints.Command("show", []string{id}))
 		}
 	}
-	return o.console.Show(o.json, log, o.console.ResultStyle().Attempts(log, o.step != ""))
+	return o.Console.Show(o.json, log, o.Console.ResultStyle().Attempts(log, o.step != ""))
 }
 
 // showGraph prints a version, or with zero the latest, as Mermaid.
 func (o *showOptions) showGraph(ctx context.Context, past *connection.Histories, status workflows.Status, number int) error {
-	v, err := proposal.Version(ctx, past, o.project.LoadValue, status.ID, cmp.Or(number, status.Version))
+	v, err := proposal.Version(ctx, past, o.Project.LoadValue, status.ID, cmp.Or(number, status.Version))
 	if err != nil {
 		return err
 	}
@@ -180,7 +173,7 @@ func (o *showOptions) showGraph(ctx context.Context, past *connection.Histories,
 			return err
 		}
 	}
-	latest, err := proposal.Version(ctx, past, o.project.LoadValue, status.ID, status.Version)
+	latest, err := proposal.Version(ctx, past, o.Project.LoadValue, status.ID, status.Version)
 	if err != nil {
 		return err
 	}
@@ -194,7 +187,7 @@ func (o *showOptions) showGraph(ctx context.Context, past *connection.Histories,
 			statuses[step.ID] = view.Replaced
 		}
 	}
-	return o.console.Result(view.Mermaid(v.Plan, v.WriteTools, statuses))
+	return o.Console.Result(view.Mermaid(v.Plan, v.WriteTools, statuses))
 }
 
 func (o *showOptions) showVersion(ctx context.Context, past *connection.Histories, status workflows.Status) error {
@@ -203,21 +196,21 @@ func (o *showOptions) showVersion(ctx context.Context, past *connection.Historie
 	if gate != nil && gate.Version != number {
 		gate = nil
 	}
-	proposed, err := proposal.Gather(ctx, past, o.project.LoadValue, status, number, gate)
+	proposed, err := proposal.Gather(ctx, past, o.Project.LoadValue, status, number, gate)
 	switch {
 	case err != nil:
 		return err
 	case !o.plan:
-		return o.console.Show(o.json, proposed.Version, o.console.ResultStyle().Proposal(proposed))
+		return o.Console.Show(o.json, proposed.Version, o.Console.ResultStyle().Proposal(proposed))
 	}
 	saved := reusable(proposed.Version.Plan, passed(proposed.Version, proposed.Status.Steps))
 	if o.json {
-		return o.console.JSON(saved)
+		return o.Console.JSON(saved)
 	}
-	if err := planfile.Save(o.console, saved, o.output, o.project.ConfigFile); err != nil || outfile.IsStdout(o.output) {
+	if err := planfile.Save(o.Console, saved, o.output, o.Project.ConfigFile); err != nil || outfile.IsStdout(o.output) {
 		return err
 	}
-	o.console.Print(o.console.Style().Hints("Saved "+view.Text(o.output), o.hints.Hint("run it", "apply", o.output, planfile.PresetFlagsFor(saved)...)))
+	o.Console.Print(o.Console.Style().Hints("Saved "+view.Text(o.output), o.Hints.Hint("run it", "apply", o.output, planfile.PresetFlagsFor(saved)...)))
 	return nil
 }
 

@@ -20,15 +20,9 @@ import (
 	"github.com/planward/planward/internal/assistant"
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/command/inspect"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/follow"
-	"github.com/planward/planward/internal/cli/hints"
-	"github.com/planward/planward/internal/cli/localworker"
 	"github.com/planward/planward/internal/cli/planfile"
 	"github.com/planward/planward/internal/cli/process"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
@@ -37,19 +31,10 @@ import (
 	"github.com/spf13/cobra"
 )
 
-type mcpOptions struct {
-	console    *console.Console
-	hints      *hints.Builder
-	project    *project.Project
-	conn       *connection.Conn
-	worker     *localworker.Worker
-	launcher   *follow.Launcher
-	plans      *planfile.Checker
-	clientOnly bool
-}
+type mcpOptions struct{ *command.Deps }
 
 func NewMCP(d *command.Deps) *cobra.Command {
-	o := &mcpOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, worker: d.Worker, launcher: d.Launcher, plans: d.Plans, clientOnly: d.ClientOnly}
+	o := &mcpOptions{Deps: d}
 	return &cobra.Command{
 		Use:   "mcp",
 		Short: "Let an assistant propose and follow runs, over MCP",
@@ -65,31 +50,31 @@ it starts or waits for.`,
 }
 
 func (o *mcpOptions) run(ctx context.Context) error {
-	cfg, err := o.project.Config()
+	cfg, err := o.Project.Config()
 	if err != nil {
 		return err
 	}
 	if err := o.pinFlags(cfg); err != nil {
 		return err
 	}
-	if o.console.Interactive() {
-		o.console.Note("Waiting for an MCP client on stdin. Ctrl-C leaves.")
+	if o.Console.Interactive() {
+		o.Console.Note("Waiting for an MCP client on stdin. Ctrl-C leaves.")
 	}
 	// Closing stdin is what stops the transport's read of it.
-	stdin, ok := o.console.Stdin().(io.ReadCloser)
+	stdin, ok := o.Console.Stdin().(io.ReadCloser)
 	if !ok {
-		stdin = io.NopCloser(o.console.Stdin())
+		stdin = io.NopCloser(o.Console.Stdin())
 	}
-	transport := &mcp.IOTransport{Reader: stdin, Writer: keepOpen{o.console.Stdout()}}
+	transport := &mcp.IOTransport{Reader: stdin, Writer: keepOpen{o.Console.Stdout()}}
 	return assistant.Serve(ctx, &assistantHost{mcpOptions: o, life: ctx, config: cfg}, process.Version(), transport)
 }
 
 // pinFlags makes the commands that are offered work from any terminal, since the
 // assistant chose this process's folder and environment.
 func (o *mcpOptions) pinFlags(cfg *config.Config) error {
-	pinned := map[string]string{"config": cfg.Path, "data-dir": o.project.DataDir}
-	if cfg.Path == "" && o.conn.Embedded() {
-		pinned["data-dir"] = o.project.Folder()
+	pinned := map[string]string{"config": cfg.Path, "data-dir": o.Project.DataDir}
+	if cfg.Path == "" && o.Conn.Embedded() {
+		pinned["data-dir"] = o.Project.Folder()
 	}
 	for name, path := range pinned {
 		if path == "" {
@@ -98,16 +83,16 @@ func (o *mcpOptions) pinFlags(cfg *config.Config) error {
 			pinned[name] = abs
 		}
 	}
-	if !o.conn.Embedded() {
-		pinned["address"], pinned["namespace"] = o.conn.Cluster.HostPort, o.conn.Cluster.Namespace
+	if !o.Conn.Embedded() {
+		pinned["address"], pinned["namespace"] = o.Conn.Cluster.HostPort, o.Conn.Cluster.Namespace
 	}
 	for name, value := range pinned {
-		if err := o.hints.GlobalFlags.Set(name, value); err != nil {
+		if err := o.Hints.GlobalFlags.Set(name, value); err != nil {
 			return err
 		}
 	}
-	if abs, err := filepath.Abs(o.hints.Path); err == nil && filepath.Base(o.hints.Path) != o.hints.Path {
-		o.hints.Path = abs
+	if abs, err := filepath.Abs(o.Hints.Path); err == nil && filepath.Base(o.Hints.Path) != o.Hints.Path {
+		o.Hints.Path = abs
 	}
 	return nil
 }
@@ -135,8 +120,8 @@ func (h *assistantHost) tools() (_ *activities.Activities, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.acts == nil {
-		if h.acts, err = h.worker.OpenActivities(h.life, nil); err == nil {
-			h.worker.WatchConfig(h.life, h.acts)
+		if h.acts, err = h.Worker.OpenActivities(h.life, nil); err == nil {
+			h.Worker.WatchConfig(h.life, h.acts)
 		}
 	}
 	return h.acts, err
@@ -146,30 +131,30 @@ func (h *assistantHost) tools() (_ *activities.Activities, err error) {
 func (h *assistantHost) client() (*runs.Client, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.conn.Unused() {
+	if h.Conn.Unused() {
 		return nil, nil
 	}
-	err := h.conn.Connect(h.life)
-	return h.conn.Runs, err
+	err := h.Conn.Connect(h.life)
+	return h.Conn.Runs, err
 }
 
 func (h *assistantHost) Move(id string) error {
-	if !h.conn.Embedded() {
+	if !h.Conn.Embedded() {
 		return nil
 	}
-	h.conn.Scope.Add(id)
+	h.Conn.Scope.Add(id)
 	acts, err := h.tools()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err == nil && !h.polling {
-		err = h.worker.Ensure(h.life, h.conn.Queue.Name, acts)
+		err = h.Worker.Ensure(h.life, h.Conn.Queue.Name, acts)
 		h.polling = err == nil
 	}
 	return err
 }
 
 func (h *assistantHost) Catalog() (assistant.Catalog, error) {
-	if h.clientOnly {
+	if h.ClientOnly {
 		return assistant.Catalog{}, errors.New("the tools are the worker's, and this program cannot list them: use propose_goal, or have planward mcp started with the worker's config")
 	}
 	acts, err := h.tools()
@@ -187,7 +172,7 @@ func (h *assistantHost) Catalog() (assistant.Catalog, error) {
 }
 
 func (h *assistantHost) ProposeGoal(ctx context.Context, goal string) (string, error) {
-	if reason := h.config.NoModelReason(); reason != "" && h.conn.Embedded() {
+	if reason := h.config.NoModelReason(); reason != "" && h.Conn.Embedded() {
 		return "", fmt.Errorf("planward has no model to plan with, so write the plan yourself for propose_plan (%s)", reason)
 	}
 	return h.start(ctx, goal, workflows.Input{Goal: goal})
@@ -195,13 +180,13 @@ func (h *assistantHost) ProposeGoal(ctx context.Context, goal string) (string, e
 
 func (h *assistantHost) ProposePlan(ctx context.Context, text []byte, vars map[string]json.RawMessage) (id string, warnings plan.Findings, err error) {
 	saved := planfile.Checked{File: planfile.File{Name: "plan", Text: text}, Input: workflows.Input{Vars: vars, DefaultLimits: true}}
-	if h.conn.Embedded() {
+	if h.Conn.Embedded() {
 		if saved.Activities, err = h.tools(); err != nil {
 			return "", nil, err
 		}
 		saved.Config = h.config
 	}
-	if err = h.plans.CheckText(ctx, &saved, planfile.Mode{Bind: true, RunsHere: true}); err != nil {
+	if err = h.Plans.CheckText(ctx, &saved, planfile.Mode{Bind: true, RunsHere: true}); err != nil {
 		if bad, ok := errors.AsType[exit.FileError](err); ok {
 			err = bad.Findings
 		}
@@ -217,7 +202,7 @@ func (h *assistantHost) ProposePlan(ctx context.Context, text []byte, vars map[s
 // start always makes up the id. With one that had been used before, a person's
 // approval of the earlier run could land on this one.
 func (h *assistantHost) start(ctx context.Context, goal string, input workflows.Input) (string, error) {
-	id := h.project.NewRunID(goal)
+	id := h.Project.NewRunID(goal)
 	if err := h.Move(id); err != nil {
 		return "", err
 	}
@@ -226,16 +211,16 @@ func (h *assistantHost) start(ctx context.Context, goal string, input workflows.
 		return "", err
 	}
 	if client == nil {
-		return "", fmt.Errorf("the data folder %s has been removed: restart planward mcp", h.project.Folder())
+		return "", fmt.Errorf("the data folder %s has been removed: restart planward mcp", h.Project.Folder())
 	}
-	if !h.conn.Embedded() {
-		if err := h.worker.Ensure(ctx, h.conn.Queue.Name, nil); err != nil {
+	if !h.Conn.Embedded() {
+		if err := h.Worker.Ensure(ctx, h.Conn.Queue.Name, nil); err != nil {
 			return "", err
 		}
 	}
-	e, err := h.launcher.Submit(ctx, runs.Start{ID: id, Queue: h.conn.Queue.Name, Goal: goal, Input: input})
+	e, err := h.Launcher.Submit(ctx, runs.Start{ID: id, Queue: h.Conn.Queue.Name, Goal: goal, Input: input})
 	if err == nil {
-		h.worker.Flush(ctx, e.ID)
+		h.Worker.Flush(ctx, e.ID)
 	}
 	return e.ID, err
 }
@@ -278,5 +263,5 @@ func (h *assistantHost) HandOver(id string) (command, link string) {
 	if page := h.config.Web.URL; page != "" {
 		link = strings.TrimRight(page, "/") + "/runs/" + url.PathEscape(id)
 	}
-	return h.hints.Command("resume", []string{id}), link
+	return h.Hints.Command("resume", []string{id}), link
 }

@@ -12,13 +12,8 @@ import (
 	_ "time/tzdata" // A schedule's zone must resolve where the system has no zone files.
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
-	"github.com/planward/planward/internal/cli/follow"
-	"github.com/planward/planward/internal/cli/hints"
-	"github.com/planward/planward/internal/cli/localworker"
 	"github.com/planward/planward/internal/cli/planfile"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config/fingerprint"
@@ -30,19 +25,13 @@ import (
 )
 
 type options struct {
-	console  *console.Console
-	hints    *hints.Builder
-	conn     *connection.Conn
-	worker   *localworker.Worker
-	launcher *follow.Launcher
-	plans    *planfile.Checker
-
+	*command.Deps
 	flags.Apply
 	cron, timezone string
 }
 
 func NewSchedule(d *command.Deps) *cobra.Command {
-	o := &options{console: d.Console, hints: d.Hints, conn: d.Conn, worker: d.Worker, launcher: d.Launcher, plans: d.Plans}
+	o := &options{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "schedule PLAN",
 		Short: "Run a saved plan on a cron line",
@@ -89,7 +78,7 @@ func (o *options) create(ctx context.Context, path string) error {
 	if err != nil || o.timezone == "Local" {
 		return exit.Usagef("%q is not a time zone: use an IANA name, such as Europe/Paris or UTC", o.timezone)
 	}
-	saved, err := o.plans.Check(ctx, path, o.Apply, planfile.Mode{Lint: o.conn.Embedded(), Bind: true})
+	saved, err := o.Plans.Check(ctx, path, o.Apply, planfile.Mode{Lint: o.Conn.Embedded(), Bind: true})
 	if err != nil {
 		return err
 	}
@@ -99,57 +88,57 @@ func (o *options) create(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	style := o.console.Style()
-	if o.Yes || !o.console.Interactive() {
-		o.console.Print(style.Proposal(proposed) + "\n")
+	style := o.Console.Style()
+	if o.Yes || !o.Console.Interactive() {
+		o.Console.Print(style.Proposal(proposed) + "\n")
 		if !o.Yes {
 			return exit.Usagef("there is no terminal to ask on: add --yes to approve this plan for every scheduled run")
 		}
 	} else {
-		o.console.Present(style.Proposal(proposed) + "\n")
-		if !o.console.Confirm(ctx, fmt.Sprintf("Approve it for every run at %q (%s)?", o.cron, o.timezone)) {
-			o.console.Note("Nothing was scheduled.")
+		o.Console.Present(style.Proposal(proposed) + "\n")
+		if !o.Console.Confirm(ctx, fmt.Sprintf("Approve it for every run at %q (%s)?", o.cron, o.timezone)) {
+			o.Console.Note("Nothing was scheduled.")
 			return cmp.Or(ctx.Err(), error(exit.Outcome(workflows.Rejected)))
 		}
 	}
 	saved.Input.Approved = &workflows.Approve{Digest: proposed.Version.Digest, By: o.Person()}
 	saved.Input.ApprovedWrites = proposed.Version.WriteTools
-	if saved.Input.Settings, err = o.worker.Settings(o.conn.Queue.Name); err != nil {
+	if saved.Input.Settings, err = o.Worker.Settings(o.Conn.Queue.Name); err != nil {
 		return err
 	}
 	// This command will be gone by then, so a run must not look for a worker with its very config.
 	delete(saved.Input.Settings, fingerprint.Config)
-	if err := o.conn.Connect(ctx); err != nil {
+	if err := o.Conn.Connect(ctx); err != nil {
 		return err
 	}
 	s := runs.Schedule{ID: cmp.Or(o.ID, saved.Stem()), Goal: saved.Plan.Goal, Cron: o.cron, Timezone: o.timezone, By: o.Person()}
-	err = o.conn.Runs.CreateSchedule(ctx, s, o.conn.Queue.Name, saved.Input)
+	err = o.Conn.Runs.CreateSchedule(ctx, s, o.Conn.Queue.Name, saved.Input)
 	if errors.Is(err, runs.ErrInUse) {
-		return exit.Usagef("the schedule %s exists: choose another --id, or first run %s", view.Quote(s.ID), o.hints.Command("schedule delete", []string{s.ID}))
+		return exit.Usagef("the schedule %s exists: choose another --id, or first run %s", view.Quote(s.ID), o.Hints.Command("schedule delete", []string{s.ID}))
 	}
 	if err != nil {
 		return err
 	}
-	switch next, err := o.conn.Runs.NextTime(ctx, s.ID); {
+	switch next, err := o.Conn.Runs.NextTime(ctx, s.ID); {
 	case err != nil:
-		o.console.Note("Its next time could not be read: " + err.Error())
+		o.Console.Note("Its next time could not be read: " + err.Error())
 	case next.IsZero():
-		if err := o.conn.Runs.DeleteSchedule(ctx, s.ID); err != nil {
+		if err := o.Conn.Runs.DeleteSchedule(ctx, s.ID); err != nil {
 			return fmt.Errorf("the schedule %s never fires, and could not be deleted: %w", view.Quote(s.ID), err)
 		}
 		return exit.Usagef("--cron %q never fires, so nothing was scheduled: check its day and month", o.cron)
 	default:
-		o.console.Note("Next run: " + next.In(zone).Format("Mon 2006-01-02 15:04:05 MST"))
+		o.Console.Note("Next run: " + next.In(zone).Format("Mon 2006-01-02 15:04:05 MST"))
 	}
-	o.console.Note("Scheduled. It fires only while serve, worker or web is running.")
-	return o.console.Result(view.Text(s.ID) + "\n")
+	o.Console.Note("Scheduled. It fires only while serve, worker or web is running.")
+	return o.Console.Result(view.Text(s.ID) + "\n")
 }
 
 // scheduledVersion returns a saved plan as its runs will see it. Only a
 // cluster's worker knows that cluster's tools, so there it is asked.
 func (o *options) scheduledVersion(ctx context.Context, saved planfile.Checked) (view.Proposal, error) {
-	if !o.conn.Embedded() {
-		return o.launcher.Draft(ctx, runs.Start{ID: project.NewID("check " + saved.Stem()), Queue: o.conn.Queue.Name, Goal: saved.Plan.Goal, Input: saved.Input}, flags.Follow{})
+	if !o.Conn.Embedded() {
+		return o.Launcher.Draft(ctx, runs.Start{ID: project.NewID("check " + saved.Stem()), Queue: o.Conn.Queue.Name, Goal: saved.Plan.Goal, Input: saved.Input}, flags.Follow{})
 	}
 	var writeTools []string
 	for _, step := range saved.Plan.Steps {
@@ -170,11 +159,11 @@ func (o *options) scheduledVersion(ctx context.Context, saved planfile.Checked) 
 
 func (o *options) list(ctx context.Context) error {
 	rows := []view.ScheduleRow{}
-	if !o.conn.Unused() {
-		if err := o.conn.Connect(ctx); err != nil {
+	if !o.Conn.Unused() {
+		if err := o.Conn.Connect(ctx); err != nil {
 			return err
 		}
-		found, err := o.conn.Runs.Schedules(ctx)
+		found, err := o.Conn.Runs.Schedules(ctx)
 		if err != nil {
 			return err
 		}
@@ -183,27 +172,27 @@ func (o *options) list(ctx context.Context) error {
 		}
 	}
 	if o.JSON {
-		return o.console.JSON(rows)
+		return o.Console.JSON(rows)
 	}
 	if len(rows) == 0 {
-		o.console.Note("No schedules in " + o.conn.Place() + ".")
+		o.Console.Note("No schedules in " + o.Conn.Place() + ".")
 		return nil
 	}
-	return o.console.Result(o.console.ResultStyle().Schedules(rows))
+	return o.Console.Result(o.Console.ResultStyle().Schedules(rows))
 }
 
 func (o *options) delete(ctx context.Context, id string) error {
 	err := runs.ErrNotFound
-	if !o.conn.Unused() {
-		if err = o.conn.Connect(ctx); err == nil {
-			err = o.conn.Runs.DeleteSchedule(ctx, id)
+	if !o.Conn.Unused() {
+		if err = o.Conn.Connect(ctx); err == nil {
+			err = o.Conn.Runs.DeleteSchedule(ctx, id)
 		}
 	}
 	if errors.Is(err, runs.ErrNotFound) {
-		return exit.Usagef("there is no schedule %s in %s: see those there with %s", view.Quote(id), o.conn.Place(), o.hints.Command("schedule list", nil))
+		return exit.Usagef("there is no schedule %s in %s: see those there with %s", view.Quote(id), o.Conn.Place(), o.Hints.Command("schedule list", nil))
 	}
 	if err == nil {
-		o.console.Note("Deleted the schedule " + id + ".")
+		o.Console.Note("Deleted the schedule " + id + ".")
 	}
 	return err
 }

@@ -11,9 +11,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/temporal/codec"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
@@ -25,15 +23,13 @@ const (
 )
 
 type codecOptions struct {
-	console *console.Console
-	project *project.Project
-
+	*command.Deps
 	listen  string
 	origins []string
 }
 
 func NewCodec(d *command.Deps) *cobra.Command {
-	o := &codecOptions{console: d.Console, project: d.Project}
+	o := &codecOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "codec",
 		Short: "Decrypt payloads for Temporal Web and the Temporal CLI",
@@ -52,7 +48,7 @@ Whoever reaches the endpoint can decrypt. Beyond loopback it needs a token in
 }
 
 func (o *codecOptions) run(ctx context.Context) error {
-	keys, err := o.project.RequireKeys()
+	keys, err := o.Project.RequireKeys()
 	if err != nil {
 		return err
 	}
@@ -68,11 +64,11 @@ func (o *codecOptions) run(ctx context.Context) error {
 	defer server.Close()
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
-	if err := o.console.Result(fmt.Sprintf("Codec:         http://%s\nKeys:          %s\n", listener.Addr(), strings.Join(keys.IDs(), ", "))); err != nil {
+	if err := o.Console.Result(fmt.Sprintf("Codec:         http://%s\nKeys:          %s\n", listener.Addr(), strings.Join(keys.IDs(), ", "))); err != nil {
 		return err
 	}
 	if len(guard.Origins) == 0 {
-		o.console.Note("No page in a browser may call it. For Temporal Web, give its address with --origin.")
+		o.Console.Note("No page in a browser may call it. For Temporal Web, give its address with --origin.")
 	}
 	select {
 	case <-ctx.Done():

@@ -7,11 +7,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/hints"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/temporal/presence"
 	"github.com/planward/planward/internal/view"
@@ -19,16 +15,12 @@ import (
 )
 
 type envOptions struct {
-	console *console.Console
-	hints   *hints.Builder
-	project *project.Project
-	conn    *connection.Conn
-
+	*command.Deps
 	json, web bool
 }
 
 func NewEnv(d *command.Deps) *cobra.Command {
-	o := &envOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn}
+	o := &envOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "env",
 		Short: "Print the variables that let Temporal's CLI and SDKs in",
@@ -44,22 +36,22 @@ that port changes. planward's own commands behave the same with them and without
 }
 
 func (o *envOptions) run() error {
-	board := presence.Board(o.project.Folder())
+	board := presence.Board(o.Project.Folder())
 	web, served := board.Find(presence.Web)
 	switch {
-	case o.conn.Address != "":
+	case o.Conn.Address != "":
 		return exit.Usagef("env is for the embedded server, so it takes --data-dir and not --address")
 	case o.web && o.json:
 		return exit.Usagef("--web prints a link, and --json the variables: give one of them")
 	case o.web && !served:
-		return exit.Usagef("nothing serves Temporal Web for %s: start it with %s", o.project.Folder(), o.hints.Command("serve", nil))
+		return exit.Usagef("nothing serves Temporal Web for %s: start it with %s", o.Project.Folder(), o.Hints.Command("serve", nil))
 	}
-	credential, err := access.Load(o.project.Folder())
+	credential, err := access.Load(o.Project.Folder())
 	if err != nil {
 		return err
 	}
 	if o.web {
-		return o.console.Result(credential.WebLink(web) + "\n")
+		return o.Console.Result(credential.WebLink(web) + "\n")
 	}
 	address, codecURL, err := o.servedAt(board)
 	if err != nil {
@@ -70,7 +62,7 @@ func (o *envOptions) run() error {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		fmt.Fprintf(&lines, "export %s=%s\n", name, view.Quote(variables[name]))
 	}
-	return o.console.Show(o.json, variables, lines.String())
+	return o.Console.Show(o.json, variables, lines.String())
 }
 
 // servedAt returns where serve has Temporal's API and, with encryption on, the
@@ -79,12 +71,12 @@ func (o *envOptions) servedAt(board presence.Board) (address, codecURL string, e
 	api, served := board.Find(presence.API)
 	codec, encrypted := board.Find(presence.Codec)
 	if !served {
-		keys, err := o.project.Keys()
+		keys, err := o.Project.Keys()
 		if err != nil {
 			return "", "", err
 		}
 		api.Port, codec.Port, encrypted = defaultPort, defaultUIPort, keys != nil
-		o.console.Note(fmt.Sprintf("serve is not running on %s, so these are for its default port. Start it with %s", o.project.Folder(), o.hints.Command("serve", nil)))
+		o.Console.Note(fmt.Sprintf("serve is not running on %s, so these are for its default port. Start it with %s", o.Project.Folder(), o.Hints.Command("serve", nil)))
 	}
 	if encrypted {
 		codecURL = "http://" + codec.Address() + "/codec"

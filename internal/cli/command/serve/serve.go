@@ -15,12 +15,8 @@ import (
 	"github.com/planward/planward/activities"
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/command/upkeep"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
-	"github.com/planward/planward/internal/cli/localworker"
-	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/observe/telemetry"
 	"github.com/planward/planward/internal/store/backup"
@@ -35,28 +31,18 @@ const readyNote = "Ready. Ctrl-C stops it, and the runs are kept."
 
 // workerOptions are those of the commands that keep a worker running.
 type workerOptions struct {
-	console *console.Console
-	project *project.Project
-	conn    *connection.Conn
-	worker  *localworker.Worker
-	cleanup *process.Cleanup
-
+	*command.Deps
 	metricsAddress string
-}
-
-func newWorkerOptions(d *command.Deps) *workerOptions {
-	return &workerOptions{console: d.Console, project: d.Project, conn: d.Conn, worker: d.Worker, cleanup: d.Cleanup}
 }
 
 type serveOptions struct {
 	*workerOptions
-	pruneDaily   func(context.Context)
 	reviewPage   *webOptions
 	port, uiPort int
 }
 
 func NewServe(d *command.Deps) *cobra.Command {
-	o := &serveOptions{workerOptions: newWorkerOptions(d), pruneDaily: upkeep.DailyPrune(d)}
+	o := &serveOptions{workerOptions: &workerOptions{Deps: d}}
 	o.reviewPage = &webOptions{workerOptions: o.workerOptions, host: "127.0.0.1"}
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -76,12 +62,12 @@ that is printed lets a browser into Temporal Web.`,
 }
 
 func (o *serveOptions) run(ctx context.Context) error {
-	if o.conn.Address != "" {
+	if o.Conn.Address != "" {
 		return exit.Usagef("serve is its own server, so it takes --port and not --address; for a cluster, use worker")
 	}
 	// TEMPORAL_ADDRESS may well be set in order to reach this very server.
-	o.conn.UseEmbedded()
-	o.conn.SchedulesUntil = ctx.Done()
+	o.Conn.UseEmbedded()
+	o.Conn.SchedulesUntil = ctx.Done()
 	metrics, err := o.startMetrics()
 	if err != nil {
 		return err
@@ -89,24 +75,24 @@ func (o *serveOptions) run(ctx context.Context) error {
 	if err := choosePorts(&o.port, &o.uiPort); err != nil {
 		return err
 	}
-	acts, err := o.worker.OpenActivities(ctx, nil)
+	acts, err := o.Worker.OpenActivities(ctx, nil)
 	if err != nil {
 		return err
 	}
-	if err := o.conn.Host(ctx, o.port, o.uiPort); err != nil {
+	if err := o.Conn.Host(ctx, o.port, o.uiPort); err != nil {
 		return err
 	}
-	o.pruneDaily(ctx)
+	upkeep.PruneDaily(ctx, o.Deps)
 	page, err := o.reviewPage.start(ctx)
 	if err != nil {
 		return err
 	}
 	var codecLine string
-	if keys, _ := o.project.Keys(); keys != nil {
-		codecLine = "Codec:         " + o.conn.Server.WebURL() + "/codec\n"
+	if keys, _ := o.Project.Keys(); keys != nil {
+		codecLine = "Codec:         " + o.Conn.Server.WebURL() + "/codec\n"
 	}
 	return o.work(ctx, acts, fmt.Sprintf("Temporal:      %s\nTemporal Web:  %s\n%s%s%sData:          %s\n",
-		o.conn.Server.Address(), o.conn.Server.WebLink(), page, codecLine, metrics, view.Text(o.project.Folder())))
+		o.Conn.Server.Address(), o.Conn.Server.WebLink(), page, codecLine, metrics, view.Text(o.Project.Folder())))
 }
 
 func checkPort(port int) error {
@@ -142,7 +128,7 @@ func choosePorts(ports ...*int) error {
 }
 
 func NewWorker(d *command.Deps) *cobra.Command {
-	o := newWorkerOptions(d)
+	o := &workerOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Run a worker alone",
@@ -158,49 +144,49 @@ On SIGTERM or Ctrl-C it takes no new work, finishes its calls, and exits with 0.
 }
 
 func (o *workerOptions) run(ctx context.Context) error {
-	o.conn.SchedulesUntil = ctx.Done()
+	o.Conn.SchedulesUntil = ctx.Done()
 	metrics, err := o.startMetrics()
 	if err != nil {
 		return err
 	}
-	acts, err := o.worker.OpenActivities(ctx, nil)
+	acts, err := o.Worker.OpenActivities(ctx, nil)
 	if err != nil {
 		return err
 	}
-	return o.work(ctx, acts, "Temporal:      "+view.Text(o.conn.Place())+"\n"+metrics)
+	return o.work(ctx, acts, "Temporal:      "+view.Text(o.Conn.Place())+"\n"+metrics)
 }
 
 // work runs a worker until a signal, and prints banner once it is running.
 func (o *workerOptions) work(ctx context.Context, acts *activities.Activities, banner string) error {
-	o.conn.Scope.AddAll()
-	o.worker.WatchConfig(ctx, acts)
-	fatal, err := o.worker.Start(ctx, acts, o.conn.Queue.Name)
+	o.Conn.Scope.AddAll()
+	o.Worker.WatchConfig(ctx, acts)
+	fatal, err := o.Worker.Start(ctx, acts, o.Conn.Queue.Name)
 	if err != nil {
 		return err
 	}
-	queues := o.conn.Queue.Name
+	queues := o.Conn.Queue.Name
 	var defaultFatal <-chan error
-	if o.conn.Queue.Name != workflows.TaskQueue && o.conn.Queue.Serves(workflows.TaskQueue) {
-		if defaultFatal, err = o.worker.Start(ctx, acts, workflows.TaskQueue); err != nil {
+	if o.Conn.Queue.Name != workflows.TaskQueue && o.Conn.Queue.Serves(workflows.TaskQueue) {
+		if defaultFatal, err = o.Worker.Start(ctx, acts, workflows.TaskQueue); err != nil {
 			return err
 		}
 		queues += ", " + workflows.TaskQueue
-		o.console.Note("This config also serves the runs on " + workflows.TaskQueue + ", those of planward.yaml among them. To serve only its own, add --task-queue " + view.Quote(o.conn.Queue.Name))
+		o.Console.Note("This config also serves the runs on " + workflows.TaskQueue + ", those of planward.yaml among them. To serve only its own, add --task-queue " + view.Quote(o.Conn.Queue.Name))
 	}
-	o.worker.Health.Ready(o.conn.Runs.Ping)
-	if err := o.console.Result(banner + "Task queue:    " + view.Text(queues) + "\n"); err != nil {
+	o.Worker.Health.Ready(o.Conn.Runs.Ping)
+	if err := o.Console.Result(banner + "Task queue:    " + view.Text(queues) + "\n"); err != nil {
 		return err
 	}
-	if cfg, err := o.project.Config(); err == nil {
-		project.WarnOfPrograms(o.console, cfg)
+	if cfg, err := o.Project.Config(); err == nil {
+		project.WarnOfPrograms(o.Console, cfg)
 		if reason := cfg.NoModelReason(); reason != "" {
-			o.console.Note("Only saved plans can run: " + reason)
+			o.Console.Note("Only saved plans can run: " + reason)
 		}
 	}
-	if at, err := backup.RestoredAt(o.project.Folder()); err == nil && !at.IsZero() {
-		o.console.Note("Restored at " + at.Format(time.RFC3339) + ": a write of an older run is reconciled, or put to a person, before it is sent.")
+	if at, err := backup.RestoredAt(o.Project.Folder()); err == nil && !at.IsZero() {
+		o.Console.Note("Restored at " + at.Format(time.RFC3339) + ": a write of an older run is reconciled, or put to a person, before it is sent.")
 	}
-	o.console.Note(readyNote)
+	o.Console.Note(readyNote)
 	select {
 	case <-ctx.Done():
 		return nil
@@ -226,7 +212,7 @@ func (o *workerOptions) startMetrics() (string, error) {
 		return "", exit.Usagef("--metrics-address is %q: give host:port, such as 127.0.0.1:9464, or :9464 for every interface", o.metricsAddress)
 	}
 	var err error
-	if o.conn.Metrics, err = telemetry.NewMetrics(); err != nil {
+	if o.Conn.Metrics, err = telemetry.NewMetrics(); err != nil {
 		return "", err
 	}
 	listener, err := net.Listen("tcp", o.metricsAddress)
@@ -234,15 +220,15 @@ func (o *workerOptions) startMetrics() (string, error) {
 		return "", fmt.Errorf("cannot serve metrics: %w\nGive another --metrics-address; port 0 picks a free one", err)
 	}
 	server := &http.Server{
-		Handler:     telemetry.Handler(o.conn.Metrics, &o.worker.Health),
+		Handler:     telemetry.Handler(o.Conn.Metrics, &o.Worker.Health),
 		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 	}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			o.console.Note("Metrics and health checks have stopped: " + err.Error())
+			o.Console.Note("Metrics and health checks have stopped: " + err.Error())
 		}
 	}()
-	o.cleanup.Add(func() { _ = server.Close() })
+	o.Cleanup.Add(func() { _ = server.Close() })
 	address := net.JoinHostPort(cmp.Or(host, "0.0.0.0"), strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	return "Metrics:       http://" + view.Text(address) + "/metrics\n", nil
 }

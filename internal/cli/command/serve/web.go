@@ -38,7 +38,7 @@ type webOptions struct {
 }
 
 func NewWeb(d *command.Deps) *cobra.Command {
-	o := &webOptions{workerOptions: newWorkerOptions(d), port: new(int)}
+	o := &webOptions{workerOptions: &workerOptions{Deps: d}, port: new(int)}
 	cmd := &cobra.Command{
 		Use:   "web",
 		Short: "Serve the review page",
@@ -65,22 +65,22 @@ func (o *webOptions) run(ctx context.Context) error {
 	if o.host == "" {
 		return exit.Usagef("--host is empty: leave it out for this machine alone, or give 0.0.0.0 for all of its addresses")
 	}
-	o.conn.SchedulesUntil = ctx.Done()
+	o.Conn.SchedulesUntil = ctx.Done()
 	banner, err := o.start(ctx)
 	if err != nil {
 		return err
 	}
-	if o.conn.Embedded() {
-		acts, err := o.worker.OpenActivities(ctx, nil)
+	if o.Conn.Embedded() {
+		acts, err := o.Worker.OpenActivities(ctx, nil)
 		if err != nil {
 			return err
 		}
-		return o.work(ctx, acts, banner+"Data:          "+view.Text(o.project.Folder())+"\n")
+		return o.work(ctx, acts, banner+"Data:          "+view.Text(o.Project.Folder())+"\n")
 	}
-	if err := o.console.Result(banner + "Temporal:      " + view.Text(o.conn.Place()) + "\n"); err != nil {
+	if err := o.Console.Result(banner + "Temporal:      " + view.Text(o.Conn.Place()) + "\n"); err != nil {
 		return err
 	}
-	o.console.Note(readyNote)
+	o.Console.Note(readyNote)
 	<-ctx.Done()
 	return nil
 }
@@ -97,7 +97,7 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sessions, err := access.OpenSessions(o.project.Folder())
+	sessions, err := access.OpenSessions(o.Project.Folder())
 	if err != nil {
 		return "", err
 	}
@@ -105,32 +105,32 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the review page: %w: choose another with --web-port, or 0 for any free one", err)
 	}
-	o.cleanup.Add(func() { _ = listener.Close() })
-	if err := o.conn.Connect(ctx); err != nil {
+	o.Cleanup.Add(func() { _ = listener.Close() })
+	if err := o.Conn.Connect(ctx); err != nil {
 		return "", err
 	}
-	if o.conn.Server != nil {
-		settings.TemporalURL = cmp.Or(settings.TemporalURL, o.conn.Server.WebURL())
+	if o.Conn.Server != nil {
+		settings.TemporalURL = cmp.Or(settings.TemporalURL, o.Conn.Server.WebURL())
 	}
 	bound, host := listener.Addr().(*net.TCPAddr), o.host
 	if bound.IP.IsUnspecified() {
 		host = "127.0.0.1"
 		if settings.URL == "" {
-			o.console.Note("The review page answers only at loopback names until web.url in the config says where people reach it.")
+			o.Console.Note("The review page answers only at loopback names until web.url in the config says where people reach it.")
 		}
 	}
 	var health telemetry.Health
-	health.Ready(o.conn.Runs.Ping)
-	handler, err := web.New(web.Options{Web: settings, Runs: o.conn.Runs, Load: o.project.LoadValue, Sessions: sessions, Healthy: health.Reach, Host: host, Log: o.console.Log})
+	health.Ready(o.Conn.Runs.Ping)
+	handler, err := web.New(web.Options{Web: settings, Runs: o.Conn.Runs, Load: o.Project.LoadValue, Sessions: sessions, Healthy: health.Reach, Host: host, Log: o.Console.Log})
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(o.console.Log)}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(o.Console.Log)}
 	go func() { _ = server.Serve(listener) }()
-	o.cleanup.Add(func() { _ = server.Close() })
+	o.Cleanup.Add(func() { _ = server.Close() })
 
 	own := "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
-	o.worker.PageURL = own
+	o.Worker.PageURL = own
 	banner := "Review page:   " + view.Text(own) + "/" + generated + "\n"
 	if public := strings.TrimRight(settings.URL, "/"); public != "" && public != own {
 		banner += "  reached at:  " + view.Text(public) + "/" + generated + "\n"
@@ -140,12 +140,12 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 
 // settings returns the config's, with a token. If that token is the data folder's, it also returns the query that signs in with it.
 func (o *webOptions) settings() (settings config.Web, generated string, err error) {
-	if settings, err = config.LoadWeb(o.project.ConfigFile); err != nil {
+	if settings, err = config.LoadWeb(o.Project.ConfigFile); err != nil {
 		return settings, "", err
 	}
 	token := os.Getenv(webTokenVariable)
 	if token == "" && len(settings.Tokens) == 0 {
-		if token, err = access.PageToken(o.project.Folder()); err != nil {
+		if token, err = access.PageToken(o.Project.Folder()); err != nil {
 			return settings, "", err
 		}
 		generated = "?token=" + token

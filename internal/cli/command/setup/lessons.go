@@ -6,12 +6,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/hints"
-	"github.com/planward/planward/internal/cli/process"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/store/lessons"
 	"github.com/planward/planward/internal/view"
@@ -19,18 +14,13 @@ import (
 )
 
 type lessonsOptions struct {
-	console *console.Console
-	hints   *hints.Builder
-	project *project.Project
-	conn    *connection.Conn
-	cleanup *process.Cleanup
-
+	*command.Deps
 	tool, usedBy string
 	json, all    bool
 }
 
 func NewLessons(d *command.Deps) *cobra.Command {
-	o := &lessonsOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, cleanup: d.Cleanup}
+	o := &lessonsOptions{Deps: d}
 	listing := func(use string) *cobra.Command {
 		cmd := &cobra.Command{Use: use, RunE: func(c *cobra.Command, _ []string) error { return o.list(c.Context()) }}
 		cmd.Flags().StringVar(&o.tool, "tool", "", "only the lessons about the tool with this `name`")
@@ -61,14 +51,14 @@ lessons: true in the config, the planner is shown a few of them.`
 
 func (o *lessonsOptions) open(ctx context.Context) (*lessons.Book, error) {
 	// The config says where they are, so a broken one must not pass for an empty book.
-	if _, err := o.project.Config(); err != nil {
+	if _, err := o.Project.Config(); err != nil {
 		return nil, err
 	}
-	store, err := o.project.OpenBlobs(ctx)
+	store, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	o.cleanup.Add(func() { _ = store.Close() })
+	o.Cleanup.Add(func() { _ = store.Close() })
 	return lessons.Open(store), nil
 }
 
@@ -83,16 +73,16 @@ func (o *lessonsOptions) list(ctx context.Context) error {
 	var err error
 	switch {
 	case o.json:
-		err = o.console.JSON(found)
+		err = o.Console.JSON(found)
 	case len(found) == 0 && unread != nil:
 	case len(found) == 0 && o.tool != "":
-		o.console.Note("No lessons about a tool named " + view.Quote(o.tool) + ".")
+		o.Console.Note("No lessons about a tool named " + view.Quote(o.tool) + ".")
 	case len(found) == 0 && o.usedBy != "":
-		o.console.Note("Its planner was shown no lessons. That takes lessons: true in the config, and a lesson about its tools.")
+		o.Console.Note("Its planner was shown no lessons. That takes lessons: true in the config, and a lesson about its tools.")
 	case len(found) == 0:
-		o.console.Note("No lessons.")
+		o.Console.Note("No lessons.")
 	default:
-		err = o.console.Result(o.console.ResultStyle().Lessons(found))
+		err = o.Console.Result(o.Console.ResultStyle().Lessons(found))
 	}
 	if err != nil {
 		return err
@@ -109,11 +99,11 @@ func (o *lessonsOptions) read(ctx context.Context, run string) ([]wire.Lesson, e
 		}
 		return book.List(ctx)
 	}
-	e, err := o.conn.Find(ctx, run)
+	e, err := o.Conn.Find(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	setup, err := o.conn.Runs.Setup(ctx, e)
+	setup, err := o.Conn.Runs.Setup(ctx, e)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +112,7 @@ func (o *lessonsOptions) read(ctx context.Context, run string) ([]wire.Lesson, e
 
 func (o *lessonsOptions) delete(ctx context.Context, ids []string) error {
 	if o.all == (len(ids) > 0) {
-		return exit.Usagef("give the ids of the lessons to delete, or else --all: see them with %s", o.hints.Command("lessons", nil))
+		return exit.Usagef("give the ids of the lessons to delete, or else --all: see them with %s", o.Hints.Command("lessons", nil))
 	}
 	book, err := o.open(ctx)
 	if err != nil {
@@ -138,7 +128,7 @@ func (o *lessonsOptions) delete(ctx context.Context, ids []string) error {
 	for i, start := range ids {
 		meant := slices.DeleteFunc(slices.Clone(known), func(id string) bool { return start == "" || !strings.HasPrefix(id, start) })
 		if len(meant) != 1 {
-			return exit.Usagef("%s is the id of %s, so none was deleted: see them with %s", view.Quote(start), view.Count(len(meant), "lesson"), o.hints.Command("lessons", nil))
+			return exit.Usagef("%s is the id of %s, so none was deleted: see them with %s", view.Quote(start), view.Count(len(meant), "lesson"), o.Hints.Command("lessons", nil))
 		}
 		ids[i] = meant[0]
 	}
@@ -148,5 +138,5 @@ func (o *lessonsOptions) delete(ctx context.Context, ids []string) error {
 			return err
 		}
 	}
-	return o.console.Result("Deleted " + view.Count(len(ids), "lesson") + ".\n")
+	return o.Console.Result("Deleted " + view.Count(len(ids), "lesson") + ".\n")
 }

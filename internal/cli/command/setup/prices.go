@@ -11,24 +11,20 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/outfile"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/model/catalogue"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )
 
 type pricesOptions struct {
-	console *console.Console
-	project *project.Project
-
+	*command.Deps
 	json bool
 }
 
 func NewPrices(d *command.Deps) *cobra.Command {
-	o := &pricesOptions{console: d.Console, project: d.Project}
+	o := &pricesOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "prices",
 		Short: "Show or refresh the prices of models",
@@ -57,7 +53,7 @@ running takes them up at its next start. With a flag, only that list is read.`,
 }
 
 func (o *pricesOptions) show() error {
-	cfg, err := o.project.Config()
+	cfg, err := o.Project.Config()
 	if err != nil {
 		return err
 	}
@@ -80,7 +76,7 @@ func (o *pricesOptions) show() error {
 		}
 		prices.Models = append(prices.Models, row)
 	}
-	return o.console.Show(o.json, prices, o.console.ResultStyle().Prices(prices))
+	return o.Console.Show(o.json, prices, o.Console.ResultStyle().Prices(prices))
 }
 
 // refresh saves each list that it can read, so that one source's outage
@@ -111,7 +107,7 @@ func (o *pricesOptions) refresh(ctx context.Context, from map[string]*string) er
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), outfile.Replace(path, known.Encode())); err != nil {
 			return fmt.Errorf("save the prices (%w): set %s to a file that you can write", err, catalogue.PathVariable)
 		}
-		if err := o.console.Result(fmt.Sprintf("Saved the %s list of %s, with %s, in %s.\n", source.Name, list.Date, view.Count(len(list.Models), "model"), view.Text(path))); err != nil {
+		if err := o.Console.Result(fmt.Sprintf("Saved the %s list of %s, with %s, in %s.\n", source.Name, list.Date, view.Count(len(list.Models), "model"), view.Text(path))); err != nil {
 			return err
 		}
 	}

@@ -14,11 +14,8 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/doctor"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/hints"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config/scaffold"
 	"github.com/planward/planward/internal/temporal/runs"
@@ -29,15 +26,12 @@ import (
 )
 
 type initOptions struct {
-	console *console.Console
-	hints   *hints.Builder
-	project *project.Project
-
+	*command.Deps
 	schemasOnly bool
 }
 
 func NewInit(d *command.Deps) *cobra.Command {
-	o := &initOptions{console: d.Console, hints: d.Hints, project: d.Project}
+	o := &initOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a first config",
@@ -53,7 +47,7 @@ It writes no secret, starts no program, and never replaces a config.`,
 }
 
 func (o *initOptions) run() error {
-	path := cmp.Or(o.project.ConfigFile, "planward.yaml")
+	path := cmp.Or(o.Project.ConfigFile, "planward.yaml")
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return exit.Usagef("%s is a folder: give the config's own path, such as %s", path, filepath.Join(path, "planward.yaml"))
 	}
@@ -67,14 +61,14 @@ func (o *initOptions) writeSchemas(dir string) error {
 	if err := scaffold.WriteSchemas(dir); err != nil {
 		return err
 	}
-	return o.console.Result("Wrote " + view.Text(filepath.Join(dir, scaffold.SchemaDir)) + ". An editor uses it for a config whose first line is:\n" +
+	return o.Console.Result("Wrote " + view.Text(filepath.Join(dir, scaffold.SchemaDir)) + ". An editor uses it for a config whose first line is:\n" +
 		scaffold.Modeline + scaffold.ConfigSchema + "\n")
 }
 
 func (o *initOptions) writeConfig(path string) error {
 	found, err := scaffold.WriteConfig(path)
 	if exit.Is[*scaffold.ExistsError](err) {
-		return exit.Usagef("%w: check it with %s, or name a new file with --config", err, o.hints.Command("doctor", nil))
+		return exit.Usagef("%w: check it with %s, or name a new file with --config", err, o.Hints.Command("doctor", nil))
 	} else if err != nil {
 		return err
 	}
@@ -82,7 +76,7 @@ func (o *initOptions) writeConfig(path string) error {
 	if found.Model == "" {
 		items[0] = "Model: " + found.NoModel + "."
 	}
-	hints := []view.Hint{{Purpose: "check it", Command: o.hints.Command("doctor", nil)}, {Purpose: "see the tools", Command: o.hints.Command("tools", nil)}}
+	hints := []view.Hint{{Purpose: "check it", Command: o.Hints.Command("doctor", nil)}, {Purpose: "see the tools", Command: o.Hints.Command("tools", nil)}}
 	goal := "GOAL"
 	switch {
 	case found.MCPFile != "":
@@ -91,27 +85,24 @@ func (o *initOptions) writeConfig(path string) error {
 		items, goal = append(items, "Tools: add_note, an example that writes to notes.jsonl."), `"Add a note that says hello."`
 	}
 	if found.Model != "" {
-		hints = append(hints, view.Hint{Purpose: "run a goal", Command: o.hints.Command("run "+goal, nil)})
+		hints = append(hints, view.Hint{Purpose: "run a goal", Command: o.Hints.Command("run "+goal, nil)})
 	} else {
-		hints = append(hints, view.Hint{Purpose: "try it without a model", Command: o.hints.Command("demo", nil)})
+		hints = append(hints, view.Hint{Purpose: "try it without a model", Command: o.Hints.Command("demo", nil)})
 	}
 	items = append(items, "Schemas for your editor: "+filepath.Join(filepath.Dir(path), scaffold.SchemaDir)+".")
-	style := o.console.ResultStyle()
+	style := o.Console.ResultStyle()
 	text := style.Section("Wrote "+view.Text(path), items) + style.Section("Not linked", found.Unlinked) + style.Hints("Next", hints...)
-	return o.console.Result(strings.TrimPrefix(text, "\n"))
+	return o.Console.Result(strings.TrimPrefix(text, "\n"))
 }
 
 type doctorOptions struct {
-	console *console.Console
-	project *project.Project
-	conn    *connection.Conn
-
+	*command.Deps
 	json    bool
 	timeout time.Duration
 }
 
 func NewDoctor(d *command.Deps) *cobra.Command {
-	o := &doctorOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	o := &doctorOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the config, models, tools and server",
@@ -135,17 +126,17 @@ func (o *doctorOptions) run(ctx context.Context) error {
 		return exit.Usagef("--timeout is %s: give a duration such as 30s", o.timeout)
 	}
 	options := doctor.Options{
-		ConfigFile: o.project.ConfigFile, DataDir: o.project.Folder(), Queue: o.conn.Queue.Name, Timeout: o.timeout, Log: o.console.Log, OpenBlobs: o.project.OpenBlobs,
+		ConfigFile: o.Project.ConfigFile, DataDir: o.Project.Folder(), Queue: o.Conn.Queue.Name, Timeout: o.timeout, Log: o.Console.Log, OpenBlobs: o.Project.OpenBlobs,
 		Connect: func(ctx context.Context) (*runs.Client, error) {
-			err := o.conn.Connect(ctx)
-			return o.conn.Runs, err
+			err := o.Conn.Connect(ctx)
+			return o.Conn.Runs, err
 		},
 	}
-	if !o.conn.Embedded() {
-		options.Cluster = o.conn.Place()
+	if !o.Conn.Embedded() {
+		options.Cluster = o.Conn.Place()
 	}
-	if o.console.Animated() {
-		o.console.Draw(func(view.Style, int) []string { return []string{"Checking…"} })
+	if o.Console.Animated() {
+		o.Console.Draw(func(view.Style, int) []string { return []string{"Checking…"} })
 	}
 	checks := doctor.Run(ctx, options)
 	if err := ctx.Err(); err != nil {
@@ -161,7 +152,7 @@ func (o *doctorOptions) run(ctx context.Context) error {
 		OK     bool         `json:"ok"`
 		Checks []view.Check `json:"checks"`
 	}{faults == 0, checks}
-	switch err := o.console.Show(o.json, result, o.console.ResultStyle().Checks(checks)); {
+	switch err := o.Console.Show(o.json, result, o.Console.ResultStyle().Checks(checks)); {
 	case err != nil:
 		return err
 	case inConfig:
@@ -169,22 +160,20 @@ func (o *doctorOptions) run(ctx context.Context) error {
 	case faults > 0:
 		return fmt.Errorf("%s to mend", view.Count(faults, "fault"))
 	case count[view.CheckWarning] > 0:
-		o.console.Note("No faults, and " + view.Count(count[view.CheckWarning], "warning") + ".")
+		o.Console.Note("No faults, and " + view.Count(count[view.CheckWarning], "warning") + ".")
 	default:
-		o.console.Note("All is sound.")
+		o.Console.Note("All is sound.")
 	}
 	return nil
 }
 
 type toolsOptions struct {
-	console *console.Console
-	project *project.Project
-
+	*command.Deps
 	json bool
 }
 
 func NewTools(d *command.Deps) *cobra.Command {
-	o := &toolsOptions{console: d.Console, project: d.Project}
+	o := &toolsOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:     "tools",
 		Short:   "List the tools that plans may use",
@@ -197,16 +186,16 @@ func NewTools(d *command.Deps) *cobra.Command {
 }
 
 func (o *toolsOptions) run(ctx context.Context) error {
-	cfg, err := o.project.Config()
+	cfg, err := o.Project.Config()
 	if err != nil {
 		return err
 	}
-	box, err := toolbox.OpenIn(ctx, cfg, o.project.Folder(), nil, o.console.Log)
+	box, err := toolbox.OpenIn(ctx, cfg, o.Project.Folder(), nil, o.Console.Log)
 	if err != nil {
 		return err
 	}
 	defer box.Close()
-	project.WarnOfPrograms(o.console, cfg)
+	project.WarnOfPrograms(o.Console, cfg)
 	var rows []view.ToolRow
 	own, builtins := box.Catalog(), plan.Builtins(cfg.NoModelReason() == "")
 	for _, name := range slices.Sorted(maps.Keys(own)) {
@@ -215,5 +204,5 @@ func (o *toolsOptions) run(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(builtins)) {
 		rows = append(rows, view.ToolRow{Tool: builtins[name], Source: "built in"})
 	}
-	return o.console.Show(o.json, rows, o.console.ResultStyle().Tools(rows))
+	return o.Console.Show(o.json, rows, o.Console.ResultStyle().Tools(rows))
 }

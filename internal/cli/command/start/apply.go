@@ -7,11 +7,8 @@ import (
 	"fmt"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
-	"github.com/planward/planward/internal/cli/follow"
 	"github.com/planward/planward/internal/cli/planfile"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/temporal/runs"
@@ -21,15 +18,12 @@ import (
 )
 
 type applyOptions struct {
-	conn     *connection.Conn
-	launcher *follow.Launcher
-	plans    *planfile.Checker
-
+	*command.Deps
 	flags.Apply
 }
 
 func NewApply(d *command.Deps) *cobra.Command {
-	o := &applyOptions{conn: d.Conn, launcher: d.Launcher, plans: d.Plans}
+	o := &applyOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Run a saved plan",
@@ -48,24 +42,21 @@ step ends the run partial.`,
 }
 
 func (o *applyOptions) run(ctx context.Context, path string) error {
-	saved, err := o.plans.Check(ctx, path, o.Apply, planfile.Mode{Lint: o.conn.Embedded(), Bind: true, RunsHere: !o.Detach})
+	saved, err := o.Plans.Check(ctx, path, o.Apply, planfile.Mode{Lint: o.Conn.Embedded(), Bind: true, RunsHere: !o.Detach})
 	if err != nil {
 		return err
 	}
 	id := cmp.Or(o.ID, project.NewID(saved.Stem()))
-	return o.launcher.Launch(ctx, runs.Start{ID: id, Queue: o.conn.Queue.Name, Goal: saved.Plan.Goal, Input: saved.Input}, saved.Activities, o.Start)
+	return o.Launcher.Launch(ctx, runs.Start{ID: id, Queue: o.Conn.Queue.Name, Goal: saved.Plan.Goal, Input: saved.Input}, saved.Activities, o.Start)
 }
 
 type lintOptions struct {
-	console    *console.Console
-	plans      *planfile.Checker
-	clientOnly bool
-
+	*command.Deps
 	flags.Apply
 }
 
 func NewLint(d *command.Deps) *cobra.Command {
-	o := &lintOptions{console: d.Console, plans: d.Plans, clientOnly: d.ClientOnly}
+	o := &lintOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "lint FILE",
 		Short: "Check a saved plan",
@@ -82,7 +73,7 @@ every finding with its line. It calls no tool and needs no server. Errors exit 2
 }
 
 func (o *lintOptions) run(ctx context.Context, path string) error {
-	saved, err := o.plans.Check(ctx, path, o.Apply, planfile.Mode{Lint: !o.clientOnly, Bind: len(o.Vars) > 0 || o.VarFile != ""})
+	saved, err := o.Plans.Check(ctx, path, o.Apply, planfile.Mode{Lint: !o.ClientOnly, Bind: len(o.Vars) > 0 || o.VarFile != ""})
 	if o.JSON {
 		findings := saved.Warnings
 		if bad, ok := errors.AsType[exit.FileError](err); ok {
@@ -90,20 +81,20 @@ func (o *lintOptions) run(ctx context.Context, path string) error {
 		} else if err != nil {
 			return err
 		}
-		return cmp.Or(o.console.JSON(append(plan.Findings{}, findings...)), err)
+		return cmp.Or(o.Console.JSON(append(plan.Findings{}, findings...)), err)
 	}
 	if err != nil {
 		return err
 	}
-	o.console.Print(o.console.Style().Findings(saved.File.Name, saved.Warnings))
+	o.Console.Print(o.Console.Style().Findings(saved.File.Name, saved.Warnings))
 	name, steps := view.Text(saved.File.Name), view.Count(len(saved.Plan.Steps), "step")
-	if o.clientOnly {
+	if o.ClientOnly {
 		if saved.File.IsScript() {
 			steps = "a script"
 		}
-		return o.console.Result(fmt.Sprintf("%s: well formed, %s. The worker checks it against the tools when it is applied.\n", name, steps))
+		return o.Console.Result(fmt.Sprintf("%s: well formed, %s. The worker checks it against the tools when it is applied.\n", name, steps))
 	}
 	estimate := plan.Measure(saved.Plan, saved.Context)
-	return o.console.Result(fmt.Sprintf("%s: ok, %s, at most %s and %s\n", name, steps,
+	return o.Console.Result(fmt.Sprintf("%s: ok, %s, at most %s and %s\n", name, steps,
 		view.Count(estimate.Greatest.ToolCalls, "tool call"), view.Count(estimate.Writes, "write")))
 }

@@ -32,7 +32,7 @@ type researchOptions struct {
 }
 
 func NewResearch(d *command.Deps) *cobra.Command {
-	o := &researchOptions{goalOptions: newGoalOptions(d)}
+	o := &researchOptions{goalOptions: &goalOptions{Deps: d}}
 	cmd := &cobra.Command{
 		Use:   "research [QUESTION]",
 		Short: "Research a question, and write a report with checked citations",
@@ -124,25 +124,25 @@ func (o *researchOptions) run(ctx context.Context, question string) error {
 		return err
 	}
 	if o.ID == "" {
-		o.ID = o.project.NewRunID(question)
+		o.ID = o.Project.NewRunID(question)
 	}
 	later := func() {
 		file := "report.html"
 		if !outfile.IsStdout(o.output) {
 			file = o.output
 		}
-		o.console.Print(o.console.Style().Hints("When it has ended", view.Hint{
-			Purpose: "save the report", Command: o.hints.Command("research", nil, "--from", view.Quote(o.ID), "-o", view.Quote(file)),
+		o.Console.Print(o.Console.Style().Hints("When it has ended", view.Hint{
+			Purpose: "save the report", Command: o.Hints.Command("research", nil, "--from", view.Quote(o.ID), "-o", view.Quote(file)),
 		}))
 	}
-	start := runs.Start{ID: o.ID, Queue: o.conn.Queue.Name, Goal: question, Input: input}
+	start := runs.Start{ID: o.ID, Queue: o.Conn.Queue.Name, Goal: question, Input: input}
 	if o.Detach {
-		if err = o.launcher.Launch(ctx, start, nil, o.Start); err == nil {
+		if err = o.Launcher.Launch(ctx, start, nil, o.Start); err == nil {
 			later()
 		}
 		return err
 	}
-	f, err := o.launcher.Begin(ctx, start, nil, o.Follow)
+	f, err := o.Launcher.Begin(ctx, start, nil, o.Follow)
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (o *researchOptions) run(ctx context.Context, question string) error {
 		later()
 	case err == nil && !outfile.IsStdout(o.output):
 		if err := o.writeReport(ctx, status, o.output); errors.Is(err, errNoReport) && ended != nil {
-			o.console.Note("No report was written, so " + view.Text(o.output) + " is not saved.")
+			o.Console.Note("No report was written, so " + view.Text(o.output) + " is not saved.")
 		} else if err != nil {
 			later()
 			return err
@@ -167,19 +167,19 @@ func (o *researchOptions) run(ctx context.Context, question string) error {
 // files and config, it also checks that there is something to search.
 func (o *researchOptions) findSources(s *research.Options) (err error) {
 	if s.Docs != "" {
-		if _, err := os.Stat(s.Docs); err != nil && o.conn.Embedded() {
+		if _, err := os.Stat(s.Docs); err != nil && o.Conn.Embedded() {
 			return exit.Usagef("--docs: %w: give a folder or a file", err)
 		}
-		if o.conn.Embedded() && holdsNoFile(s.Docs) {
+		if o.Conn.Embedded() && holdsNoFile(s.Docs) {
 			return exit.Usagef("--docs: the folder %s holds no file: put documents in it, or choose another", s.Docs)
 		}
 		s.Docs, err = filepath.Abs(s.Docs)
 		return err
 	}
-	if !o.conn.Embedded() {
+	if !o.Conn.Embedded() {
 		return nil
 	}
-	cfg, err := o.project.Config()
+	cfg, err := o.Project.Config()
 	if err == nil && len(cfg.Sources) == 0 && cfg.Search == nil {
 		return exit.Usage(research.ErrNoSource)
 	}
@@ -195,7 +195,7 @@ func (o *researchOptions) checkOverwrite() error {
 		return exit.Usagef("-o would overwrite %s, which is in --docs: choose another name or folder", o.output)
 	}
 	// What needs the config reports its faults. --from and a cluster do not need it.
-	if cfg, err := o.project.Config(); err == nil {
+	if cfg, err := o.Project.Config(); err == nil {
 		for _, name := range slices.Sorted(maps.Keys(cfg.Sources)) {
 			if existsIn(o.output, cfg.Sources[name].Path) {
 				return exit.Usagef("-o would overwrite %s, which is in the source %s: choose another name or folder", o.output, name)
@@ -242,7 +242,7 @@ func holdsNoFile(path string) bool {
 var errNoReport = errors.New("no report")
 
 func (o *researchOptions) earlierReport(ctx context.Context) error {
-	status, err := o.conn.Histories().Status(ctx, o.from)
+	status, err := o.Conn.Histories().Status(ctx, o.from)
 	if err != nil {
 		return err
 	}
@@ -250,13 +250,13 @@ func (o *researchOptions) earlierReport(ctx context.Context) error {
 		err = o.writeReport(ctx, status, o.output)
 	}
 	if errors.Is(err, errNoReport) && !mayBeResearch(status) {
-		return exit.Usagef("the run %s is not a research run, so it has no report. See it with %s", view.Quote(o.from), o.hints.Command("show", []string{o.from}))
+		return exit.Usagef("the run %s is not a research run, so it has no report. See it with %s", view.Quote(o.from), o.Hints.Command("show", []string{o.from}))
 	}
 	if errors.Is(err, errNoReport) {
-		return exit.Usagef("the run %s has no report: it is %s. See it with %s", view.Quote(o.from), status.Status, o.hints.Command("show", []string{o.from}))
+		return exit.Usagef("the run %s has no report: it is %s. See it with %s", view.Quote(o.from), status.Status, o.Hints.Command("show", []string{o.from}))
 	}
 	if err == nil && o.JSON {
-		err = o.console.JSON(status)
+		err = o.Console.JSON(status)
 	}
 	return err
 }
@@ -280,7 +280,7 @@ func (o *researchOptions) writeReport(ctx context.Context, status workflows.Stat
 	}
 	var result report.Result
 	if step := status.Steps[i]; step.ResultRef != nil {
-		err = o.project.LoadValue(ctx, step.ResultRef, &result)
+		err = o.Project.LoadValue(ctx, step.ResultRef, &result)
 	} else {
 		err = json.Unmarshal(step.Result, &result)
 	}
@@ -289,7 +289,7 @@ func (o *researchOptions) writeReport(ctx context.Context, status workflows.Stat
 	}
 	text := result.Markdown
 	if outfile.IsStdout(path) {
-		return o.console.Result(view.Lines(text))
+		return o.Console.Result(view.Lines(text))
 	}
 	if strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".htm") {
 		if text, err = result.Report.HTML(); err != nil {
@@ -299,6 +299,6 @@ func (o *researchOptions) writeReport(ctx context.Context, status workflows.Stat
 	if err := outfile.Replace(path, []byte(text)); err != nil {
 		return fmt.Errorf("save %s: %w", path, err)
 	}
-	o.console.Note("Saved " + view.Text(path) + ". " + result.Report.Checks.String())
+	o.Console.Note("Saved " + view.Text(path) + ". " + result.Report.Checks.String())
 	return nil
 }

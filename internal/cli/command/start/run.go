@@ -12,12 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
-	"github.com/planward/planward/internal/cli/follow"
-	"github.com/planward/planward/internal/cli/hints"
 	"github.com/planward/planward/internal/cli/outfile"
 	"github.com/planward/planward/internal/cli/planfile"
 	"github.com/planward/planward/internal/cli/project"
@@ -31,22 +27,12 @@ import (
 
 // goalOptions are those of the commands that have the model plan a goal.
 type goalOptions struct {
-	console  *console.Console
-	hints    *hints.Builder
-	project  *project.Project
-	conn     *connection.Conn
-	launcher *follow.Launcher
-	plans    *planfile.Checker
-
+	*command.Deps
 	flags.Start
 }
 
-func newGoalOptions(d *command.Deps) *goalOptions {
-	return &goalOptions{console: d.Console, hints: d.Hints, project: d.Project, conn: d.Conn, launcher: d.Launcher, plans: d.Plans}
-}
-
 func NewRun(d *command.Deps) *cobra.Command {
-	o := newGoalOptions(d)
+	o := &goalOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "run GOAL",
 		Short: "Plan a goal, ask for approval, and carry it out",
@@ -65,7 +51,7 @@ exits 5. Ctrl-C pauses the run: it sends no new write until it is resumed.`,
 }
 
 func NewCode(d *command.Deps) *cobra.Command {
-	o := newGoalOptions(d)
+	o := &goalOptions{Deps: d}
 	o.Preset = code.Name
 	cmd := &cobra.Command{
 		Use:   "code TASK",
@@ -85,13 +71,13 @@ project's build, vet and tests are run. undo restores the files.`,
 
 func (o *goalOptions) run(ctx context.Context, goal string) error {
 	if _, err := os.Stat(goal); err == nil && !strings.Contains(goal, " ") && slices.Contains([]string{".yaml", ".yml", ".json", ".py"}, filepath.Ext(goal)) {
-		return exit.Usagef("%s is a file, and run takes a goal in words\nTo run a saved plan: %s", view.Text(goal), o.hints.Command("apply", []string{goal}))
+		return exit.Usagef("%s is a file, and run takes a goal in words\nTo run a saved plan: %s", view.Text(goal), o.Hints.Command("apply", []string{goal}))
 	}
 	input, err := o.goalInput(goal)
 	if err != nil {
 		return err
 	}
-	return o.launcher.Launch(ctx, runs.Start{ID: o.ID, Queue: o.conn.Queue.Name, Goal: goal, Input: input}, nil, o.Start)
+	return o.Launcher.Launch(ctx, runs.Start{ID: o.ID, Queue: o.Conn.Queue.Name, Goal: goal, Input: input}, nil, o.Start)
 }
 
 func (o *goalOptions) goalInput(goal string) (workflows.Input, error) {
@@ -100,18 +86,18 @@ func (o *goalOptions) goalInput(goal string) (workflows.Input, error) {
 	if err == nil && !utf8.ValidString(goal) {
 		err = exit.Usagef("the goal is not UTF-8 text: check the terminal's encoding")
 	}
-	if err != nil || !o.conn.Embedded() {
+	if err != nil || !o.Conn.Embedded() {
 		return input, err
 	}
-	cfg, err := o.project.Config()
+	cfg, err := o.Project.Config()
 	if err != nil {
 		return input, err
 	}
 	if reason := cfg.NoModelReason(); reason != "" {
-		return input, exit.Usagef("%s\nTo try planward without a model: %s", reason, o.hints.Command("demo", nil))
+		return input, exit.Usagef("%s\nTo try planward without a model: %s", reason, o.Hints.Command("demo", nil))
 	}
-	project.WarnOfPrograms(o.console, cfg)
-	_, err = o.plans.OpenCode(cfg, input)
+	project.WarnOfPrograms(o.Console, cfg)
+	_, err = o.Plans.OpenCode(cfg, input)
 	return input, err
 }
 
@@ -121,7 +107,7 @@ type planOptions struct {
 }
 
 func NewPlan(d *command.Deps) *cobra.Command {
-	o := &planOptions{goalOptions: newGoalOptions(d)}
+	o := &planOptions{goalOptions: &goalOptions{Deps: d}}
 	cmd := &cobra.Command{
 		Use:     "plan GOAL",
 		Short:   "Plan a goal and save the plan, calling no tool",
@@ -147,20 +133,20 @@ func (o *planOptions) run(ctx context.Context, goal string) error {
 	if err != nil {
 		return err
 	}
-	proposed, err := o.launcher.Draft(ctx, runs.Start{ID: o.ID, Queue: o.conn.Queue.Name, Goal: goal, Input: input}, o.Follow)
+	proposed, err := o.Launcher.Draft(ctx, runs.Start{ID: o.ID, Queue: o.Conn.Queue.Name, Goal: goal, Input: input}, o.Follow)
 	if err != nil {
 		return err
 	}
 	id := proposed.Status.ID
-	if err := planfile.Save(o.console, withoutExploration(proposed.Version), o.output, o.project.ConfigFile); err != nil {
-		return fmt.Errorf("%w\nThe plan is kept: %s", err, o.hints.Command("show", []string{id}, "--plan"))
+	if err := planfile.Save(o.Console, withoutExploration(proposed.Version), o.output, o.Project.ConfigFile); err != nil {
+		return fmt.Errorf("%w\nThe plan is kept: %s", err, o.Hints.Command("show", []string{id}, "--plan"))
 	}
 	if !outfile.IsStdout(o.output) {
-		o.console.Print(o.console.Style().Proposal(proposed))
-		o.console.Print(o.console.Style().Hints("Saved "+view.Text(o.output), o.hints.Hint("run it", "apply", o.output, o.PresetArgs()...)))
+		o.Console.Print(o.Console.Style().Proposal(proposed))
+		o.Console.Print(o.Console.Style().Hints("Saved "+view.Text(o.output), o.Hints.Hint("run it", "apply", o.output, o.PresetArgs()...)))
 	}
 	if o.JSON {
-		return o.console.JSON(proposed.Status)
+		return o.Console.JSON(proposed.Status)
 	}
 	return nil
 }

@@ -9,8 +9,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/store/backup"
@@ -18,14 +16,10 @@ import (
 	"github.com/spf13/cobra"
 )
 
-type backupOptions struct {
-	console *console.Console
-	project *project.Project
-	conn    *connection.Conn
-}
+type backupOptions struct{ *command.Deps }
 
 func NewBackup(d *command.Deps) *cobra.Command {
-	o := &backupOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	o := &backupOptions{Deps: d}
 	return &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Save the data folder as one archive",
@@ -38,7 +32,7 @@ the config nor the encryption keys.`,
 }
 
 func NewRestore(d *command.Deps) *cobra.Command {
-	o := &backupOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	o := &backupOptions{Deps: d}
 	return &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Make a data folder from a backup",
@@ -56,35 +50,35 @@ func (o *backupOptions) backup(ctx context.Context, file string) error {
 	if err := o.checkEmbedded(); err != nil {
 		return err
 	}
-	summary, err := backup.Write(ctx, o.project.Folder(), file)
+	summary, err := backup.Write(ctx, o.Project.Folder(), file)
 	if err != nil {
 		return refusedAsUsage(err)
 	}
-	if store, err := o.project.OpenBlobs(ctx); err == nil {
+	if store, err := o.Project.OpenBlobs(ctx); err == nil {
 		defer store.Close()
-		if folder, _ := filepath.Abs(o.project.Folder()); project.DataFolderOf(store) != folder {
-			o.console.Note("The blobs are in " + store.String() + ", and are not in the archive: copy them too, after it.")
+		if folder, _ := filepath.Abs(o.Project.Folder()); project.DataFolderOf(store) != folder {
+			o.Console.Note("The blobs are in " + store.String() + ", and are not in the archive: copy them too, after it.")
 		}
 	}
-	return o.console.Result(fmt.Sprintf("Saved %s (%s before compression) in %s.\n", view.Count(summary.Files, "file"), humanize.Bytes(uint64(summary.Bytes)), view.Text(file)))
+	return o.Console.Result(fmt.Sprintf("Saved %s (%s before compression) in %s.\n", view.Count(summary.Files, "file"), humanize.Bytes(uint64(summary.Bytes)), view.Text(file)))
 }
 
 func (o *backupOptions) restore(ctx context.Context, file string) error {
 	if err := o.checkEmbedded(); err != nil {
 		return err
 	}
-	summary, err := backup.Restore(ctx, file, o.project.Folder())
+	summary, err := backup.Restore(ctx, file, o.Project.Folder())
 	if err != nil {
 		return refusedAsUsage(err)
 	}
-	o.console.Note("Runs may have made writes since the backup. Each write of theirs that is not idempotent is first reconciled, or put to a person. Runs that began after the backup are not here.")
-	return o.console.Result(fmt.Sprintf("Restored %s as it was at %s.\n", view.Text(o.project.Folder()), summary.Made.Local().Format("2006-01-02 15:04:05 MST")))
+	o.Console.Note("Runs may have made writes since the backup. Each write of theirs that is not idempotent is first reconciled, or put to a person. Runs that began after the backup are not here.")
+	return o.Console.Result(fmt.Sprintf("Restored %s as it was at %s.\n", view.Text(o.Project.Folder()), summary.Made.Local().Format("2006-01-02 15:04:05 MST")))
 }
 
 // checkEmbedded lets a named folder pass, since TEMPORAL_ADDRESS may be set in order to reach its own server.
 func (o *backupOptions) checkEmbedded() error {
-	if o.conn.Address != "" || !o.conn.Embedded() && o.project.DataDir == "" {
-		return exit.Usagef("the runs in %s are in that cluster's database, which has backups of its own: for the embedded server's, give --data-dir and no --address", o.conn.Place())
+	if o.Conn.Address != "" || !o.Conn.Embedded() && o.Project.DataDir == "" {
+		return exit.Usagef("the runs in %s are in that cluster's database, which has backups of its own: for the embedded server's, give --data-dir and no --address", o.Conn.Place())
 	}
 	return nil
 }

@@ -8,24 +8,18 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/store/seal"
 	"github.com/planward/planward/internal/view"
 	"github.com/spf13/cobra"
 )
 
 type keysOptions struct {
-	console *console.Console
-	project *project.Project
-	conn    *connection.Conn
-
+	*command.Deps
 	json bool
 }
 
 func NewKeys(d *command.Deps) *cobra.Command {
-	o := &keysOptions{console: d.Console, project: d.Project, conn: d.Conn}
+	o := &keysOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "keys",
 		Short: "Show what each encryption key is still needed for",
@@ -40,7 +34,7 @@ encryption key. A key that nothing needs can be dropped.`,
 		Short:   "Print a new random key",
 		Long:    "Print a new random key, and store it nowhere. What it encrypts is lost if the key is.",
 		Example: d.Hints.Examples("keys new"),
-		RunE:    func(*cobra.Command, []string) error { return o.console.Result(seal.Generate() + "\n") },
+		RunE:    func(*cobra.Command, []string) error { return o.Console.Result(seal.Generate() + "\n") },
 	}, &cobra.Command{
 		Use:   "reseal",
 		Short: "Encrypt every blob and record with the first key",
@@ -79,11 +73,11 @@ func (o *keysOptions) run(ctx context.Context) error {
 	if len(uses) == 0 {
 		text.WriteString("Encryption is off, and nothing is stored.\n")
 	}
-	return o.console.Show(o.json, uses, text.String())
+	return o.Console.Show(o.json, uses, text.String())
 }
 
 func (o *keysOptions) keyUses(ctx context.Context) ([]keyUse, error) {
-	store, err := o.project.OpenBlobs(ctx)
+	store, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -93,16 +87,16 @@ func (o *keysOptions) keyUses(ctx context.Context) ([]keyUse, error) {
 		return nil, err
 	}
 	var histories map[string]int
-	if !o.conn.Unused() {
-		if err := o.conn.Connect(ctx); err != nil {
+	if !o.Conn.Unused() {
+		if err := o.Conn.Connect(ctx); err != nil {
 			return nil, err
 		}
-		if histories, err = o.conn.Retention().KeysInUse(ctx); err != nil {
+		if histories, err = o.Conn.Retention().KeysInUse(ctx); err != nil {
 			return nil, err
 		}
 	}
-	o.console.Note("Counted in " + o.conn.Place() + ", and in " + store.String() + ".")
-	keys, _ := o.project.Keys() // The store could not have been opened without them.
+	o.Console.Note("Counted in " + o.Conn.Place() + ", and in " + store.String() + ".")
+	keys, _ := o.Project.Keys() // The store could not have been opened without them.
 	uses := []keyUse{}
 	for _, id := range slices.Concat(keys.IDs(), slices.Sorted(maps.Keys(histories)), slices.Sorted(maps.Keys(files))) {
 		use := keyUse{ID: id, State: "needed", Histories: histories[id], Files: files[id]}
@@ -124,17 +118,17 @@ func (o *keysOptions) keyUses(ctx context.Context) ([]keyUse, error) {
 }
 
 func (o *keysOptions) reseal(ctx context.Context) error {
-	keys, err := o.project.RequireKeys()
+	keys, err := o.Project.RequireKeys()
 	if err != nil {
 		return err
 	}
-	store, err := o.project.OpenBlobs(ctx)
+	store, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
 	n, failure := store.Reseal(ctx)
-	if err := o.console.Result(fmt.Sprintf("Encrypted %s with key %s.\n", view.Count(n, "file"), keys.Sealing())); err != nil {
+	if err := o.Console.Result(fmt.Sprintf("Encrypted %s with key %s.\n", view.Count(n, "file"), keys.Sealing())); err != nil {
 		return err
 	}
 	return failure

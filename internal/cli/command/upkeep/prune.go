@@ -10,10 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/planward/planward/internal/cli/command"
-	"github.com/planward/planward/internal/cli/connection"
-	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/store/backup"
@@ -23,20 +20,12 @@ import (
 )
 
 type pruneOptions struct {
-	console *console.Console
-	project *project.Project
-	conn    *connection.Conn
-	cleanup *process.Cleanup
-
+	*command.Deps
 	dryRun, json bool
 }
 
-func newPruneOptions(d *command.Deps) *pruneOptions {
-	return &pruneOptions{console: d.Console, project: d.Project, conn: d.Conn, cleanup: d.Cleanup}
-}
-
 func NewPrune(d *command.Deps) *cobra.Command {
-	o := newPruneOptions(d)
+	o := &pruneOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "prune",
 		Short: "Delete old runs, and the blobs that nothing names",
@@ -54,36 +43,36 @@ retention.runs in the config. A cluster deletes runs by its namespace's setting.
 }
 
 func (o *pruneOptions) run(ctx context.Context) error {
-	cfg, err := config.LoadOnly(o.project.ConfigFile, "retention")
+	cfg, err := config.LoadOnly(o.Project.ConfigFile, "retention")
 	if err != nil {
 		return err
 	}
-	if o.conn.Embedded() && !backup.HasRuns(o.project.Folder()) {
-		return exit.Usagef("%s holds no runs, so nothing says which blobs are needed: give the runs' --config or --data-dir, or their cluster's --address", view.Quote(o.project.Folder()))
+	if o.Conn.Embedded() && !backup.HasRuns(o.Project.Folder()) {
+		return exit.Usagef("%s holds no runs, so nothing says which blobs are needed: give the runs' --config or --data-dir, or their cluster's --address", view.Quote(o.Project.Folder()))
 	}
-	if err := o.conn.Connect(ctx); err != nil {
+	if err := o.Conn.Connect(ctx); err != nil {
 		return err
 	}
-	o.console.Note("Pruning the blobs in " + cmp.Or(strings.Split(cfg.Blobs, "?")[0], filepath.Join(o.project.Folder(), "blobs")))
+	o.Console.Note("Pruning the blobs in " + cmp.Or(strings.Split(cfg.Blobs, "?")[0], filepath.Join(o.Project.Folder(), "blobs")))
 	report, err := o.pruneOnce(ctx, cfg.Retention, o.dryRun)
 	if err != nil {
 		return err
 	}
-	return o.console.Show(o.json, report, pruned(report)+"\n")
+	return o.Console.Show(o.json, report, pruned(report)+"\n")
 }
 
 func (o *pruneOptions) pruneOnce(ctx context.Context, keep config.Retention, dryRun bool) (retention.Report, error) {
-	store, err := o.project.OpenBlobs(ctx)
+	store, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return retention.Report{}, err
 	}
 	defer store.Close()
-	job := retention.Job{Namespace: o.conn.Retention(), Store: store, OwnsStore: o.conn.OwnsStore(store), DryRun: dryRun}
+	job := retention.Job{Namespace: o.Conn.Retention(), Store: store, OwnsStore: o.Conn.OwnsStore(store), DryRun: dryRun}
 	if host := project.DataFolderOf(store); host != "" && !job.OwnsStore {
 		return retention.Report{}, exit.Usagef("%s holds the blobs of the embedded server in %s: prune it with that --data-dir and no --address, and give other runs a store of their own with blobs in the config",
 			view.Quote(store.String()), view.Quote(host))
 	}
-	if o.conn.Embedded() && keep.Runs != nil {
+	if o.Conn.Embedded() && keep.Runs != nil {
 		job.EndedBefore = time.Now().Add(-keep.Runs.Std())
 	}
 	return job.Run(ctx)
@@ -98,22 +87,21 @@ func pruned(r retention.Report) string {
 		did, view.Count(r.Executions, "execution"), view.Count(r.Blobs, "blob"), humanize.Bytes(uint64(r.Bytes)), kept, view.Count(r.Named, "blob"), r.Recent)
 }
 
-// DailyPrune returns a function that prunes in the background for as long as
-// the command serves, if the config sets a retention.
-func DailyPrune(d *command.Deps) func(context.Context) { return newPruneOptions(d).daily }
-
-func (o *pruneOptions) daily(ctx context.Context) {
-	cfg, err := config.LoadOnly(o.project.ConfigFile, "retention")
+// PruneDaily prunes in the background for as long as the command serves, if the
+// config sets a retention.
+func PruneDaily(ctx context.Context, d *command.Deps) {
+	o := &pruneOptions{Deps: d}
+	cfg, err := config.LoadOnly(o.Project.ConfigFile, "retention")
 	if err != nil || cfg.Retention.Runs == nil {
 		return
 	}
-	o.cleanup.Repeat(ctx, time.Minute, 24*time.Hour, func(ctx context.Context) bool {
+	o.Cleanup.Repeat(ctx, time.Minute, 24*time.Hour, func(ctx context.Context) bool {
 		switch report, err := o.pruneOnce(ctx, cfg.Retention, false); {
 		case ctx.Err() != nil:
 		case err != nil:
-			o.console.Note("The daily prune failed: " + err.Error())
+			o.Console.Note("The daily prune failed: " + err.Error())
 		case report.Executions+report.Blobs > 0:
-			o.console.Note(pruned(report))
+			o.Console.Note(pruned(report))
 		}
 		return true
 	})
