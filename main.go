@@ -8,11 +8,12 @@ import (
 	"os"
 
 	"github.com/planward/planward/internal/cli"
+	"github.com/planward/planward/internal/cli/connection"
 	"github.com/planward/planward/internal/temporal/embedded"
 )
 
 func main() {
-	os.Exit(cli.Planward(func(ctx context.Context, o cli.ServerOptions) (cli.Server, error) {
+	os.Exit(cli.Planward(func(ctx context.Context, o connection.ServerOptions) (connection.Server, error) {
 		return embedded.Open(ctx, embedded.Options(o))
 	}))
 }

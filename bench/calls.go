@@ -20,8 +20,8 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// An errand is one goal for one side, with tools that nothing has called yet.
-type errand struct {
+// A scenario is one goal for one side, with tools that nothing has called yet.
+type scenario struct {
 	goal, toolsURL string
 	// config describes the tools and the house rules, to both sides.
 	config  []byte
@@ -30,8 +30,8 @@ type errand struct {
 	verify  func() error
 }
 
-// runErrand returns the kilobytes of history that the run left, if it has one.
-type runErrand func(errand) (report.Sample, error)
+// runScenario returns the kilobytes of history that the run left, if it has one.
+type runScenario func(scenario) (report.Sample, error)
 
 // calls counts what each side asks of the model. The counts are the same in every run.
 func calls(ctx context.Context, l *lab, row *report.Row) error {
@@ -45,8 +45,8 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 	}
 	model := &meter.Meter{}
 	modelURL := l.serve(model)
-	planned := func(review plan.Review) runErrand {
-		return func(e errand) (report.Sample, error) {
+	planned := func(review plan.Review) runScenario {
+		return func(e scenario) (report.Sample, error) {
 			model.Play(e.planner)
 			id := l.unique("goal")
 			if err := l.planAndApprove(ctx, s, id, e, modelURL, review); err != nil {
@@ -56,8 +56,8 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 			return report.Sample{float64(history.bytes) / 1000}, err
 		}
 	}
-	looped := func(pace func(turns) turns) runErrand {
-		return func(e errand) (report.Sample, error) {
+	looped := func(pace func(turns) turns) runScenario {
+		return func(e scenario) (report.Sample, error) {
 			model.Play(pace(e.batches).script)
 			return nil, l.react(ctx, agent, e, modelURL)
 		}
@@ -65,7 +65,7 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 	const ours, oneByOne, batching = "planward", "ReAct, one call a turn", "ReAct, calls in batches"
 	sides := []struct {
 		name string
-		run  runErrand
+		run  runScenario
 	}{
 		{ours, planned("")},
 		{"planward, `review: never`", planned(plan.ReviewNever)},
@@ -74,18 +74,18 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 	}
 	table := row.Table("Job", "Side", "Model calls", "Tokens in", "Repeated prefix, %", "Tokens in, not repeated", "Tokens out", "History, KB")
 	for _, job := range []struct {
-		name   string
-		errand func() errand
+		name     string
+		scenario func() scenario
 		// The targets are ratios to the loop that makes one call a turn.
 		calls, tokens report.Target
 	}{
 		{"the kettle", l.kettle, report.AtMost(1.0 / 3), report.AtMost(1)},
-		{"10 reads, then 10 writes", l.errandOf(work.ReadsThenWrites(10)), report.AtMost(1.0 / 3), report.Target{}},
-		{"10 reads and 10 writes in turn", l.errandOf(work.Chain(20, work.Read, work.Put)), report.Target{}, report.Target{}},
+		{"10 reads, then 10 writes", l.scenarioOf(work.ReadsThenWrites(10)), report.AtMost(1.0 / 3), report.Target{}},
+		{"10 reads and 10 writes in turn", l.scenarioOf(work.Chain(20, work.Read, work.Put)), report.Target{}, report.Target{}},
 	} {
 		spent := map[string]meter.Reading{}
 		for _, side := range sides {
-			e := job.errand()
+			e := job.scenario()
 			history, err := side.run(e)
 			if err == nil {
 				err = e.verify()
@@ -106,12 +106,12 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 }
 
 // kettle is the demo's goal, where the item turns out to be sold out.
-func (l *lab) kettle() errand {
+func (l *lab) kettle() scenario {
 	store := shop.New()
 	url := l.serve(store)
 	type args map[string]any
 	const order, message = "1042", "The kettle is out of stock for 21 days, so we have refunded your 39.99 USD."
-	return errand{
+	return scenario{
 		goal: shop.KettleGoal, toolsURL: url, config: shop.Config(url, false), planner: shop.Script,
 		batches: turns{
 			{toolCall("get_order", args{"order_id": order}), toolCall("get_policy", args{})},
@@ -128,10 +128,10 @@ func (l *lab) kettle() errand {
 	}
 }
 
-func (l *lab) errandOf(shape work.Job) func() errand {
-	return func() errand {
+func (l *lab) scenarioOf(shape work.Job) func() scenario {
+	return func() scenario {
 		job, url := l.expect(shape), l.toolsURL+"/agent"
-		return errand{
+		return scenario{
 			goal: goal(job), toolsURL: url, config: tools.Config(url), planner: plannerScript(job), batches: batches(job),
 			verify: func() error { return l.verify(job.Run) },
 		}
@@ -139,7 +139,7 @@ func (l *lab) errandOf(shape work.Job) func() errand {
 }
 
 // planAndApprove runs a goal on planward, and approves at each gate as a person would.
-func (l *lab) planAndApprove(ctx context.Context, s *server, id string, e errand, modelURL string, review plan.Review) error {
+func (l *lab) planAndApprove(ctx context.Context, s *server, id string, e scenario, modelURL string, review plan.Review) error {
 	worker, err := l.planwardWorker(ctx, s, id, append([]byte(playbook.ModelConfig(modelURL)), e.config...))
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (s *server) approve(ctx context.Context, id string, version int) error {
 }
 
 // react runs a goal on LangGraph's prebuilt agent, with the tools and house rules of planward's config.
-func (l *lab) react(ctx context.Context, agent peer, e errand, modelURL string) error {
+func (l *lab) react(ctx context.Context, agent peer, e scenario, modelURL string) error {
 	cfg, err := config.Parse(e.config, l.dir)
 	if err != nil {
 		return err

@@ -25,8 +25,8 @@ const (
 // clusterTools are the steps of each run, in some rotation.
 var clusterTools = []string{work.Read, work.Put, work.Read, work.Pay}
 
-// A storm is one side's runs through the faults.
-type storm struct {
+// A faultRun is one side's runs through the faults.
+type faultRun struct {
 	tally            tools.Tally
 	runs, incomplete int
 	firstFailure     error
@@ -57,7 +57,7 @@ func clusterFaults(ctx context.Context, l *lab, row *report.Row) error {
 	var failures []error
 	for round := range l.roundsOr(l.size.clusterRounds) {
 		for _, e := range inTurn(round, ours, bare) {
-			st, err := l.storm(ctx, c, e)
+			st, err := l.faultRun(ctx, c, e)
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.name, err)
 			}
@@ -80,9 +80,9 @@ func clusterFaults(ctx context.Context, l *lab, row *report.Row) error {
 	return errors.Join(failures...)
 }
 
-// storm starts every run, and then the workers and the clock, so that all the
+// faultRun starts every run, and then the workers and the clock, so that all the
 // runs are open at once.
-func (l *lab) storm(ctx context.Context, c *cluster.Cluster, e engine) (st storm, err error) {
+func (l *lab) faultRun(ctx context.Context, c *cluster.Cluster, e engine) (st faultRun, err error) {
 	const atOnce = 16
 	st.runs = l.size.clusterRuns
 	ids, waits := make([]string, st.runs), make([]func(context.Context) error, st.runs)
@@ -114,7 +114,7 @@ func (l *lab) storm(ctx context.Context, c *cluster.Cluster, e engine) (st storm
 	watched, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	go func() { giveUp(f.watch(watched)) }()
-	if st.cutOff, err = f.inflict(watched, workers[0]); err != nil {
+	if st.cutOff, err = f.inject(watched, workers[0]); err != nil {
 		return st, err
 	}
 	failures := make([]error, st.runs)

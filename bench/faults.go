@@ -20,9 +20,9 @@ type faults struct {
 
 func callerName(worker int) string { return fmt.Sprintf("worker%d", worker) }
 
-// inflict kills the first worker at a third of the steps, and restarts the
+// inject kills the first worker at a third of the steps, and restarts the
 // database at two thirds. It returns how many writes the kill cut off.
-func (f faults) inflict(ctx context.Context, first *process) (cutOff int, err error) {
+func (f faults) inject(ctx context.Context, first *process) (cutOff int, err error) {
 	if err := f.reach(ctx, f.steps/3); err != nil {
 		return 0, err
 	}

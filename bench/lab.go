@@ -21,7 +21,7 @@ import (
 // A lab holds the folder, tools and processes of one benchmark.
 type lab struct {
 	options
-	*kit
+	*builder
 	size      size
 	name, dir string
 	tools     *tools.Server

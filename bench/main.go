@@ -101,18 +101,18 @@ func choose(names []string) (chosen []benchmark, err error) {
 func run(o options, chosen []benchmark) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	kit, err := newKit(ctx, o)
+	builder, err := newBuilder(ctx, o)
 	if err != nil {
 		return err
 	}
 	if o.json == "" {
-		o.json = filepath.Join(kit.cache, "results.json")
+		o.json = filepath.Join(builder.cache, "results.json")
 	}
 	size := fullSize
 	if o.quick {
 		size = quickSize
 	}
-	results := report.Report{Format: 1, Scale: size.name, Machine: describeMachine(ctx, kit.root)}
+	results := report.Report{Format: 1, Scale: size.name, Machine: describeMachine(ctx, builder.root)}
 	if err := save(o.json, results); err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func run(o options, chosen []benchmark) error {
 		if ctx.Err() != nil {
 			break
 		}
-		row := measure(ctx, b, &lab{options: o, kit: kit, size: size, name: b.name})
+		row := measure(ctx, b, &lab{options: o, builder: builder, size: size, name: b.name})
 		results.Rows = append(results.Rows, row)
 		fmt.Println(row.Markdown())
 		if row.Failed != "" {

@@ -82,13 +82,13 @@ func (l *lab) newBacklog(ctx context.Context, n int) (b *backlog, err error) {
 	}
 	const atOnce = 16
 	return b, each(ctx, n, atOnce, func(ctx context.Context, i int) (err error) {
-		b.runs[i], err = b.park(ctx, l)
+		b.runs[i], err = b.startWaiting(ctx, l)
 		return err
 	})
 }
 
-// park starts a run of a read and a write, and returns once its gate is open.
-func (b *backlog) park(ctx context.Context, l *lab) (runs.Execution, error) {
+// startWaiting starts a run of a read and a write, and returns once its gate is open.
+func (b *backlog) startWaiting(ctx context.Context, l *lab) (runs.Execution, error) {
 	job := l.expect(work.Chain(2, work.Read, work.Put))
 	run, err := b.Start(ctx, runs.Start{ID: job.Run, Queue: backlogQueue, Input: workflows.Input{Plan: work.JSON(job.Plan())}})
 	if err != nil {
@@ -129,7 +129,7 @@ func (b *backlog) approveOne(ctx context.Context, l *lab, i int) error {
 	if err := l.verify(run.ID); err != nil {
 		return err
 	}
-	next, err := b.park(ctx, l)
+	next, err := b.startWaiting(ctx, l)
 	b.runs = append(slices.Delete(b.runs, i, i+1), next)
 	return err
 }

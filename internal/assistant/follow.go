@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -71,13 +72,11 @@ func (s *server) follow(ctx context.Context, id string, wait time.Duration) (rep
 		if status.Status.Ended() || need != "" && need != told || !time.Now().Before(deadline) {
 			return s.report(status, need), nil
 		}
-		if err := s.host.Move(id); err != nil {
+		if err := s.host.EnsureWorker(id); err != nil {
 			return report{}, err
 		}
-		select {
-		case <-ctx.Done():
+		if !runs.Sleep(ctx, min(rest, time.Until(deadline))) {
 			return report{}, ctx.Err()
-		case <-time.After(min(rest, time.Until(deadline))):
 		}
 	}
 }
@@ -99,12 +98,12 @@ func needOf(status workflows.Status) string {
 
 func (s *server) report(status workflows.Status, need string) report {
 	r := report{Run: bounded(status)}
-	r.Command, r.ReviewURL = s.host.HandOver(status.ID)
+	r.Command, r.ReviewURL = s.host.WhereToDecide(status.ID)
 	if s.told.Store(status.ID, need); need == "" {
 		r.Command = ""
 		s.told.Delete(status.ID)
 	}
-	r.Next = say("next", r)
+	r.Next = renderPrompt("next", r)
 	return r
 }
 

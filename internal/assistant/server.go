@@ -18,6 +18,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -37,12 +38,12 @@ type Host interface {
 	ProposeGoal(ctx context.Context, goal string) (id string, err error)
 	// ProposePlan fails with plan.Findings for a plan that does not lint.
 	ProposePlan(ctx context.Context, text []byte, vars map[string]json.RawMessage) (id string, warnings plan.Findings, err error)
-	// Move sees to it that a run has a worker, where that is this process's job.
-	Move(id string) error
+	// EnsureWorker makes sure that a run has a worker, where that is this process's job.
+	EnsureWorker(id string) error
 	Status(ctx context.Context, id string) (workflows.Status, error)
-	List(ctx context.Context, statuses []string, limit int) ([]view.RunRow, error)
-	// HandOver returns where a person decides on a run. The URL may be empty.
-	HandOver(id string) (command, url string)
+	List(ctx context.Context, statuses []string, limit int) ([]runs.Execution, error)
+	// WhereToDecide returns where a person decides on a run. The URL may be empty.
+	WhereToDecide(id string) (command, url string)
 }
 
 // A Catalog is what the author of a plan must know of the config.
@@ -73,10 +74,10 @@ func Serve(ctx context.Context, host Host, version string, transport mcp.Transpo
 	}
 	s := &server{host: host}
 	handlers := map[string]handler{
-		"propose_goal": taking(s.proposeGoal), "propose_plan": taking(s.proposePlan), "get_run": taking(s.getRun),
-		"list_runs": taking(s.listRuns), "list_tools": taking(s.listTools), "plan_format": taking(planFormat),
+		"propose_goal": decoding(s.proposeGoal), "propose_plan": decoding(s.proposePlan), "get_run": decoding(s.getRun),
+		"list_runs": decoding(s.listRuns), "list_tools": decoding(s.listTools), "plan_format": decoding(planFormat),
 	}
-	served := mcp.NewServer(&mcp.Implementation{Name: "planward", Version: version}, &mcp.ServerOptions{Instructions: say("instructions", nil)})
+	served := mcp.NewServer(&mcp.Implementation{Name: "planward", Version: version}, &mcp.ServerOptions{Instructions: renderPrompt("instructions", nil)})
 	for _, t := range tools {
 		// The SDK's typed handlers pass numbers through float64, which would change a long id.
 		served.AddTool(t, func(call context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -109,7 +110,7 @@ func checkNames(t *mcp.Tool, arguments json.RawMessage) error {
 	return nil
 }
 
-func taking[In any](handle func(context.Context, In) (any, error)) handler {
+func decoding[In any](handle func(context.Context, In) (any, error)) handler {
 	return func(ctx context.Context, arguments json.RawMessage) (any, error) {
 		var in In
 		if err := json.Unmarshal(arguments, &in); err != nil && len(arguments) > 0 {
@@ -137,7 +138,7 @@ func result(value any, err error) (*mcp.CallToolResult, error) {
 	return &mcp.CallToolResult{StructuredContent: json.RawMessage(compact.Bytes()), Content: []mcp.Content{&mcp.TextContent{Text: compact.String()}}}, err
 }
 
-func say(prompt string, data any) string {
+func renderPrompt(prompt string, data any) string {
 	var text strings.Builder
 	if err := prompts.ExecuteTemplate(&text, prompt, data); err != nil {
 		return err.Error()
@@ -148,7 +149,7 @@ func say(prompt string, data any) string {
 func planFormat(context.Context, struct{}) (any, error) {
 	var schema bytes.Buffer
 	err := json.Compact(&schema, plan.Schema())
-	return []mcp.Content{&mcp.TextContent{Text: say("format", nil)}, &mcp.TextContent{Text: schema.String()}}, err
+	return []mcp.Content{&mcp.TextContent{Text: renderPrompt("format", nil)}, &mcp.TextContent{Text: schema.String()}}, err
 }
 
 func (s *server) listTools(context.Context, struct{}) (any, error) { return s.host.Catalog() }
@@ -169,6 +170,6 @@ func (s *server) listRuns(ctx context.Context, in listArguments) (any, error) {
 	}
 	rows, err := s.host.List(ctx, in.Status, limit)
 	return struct {
-		Runs []view.RunRow `json:"runs"`
+		Runs []runs.Execution `json:"runs"`
 	}{rows}, err
 }

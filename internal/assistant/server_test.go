@@ -32,8 +32,8 @@ func (r *reel) Status(_ context.Context, id string) (workflows.Status, error) {
 	return status, nil
 }
 
-func (r *reel) Move(string) error                   { return nil }
-func (r *reel) HandOver(id string) (string, string) { return "resume " + id, "" }
+func (r *reel) EnsureWorker(string) error                { return nil }
+func (r *reel) WhereToDecide(id string) (string, string) { return "resume " + id, "" }
 
 func gate(version int) workflows.Status {
 	return workflows.Status{Status: workflows.AwaitingApproval, Gate: &workflows.Gate{Version: version}}
@@ -79,7 +79,7 @@ func TestALargeRunIsCutAroundWhatWentWrong(t *testing.T) {
 
 func TestTheGuidesExampleLints(t *testing.T) {
 	tools := plan.Catalog{"find_room": {Name: "find_room", Effect: plan.Read}, "book_room": {Name: "book_room"}}
-	p, _, err := plan.Parse([]byte(strings.TrimPrefix(strings.Split(say("format", nil), "```")[1], "yaml")), tools)
+	p, _, err := plan.Parse([]byte(strings.TrimPrefix(strings.Split(renderPrompt("format", nil), "```")[1], "yaml")), tools)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -42,7 +42,7 @@ func recorded(t *testing.T, name string) []string {
 
 func source(t *testing.T, paths []string) *history.Files {
 	t.Helper()
-	files, err := history.FromFiles(paths...)
+	files, err := history.FromFiles(nil, paths...)
 	if err != nil {
 		t.Fatal(err)
 	}

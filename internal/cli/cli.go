@@ -25,25 +25,18 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// These describe the embedded server to the program that supplies it.
-type (
-	Server        = connection.Server
-	ServerOptions = connection.ServerOptions
-	OpenServer    = connection.OpenServer
-)
-
 // A program is one of planward's executables.
 type program struct {
 	// name is the program's, and source is the package that "go run" takes.
 	name, source string
 	commands     func(*command.Deps) *cobra.Command
 	// openServer is nil in a program that only reaches a cluster.
-	openServer OpenServer
+	openServer connection.OpenServer
 	clientOnly bool
 }
 
 // Planward runs the program that has every command, and returns its exit code.
-func Planward(openServer OpenServer) int {
+func Planward(openServer connection.OpenServer) int {
 	return program{name: "planward", source: ".", commands: allCommands, openServer: openServer}.main()
 }
 
@@ -79,10 +72,11 @@ func (p program) run(ctx context.Context, streams *console.Console, args []strin
 	}
 
 	cmd, err := root.ExecuteContextC(ctx)
-	if err != nil && !parsed {
-		err = exit.CommandLineError{Err: err, Command: cmd.CommandPath()}
-	}
 	code := exit.Report(ctx, streams, err)
+	if code == exit.Error && !parsed {
+		streams.Note("See '" + cmd.CommandPath() + " --help'.")
+		code = exit.BadUsage
+	}
 	d.Cleanup.Run()
 	streams.Settle()
 	return code

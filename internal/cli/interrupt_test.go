@@ -12,7 +12,7 @@ import (
 )
 
 // interrupted leaves the run "r" with the first of its two writes made.
-func interrupted(t *testing.T, d *desk) {
+func interrupted(t *testing.T, d *postTool) {
 	t.Helper()
 	p := start(t, d.dir, "apply", "two.yaml", "--id", "r", "--yes")
 	d.awaitCall(t)
@@ -36,7 +36,7 @@ func TestAnInterruptedRunWritesNoMoreUntilItIsResumed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := openDesk(t)
+			d := servePostTool(t)
 			if c.serve {
 				testbed.Serve(t, d.dir)
 			}
@@ -53,7 +53,7 @@ func TestAnInterruptedRunWritesNoMoreUntilItIsResumed(t *testing.T) {
 
 func TestACommandMakesNoCallForARunThatItDoesNotName(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := servePostTool(t)
 	d.release()
 	wantExit(t, start(t, d.dir, "apply", "two.yaml", "--id", "left", "--yes", "--detach"), 0)
 	wantExit(t, start(t, d.dir, "apply", "two.yaml", "--yes", "--var", "who=other"), 0)

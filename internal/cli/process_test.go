@@ -20,8 +20,8 @@ import (
 	"github.com/planward/planward/internal/testing/testbed"
 )
 
-// A desk is a write tool, "post", that counts its calls and can hold them.
-type desk struct {
+// A postTool is a write tool, "post", that counts its calls and can hold them.
+type postTool struct {
 	dir     string
 	arrived chan struct{}
 	release func()
@@ -30,10 +30,10 @@ type desk struct {
 	calls map[string]int
 }
 
-func openDesk(t *testing.T) *desk {
+func servePostTool(t *testing.T) *postTool {
 	t.Helper()
 	held := make(chan struct{})
-	d := &desk{dir: t.TempDir(), arrived: make(chan struct{}, 1000), release: sync.OnceFunc(func() { close(held) }), calls: map[string]int{}}
+	d := &postTool{dir: t.TempDir(), arrived: make(chan struct{}, 1000), release: sync.OnceFunc(func() { close(held) }), calls: map[string]int{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		d.mu.Lock()
@@ -54,7 +54,7 @@ steps:
 	return d
 }
 
-func (d *desk) awaitCall(t *testing.T) {
+func (d *postTool) awaitCall(t *testing.T) {
 	t.Helper()
 	select {
 	case <-d.arrived:
@@ -63,7 +63,7 @@ func (d *desk) awaitCall(t *testing.T) {
 	}
 }
 
-func (d *desk) wantEachOnce(t *testing.T, n int) {
+func (d *postTool) wantEachOnce(t *testing.T, n int) {
 	t.Helper()
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -91,7 +91,7 @@ func wantExit(t *testing.T, p *testbed.Process, want int) {
 
 func TestInterruptWaitsForTheWriteInFlight(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := servePostTool(t)
 	p := start(t, d.dir, "apply", "two.yaml", "--id", "r", "--yes")
 	d.awaitCall(t)
 	p.Signal(os.Interrupt)
@@ -108,7 +108,7 @@ func TestInterruptWaitsForTheWriteInFlight(t *testing.T) {
 
 func TestSecondInterruptLeavesAtOnce(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := servePostTool(t)
 	p := start(t, d.dir, "apply", "two.yaml", "--id", "r", "--yes")
 	d.awaitCall(t)
 	p.Signal(os.Interrupt)
@@ -124,7 +124,7 @@ func TestSecondInterruptLeavesAtOnce(t *testing.T) {
 
 func TestClosedPipeDoesNotEndARun(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := servePostTool(t)
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
@@ -162,7 +162,7 @@ func TestTerminatedRunIsShownAndResumed(t *testing.T) {
 
 func TestFollowingSurvivesTheHostsDeath(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := servePostTool(t)
 	host := testbed.Serve(t, d.dir, "--task-queue", "elsewhere")
 	p := start(t, d.dir, "apply", "two.yaml", "--yes")
 	d.awaitCall(t)
@@ -174,7 +174,7 @@ func TestFollowingSurvivesTheHostsDeath(t *testing.T) {
 }
 
 func TestTenCommandsOnOneFolder(t *testing.T) {
-	d := openDesk(t)
+	d := servePostTool(t)
 	d.release()
 	var all []*testbed.Process
 	for i := range 10 {
@@ -207,7 +207,7 @@ func TestRacingResumesStartOneExecution(t *testing.T) {
 
 func TestScheduleFiresUnderItsOneApproval(t *testing.T) {
 	t.Parallel()
-	d := openDesk(t)
+	d := servePostTool(t)
 	server := testbed.Serve(t, d.dir)
 	wantExit(t, start(t, d.dir, "schedule", "two.yaml", "--cron", "@every 2s", "--var", "who=007", "--by", "ops", "--yes"), 0)
 	d.awaitCall(t)

@@ -10,7 +10,7 @@ func TestEachCommandThatStaysRunsSchedules(t *testing.T) {
 	for _, line := range []string{"serve --port 0 --ui-port 0", "worker", "web --port 0"} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
-			d := openDesk(t)
+			d := servePostTool(t)
 			wantExit(t, start(t, d.dir, "schedule", "two.yaml", "--cron", "@every 1s", "--yes"), 0)
 			// This command hosts the server, with a worker, while several times come due.
 			write(t, d.dir, "pause.yaml", "steps: [{id: pause, tool: wait, args: {duration: 4s}}]")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/demo/onboarding"
+	"github.com/planward/planward/internal/demo/playbook"
 	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/demo/toolserver"
 	"github.com/planward/planward/internal/model/scripted"
@@ -39,6 +40,11 @@ type world struct {
 	prepare func(dir string) (json.RawMessage, error)
 	// effects, if set, says what changed in that folder.
 	effects func(dir string) []string
+}
+
+// noTools is the config of a demo whose tools are those of its preset.
+func noTools(base string, scriptedModel bool) []byte {
+	return playbook.Config("tools: {}\n", base, scriptedModel)
 }
 
 // All returns the demos, the default first.

@@ -3,15 +3,12 @@ package demo
 import (
 	_ "embed"
 	"encoding/json"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/planward/planward/internal/text/yamldoc"
 
 	"github.com/planward/planward/internal/demo/playbook"
 	"github.com/planward/planward/internal/model/scripted"
@@ -34,12 +31,7 @@ func films() Demo {
 		Name: "films", Goal: filmsGoal, Preset: research.Name,
 		Summary: "Two sections are researched at once, the weak one is searched again, and what no source knows is a gap.",
 		world: world{
-			config: func(base string, scriptedModel bool) []byte {
-				if scriptedModel {
-					return []byte(playbook.ModelConfig(base) + "tools: {}\n")
-				}
-				return []byte("tools: {}\n")
-			},
+			config: noTools,
 			script: filmsScript,
 			prepare: func(dir string) (json.RawMessage, error) {
 				if err := os.WriteFile(filepath.Join(dir, "films.jsonl"), filmRecords, 0o600); err != nil {
@@ -77,19 +69,7 @@ func filmsScript(request scripted.Request) scripted.Reply {
 	if request.Task == "plan" {
 		return playbook.Unknown(filmsGoal)
 	}
-	var book filmBook
-	var content []byte
-	root, err := yamldoc.Parse(filmReplies)
-	if err == nil {
-		err = json.Unmarshal(root.JSON(), &book)
-	}
-	if err == nil {
-		content, err = json.Marshal(book.reply(request))
-	}
-	if err != nil {
-		return scripted.Reply{Status: http.StatusInternalServerError, Content: err.Error()}
-	}
-	return scripted.Reply{Content: string(content)}
+	return playbook.JSON(playbook.Must[filmBook](filmReplies).reply(request))
 }
 
 func (b filmBook) reply(request scripted.Request) any {

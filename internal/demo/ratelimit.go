@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -34,12 +33,7 @@ func ratelimit() Demo {
 		Name: "ratelimit", Goal: ratelimitGoal, Preset: code.Name, Answer: "per client",
 		Summary: "Lint sends back a code change that would not compile. The next is approved as a diff, made and tested.",
 		world: world{
-			config: func(base string, scriptedModel bool) []byte {
-				if scriptedModel {
-					return []byte(playbook.ModelConfig(base) + "tools: {}\n")
-				}
-				return []byte("tools: {}\n")
-			},
+			config:  noTools,
 			script:  ratelimitScript,
 			prepare: watch.prepare,
 			effects: watch.effects,
@@ -102,17 +96,17 @@ func ratelimitScript(r scripted.Request) scripted.Reply {
 	if prompt.Shows("answer", `"per endpoint"`) {
 		scope, key = "per endpoint", "key := r.URL.Path"
 	}
-	book := playbook.Must([]byte(strings.NewReplacer("SCOPE", scope, "KEY", key).Replace(ratelimitPlans)))
+	book := playbook.Must[playbook.Book]([]byte(strings.NewReplacer("SCOPE", scope, "KEY", key).Replace(ratelimitPlans)))
 	findings, refused := strings.CutPrefix(r.Last(), "That reply was refused")
 	switch {
 	case r.Task == "plan":
-		return propose(book["explore"], "read the router, its callers and the settings, and ask what the limit is for.")
+		return playbook.Whole(book["explore"], "read the router, its callers and the settings, and ask what the limit is for.")
 	case r.Task == "review":
 		return playbook.Keep()
 	case r.Task != "extend":
 		return playbook.Unreachable("the script has only one change to offer, and cannot read feedback or failures.")
 	case !refused:
-		return propose(withUsualMistakes(book["change"]), "add a limiter.")
+		return playbook.Whole(withUsualMistakes(book["change"]), "add a limiter.")
 	}
 	var faults []string
 	for line := range strings.Lines(findings) {
@@ -120,7 +114,7 @@ func ratelimitScript(r scripted.Request) scripted.Reply {
 			faults = append(faults, fmt.Sprintf("(%d) %s.", len(faults)+1, fault))
 		}
 	}
-	return propose(book["change"], "this mends the first draft, which lint sent back: "+strings.Join(faults, " "))
+	return playbook.Whole(book["change"], "this mends the first draft, which lint sent back: "+strings.Join(faults, " "))
 }
 
 // withUsualMistakes returns the plan as a hasty planner writes it: a type comes
@@ -132,16 +126,4 @@ func withUsualMistakes(p plan.Plan) plan.Plan {
 	p.Steps[len(p.Steps)-2].Args = json.RawMessage(`{"path": "api/router_test.go", "symbol": "TestRateLimit", "add": true,
 		"content": "func TestRateLimit(t *testing.T) {\n// implement this\n}"}`)
 	return p
-}
-
-func propose(p plan.Plan, reason string) scripted.Reply {
-	data, err := json.Marshal(struct {
-		Decision string `json:"decision"`
-		Reason   string `json:"reason"`
-		plan.Plan
-	}{"plan", "Scripted reply: " + reason, p})
-	if err != nil {
-		return scripted.Reply{Status: http.StatusInternalServerError, Content: err.Error()}
-	}
-	return scripted.Reply{Content: string(data)}
 }

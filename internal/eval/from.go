@@ -121,7 +121,7 @@ func (p Past) results(calls []toolCall) (results []suite.Result, err error) {
 	return generalize(results), err
 }
 
-// loosen drops the arguments that are prose, which a model never words the same way
+// generalize drops the arguments that are prose, which a model never words the same way
 // twice, unless they tell a tool's calls apart. It also drops a result that
 // repeats the one before it at the end of its turn.
 func generalize(results []suite.Result) []suite.Result {

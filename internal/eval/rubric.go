@@ -16,6 +16,7 @@ import (
 	"github.com/planward/planward/internal/eval/tally"
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/text/clip"
 )
 
@@ -72,10 +73,8 @@ func (e *Evaluation) grade(ctx context.Context, run string, c suite.Case, work s
 		if attempt == gradeAttempts || failed && failure.Outcome == wire.ModelBlocked {
 			return nil, fmt.Errorf("grade the rubric: %s", redactor.Text(err.Error()))
 		}
-		select {
-		case <-ctx.Done():
+		if !runs.Sleep(ctx, wait) {
 			return nil, ctx.Err()
-		case <-time.After(wait):
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -44,15 +46,29 @@ func (p *page) diff(text string) {
 		return
 	}
 	p.heading("Diff")
-	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	colors := map[string]string{"file": bold, "hunk": cyan, "added": green, "removed": red}
+	for kind, line := range DiffLines(text) {
+		p.source("  ", colors[kind], line)
+	}
+}
+
+// DiffLines yields the kind and the text of each line of a unified diff. The
+// kind is "file", "hunk", "added", "removed" or "".
+func DiffLines(diff string) iter.Seq2[string, string] {
+	lines := slices.Collect(strings.Lines(diff))
 	header := func(i int) bool {
 		return i >= 0 && i+2 < len(lines) && strings.HasPrefix(lines[i], "--- ") && strings.HasPrefix(lines[i+1], "+++ ") && strings.HasPrefix(lines[i+2], "@@")
 	}
-	for i, line := range lines {
-		color := map[string]string{"+": green, "-": red, "@": cyan}[line[:min(1, len(line))]]
-		if header(i) || header(i-1) {
-			color = bold
+	kinds := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}
+	return func(yield func(string, string) bool) {
+		for i, line := range lines {
+			kind := kinds[line[0]]
+			if header(i) || header(i-1) {
+				kind = "file"
+			}
+			if !yield(kind, strings.TrimSuffix(line, "\n")) {
+				return
+			}
 		}
-		p.source("  ", color, line)
 	}
 }

@@ -1,28 +1,29 @@
 package view
 
-import "fmt"
+import (
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+)
 
 func (p *page) estimate(v Proposal) {
 	e, used, limits := v.Version.Estimate, v.Status.Usage, v.Status.Limits
 	showUsed := v.Gate != nil
 	const tableWidth = 53
 	narrow := p.Width > 0 && p.Width < tableWidth
+	// The headings are padded to give each column its least width.
+	rows, colors := [][]string{{pad("", 12), "     used", "  expected", "   at most", "     limit"}}, []string{faint}
 	row := func(color, name, spent, expected, most, limit string) {
-		if narrow {
-			text := name + ": " + expected + " expected, at most " + most + ", limit " + limit
-			if showUsed {
-				text += ", " + spent + " used"
-			}
-			if name != "" {
-				p.hangBy(2, "  ", color, text)
-			}
+		if !narrow {
+			rows, colors = append(rows, []string{name, spent, expected, most, limit}), append(colors, color)
 			return
 		}
-		text := "  " + pad(name, 12)
+		text := name + ": " + expected + " expected, at most " + most + ", limit " + limit
 		if showUsed {
-			text += fmt.Sprintf("%9s", spent)
+			text += ", " + spent + " used"
 		}
-		p.line(p.paint(color, text+fmt.Sprintf("%10s%10s%10s", expected, most, limit)))
+		p.hangBy(2, "  ", color, text)
 	}
 	counts := func(name string, spent, expected, most, limit int) {
 		color := plain
@@ -33,7 +34,6 @@ func (p *page) estimate(v Proposal) {
 	}
 	p.line("")
 	p.line(p.paint(bold, "Estimate") + "  " + p.writeCount(e.Writes))
-	row(faint, "", "used", "expected", "at most", "limit")
 	counts("tool calls", used.ToolCalls, e.Expected.ToolCalls, e.Greatest.ToolCalls, limits.MaxToolCalls)
 	counts("model calls", used.ModelCalls, e.Expected.ModelCalls, e.Greatest.ModelCalls, limits.MaxModelCalls)
 	counts("tokens", used.Tokens, e.Expected.Tokens, e.Greatest.Tokens, limits.MaxTokens)
@@ -47,6 +47,23 @@ func (p *page) estimate(v Proposal) {
 		p.hangBy(2, "  ", plain, "cost: no price known, limit "+limit)
 	} else {
 		row(plain, "cost", "-", "unpriced", "unpriced", limit)
+	}
+	if narrow {
+		return
+	}
+	if !showUsed {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 1, 2)
+		}
+	}
+	figures := grid(rows, func(_, column int) lipgloss.Style {
+		if column == 0 {
+			return lipgloss.NewStyle()
+		}
+		return lipgloss.NewStyle().Align(lipgloss.Right)
+	})
+	for i, line := range strings.Split(figures, "\n") {
+		p.line(p.paint(colors[i], "  "+line))
 	}
 }
 

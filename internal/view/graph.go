@@ -28,20 +28,25 @@ var graphStyles = []struct {
 	{"write", "stroke-width:3px"},
 }
 
-// Mermaid returns a plan as a flowchart. A solid arrow leads from a step to one
-// that uses it, and a dotted one keeps a write in its place.
-func Mermaid(p *plan.Plan, writeTools []string, statuses map[string]plan.Status) string {
+// Analyze is plan.Analyze for a version, which records only which of its tools are writes.
+func Analyze(p *plan.Plan, writeTools []string) []plan.Node {
 	tools := plan.Catalog{}
 	for _, step := range p.Steps {
-		for _, call := range append(step.Body(), step) {
+		for _, call := range append([]plan.Step{step}, step.Steps...) {
 			if !slices.Contains(writeTools, call.Tool) {
 				tools[call.Tool] = plan.Tool{Effect: plan.Read}
 			}
 		}
 	}
+	return plan.Analyze(p, tools)
+}
+
+// Mermaid returns a plan as a flowchart. A solid arrow leads from a step to one
+// that uses it, and a dotted one keeps a write in its place.
+func Mermaid(p *plan.Plan, writeTools []string, statuses map[string]plan.Status) string {
 	g := &graph{members: map[plan.Status][]string{}}
 	g.WriteString("flowchart TD\n")
-	g.steps("  ", "s", p.Steps, plan.Analyze(p, tools), statuses)
+	g.steps("  ", "s", p.Steps, Analyze(p, writeTools), statuses)
 	for _, s := range graphStyles {
 		if nodes := g.members[s.class]; len(nodes) > 0 {
 			fmt.Fprintf(g, "  classDef %s %s\n  class %s %s\n", s.class, s.style, strings.Join(nodes, ","), s.class)

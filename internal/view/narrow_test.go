@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -20,7 +21,7 @@ func TestNarrowWindowsLoseNothing(t *testing.T) {
 			"500,000":           s.Proposal(Proposal{Version: version, Status: status, Gate: &workflows.Gate{Version: 1}}),
 			"Refund the order":  s.Run(status, nil),
 			"WRITE":             strings.Join(s.Live(status, 0, 10), "\n"),
-			"awaiting_approval": s.Runs([]RunRow{{ID: "replace-broken-k3xq7", Status: workflows.AwaitingApproval, Goal: "Replace the broken kettle from order 1042."}}),
+			"awaiting_approval": s.Runs([]runs.Execution{{ID: "replace-broken-k3xq7", Phase: workflows.AwaitingApproval, Goal: "Replace the broken kettle from order 1042."}}),
 			"+idempotent":       s.Tools([]ToolRow{{plan.Tool{Name: "email_the_customer", Idempotent: true, Confirm: true, Description: "Email an order's customer."}, "mcp mail"}}),
 			"[r]eject":          s.Prompt("Run it?", "approve", "edit", "changes", "reject", "quit"),
 			"api_key":           s.Checks([]Check{{Kind: "embeddings", Name: "small", Status: CheckFault, Detail: "refused the key", Fix: "check base_url, name and api_key"}}),

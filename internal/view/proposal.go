@@ -29,13 +29,20 @@ type Proposal struct {
 	Gate *workflows.Gate
 }
 
-// Changes lists how the version differs from an earlier plan.
-func (v Proposal) Changes(before *plan.Plan) []plan.Change {
+// FrozenSteps returns the ids of the steps that had run before a version was made.
+func FrozenSteps(v workflows.Version) map[string]bool {
+	ids := map[string]bool{}
+	for _, step := range v.Plan.Steps[:min(v.Frozen, len(v.Plan.Steps))] {
+		ids[step.ID] = true
+	}
+	return ids
+}
+
+// Changes lists how a version differs from an earlier plan.
+func Changes(before *plan.Plan, v workflows.Version) []plan.Change {
 	// The steps that ran go to the top of a revision, which changes nothing.
-	ran := v.Version.Plan.Steps[:min(v.Version.Frozen, len(v.Version.Plan.Steps))]
-	return slices.DeleteFunc(plan.Diff(before, v.Version.Plan), func(c plan.Change) bool {
-		return c.Op == "move" && slices.ContainsFunc(ran, func(step plan.Step) bool { return step.ID == c.ID })
-	})
+	ran := FrozenSteps(v)
+	return slices.DeleteFunc(plan.Diff(before, v.Plan), func(c plan.Change) bool { return c.Op == "move" && ran[c.ID] })
 }
 
 // Proposal shows a version whole: nothing of a step still to come is cut.
@@ -47,10 +54,10 @@ func (s Style) Proposal(v Proposal) string {
 	p.steps(v)
 	p.terms(v.Version.Plan)
 	if v.Edited != nil {
-		p.changes(fmt.Sprintf("The edit of version %d", v.Version.Number-1), v.Changes(v.Edited))
+		p.changes(fmt.Sprintf("The edit of version %d", v.Version.Number-1), Changes(v.Edited, v.Version))
 	}
 	if v.Base != nil {
-		p.changes(fmt.Sprintf("Changes from version %d", v.Version.Base), v.Changes(v.Base))
+		p.changes(fmt.Sprintf("Changes from version %d", v.Version.Base), Changes(v.Base, v.Version))
 	}
 	p.diff(v.Version.Diff)
 	p.list("Gaps that this plan leaves", yellow, v.Version.Gaps)
@@ -66,7 +73,7 @@ func (s Style) Proposal(v Proposal) string {
 	}
 	p.list("Warnings", yellow, warnings)
 	p.estimate(v)
-	p.standing(v)
+	p.approvalState(v)
 	return p.String()
 }
 
@@ -75,7 +82,7 @@ func (s Style) Headline(v Proposal) string {
 	p := s.page()
 	p.title(v)
 	p.line("  " + Count(len(v.Version.Plan.Steps), "step") + ", " + p.writeCount(v.Version.Estimate.Writes))
-	p.standing(v)
+	p.approvalState(v)
 	return p.String()
 }
 
@@ -90,7 +97,7 @@ func (p *page) title(v Proposal) {
 		p.hang("  ", faint, "Of the child run "+Text(v.Gate.Run))
 	}
 	if v.Version.Reason != "" {
-		p.hang("  "+p.paint(faint, "From the "+author(v.Version)+": "), plain, account(v.Version.Reason))
+		p.hang("  "+p.paint(faint, "From the "+author(v.Version)+": "), plain, explanation(v.Version.Reason))
 	}
 }
 
@@ -165,16 +172,17 @@ func outline(steps []plan.Step, prefix string, writeTools []string) []workflows.
 	rows := make([]workflows.StepStatus, len(steps))
 	for i, step := range steps {
 		rows[i] = workflows.StepStatus{ID: prefix + step.ID, Title: step.Title, Tool: step.Tool, Kind: step.Kind(), Status: plan.Pending}
-		if writes(step, writeTools) {
+		if Writes(step, writeTools) {
 			rows[i].Effect = plan.Write
 		}
 	}
 	return rows
 }
 
-func writes(step plan.Step, writeTools []string) bool {
+// Writes reports whether a step, or one in its body, calls one of the write tools.
+func Writes(step plan.Step, writeTools []string) bool {
 	return slices.Contains(writeTools, step.Tool) ||
-		slices.ContainsFunc(step.Steps, func(inner plan.Step) bool { return writes(inner, writeTools) })
+		slices.ContainsFunc(step.Steps, func(inner plan.Step) bool { return Writes(inner, writeTools) })
 }
 
 func (p *page) field(name, color, text string) {
@@ -309,7 +317,7 @@ func (p *page) changes(heading string, changes []plan.Change) {
 	}
 }
 
-func (p *page) standing(v Proposal) {
+func (p *page) approvalState(v Proposal) {
 	switch {
 	case v.Gate != nil:
 		p.line("")
@@ -323,7 +331,8 @@ func (p *page) standing(v Proposal) {
 	}
 }
 
-func approval(a *workflows.Approval) string {
+// Approval says how a version was approved, and by whom. The name is not escaped.
+func Approval(a *workflows.Approval) string {
 	if a == nil {
 		return "not approved"
 	}
@@ -337,7 +346,15 @@ func approval(a *workflows.Approval) string {
 		text += " in advance"
 	}
 	if a.By != "" {
-		text += " by " + Text(a.By)
+		text += " by " + a.By
 	}
-	return text + " at " + moment(a.At)
+	return text
+}
+
+// approval is Approval for a terminal, with the time if a person approved.
+func approval(a *workflows.Approval) string {
+	if a == nil || a.Kind == "auto" || a.Kind == "carried" {
+		return Approval(a)
+	}
+	return Text(Approval(a)) + " at " + moment(a.At)
 }

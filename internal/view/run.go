@@ -34,7 +34,7 @@ func (s Style) Outcome(st workflows.Status) string {
 	p.line("")
 	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phaseOrPause(st.Status, st.Paused))
 	if st.Reason != "" {
-		p.hang("  ", plain, account(st.Reason))
+		p.hang("  ", plain, explanation(st.Reason))
 	}
 	if st.Changed != "" {
 		p.hang("  ", plain, Text(st.Changed))
@@ -50,7 +50,7 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 	p := s.page()
 	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phaseOrPause(st.Status, st.Paused))
 	label := func(name string) string { return "  " + p.paint(faint, pad(name, 8)) }
-	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", account(strings.ReplaceAll(st.Reason, "\n", " "))}, {"after", Text(st.After)}, {"writes", Text(st.Changed)}, {"model", Text(st.Model)}, {"used", spent(st)}} {
+	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", explanation(strings.ReplaceAll(st.Reason, "\n", " "))}, {"after", Text(st.After)}, {"writes", Text(st.Changed)}, {"model", Text(st.Model)}, {"used", spent(st)}} {
 		if field[1] != "" {
 			p.hang(label(field[0]), plain, field[1])
 		}
@@ -79,7 +79,7 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 	for _, v := range versions {
 		p.hang(fmt.Sprintf("  %d  ", v.Number), plain, "from the "+author(v)+", "+approval(v.Approval))
 		if v.Reason != "" {
-			p.hang("     ", faint, account(v.Reason))
+			p.hang("     ", faint, explanation(v.Reason))
 		}
 	}
 	p.gaps(st.Gaps)
@@ -101,7 +101,7 @@ func (p *page) gaps(gaps []string) {
 		p.heading("Gaps")
 	}
 	for _, gap := range gaps {
-		p.hang("  - ", yellow, account(gap))
+		p.hang("  - ", yellow, explanation(gap))
 	}
 }
 

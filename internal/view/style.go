@@ -96,23 +96,28 @@ func (p *page) heading(text string) {
 	p.line(p.paint(bold, text))
 }
 
+// grid lays rows out in columns, with no border.
+func grid(rows [][]string, style table.StyleFunc) string {
+	return table.New().Rows(rows...).StyleFunc(style).
+		BorderTop(false).BorderBottom(false).BorderLeft(false).BorderRight(false).BorderColumn(false).String()
+}
+
 // table writes rows in columns under a faint first row. The last column is cut
 // to the width.
 func (p *page) table(indent string, rows [][]string) {
 	const gap, leastOfLast = 2, 16
 	cell := lipgloss.NewStyle().PaddingRight(gap).TabWidth(lipgloss.NoTabConversion)
-	grid := table.New().Rows(rows...).StyleFunc(func(_, _ int) lipgloss.Style { return cell }).
-		BorderTop(false).BorderBottom(false).BorderLeft(false).BorderRight(false).BorderColumn(false).String()
+	text := grid(rows, func(_, _ int) lipgloss.Style { return cell })
 	last := 0
 	for _, row := range rows {
 		last = max(last, ansi.StringWidth(row[len(row)-1]))
 	}
-	if p.Width > 0 && len(indent)+lipgloss.Width(grid)-gap-max(last-leastOfLast, 0) > p.Width {
+	if p.Width > 0 && len(indent)+lipgloss.Width(text)-gap-max(last-leastOfLast, 0) > p.Width {
 		p.stack(indent, rows)
 		return
 	}
 	color := faint
-	for line := range strings.Lines(grid) {
+	for line := range strings.Lines(text) {
 		if line = indent + strings.TrimRight(line, " \n"); p.Width > 0 {
 			line = ansi.Truncate(line, p.Width, "…")
 		}

@@ -4,53 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
-	"github.com/planward/planward/workflows"
 )
 
 // Table lays out cells that are already safe to print. The first row has the headings.
-func (s Style) Table(rows [][]string) string {
+func (s Style) Table(indent string, rows [][]string) string {
 	p := s.page()
-	p.table("  ", rows)
+	p.table(indent, rows)
 	return p.String()
-}
-
-// A RunRow is one line of the list of runs.
-type RunRow struct {
-	ID      string          `json:"id"`
-	Goal    string          `json:"goal"`
-	Status  workflows.Phase `json:"status"`
-	Paused  bool            `json:"paused,omitempty"`
-	Started time.Time       `json:"started_at"`
-	Ended   time.Time       `json:"ended_at,omitzero"`
 }
 
 // Runs lists runs.
-func (s Style) Runs(runs []RunRow) string {
+func (s Style) Runs(executions []runs.Execution) string {
 	rows := [][]string{{"RUN", "STATUS", "STARTED", "GOAL"}}
-	for _, run := range runs {
-		rows = append(rows, []string{Text(run.ID), s.phaseOrPause(run.Status, run.Paused), moment(run.Started), Text(run.Goal)})
+	for _, run := range executions {
+		rows = append(rows, []string{Text(run.ID), s.phaseOrPause(run.Phase, run.Paused), moment(run.Started), Text(run.Goal)})
 	}
-	p := s.page()
-	p.table("", rows)
-	return p.String()
-}
-
-// A ScheduleRow is one line of the list of schedules.
-type ScheduleRow struct {
-	ID       string    `json:"id"`
-	Goal     string    `json:"goal"`
-	Cron     string    `json:"cron"`
-	Timezone string    `json:"timezone"`
-	By       string    `json:"approved_by"`
-	Paused   bool      `json:"paused"`
-	Next     time.Time `json:"next_run,omitzero"`
+	return s.Table("", rows)
 }
 
 // Schedules lists schedules.
-func (s Style) Schedules(schedules []ScheduleRow) string {
+func (s Style) Schedules(schedules []runs.Schedule) string {
 	rows := [][]string{{"SCHEDULE", "CRON", "NEXT", "APPROVED BY", "GOAL"}}
 	for _, row := range schedules {
 		next := "-"
@@ -61,9 +37,7 @@ func (s Style) Schedules(schedules []ScheduleRow) string {
 		}
 		rows = append(rows, []string{Text(row.ID), Text(row.Cron + " (" + row.Timezone + ")"), next, Text(row.By), Text(row.Goal)})
 	}
-	p := s.page()
-	p.table("", rows)
-	return p.String()
+	return s.Table("", rows)
 }
 
 // A ToolRow is a tool and where it comes from.
@@ -91,9 +65,7 @@ func (s Style) Tools(tools []ToolRow) string {
 		summary, _, _ := strings.Cut(strings.TrimSpace(t.Description), "\n")
 		rows = append(rows, []string{s.paint(cyan, Text(t.Name)), effect, Text(t.Source), Text(summary)})
 	}
-	p := s.page()
-	p.table("", rows)
-	return p.String()
+	return s.Table("", rows)
 }
 
 // Findings lists a file's findings in the file:line form that editors follow.

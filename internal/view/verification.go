@@ -28,9 +28,9 @@ func FailedVerification(step workflows.StepStatus) bool {
 	return step.Tool == "code_verify" && step.Status == plan.Unexpected && strings.Contains(step.Error, unverified)
 }
 
-// account is Text for a run's own words about a step, in which it puts a failed
+// explanation is Text for a run's own words about a step, in which it puts a failed
 // check of code plainly.
-func account(text string) string {
+func explanation(text string) string {
 	before, result, found := strings.Cut(text, unverified)
 	if !found || !strings.Contains(before, "(code_verify)") {
 		return Text(text)
@@ -38,7 +38,7 @@ func account(text string) string {
 	var v verification
 	decoder := json.NewDecoder(strings.NewReader(result))
 	if decoder.Decode(&v) == nil && v.Gap != "" {
-		return Text(before+v.Gap) + account(result[decoder.InputOffset():])
+		return Text(before+v.Gap) + explanation(result[decoder.InputOffset():])
 	}
 	// The result was cut short, and the cut is marked.
 	gap := "failed verification"
@@ -46,7 +46,7 @@ func account(text string) string {
 		_ = json.Unmarshal([]byte(match[1]), &gap)
 	}
 	_, after, _ := strings.Cut(result, "…")
-	return Text(before+gap) + account(after)
+	return Text(before+gap) + explanation(after)
 }
 
 var gapField = regexp.MustCompile(`"gap":("(?:\\.|[^"\\])+")`)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"pgregory.net/rapid"
@@ -96,8 +97,8 @@ func TestEveryViewShowsHostileTextAsText(t *testing.T) {
 			"live":      strings.Join(s.Live(status, 0, 10), "\n"),
 			"progress":  s.Progress(step),
 			"question":  s.Question(workflows.Question{ID: h, Kind: h, Text: h, Options: []string{h}, Step: h, Tool: h, Args: args, Run: h}),
-			"runs":      s.Runs([]RunRow{{ID: h, Goal: h, Status: workflows.Phase(h)}}),
-			"schedules": s.Schedules([]ScheduleRow{{ID: h, Goal: h, Cron: h, Timezone: h, By: h}}),
+			"runs":      s.Runs([]runs.Execution{{ID: h, Goal: h, Phase: workflows.Phase(h)}}),
+			"schedules": s.Schedules([]runs.Schedule{{ID: h, Goal: h, Cron: h, Timezone: h, By: h}}),
 			"tools":     s.Tools([]ToolRow{{plan.Tool{Name: h, Description: h}, h}}),
 			"findings":  s.Findings(h, findings),
 			"problem":   s.Problem(h),

@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"net/http"
@@ -171,7 +170,7 @@ func (s *server) identify(r *http.Request) (visitor, bool) {
 	for _, cookie := range r.CookiesNamed(cookieName(r)) {
 		nonce, _, _ := strings.Cut(cookie.Value, ".")
 		for name, token := range s.Tokens {
-			if same(cookie.Value, session(token, nonce)) && s.Sessions.Holds(cookie.Value) {
+			if access.SameToken(cookie.Value, session(token, nonce)) && s.Sessions.Holds(cookie.Value) {
 				return visitor{Name: name, Session: true}, true
 			}
 		}
@@ -196,16 +195,11 @@ func (s *server) fromProxy(r *http.Request) string {
 // holder returns the name of a token, or "" if it is nobody's.
 func (s *server) holder(offered string) (holder string) {
 	for name, token := range s.Tokens {
-		if token != "" && same(offered, token) {
+		if token != "" && access.SameToken(offered, token) {
 			holder = name
 		}
 	}
 	return holder
-}
-
-func same(a, b string) bool {
-	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
-	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }
 
 // session is a cookie's value. It proves a token without holding it, so a token
@@ -224,7 +218,7 @@ func cookieName(r *http.Request) string {
 func (s *server) setSession(w http.ResponseWriter, r *http.Request, value string, seconds int) {
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(r), Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
-		// Strict would greet everyone who follows a notification's link as a stranger.
+		// Strict would sign out everyone who follows a link from a notification.
 		SameSite: http.SameSiteLaxMode,
 		Secure:   s.public.Scheme == "https" && (hostname(r.Host) == hostname(s.public.Host) || r.Header.Get("X-Forwarded-Proto") == "https"),
 	})

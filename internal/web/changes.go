@@ -2,8 +2,6 @@ package web
 
 import (
 	"html/template"
-	"slices"
-	"strings"
 
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
@@ -29,7 +27,7 @@ var verbs = map[string]string{"add": "Added", "remove": "Removed", "change": "Ch
 // changes lists what differs in a plan of which the first frozen steps have run.
 func changes(before, after *plan.Plan, frozen int) []change {
 	var list []change
-	for _, c := range (view.Proposal{Version: workflows.Version{Plan: after, Frozen: frozen}}).Changes(before) {
+	for _, c := range view.Changes(before, workflows.Version{Plan: after, Frozen: frozen}) {
 		shown := change{Change: c, Verb: verbs[c.Op]}
 		if len(list) < maxChanges && (c.Op == "change" || c.Kind != "step") {
 			for _, f := range c.Fields {
@@ -41,24 +39,15 @@ func changes(before, after *plan.Plan, frozen int) []change {
 	return list
 }
 
-// A diffLine is one line of a unified diff. Kind is "file", "hunk", "added", "removed" or "".
+// A diffLine is one line of a unified diff, with its kind as view.DiffLines gives it.
 type diffLine struct {
 	Kind string
 	Text template.HTML
 }
 
-func diffLines(diff string) []diffLine {
-	all := slices.Collect(strings.Lines(diff))
-	header := func(i int) bool {
-		return i >= 0 && i+2 < len(all) && strings.HasPrefix(all[i], "--- ") && strings.HasPrefix(all[i+1], "+++ ") && strings.HasPrefix(all[i+2], "@@")
-	}
-	kinds := map[byte]string{'+': "added", '-': "removed", '@': "hunk"}
-	list := make([]diffLine, len(all))
-	for i, line := range all {
-		list[i] = diffLine{kinds[line[0]], reveal(strings.TrimSuffix(line, "\n"), "\t")}
-		if header(i) || header(i-1) {
-			list[i].Kind = "file"
-		}
+func diffLines(diff string) (list []diffLine) {
+	for kind, line := range view.DiffLines(diff) {
+		list = append(list, diffLine{kind, reveal(line, "\t")})
 	}
 	return list
 }

@@ -28,7 +28,7 @@ func typed(r *http.Request, name string) string {
 
 // act does what a form asks of a run, and leads back to the run. failed heads the
 // page that says why it could not, which also gives back what was typed.
-func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do func(context.Context, *reading) error) error {
+func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do func(context.Context, *runState) error) error {
 	id := r.PathValue("id")
 	err := s.send(r, do)
 	if err == nil {
@@ -52,7 +52,7 @@ func unsent(err error, failed string) problem {
 }
 
 // send calls do, if the run is still the one that the form was made for.
-func (s *server) send(r *http.Request, do func(context.Context, *reading) error) error {
+func (s *server) send(r *http.Request, do func(context.Context, *runState) error) error {
 	ctx, cancel := context.WithTimeout(r.Context(), decideTimeout)
 	defer cancel()
 	run, err := s.read(ctx, r.PathValue("id"))
@@ -68,7 +68,7 @@ func (s *server) send(r *http.Request, do func(context.Context, *reading) error)
 }
 
 // update sends a decision, unless no worker is there to take it.
-func (s *server) update(ctx context.Context, run *reading, name string, decision any) error {
+func (s *server) update(ctx context.Context, run *runState, name string, decision any) error {
 	if !run.Open {
 		return refuse("The run has ended: it is %s.", strings.ToLower(label(run.Phase)))
 	}
@@ -78,8 +78,8 @@ func (s *server) update(ctx context.Context, run *reading, name string, decision
 	return s.Runs.Decide(ctx, run.ID, name, decision)
 }
 
-// gateMeant returns the waiting version, if it is the one that the form showed.
-func gateMeant(run *reading, version, digest string) (*workflows.Gate, error) {
+// gateShown returns the waiting version, if it is the one that the form showed.
+func gateShown(run *runState, version, digest string) (*workflows.Gate, error) {
 	number, err := strconv.Atoi(version)
 	gate := run.Status.Gate
 	switch {
@@ -96,16 +96,16 @@ func gateMeant(run *reading, version, digest string) (*workflows.Gate, error) {
 }
 
 func (s *server) decide(w http.ResponseWriter, r *http.Request, failed, name string, decision func(*workflows.Gate) (any, error)) error {
-	return s.act(w, r, failed, func(ctx context.Context, run *reading) error {
-		gate, err := gateMeant(run, r.PostForm.Get("version"), r.PostForm.Get("digest"))
+	return s.act(w, r, failed, func(ctx context.Context, run *runState) error {
+		gate, err := gateShown(run, r.PostForm.Get("version"), r.PostForm.Get("digest"))
 		if err != nil {
 			return err
 		}
-		word, err := decision(gate)
+		message, err := decision(gate)
 		if err != nil {
 			return err
 		}
-		return s.update(ctx, run, name, word)
+		return s.update(ctx, run, name, message)
 	})
 }
 
@@ -132,7 +132,7 @@ func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
-	return s.act(w, r, "Your answer was not taken", func(ctx context.Context, run *reading) error {
+	return s.act(w, r, "Your answer was not taken", func(ctx context.Context, run *runState) error {
 		a := workflows.Answer{Question: r.PostForm.Get("question"), Answer: typed(r, "text"), By: visitorOf(r).Name}
 		// An option goes by its place, as a form would alter some of the characters that it may hold.
 		if place, err := strconv.ParseUint(r.PostForm.Get("option"), 10, 16); err == nil {
@@ -152,7 +152,7 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
-	return s.act(w, r, "Nothing was canceled", func(ctx context.Context, run *reading) error {
+	return s.act(w, r, "Nothing was canceled", func(ctx context.Context, run *runState) error {
 		if !run.Open {
 			return refuse("The run had already ended.")
 		}
@@ -161,7 +161,7 @@ func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
-	return s.act(w, r, "No undo was planned", func(ctx context.Context, run *reading) error {
+	return s.act(w, r, "No undo was planned", func(ctx context.Context, run *runState) error {
 		if run.Open {
 			return refuse("The run is still going: let it end, or cancel it.")
 		}

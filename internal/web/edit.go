@@ -47,7 +47,7 @@ func (s *server) openEditor(r *http.Request) (*editor, error) {
 	if r.Method == http.MethodPost {
 		e.Execution, e.Digest = r.PostForm.Get("execution"), r.PostForm.Get("digest")
 	}
-	if _, err := gateMeant(run, strconv.Itoa(e.Version), e.Digest); err != nil {
+	if _, err := gateShown(run, strconv.Itoa(e.Version), e.Digest); err != nil {
 		e.Problem = new(unsent(err, "This version can no longer be edited"))
 	}
 	id := r.URL.Query().Get("step")
@@ -89,7 +89,7 @@ func (s *server) renderEditor(w http.ResponseWriter, r *http.Request, status int
 }
 
 // edit lints what was typed and, if asked to save it, sends it whatever lint made
-// of it: the run knows more, and has the last word.
+// of it: the run knows more, and decides.
 func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 	e, err := s.openEditor(r)
 	if err != nil {
@@ -103,8 +103,8 @@ func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 		s.renderEditor(w, r, http.StatusOK, e)
 		return nil
 	}
-	err = s.send(r, func(ctx context.Context, run *reading) error {
-		gate, err := gateMeant(run, strconv.Itoa(e.Version), e.Digest)
+	err = s.send(r, func(ctx context.Context, run *runState) error {
+		gate, err := gateShown(run, strconv.Itoa(e.Version), e.Digest)
 		switch {
 		case err != nil:
 			return err

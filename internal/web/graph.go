@@ -34,16 +34,7 @@ func fitted(s string, cells int) string { return ansi.Truncate(view.Text(s), cel
 
 // boxes returns the graph: for each box, the boxes that it waits for.
 func (b *stepBuilder) boxes(link func(step int) string) (boxes []box, waits [][]int) {
-	steps, tools := b.Version.Plan.Steps, plan.Catalog{}
-	for _, step := range steps {
-		for _, call := range append(slices.Clone(step.Steps), step) {
-			tools[call.Tool] = plan.Tool{Effect: plan.Read}
-		}
-	}
-	// The version says which tools were writes when it was made.
-	for _, name := range b.Version.WriteTools {
-		tools[name] = plan.Tool{Effect: plan.Write}
-	}
+	steps := b.Version.Plan.Steps
 	starts := blockStarts(steps)
 	boxOf := make([]int, len(steps))
 	for n, start := range starts {
@@ -62,7 +53,7 @@ func (b *stepBuilder) boxes(link func(step int) string) (boxes []box, waits [][]
 		boxes = append(boxes, drawn)
 	}
 	waits = make([][]int, len(boxes))
-	for i, before := range plan.Waits(steps, plan.Analyze(b.Version.Plan, tools)) {
+	for i, before := range plan.Waits(steps, view.Analyze(b.Version.Plan, b.Version.WriteTools)) {
 		for _, j := range before {
 			if from, to := boxOf[j], boxOf[i]; from != to && !slices.Contains(waits[to], from) {
 				waits[to] = append(waits[to], from)

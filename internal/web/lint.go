@@ -19,10 +19,7 @@ import (
 // than a gate shows, so the run may still find a fault.
 func lint(ctx context.Context, v subject, edited *plan.Plan, load proposal.Loader) (plan.Findings, []change) {
 	current, setup := v.Version.Plan, v.owner.setup
-	frozen := map[string]bool{}
-	for _, step := range firstN(current.Steps, v.Version.Frozen) {
-		frozen[step.ID] = true
-	}
+	frozen := view.FrozenSteps(v.Version)
 	progress, statuses := revision.Progress{}, map[string]workflows.StepStatus{}
 	for _, step := range v.Status.Steps {
 		if v.current && step.Parent == "" && step.Status != plan.Pending {
@@ -41,16 +38,11 @@ func lint(ctx context.Context, v subject, edited *plan.Plan, load proposal.Loade
 	c := plan.Context{
 		Tools: setup.Tools, Rules: setup.Rules, Limits: v.Status.Limits, Review: setup.Review, Price: setup.Price,
 		Undo: v.owner.isUndo, Used: v.Status.Usage, Ran: merged.Ran, Written: map[string]string{},
-		Scope: plan.Scope{Vars: next.Vars, StartedAt: v.owner.Started, Lookup: func(name string) (result json.RawMessage, err error) {
-			step := statuses[name]
-			switch _, ran := merged.Ran[name]; {
-			case !ran:
-			case step.ResultRef != nil:
-				err = load(ctx, step.ResultRef, &result)
-			default:
-				result = step.Result
+		Scope: plan.Scope{Vars: next.Vars, StartedAt: v.owner.Started, Lookup: func(name string) (json.RawMessage, error) {
+			if _, ran := merged.Ran[name]; !ran {
+				return nil, nil
 			}
-			return result, err
+			return load.Whole(ctx, statuses[name].Result, statuses[name].ResultRef)
 		}},
 	}
 	if v.Gate != nil {

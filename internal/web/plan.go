@@ -69,22 +69,22 @@ type pager struct {
 	Previous, Next     string
 }
 
-// paged returns the bounds of the page that starts at from.
-func paged(total, from int) (start, end int, p pager) {
+// paged returns the bounds of the page that starts at from. Its links lead to path, which is "" for this page.
+func paged(total, from int, path string) (start, end int, p pager) {
 	start = max(0, min(from, total-1))
 	end = min(total, start+pageSteps)
 	p = pager{First: start + 1, Last: end, Total: total}
 	if start > 0 {
-		p.Previous = fmt.Sprintf("?from=%d#steps", max(0, start-pageSteps))
+		p.Previous = fmt.Sprintf("%s?from=%d#steps", path, max(0, start-pageSteps))
 	}
 	if end < total {
-		p.Next = fmt.Sprintf("?from=%d#steps", end)
+		p.Next = fmt.Sprintf("%s?from=%d#steps", path, end)
 	}
 	return start, end, p
 }
 
 // planView lays a version out. Only the first on a page follows the request's paging.
-func (s *server) planView(v subject, root *reading, r *http.Request, first bool) *planView {
+func (s *server) planView(v subject, root *runState, r *http.Request, first bool) *planView {
 	p := v.Version.Plan
 	shown := &planView{
 		Version: v.Version, Root: root.ID, Owner: v.owner.ID, By: authorOf(v.Version, root), Current: v.current,
@@ -119,12 +119,11 @@ func (s *server) planView(v subject, root *reading, r *http.Request, first bool)
 	if first && r.URL.Query().Has("from") {
 		from = queryNumber(r, "from")
 	}
-	start, end, pages := paged(len(p.Steps), from)
 	elsewhere := ""
 	if !first {
 		elsewhere = s.runPath(root.ID, "versions", v.Version.Number)
-		pages.Previous, pages.Next = prefixed(elsewhere, pages.Previous), prefixed(elsewhere, pages.Next)
 	}
+	start, end, pages := paged(len(p.Steps), from, elsewhere)
 	shown.Pager = pages
 	link := func(i int) string {
 		if i >= start && i < end {
@@ -149,13 +148,6 @@ func (s *server) planView(v subject, root *reading, r *http.Request, first bool)
 		}
 	}
 	return shown
-}
-
-func prefixed(prefix, link string) string {
-	if link == "" {
-		return ""
-	}
-	return prefix + link
 }
 
 func (p *planView) addWrites(b *stepBuilder, step plan.Step, link string) {

@@ -17,8 +17,8 @@ import (
 // replayTimeout bounds a replay, which goes on if one of its readers leaves.
 const replayTimeout = 2 * time.Minute
 
-// A reading is a run at one point of its history. Requests share it, so nothing changes it.
-type reading struct {
+// A runState is a run at one point of its history. Requests share it, so nothing changes it.
+type runState struct {
 	runs.Execution
 	runs.Mark
 	*workflows.Snapshot
@@ -26,10 +26,10 @@ type reading struct {
 	isUndo bool
 }
 
-func (r *reading) key() string { return fmt.Sprintf("%s-%d", r.RunID, r.Events) }
+func (r *runState) key() string { return fmt.Sprintf("%s-%d", r.RunID, r.Events) }
 
 // locate finds a run and how far it has got, at little cost.
-func (s *server) locate(ctx context.Context, id string) (*reading, error) {
+func (s *server) locate(ctx context.Context, id string) (*runState, error) {
 	e, err := s.Runs.Find(ctx, id)
 	if _, other := errors.AsType[*runs.Refusal](err); other || errors.Is(err, runs.ErrNotFound) {
 		return nil, &problem{status: http.StatusNotFound, Title: "There is no such run", Text: fmt.Sprintf("No run has the id %q. It may have passed the time for which runs are kept.", id)}
@@ -38,11 +38,11 @@ func (s *server) locate(ctx context.Context, id string) (*reading, error) {
 		return nil, err
 	}
 	mark, err := s.Runs.Mark(ctx, e)
-	return &reading{Execution: e, Mark: mark}, err
+	return &runState{Execution: e, Mark: mark}, err
 }
 
 // replay completes what locate found.
-func (s *server) replay(ctx context.Context, at *reading) (*reading, error) {
+func (s *server) replay(ctx context.Context, at *runState) (*runState, error) {
 	// A run may end between the two calls of locate.
 	key := fmt.Sprint(at.key(), at.Open)
 	if r, ok := s.recent.Get(key); ok {
@@ -65,10 +65,10 @@ func (s *server) replay(ctx context.Context, at *reading) (*reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	return shared.(*reading), nil
+	return shared.(*runState), nil
 }
 
-func (s *server) read(ctx context.Context, id string) (*reading, error) {
+func (s *server) read(ctx context.Context, id string) (*runState, error) {
 	at, err := s.locate(ctx, id)
 	if err != nil {
 		return nil, err
@@ -79,10 +79,10 @@ func (s *server) read(ctx context.Context, id string) (*reading, error) {
 // A family is a run and those of its children that one request has read, each once.
 type family struct {
 	*server
-	members map[string]*reading
+	members map[string]*runState
 }
 
-func (f family) member(ctx context.Context, id string) (r *reading, err error) {
+func (f family) member(ctx context.Context, id string) (r *runState, err error) {
 	if f.members[id] == nil {
 		f.members[id], err = f.read(ctx, id)
 	}
@@ -115,18 +115,18 @@ func (f family) Version(ctx context.Context, id string, number int) (workflows.V
 // A subject is one version, with the run whose plan it is.
 type subject struct {
 	view.Proposal
-	owner *reading
+	owner *runState
 	// current is true if the owner's steps are those of this version.
 	current bool
 }
 
 // subject returns a version of a run or of one of its children, with its gate if it waits.
-func (s *server) subject(ctx context.Context, r *reading, number int) (v subject, err error) {
+func (s *server) subject(ctx context.Context, r *runState, number int) (v subject, err error) {
 	gate := r.Status.Gate
 	if gate != nil && gate.Version != number {
 		gate = nil
 	}
-	f := family{s, map[string]*reading{r.ID: r}}
+	f := family{s, map[string]*runState{r.ID: r}}
 	if v.Proposal, err = proposal.Gather(ctx, f, s.Load, r.Status, number, gate); err != nil {
 		return v, err
 	}
@@ -141,7 +141,7 @@ func (s *server) subject(ctx context.Context, r *reading, number int) (v subject
 }
 
 // latest returns the number of the run's own newest version, or zero.
-func (r *reading) latest() (number int) {
+func (r *runState) latest() (number int) {
 	for _, v := range r.Versions {
 		if v.Run == "" || v.Run == r.ID {
 			number = v.Number

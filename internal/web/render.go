@@ -66,7 +66,7 @@ func (s *server) write(w http.ResponseWriter, status int, name string, data any)
 	_, _ = page.WriteTo(w)
 }
 
-// askForToken answers 401. A stranger gets no file, not even a style sheet, so
+// askForToken answers 401. A visitor who has not signed in gets no file, not even a style sheet, so
 // this one page holds its style, which its policy names by hash.
 func (s *server) askForToken(w http.ResponseWriter, next string, wrong bool) {
 	sum := sha256.Sum256([]byte(baseStyle))
@@ -108,8 +108,10 @@ func label(status any) string {
 	if words, ok := labels[name]; ok || name == "" {
 		return words
 	}
-	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
+	return capitalize(strings.ReplaceAll(name, "_", " "))
 }
+
+func capitalize(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 // queryNumber returns a query's value as a number that is not negative.
 func queryNumber(r *http.Request, name string) int {

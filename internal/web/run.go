@@ -120,7 +120,7 @@ func (s *server) showVersion(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *server) versionAsked(r *http.Request) (*reading, subject, error) {
+func (s *server) versionAsked(r *http.Request) (*runState, subject, error) {
 	number, err := strconv.Atoi(r.PathValue("n"))
 	if err != nil {
 		return nil, subject{}, errNoPage
@@ -133,7 +133,7 @@ func (s *server) versionAsked(r *http.Request) (*reading, subject, error) {
 	return run, v, err
 }
 
-func (s *server) describe(run *reading) *runPage {
+func (s *server) describe(run *runState) *runPage {
 	page := &runPage{
 		Status: run.Status, Execution: run.First, Parent: run.Parent, Started: run.Started, Activity: view.Activity(run.Status),
 		Scripted: run.Status.Model == scripted.Model, CanCancel: run.Open && run.Parent == "",
@@ -143,7 +143,7 @@ func (s *server) describe(run *reading) *runPage {
 			strings.TrimRight(s.TemporalURL, "/"), url.PathEscape(s.Runs.Namespace()), url.PathEscape(run.ID), url.PathEscape(run.RunID))
 	}
 	for _, v := range slices.Backward(run.Versions) {
-		row := versionRow{Version: v, By: authorOf(v, run), Standing: approvalOf(v.Approval)}
+		row := versionRow{Version: v, By: authorOf(v, run), Standing: capitalize(view.Approval(v.Approval))}
 		if gate := run.Status.Gate; gate != nil && gate.Version == v.Number {
 			row.Standing = "Waiting"
 		} else if v.Run != "" && v.Run != run.ID && v.Approval == nil {
@@ -164,7 +164,7 @@ func (page *runPage) add(shown *planView, v subject) {
 	}
 }
 
-func authorOf(v workflows.Version, run *reading) string {
+func authorOf(v workflows.Version, run *runState) string {
 	switch {
 	case v.Author == "file" && run.isUndo && strings.HasPrefix(v.Reason, "it reverses"):
 		return "the undo"
@@ -176,52 +176,25 @@ func authorOf(v workflows.Version, run *reading) string {
 	return "the model"
 }
 
-func approvalOf(a *workflows.Approval) string {
-	switch {
-	case a == nil:
-		return "Not approved"
-	case a.Kind == "auto":
-		return "Approved automatically"
-	case a.Kind == "carried":
-		return fmt.Sprintf("Approval carried over from version %d", a.From)
-	}
-	words := "Approved"
-	if a.Kind == "advance" {
-		words += " in advance"
-	}
-	if a.By != "" {
-		words += " by " + a.By
-	}
-	return words
-}
-
 // addQuestions fails rather than ask about a write without its arguments.
-func (s *server) addQuestions(ctx context.Context, page *runPage, run *reading) error {
+func (s *server) addQuestions(ctx context.Context, page *runPage, run *runState) error {
 	if run.Parent != "" {
 		return nil
 	}
 	for _, q := range firstN(run.Status.Questions, maxQuestions) {
-		if q.ArgsRef != nil {
-			var whole json.RawMessage
-			if err := s.Load(ctx, q.ArgsRef, &whole); err != nil {
-				return err
-			}
-			q.Args = whole
+		args, err := s.Load.Whole(ctx, q.Args, q.ArgsRef)
+		if err != nil {
+			return err
 		}
-		page.Asks = append(page.Asks, question{Question: q, Description: run.setup.Tools[q.Tool].Description, Arguments: data(q.Args)})
+		page.Asks = append(page.Asks, question{Question: q, Description: run.setup.Tools[q.Tool].Description, Arguments: data(args)})
 	}
 	page.MoreAsks = len(run.Status.Questions) - len(page.Asks)
 	return nil
 }
 
-func (s *server) addOutcome(ctx context.Context, page *runPage, run *reading) {
+func (s *server) addOutcome(ctx context.Context, page *runPage, run *runState) {
 	load := func(what string, inline json.RawMessage, ref *workflows.Ref, into any) bool {
-		var err error
-		if ref != nil {
-			err = s.Load(ctx, ref, into)
-		} else {
-			err = json.Unmarshal(inline, into)
-		}
+		err := s.Load.Decode(ctx, inline, ref, into)
 		if err != nil {
 			page.Unread = append(page.Unread, fmt.Sprintf("%s cannot be read: %v", what, err))
 		}

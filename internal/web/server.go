@@ -43,12 +43,12 @@ type server struct {
 	base   string
 	pages  *template.Template
 	// recent spares a history from being replayed again while it has not grown.
-	recent  *lru.Cache[string, *reading]
+	recent  *lru.Cache[string, *runState]
 	replays singleflight.Group
 }
 
 const (
-	keptReadings = 32
+	cachedRuns = 32
 	// maxFormBytes leaves room for the largest plan, percent-encoded.
 	maxFormBytes = 5 << 20
 )
@@ -64,7 +64,7 @@ func New(o Options) (_ http.Handler, err error) {
 	if s.pages, err = s.parseTemplates(); err != nil {
 		return nil, err
 	}
-	if s.recent, err = lru.New[string, *reading](keptReadings); err != nil {
+	if s.recent, err = lru.New[string, *runState](cachedRuns); err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()

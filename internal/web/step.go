@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -84,9 +85,7 @@ func (b *stepBuilder) toCome(id string) bool {
 	return status == "" || status == plan.Pending || status == plan.Running || status == plan.Unknown
 }
 
-func (b *stepBuilder) writes(step plan.Step) bool {
-	return slices.Contains(b.Version.WriteTools, step.Tool) || slices.ContainsFunc(step.Steps, b.writes)
-}
+func (b *stepBuilder) writes(step plan.Step) bool { return view.Writes(step, b.Version.WriteTools) }
 
 // resolved returns a top-level step's arguments with their values, or nil if the run has none yet.
 func (b *stepBuilder) resolved(step plan.Step) json.RawMessage {
@@ -158,7 +157,7 @@ func (b *stepBuilder) outline(step plan.Step, toCome bool) *stepView {
 func (b *stepBuilder) fill(v *stepView, resolved json.RawMessage) {
 	v.Arguments = arguments(v.Step, b.Version.Plan.Vars, resolved)
 	for i, a := range v.Arguments {
-		// A step that has ended has no later.
+		// Only a step that is still to come has arguments that are known later.
 		v.Arguments[i].Later = a.Later && v.ToCome
 		if a.Later && v.Write && v.ToCome {
 			b.in.Later++
@@ -207,24 +206,15 @@ func (s *server) showStep(w http.ResponseWriter, r *http.Request) error {
 	if len(members) > 0 {
 		step.Result, step.ResultRef = nil, nil
 	}
-	// The status shares its values with other requests, and so they are not decoded into.
-	var args, result json.RawMessage
-	for into, ref := range map[*json.RawMessage]*workflows.Ref{&args: step.ArgsRef, &result: step.ResultRef} {
-		if ref != nil {
-			if err := s.Load(r.Context(), ref, into); err != nil {
-				return err
-			}
-		}
+	if step.Args, err = s.Load.Whole(r.Context(), step.Args, step.ArgsRef); err != nil {
+		return err
 	}
-	if args != nil {
-		step.Args = args
-	}
-	if result != nil {
-		step.Result = result
+	if step.Result, err = s.Load.Whole(r.Context(), step.Result, step.ResultRef); err != nil {
+		return err
 	}
 	in := &planView{Owner: run.ID}
 	page := stepPage{Run: run.ID, Step: memberView(step, in, len(step.Result))}
-	start, end, pages := paged(len(members), queryNumber(r, "from"))
+	start, end, pages := paged(len(members), queryNumber(r, "from"), "")
 	for _, member := range members[start:end] {
 		page.Step.Members = append(page.Step.Members, memberView(member, in, maxResultBytes))
 	}

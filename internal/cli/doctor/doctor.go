@@ -38,8 +38,8 @@ type Options struct {
 	Log     *zap.Logger
 }
 
-// An exam is one round of checks.
-type exam struct {
+// A checker makes one round of checks.
+type checker struct {
 	Options
 	config *config.Config
 	// client is nil, with no error, while there is no data folder.
@@ -53,7 +53,7 @@ type probe func(context.Context) []view.Check
 func Run(ctx context.Context, o Options) []view.Check {
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
-	e := &exam{Options: o}
+	e := &checker{Options: o}
 	e.client = sync.OnceValues(func() (*runs.Client, error) {
 		if o.Cluster == "" && absent(o.DataDir) {
 			return nil, nil
@@ -110,7 +110,7 @@ func (s subject) check(status, detail, fix string) []view.Check {
 }
 
 // failed is a fault from an error, unless the real cause is that time ran out.
-func (e *exam) failed(ctx context.Context, s subject, err error, fix string) []view.Check {
+func (e *checker) failed(ctx context.Context, s subject, err error, fix string) []view.Check {
 	if ctx.Err() != nil {
 		return s.fault(fmt.Sprintf("no answer in %s", e.Timeout), "if it is only slow, raise --timeout; otherwise "+fix)
 	}
@@ -118,7 +118,7 @@ func (e *exam) failed(ctx context.Context, s subject, err error, fix string) []v
 }
 
 // at names a key with its place in the file.
-func (e *exam) at(key ...string) string {
+func (e *checker) at(key ...string) string {
 	f := e.config.Fault(key, "")
 	if f.Line == 0 {
 		return f.Key

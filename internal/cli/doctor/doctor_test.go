@@ -174,7 +174,7 @@ func TestTheCatalogueIsShownWithItsDate(t *testing.T) {
 		listing := &catalogue.Listing{Date: date, Model: catalogue.Model{Retires: retires}}
 		return model.Endpoint{Name: "m", Price: &plan.Price{Input: 1.32, Output: 3.96}, ListPrice: true, Listing: listing}
 	}
-	e := &exam{config: &config.Config{Models: map[string]model.Endpoint{
+	e := &checker{config: &config.Config{Models: map[string]model.Endpoint{
 		"fresh": listed("2030-05-20", "2031-01-01"), "stale": listed("2030-01-01", ""), "retiring": listed("2030-05-20", "2030-06-15"), "local": {},
 	}}}
 	checks := map[string]view.Check{}

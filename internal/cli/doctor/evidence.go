@@ -14,7 +14,7 @@ import (
 // sample is what is embedded and searched for.
 const sample = "weather"
 
-func (e *exam) evidence() []probe {
+func (e *checker) evidence() []probe {
 	var probes []probe
 	for _, name := range sortedKeys(e.config.Sources) {
 		probes = append(probes, func(context.Context) []view.Check { return e.documents(name) })
@@ -28,7 +28,7 @@ func (e *exam) evidence() []probe {
 	return probes
 }
 
-func (e *exam) documents(name string) []view.Check {
+func (e *checker) documents(name string) []view.Check {
 	s, path, place := subject{"documents", name}, e.config.Sources[name].Path, e.at("sources", name, "path")
 	if absent(path) {
 		return s.fault("there is no folder or file at "+path, "correct "+place)
@@ -48,7 +48,7 @@ func (e *exam) documents(name string) []view.Check {
 	return s.ok("%s to search in %s", view.Count(files, "file"), path)
 }
 
-func (e *exam) embeddings(ctx context.Context) []view.Check {
+func (e *checker) embeddings(ctx context.Context) []view.Check {
 	c := *e.config.Embeddings
 	s := subject{"embeddings", c.Name}
 	vectors, err := embeddings.New(c, secret.NewRedactor(e.config.Secrets())).Embed(ctx, []string{sample})
@@ -58,7 +58,7 @@ func (e *exam) embeddings(ctx context.Context) []view.Check {
 	return s.ok("gave a vector of %s", view.Count(len(vectors[0]), "number"))
 }
 
-func (e *exam) search(ctx context.Context) []view.Check {
+func (e *checker) search(ctx context.Context) []view.Check {
 	c := *e.config.Search
 	s := subject{"search", c.Provider}
 	hits, err := websearch.New(c, secret.NewRedactor(e.config.Secrets())).Search(ctx, sample, 1)

@@ -14,7 +14,7 @@ import (
 	"github.com/planward/planward/internal/view"
 )
 
-func (e *exam) models() []probe {
+func (e *checker) models() []probe {
 	if reason := e.config.NoModelReason(); reason != "" {
 		cause, fix, _ := strings.Cut(reason, ": ")
 		return []probe{func(context.Context) []view.Check {
@@ -30,7 +30,7 @@ func (e *exam) models() []probe {
 	return probes
 }
 
-func (e *exam) model(ctx context.Context, key string) []view.Check {
+func (e *checker) model(ctx context.Context, key string) []view.Check {
 	s, endpoint, began := subject{"model", key}, e.config.Models[key], time.Now()
 	trial, err := model.Probe(ctx, endpoint)
 	if failure, ok := errors.AsType[*model.Error](err); ok {
@@ -68,7 +68,7 @@ const (
 )
 
 // listing says what the catalogue has on a model, and how old that is.
-func (e *exam) listing(key string, now time.Time) []view.Check {
+func (e *checker) listing(key string, now time.Time) []view.Check {
 	s, endpoint := subject{"catalogue", key}, e.config.Models[key]
 	listing := endpoint.Listing
 	if listing.Retired(now.Add(retiringSoon)) {
@@ -85,7 +85,7 @@ func (e *exam) listing(key string, now time.Time) []view.Check {
 }
 
 // unpriced finds the models with which every run would be refused.
-func (e *exam) unpriced() (faults []config.Fault) {
+func (e *checker) unpriced() (faults []config.Fault) {
 	for _, key := range sortedKeys(e.config.Models) {
 		if e.config.Limits.MaxCostUSD != nil && e.config.Models[key].Price == nil {
 			faults = append(faults, e.config.Fault([]string{"models", key},

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 
@@ -33,7 +32,7 @@ func writable(dir string) error {
 	return errors.Join(err, file.Close(), os.Remove(file.Name()))
 }
 
-func (e *exam) blobs(ctx context.Context) []view.Check {
+func (e *checker) blobs(ctx context.Context) []view.Check {
 	location, fix := e.config.Blobs, "correct "+e.at("blobs")
 	if location == "" {
 		location, fix = filepath.Join(e.DataDir, "blobs"), "choose a folder that you can write to with --data-dir"
@@ -67,7 +66,7 @@ func (e *exam) blobs(ctx context.Context) []view.Check {
 	return s.ok("stored a value and gave it back")
 }
 
-func (e *exam) temporal(ctx context.Context) []view.Check {
+func (e *checker) temporal(ctx context.Context) []view.Check {
 	if e.Cluster == "" {
 		return e.dataFolder(ctx)
 	}
@@ -90,7 +89,7 @@ func (e *exam) temporal(ctx context.Context) []view.Check {
 	return append(checks, s.ok("a worker is listening on this task queue")...)
 }
 
-func (e *exam) dataFolder(ctx context.Context) []view.Check {
+func (e *checker) dataFolder(ctx context.Context) []view.Check {
 	const elsewhere = "choose a folder that you can write to with --data-dir"
 	s := subject{"data", e.DataDir}
 	if err := writable(e.DataDir); err != nil {
@@ -106,9 +105,7 @@ func (e *exam) dataFolder(ctx context.Context) []view.Check {
 	return s.ok("its embedded server answers")
 }
 
-func (e *exam) activityQueue(ctx context.Context, queue string, tools []string) []view.Check {
-	// A poll lasts a minute, and the server remembers it for five.
-	const stale = 2 * time.Minute
+func (e *checker) activityQueue(ctx context.Context, queue string, tools []string) []view.Check {
 	s, fix := subject{"activity", queue}, "start the worker that has the activity, or correct "+e.at("tools", tools[0], "activity", "task_queue")
 	if e.Cluster == "" {
 		fix = "run planward serve, whose port that worker can reach; then " + fix
@@ -118,14 +115,12 @@ func (e *exam) activityQueue(ctx context.Context, queue string, tools []string) 
 		return s.warn("not checked, as Temporal cannot be reached", "mend that first")
 	}
 	if client != nil {
-		described, err := client.Temporal.DescribeTaskQueue(ctx, queue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
+		polled, err := client.Polled(ctx, queue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)
 		if err != nil {
 			return e.failed(ctx, s, err, fix)
 		}
-		for _, poller := range described.GetPollers() {
-			if time.Since(poller.GetLastAccessTime().AsTime()) < stale {
-				return s.ok("a worker is listening on this task queue, for %s", some(tools))
-			}
+		if polled {
+			return s.ok("a worker is listening on this task queue, for %s", some(tools))
 		}
 	}
 	return s.fault("no worker is listening on this task queue, so "+some(tools)+" cannot be called", fix)

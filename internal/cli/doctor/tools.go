@@ -18,7 +18,7 @@ import (
 )
 
 // tools has one probe for each server or queue, however many tools share it.
-func (e *exam) tools() []probe {
+func (e *checker) tools() []probe {
 	servers, queues := map[string][]string{}, map[string][]string{}
 	var probes []probe
 	for _, name := range sortedKeys(e.config.Tools) {
@@ -57,7 +57,7 @@ func some(names []string) string {
 
 var scripts = []string{".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".php", ".pl", ".ps1"}
 
-func (e *exam) command(name string) []view.Check {
+func (e *checker) command(name string) []view.Check {
 	s, args := subject{"command", name}, e.config.Tools[name].Command
 	path, err := cmdtool.Find(subprocess.Program{Args: args, Dir: e.config.Dir})
 	if err != nil {
@@ -77,7 +77,7 @@ func (e *exam) command(name string) []view.Check {
 
 // catalog opens the MCP servers and OpenAPI specs, and then checks what of the
 // config depends on their tools.
-func (e *exam) catalog(ctx context.Context) []view.Check {
+func (e *checker) catalog(ctx context.Context) []view.Check {
 	found := toolbox.Inspect(ctx, e.config, e.DataDir, e.Log)
 	checks := configFaults(append(found.Faults, e.unpriced()...))
 	switch s := (subject{KindConfig, cmp.Or(e.config.Path, "environment")}); {
@@ -95,7 +95,7 @@ func (e *exam) catalog(ctx context.Context) []view.Check {
 	return checks
 }
 
-func (e *exam) offer(ctx context.Context, offer toolbox.Offer) []view.Check {
+func (e *checker) offer(ctx context.Context, offer toolbox.Offer) []view.Check {
 	s := subject{offer.Key[0], offer.Key[1]}
 	var checks []view.Check
 	for _, f := range offer.Faults {
@@ -128,7 +128,7 @@ func (e *exam) offer(ctx context.Context, offer toolbox.Offer) []view.Check {
 }
 
 // home says where a source is configured, which for an MCP server may be another file.
-func (e *exam) home(key []string) string {
+func (e *checker) home(key []string) string {
 	if key[0] == "mcp" && e.config.MCPFile != "" {
 		return fmt.Sprintf("the server %s, in %s or under mcp, where disabled: true leaves it out", key[1], e.config.MCPFile)
 	}
@@ -136,7 +136,7 @@ func (e *exam) home(key []string) string {
 }
 
 // api connects to the servers that a spec's operations would be sent to.
-func (e *exam) api(ctx context.Context, s subject, detail string) []view.Check {
+func (e *checker) api(ctx context.Context, s subject, detail string) []view.Check {
 	c := e.config.OpenAPI[s.name]
 	// A slow source beside this one may have used up the time.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(e.Timeout, connectTimeout))

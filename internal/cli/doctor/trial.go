@@ -45,7 +45,7 @@ type job struct {
 
 // A trial gives one model the sample job, in the requests that a run would send.
 type trial struct {
-	*exam
+	*checker
 	job
 	key      string
 	endpoint model.Endpoint
@@ -53,8 +53,8 @@ type trial struct {
 }
 
 // trials tries the model at those of the two tasks that routing can give it.
-func (e *exam) trials(ctx context.Context, key string) (checks []view.Check) {
-	t := trial{exam: e, key: key, endpoint: e.config.Models[key], client: model.NewClient(e.config.Models[key])}
+func (e *checker) trials(ctx context.Context, key string) (checks []view.Check) {
+	t := trial{checker: e, key: key, endpoint: e.config.Models[key], client: model.NewClient(e.config.Models[key])}
 	if err := json.Unmarshal(sampleData, &t.job); err != nil {
 		panic(err)
 	}

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/planward/planward/internal/audit"
 	"github.com/planward/planward/internal/cli/console"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/store/backup"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -36,23 +36,10 @@ func Usage(err error) error { return UsageError{err} }
 // Usagef formats a UsageError.
 func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
 
-// A CommandLineError is a command line that could not be parsed.
-type CommandLineError struct {
-	Err     error
-	Command string
-}
+// A Code is the error of a command that has shown its result, and only has to exit with that code.
+type Code int
 
-func (e CommandLineError) Error() string { return e.Err.Error() }
-
-// An Outcome is how a run ended, or that it waits. It has been shown already.
-type Outcome workflows.Phase
-
-func (o Outcome) Error() string { return "the run is " + string(o) }
-
-// A Verdict is an audit that did not pass. It has been shown already.
-type Verdict audit.Verdict
-
-func (v Verdict) Error() string { return "the audit's verdict is " + string(v) }
+func (c Code) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // A FileError is what is wrong with a plan file.
 type FileError struct {
@@ -68,14 +55,8 @@ func Report(ctx context.Context, c *console.Console, err error) int {
 	if err == nil {
 		return Completed
 	}
-	if ended, ok := errors.AsType[Outcome](err); ok {
-		return outcomeCode(workflows.Phase(ended))
-	}
-	if errors.Is(err, Verdict(audit.Incomplete)) {
-		return Partial
-	}
-	if Is[Verdict](err) {
-		return Error
+	if code, ok := errors.AsType[Code](err); ok {
+		return int(code)
 	}
 	if ctx.Err() != nil {
 		return Interrupted
@@ -85,11 +66,7 @@ func Report(ctx context.Context, c *console.Console, err error) int {
 		return BadUsage
 	}
 	c.Print(c.Style().Problem(err.Error()))
-	if bad, ok := errors.AsType[CommandLineError](err); ok {
-		c.Note(fmt.Sprintf("See '%s --help'.", bad.Command))
-		return BadUsage
-	}
-	if Is[UsageError](err) || Is[*config.Error](err) || Is[*runs.Refusal](err) || Is[plan.Findings](err) {
+	if Is[UsageError](err) || Is[*config.Error](err) || Is[*runs.Refusal](err) || Is[*backup.Refusal](err) || Is[plan.Findings](err) {
 		return BadUsage
 	}
 	return Error
@@ -101,7 +78,8 @@ func Is[E error](err error) bool {
 	return ok
 }
 
-func outcomeCode(phase workflows.Phase) int {
+// Outcome returns the code for how a run ended, or for a run that waits.
+func Outcome(phase workflows.Phase) Code {
 	switch phase {
 	case workflows.Completed:
 		return Completed

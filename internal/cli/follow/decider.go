@@ -71,7 +71,7 @@ func (d *Decider) Answer(ctx context.Context, answer workflows.Answer) error {
 
 // Edit replaces the waiting version with a file's plan.
 func (d *Decider) Edit(ctx context.Context, gate *workflows.Gate, file planfile.File) error {
-	_, payload, err := file.ForWorker()
+	payload, err := file.ForWorker()
 	if err != nil {
 		return err
 	}

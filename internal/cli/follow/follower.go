@@ -18,8 +18,8 @@ import (
 const (
 	// pollEvery is the least time between two status queries.
 	pollEvery = 100 * time.Millisecond
-	// patience is how long a run may go unanswered, as while a worker restarts.
-	patience = 2 * time.Minute
+	// workerTimeout is how long a run may go unanswered, as while a worker restarts.
+	workerTimeout = 2 * time.Minute
 )
 
 // errLeft says that the person at a prompt left the run waiting.
@@ -99,17 +99,15 @@ func (f *Follower) watch(ctx context.Context) (workflows.Status, error) {
 			if f.console.Animated() {
 				f.latest.Store(&status)
 			}
-			if err := f.attend(ctx, status); err != nil {
+			if err := f.askPerson(ctx, status); err != nil {
 				if errors.Is(err, errLeft) {
 					err = nil
 				}
 				return status, err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !runs.Sleep(ctx, rest) {
 			return status, ctx.Err()
-		case <-time.After(rest):
 		}
 	}
 }
@@ -122,23 +120,20 @@ func (f *Follower) Status(ctx context.Context) (workflows.Status, error) {
 		if err == nil || ctx.Err() != nil || codec.Unreadable(err) {
 			return status, err
 		}
-		if time.Since(began) > patience {
+		if time.Since(began) > workerTimeout {
 			return status, fmt.Errorf("no worker on task queue %q has answered for %s: %w\nThe run is kept. Once a worker is running: %s",
-				f.Run.Queue, patience, err, f.hints.Command("resume", []string{f.Run.ID}))
+				f.Run.Queue, workerTimeout, err, f.hints.Command("resume", []string{f.Run.ID}))
 		}
 		if !warned && time.Since(began) > 10*time.Second {
 			warned = true
 			f.console.Note(fmt.Sprintf("No worker on task queue %q is answering (%v). If one is running, its log says why, such as a key that it lacks. Still trying; Ctrl-C leaves, and pauses the run.", f.Run.Queue, err))
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(3 * pollEvery):
-		}
+		runs.Sleep(ctx, 3*pollEvery)
 	}
 }
 
-// attend deals with whatever in a status needs a person.
-func (f *Follower) attend(ctx context.Context, status workflows.Status) error {
+// askPerson deals with whatever in a status needs a person.
+func (f *Follower) askPerson(ctx context.Context, status workflows.Status) error {
 	if status.Gate != nil && f.Interactive {
 		return f.askGate(ctx, status)
 	}
@@ -159,14 +154,7 @@ func (f *Follower) attend(ctx context.Context, status workflows.Status) error {
 }
 
 func (f *Follower) animate(ctx context.Context) {
-	ticks := time.NewTicker(100 * time.Millisecond)
-	defer ticks.Stop()
-	for frame := 0; ; frame++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks.C:
-		}
+	for frame := 0; runs.Sleep(ctx, 100*time.Millisecond); frame++ {
 		f.drawing.Lock()
 		if status := f.latest.Load(); status != nil {
 			f.console.Draw(func(s view.Style, height int) []string { return s.Live(*status, frame, height) })
@@ -194,8 +182,8 @@ func (f *Follower) Unpause(ctx context.Context) error {
 
 // pause keeps the run from writing once this command has left, and says how to go on.
 func (f *Follower) pause(ctx context.Context) {
-	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	const timeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	title := "Interrupted. The run is kept, and sends no new write until it is resumed."
 	if err := f.conn.Runs.Pause(ctx, f.Run.ID, workflows.Pause{Paused: true}); err != nil {

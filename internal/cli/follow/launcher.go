@@ -96,7 +96,7 @@ func (l *Launcher) Start(ctx context.Context, s runs.Start, o flags.Follow) (*Fo
 	return f, nil
 }
 
-// Submit starts a run without a word. It is one that holds this command's settings, and that its worker makes calls for.
+// Submit starts a run and prints nothing. The run gets this command's settings, and joins its worker's scope.
 func (l *Launcher) Submit(ctx context.Context, s runs.Start) (_ runs.Execution, err error) {
 	if s.Input.Settings, err = l.worker.Settings(s.Queue); err != nil {
 		return runs.Execution{}, err

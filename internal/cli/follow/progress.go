@@ -58,10 +58,7 @@ func (p *Progress) update(ctx context.Context, status workflows.Status) {
 			continue
 		}
 		steps := proposed.Version.Plan.Steps
-		ran := map[string]bool{}
-		for _, step := range steps[:min(proposed.Version.Frozen, len(steps))] {
-			ran[step.ID] = true
-		}
+		ran := view.FrozenSteps(proposed.Version)
 		p.printSteps(status, func(step workflows.StepStatus) bool { return ran[step.ID] || ran[step.Parent] })
 		switch style := p.console.Style(); {
 		case len(steps) == 0 && n == 1, n == status.Version && proposed.Version.Approval == nil:

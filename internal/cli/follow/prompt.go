@@ -67,9 +67,8 @@ func (f *Follower) askGate(ctx context.Context, status workflows.Status) error {
 	})
 }
 
-func (f *Follower) askQuestion(ctx context.Context, q workflows.Question) error {
-	q, err := wholeQuestion(ctx, f.project.LoadValue, q)
-	if err != nil {
+func (f *Follower) askQuestion(ctx context.Context, q workflows.Question) (err error) {
+	if q.Args, err = proposal.Loader(f.project.LoadValue).Whole(ctx, q.Args, q.ArgsRef); err != nil {
 		return err
 	}
 	f.hide()
@@ -127,12 +126,7 @@ func (f *Follower) prompt(ctx context.Context, gone string, open func(workflows.
 	defer stop()
 	go func() {
 		defer stop()
-		for {
-			select {
-			case <-asking.Done():
-				return
-			case <-time.After(500 * time.Millisecond):
-			}
+		for runs.Sleep(asking, 500*time.Millisecond) {
 			if now, err := f.conn.Runs.Status(asking, f.Run.ID); err == nil && !open(now) {
 				return
 			}

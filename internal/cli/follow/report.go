@@ -115,7 +115,7 @@ func (f *Follower) partialHints(ctx context.Context, status workflows.Status) []
 	if status.Version == 0 && status.Exhausted == "" {
 		return []view.Hint{f.hints.Hint("see what the model replied", "show", id, "--attempts"), f.hints.Hint("plan again, perhaps with another model", "resume", id)}
 	}
-	if !f.ranItsCourse(ctx, status) {
+	if !f.nothingToResume(ctx, status) {
 		hints = append(hints, f.hints.Hint("go on, with any higher limits", "resume", id),
 			f.hints.Hint("save its plan to edit", "show", id, "--plan -o FILE"), f.hints.Hint("go on with the edited plan", "resume", id, "--plan FILE"))
 	}
@@ -128,9 +128,9 @@ func (f *Follower) partialHints(ctx context.Context, status workflows.Status) []
 	return hints
 }
 
-// ranItsCourse reports whether a resume would find nothing to do: no limit or
+// nothingToResume reports whether a resume would find nothing to do: no limit or
 // step stopped the run, and each gap is a claim or one that its plan declares.
-func (f *Follower) ranItsCourse(ctx context.Context, status workflows.Status) bool {
+func (f *Follower) nothingToResume(ctx context.Context, status workflows.Status) bool {
 	if len(status.Steps) == 0 || !slices.Contains(status.Gaps, status.Reason) {
 		return false
 	}
@@ -161,8 +161,8 @@ func Waiting(ctx context.Context, style view.Style, h *hints.Builder, from propo
 	}
 	for _, q := range status.Questions {
 		if !seen || len(hints) > 0 {
-			q, err := wholeQuestion(ctx, load, q)
-			if err != nil {
+			var err error
+			if q.Args, err = load.Whole(ctx, q.Args, q.ArgsRef); err != nil {
 				return "", err
 			}
 			text += style.Question(q)
@@ -176,15 +176,6 @@ func Waiting(ctx context.Context, style view.Style, h *hints.Builder, from propo
 		return "", nil
 	}
 	return text + style.Hints("To go on", hints...), nil
-}
-
-// wholeQuestion loads the arguments of a write that were too large for a status.
-func wholeQuestion(ctx context.Context, load proposal.Loader, q workflows.Question) (workflows.Question, error) {
-	if q.ArgsRef == nil {
-		return q, nil
-	}
-	err := load(ctx, q.ArgsRef, &q.Args)
-	return q, err
 }
 
 // LoadVerifications fetches the output of the failed checks of code that a status

@@ -110,7 +110,9 @@ func (c *Checker) CheckText(ctx context.Context, s *Checked, mode Mode) (err err
 		}
 	}
 	if cfg == nil && s.File.IsScript() {
-		s.Plan, s.Input.Plan, err = s.File.ForWorker()
+		// A script cannot be compiled without the tools, so its plan is left empty.
+		s.Plan = &plan.Plan{}
+		s.Input.Plan, err = s.File.ForWorker()
 		return err
 	}
 	run := script.Context{Tools: s.Context.Tools}
@@ -128,7 +130,7 @@ func (c *Checker) CheckText(ctx context.Context, s *Checked, mode Mode) (err err
 	s.respell(parsed)
 	if s.Plan = parsed; mode.Bind {
 		if s.Plan, err = parsed.Bind(s.Input.Vars); err != nil {
-			return s.File.blame(err, locate)
+			return s.File.withName(err, locate)
 		}
 	}
 	if cfg == nil {

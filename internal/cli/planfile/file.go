@@ -55,8 +55,8 @@ func readFile(c *console.Console, path, what string) (File, error) {
 	return File{name, text}, nil
 }
 
-// blame puts the file's name on findings.
-func (f File) blame(err error, locate func(plan.Findings) plan.Findings) error {
+// withName puts the file's name on findings.
+func (f File) withName(err error, locate func(plan.Findings) plan.Findings) error {
 	findings, ok := errors.AsType[plan.Findings](err)
 	if !ok {
 		return err
@@ -73,27 +73,25 @@ func (f File) IsScript() bool { return strings.EqualFold(filepath.Ext(f.Name), "
 func (f File) parse(run script.Context) (p *plan.Plan, locate func(plan.Findings) plan.Findings, err error) {
 	if f.IsScript() {
 		program, err := script.CompileFile(string(f.Text), run)
-		return program.Plan, program.Locate, f.blame(err, nil)
+		return program.Plan, program.Locate, f.withName(err, nil)
 	}
 	p, source, err := plan.Parse(f.Text, run.Tools)
-	return p, source.Locate, f.blame(err, nil)
+	return p, source.Locate, f.withName(err, nil)
 }
 
-// ForWorker checks what can be checked without the tools, and returns the plan, with its payload.
-// A script cannot be compiled without them, so its plan is empty.
-func (f File) ForWorker() (*plan.Plan, json.RawMessage, error) {
-	parsed := &plan.Plan{}
+// ForWorker checks what can be checked without the tools, and returns the plan as a worker takes it.
+func (f File) ForWorker() (json.RawMessage, error) {
+	var parsed *plan.Plan
 	var err error
 	if f.IsScript() {
-		err = f.blame(script.CheckSyntax(string(f.Text)), nil)
+		err = f.withName(script.CheckSyntax(string(f.Text)), nil)
 	} else {
 		parsed, _, err = f.parse(script.Context{})
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	payload, err := f.payload(parsed)
-	return parsed, payload, err
+	return f.payload(parsed)
 }
 
 // payload returns the plan for a worker. The text itself keeps the lines for

@@ -43,8 +43,8 @@ func (c *Cleanup) Run() {
 	}
 }
 
-// Repeat runs a chore in the background, until it returns false or the command ends.
-func (c *Cleanup) Repeat(ctx context.Context, first, every time.Duration, chore func(context.Context) bool) {
+// Repeat runs a task in the background, until it returns false or the command ends.
+func (c *Cleanup) Repeat(ctx context.Context, first, every time.Duration, task func(context.Context) bool) {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -54,7 +54,7 @@ func (c *Cleanup) Repeat(ctx context.Context, first, every time.Duration, chore 
 				return
 			case <-time.After(wait):
 			}
-			if !chore(ctx) {
+			if !task(ctx) {
 				return
 			}
 		}

@@ -27,7 +27,7 @@ func Script(r scripted.Request) scripted.Reply {
 	if !knownGoal.MatchString(r.Text()) {
 		return playbook.Unknown(Goal)
 	}
-	book, p := playbook.Must(plans), playbook.Prompt(r.Text())
+	book, p := playbook.Must[playbook.Book](plans), playbook.Prompt(r.Text())
 	switch {
 	case r.Task == "plan":
 		return book.Propose("usual", p, "IT, facilities and training work side by side.")

@@ -65,15 +65,15 @@ func (p Prompt) find(pattern string) []string {
 // A Book holds plans by name.
 type Book map[string]plan.Plan
 
-// Must reads a Book from YAML that is part of the program.
-func Must(text []byte) Book {
-	var book Book
+// Must reads a script's replies, such as a Book, from YAML that is part of the program.
+func Must[T any](text []byte) T {
+	var book T
 	root, err := yamldoc.Parse(text)
 	if err == nil {
 		err = json.Unmarshal(root.JSON(), &book)
 	}
 	if err != nil {
-		panic(fmt.Sprintf("read scripted plans: %v", err))
+		panic(fmt.Sprintf("read scripted replies: %v", err))
 	}
 	return book
 }
@@ -86,8 +86,9 @@ type decision struct {
 	Answer   string       `json:"answer,omitempty"`
 }
 
-func (d decision) reply() scripted.Reply {
-	data, err := json.Marshal(d)
+// JSON replies with a value.
+func JSON(value any) scripted.Reply {
+	data, err := json.Marshal(value)
 	if err != nil {
 		return scripted.Reply{Status: http.StatusInternalServerError, Content: err.Error()}
 	}
@@ -102,15 +103,24 @@ func (b Book) Propose(name string, p Prompt, reason string) scripted.Reply {
 		status := p.Status(step.ID)
 		return status != plan.Pending && status != plan.Failed
 	})
-	return decision{"plan", label + reason, whole.Claims, steps, whole.Answer}.reply()
+	return JSON(decision{"plan", label + reason, whole.Claims, steps, whole.Answer})
+}
+
+// Whole replies with all of a plan.
+func Whole(p plan.Plan, reason string) scripted.Reply {
+	return JSON(struct {
+		Decision string `json:"decision"`
+		Reason   string `json:"reason"`
+		plan.Plan
+	}{"plan", label + reason, p})
 }
 
 // Keep replies that the plan stands.
-func Keep() scripted.Reply { return decision{Decision: "keep"}.reply() }
+func Keep() scripted.Reply { return JSON(decision{Decision: "keep"}) }
 
 // Unreachable replies that the goal cannot be met.
 func Unreachable(reason string) scripted.Reply {
-	return decision{Decision: "unreachable", Reason: label + reason}.reply()
+	return JSON(decision{Decision: "unreachable", Reason: label + reason})
 }
 
 // Unknown replies to a goal that the script was not written for.

@@ -30,7 +30,7 @@ func Script(r scripted.Request) scripted.Reply {
 	if goal == nil {
 		return playbook.Unknown(KettleGoal)
 	}
-	book := playbook.Must(bytes.ReplaceAll(plans, []byte("ORDER"), []byte(goal[1])))
+	book := playbook.Must[playbook.Book](bytes.ReplaceAll(plans, []byte("ORDER"), []byte(goal[1])))
 	p := playbook.Prompt(r.Text())
 	switch r.Task {
 	case "plan":

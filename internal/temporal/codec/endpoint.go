@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/store/seal"
+	"github.com/planward/planward/internal/temporal/access"
 	commonpb "go.temporal.io/api/common/v1"
 	"google.golang.org/protobuf/encoding/protojson"
 )
@@ -88,11 +87,10 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 			header.Set("Access-Control-Allow-Methods", http.MethodPost)
 			header.Set("Access-Control-Allow-Headers", "Content-Type, X-Namespace, Authorization, Authorization-Extras")
 		}
-		given, want := sha256.Sum256([]byte(r.Header.Get("Authorization"))), sha256.Sum256([]byte("Bearer "+g.Token))
 		switch {
 		case r.Method == http.MethodOptions:
 			w.WriteHeader(http.StatusNoContent)
-		case g.Token != "" && subtle.ConstantTimeCompare(given[:], want[:]) != 1:
+		case g.Token != "" && !access.SameToken(r.Header.Get("Authorization"), "Bearer "+g.Token):
 			header.Set("WWW-Authenticate", "Bearer")
 			http.Error(w, `The token is missing or wrong: give it as --codec-auth "Bearer TOKEN".`, http.StatusUnauthorized)
 		default:

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
 const (
@@ -37,7 +39,7 @@ func (f folder) fullWarning() string {
 // watchDisk warns in every process, the host or not, when the disk fills up.
 func (s *Server) watchDisk(ctx context.Context) {
 	full := false
-	for pause(ctx, diskCheckEvery); ctx.Err() == nil; pause(ctx, diskCheckEvery) {
+	for runs.Sleep(ctx, diskCheckEvery) {
 		free, ok := freeBytes(string(s.folder))
 		switch {
 		case ok && !full && free < fullBelow:

@@ -111,7 +111,7 @@ func (h *host) stop() error {
 	if h.removeNotice != nil {
 		h.removeNotice()
 	}
-	h.log.stopping()
+	h.log.end()
 	if h.server == nil {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/temporal/presence"
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
 // retryEvery is how often a process looks for a host while there is none.
@@ -27,8 +28,7 @@ type link struct {
 	logger     *zap.Logger
 	warn       func(string)
 
-	closed  atomic.Bool
-	address atomic.Pointer[string]
+	closed atomic.Bool
 
 	// mu is held while this process starts or stops hosting.
 	mu   sync.Mutex
@@ -63,7 +63,7 @@ func (l *link) connect(ctx context.Context) (net.Conn, error) {
 			return nil, err
 		}
 		if !started {
-			pause(ctx, retryEvery)
+			runs.Sleep(ctx, retryEvery)
 		}
 	}
 	return nil, ctx.Err()
@@ -74,8 +74,7 @@ func (l *link) reachHost(ctx context.Context) net.Conn {
 	if !ok {
 		return nil
 	}
-	address := n.Address()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", n.Address())
 	if err != nil {
 		return nil
 	}
@@ -84,7 +83,6 @@ func (l *link) reachHost(ctx context.Context) net.Conn {
 		_ = conn.Close()
 		return nil
 	}
-	l.address.Store(&address)
 	return conn
 }
 
@@ -151,13 +149,6 @@ func (l *link) stopHosting() error {
 	err := l.host.stop()
 	l.host = nil
 	return errors.Join(err, l.lock.Unlock())
-}
-
-func (l *link) lastAddress() string {
-	if address := l.address.Load(); address != nil {
-		return *address
-	}
-	return ""
 }
 
 func (l *link) describeHost() string {

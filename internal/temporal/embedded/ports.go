@@ -8,12 +8,14 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/temporal/presence"
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
 // ports are the listeners that a user asked for. They belong to the process
@@ -109,8 +111,8 @@ func (p *ports) post(f folder, kind string, l net.Listener) (presence.Notice, er
 }
 
 func (p *ports) close() {
-	for i := len(p.undo) - 1; i >= 0; i-- {
-		p.undo[i]()
+	for _, undo := range slices.Backward(p.undo) {
+		undo()
 	}
 }
 
@@ -119,7 +121,7 @@ func forward(ctx context.Context, l net.Listener, dial dialFunc) {
 	for ctx.Err() == nil {
 		conn, err := l.Accept()
 		if err != nil {
-			pause(ctx, retryEvery)
+			runs.Sleep(ctx, retryEvery)
 			continue
 		}
 		go join(ctx, conn, dial)

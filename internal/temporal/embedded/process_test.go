@@ -19,6 +19,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/planward/planward/internal/observe/logging"
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
 const (
@@ -205,7 +206,7 @@ func testContext(t testing.TB) context.Context {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for ctx := testContext(t); !holds(); pause(ctx, 20*time.Millisecond) {
+	for ctx := testContext(t); !holds(); runs.Sleep(ctx, 20*time.Millisecond) {
 		if ctx.Err() != nil {
 			t.Fatalf("timed out waiting for %s", what)
 		}

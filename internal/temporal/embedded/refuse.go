@@ -14,8 +14,8 @@ import (
 const (
 	refusal = `planward's embedded server lets in only those who can read its data folder. ` +
 		`Run eval "$(planward env)", with the --config or --data-dir that serve has, and try again`
-	// strangerTime is how long a connection without TLS is kept.
-	strangerTime = time.Minute
+	// plaintextTimeout is how long a connection without TLS is kept.
+	plaintextTimeout = time.Minute
 	// tlsHandshake is the first byte that a TLS client sends.
 	tlsHandshake = 0x16
 )
@@ -24,7 +24,7 @@ const (
 // other itself, as the host would only hang up and leave the client guessing.
 func expectTLS(raw net.Conn) (_ net.Conn, secure bool) {
 	conn := peekedConn{raw, bufio.NewReader(raw)}
-	hangUp := time.AfterFunc(strangerTime, func() { _ = raw.Close() })
+	hangUp := time.AfterFunc(plaintextTimeout, func() { _ = raw.Close() })
 	defer hangUp.Stop()
 	first, err := conn.reader.Peek(1)
 	if err != nil {

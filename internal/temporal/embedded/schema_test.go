@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/planward/planward/internal/temporal/runs"
 	"go.temporal.io/api/workflowservice/v1"
 )
 
@@ -137,7 +138,7 @@ func TestAKillDuringSetUpLeavesAFolderThatOpens(t *testing.T) {
 		t.Run(filepath.Base(stage), func(t *testing.T) {
 			dir := t.TempDir()
 			p := spawn(t, "host", dir)
-			for ctx := testContext(t); ctx.Err() == nil; pause(ctx, time.Millisecond) {
+			for ctx := testContext(t); ctx.Err() == nil; runs.Sleep(ctx, time.Millisecond) {
 				if _, err := os.Stat(filepath.Join(dir, stage)); err == nil {
 					break
 				}

@@ -24,6 +24,7 @@ import (
 	"github.com/planward/planward/internal/observe/logging"
 	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/temporal/presence"
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
 const (
@@ -150,7 +151,7 @@ func (s *Server) ping(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		pause(ctx, retryEvery)
+		runs.Sleep(ctx, retryEvery)
 	}
 	return ctx.Err()
 }
@@ -182,7 +183,7 @@ func (s *Server) dialOptions() []grpc.DialOption {
 }
 
 // Address returns where other Temporal clients can connect. Without
-// Options.Port it is the present host's, and changes with the host.
+// Options.Port it is the present host's, and "" while there is no host.
 func (s *Server) Address() string {
 	if s.ports.fixed {
 		return s.ports.api.Addr().String()
@@ -190,7 +191,7 @@ func (s *Server) Address() string {
 	if n, ok := s.folder.notices().Find(presence.Host); ok {
 		return n.Address()
 	}
-	return s.link.lastAddress()
+	return ""
 }
 
 // WebURL returns the address of Temporal Web, or "" if no process on this
@@ -235,14 +236,5 @@ func serialize(warn func(string)) func(string) {
 			warn(text)
 		}
 		last = text
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	t := time.NewTimer(d)
-	defer t.Stop()
-	select {
-	case <-ctx.Done():
-	case <-t.C:
 	}
 }

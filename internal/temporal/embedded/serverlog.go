@@ -24,7 +24,8 @@ type serverLog struct {
 
 	failure atomic.Pointer[error]
 	over    chan struct{}
-	end     func()
+	// end closes over, which releases awaitFatal.
+	end func()
 }
 
 func newServerLog(logger *zap.Logger, onFull func()) *serverLog {
@@ -72,9 +73,6 @@ func (l *serverLog) guard(fn func() error) error {
 	}
 	return err
 }
-
-// stopping releases awaitFatal.
-func (l *serverLog) stopping() { l.end() }
 
 // awaitFatal returns the server's fatal error, or nil once it is told to stop.
 func (l *serverLog) awaitFatal() error {

@@ -1,11 +1,12 @@
 package embedded
 
 import (
-	"crypto/subtle"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/planward/planward/internal/temporal/access"
 )
 
 const webRefusal = `Temporal Web lets in only those who can read planward's data folder.
@@ -24,22 +25,20 @@ func (a webAuth) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name := "planward_temporal_" + (&url.URL{Host: r.Host}).Port()
 	query, bearer := r.URL.Query(), r.Header.Get("Authorization")
 	switch {
-	case r.Method == http.MethodGet && same(query.Get("token"), a.token):
+	case r.Method == http.MethodGet && access.SameToken(query.Get("token"), a.token):
 		http.SetCookie(w, &http.Cookie{Name: name, Value: a.token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
 		query.Del("token")
 		page := url.URL{Path: "/" + strings.TrimLeft(r.URL.Path, "/"), RawPath: r.URL.RawPath, RawQuery: query.Encode()}
 		http.Redirect(w, r, page.String(), http.StatusSeeOther)
-	case same(bearer, "Bearer "+a.token),
-		same(bearer, "Bearer "+a.codecToken) && slices.Contains([]string{codecPath + "/encode", codecPath + "/decode"}, r.URL.Path),
-		slices.ContainsFunc(r.CookiesNamed(name), func(c *http.Cookie) bool { return same(c.Value, a.token) }):
+	case access.SameToken(bearer, "Bearer "+a.token),
+		access.SameToken(bearer, "Bearer "+a.codecToken) && slices.Contains([]string{codecPath + "/encode", codecPath + "/decode"}, r.URL.Path),
+		slices.ContainsFunc(r.CookiesNamed(name), func(c *http.Cookie) bool { return access.SameToken(c.Value, a.token) }):
 		a.next.ServeHTTP(w, r)
 	default:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		http.Error(w, webRefusal, http.StatusUnauthorized)
 	}
 }
-
-func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
 
 // localOnly turns away a page whose own name has been pointed at loopback. Any
 // port passes, so that Web works through a tunnel.

@@ -38,11 +38,8 @@ type file struct {
 
 // FromFiles reads the output of `temporal workflow show --output json`, one
 // execution to a file. A file may be UTF-8, or UTF-16 with a byte order mark, and may be gzipped.
-func FromFiles(paths ...string) (*Files, error) { return FromSealedFiles(nil, paths...) }
-
-// FromSealedFiles is FromFiles for histories that may be encrypted. For one that
-// needs another key, the error wraps a *seal.KeyError.
-func FromSealedFiles(keys *seal.Keys, paths ...string) (*Files, error) {
+// keys may be nil. For a history that needs another key, the error wraps a *seal.KeyError.
+func FromFiles(keys *seal.Keys, paths ...string) (*Files, error) {
 	var f Files
 	for _, path := range paths {
 		e, err := readFile(path, keys)

@@ -44,7 +44,7 @@ func open(t *testing.T, contents ...[]byte) (*history.Files, error) {
 			t.Fatal(err)
 		}
 	}
-	return history.FromFiles(paths...)
+	return history.FromFiles(nil, paths...)
 }
 
 func latest(t *testing.T, contents ...[]byte) *history.Execution {

@@ -75,29 +75,38 @@ func (c *Client) Namespace() string { return c.namespace }
 // Close ends the connection.
 func (c *Client) Close() { c.Temporal.Close() }
 
-// HasWorker reports whether a worker has polled the queue of late. It waits a
+// HasWorker reports whether a worker has recently polled the queue. It waits a
 // moment for one that is just starting.
 func (c *Client) HasWorker(ctx context.Context, queue string) (bool, error) {
-	// A poll lasts a minute, and the server remembers it for five.
-	const stale = 2 * time.Minute
 	for deadline := time.Now().Add(3 * time.Second); ; {
-		described, err := c.Temporal.DescribeTaskQueue(ctx, queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
+		polled, err := c.Polled(ctx, queue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 		if err != nil {
 			return false, fmt.Errorf("describe task queue: %w", err)
 		}
-		for _, poller := range described.GetPollers() {
-			if time.Since(poller.GetLastAccessTime().AsTime()) < stale {
-				return true, nil
-			}
+		if polled {
+			return true, nil
 		}
-		if time.Now().After(deadline) || !sleep(ctx, 200*time.Millisecond) {
+		if time.Now().After(deadline) || !Sleep(ctx, 200*time.Millisecond) {
 			return false, ctx.Err()
 		}
 	}
 }
 
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
+// Polled reports whether a worker has recently polled a queue for one kind of task.
+func (c *Client) Polled(ctx context.Context, queue string, kind enumspb.TaskQueueType) (bool, error) {
+	// A poll lasts a minute, and the server remembers it for five.
+	const stale = 2 * time.Minute
+	described, err := c.Temporal.DescribeTaskQueue(ctx, queue, kind)
+	for _, poller := range described.GetPollers() {
+		if time.Since(poller.GetLastAccessTime().AsTime()) < stale {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+// Sleep waits between two polls or attempts. It reports whether d passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return true

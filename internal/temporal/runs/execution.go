@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/planward/planward/internal/temporal/codec"
@@ -23,17 +24,22 @@ const (
 	TimedOut   workflows.Phase = "timed_out"
 )
 
-// An Execution is what Temporal knows of a run without asking a worker.
+// An Execution is what Temporal knows of a run without asking a worker. Its JSON is a row of list --json.
 type Execution struct {
-	ID, RunID, Queue, Goal string
-	Phase                  workflows.Phase
-	Open, Paused           bool
-	Started, Ended         time.Time
+	ID      string          `json:"id"`
+	Goal    string          `json:"goal"`
+	Phase   workflows.Phase `json:"status"`
+	Paused  bool            `json:"paused,omitempty"`
+	Started time.Time       `json:"started_at"`
+	Ended   time.Time       `json:"ended_at,omitzero"`
+
+	RunID, Queue string `json:"-"`
+	Open         bool   `json:"-"`
 	// Parent is the id of the run that this one is a child of.
-	Parent string
+	Parent string `json:"-"`
 	// latest is the id's newest run id, which Find may have passed over.
 	latest string
-	// expires is the memo's expiry, or zero for none. A run that has waited since the first release has no such memo.
+	// expires is the memo's expiry, or zero for none. expiryKnown is false for a stored run that has no such memo.
 	expires     time.Time
 	expiryKnown bool
 }
@@ -178,12 +184,9 @@ func (c *Client) Snapshot(ctx context.Context, e Execution) (*workflows.Snapshot
 
 // hasStarted reports whether any worker has taken the execution up.
 func hasStarted(history *historypb.History) bool {
-	for _, event := range history.GetEvents() {
-		if event.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(history.GetEvents(), func(event *historypb.HistoryEvent) bool {
+		return event.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
+	})
 }
 
 // emptyStatus is the status of an execution that has reported none.

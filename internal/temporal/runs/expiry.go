@@ -12,7 +12,7 @@ func (c *Client) corrected(ctx context.Context, e Execution) Execution {
 	return c.correctExpired(ctx, c.skipRefused(ctx, e))
 }
 
-// unlessExpired corrects the phase of a run whose gate has expired while no worker was
+// correctExpired corrects the phase of a run whose gate has expired while no worker was
 // there to say so. The memo tells which runs that may be, and their histories decide.
 func (c *Client) correctExpired(ctx context.Context, e Execution) Execution {
 	if !e.Open || e.Phase != workflows.AwaitingApproval {

@@ -14,7 +14,7 @@ import (
 // runs. With phases, only runs in one of them count. A limit of zero is none.
 func (c *Client) List(ctx context.Context, phases []workflows.Phase, limit int) ([]Execution, error) {
 	const query = "WorkflowType = '" + workflows.WorkflowType + "' AND ExecutionStatus != 'ContinuedAsNew'"
-	var found []Execution
+	found := []Execution{}
 	seen := map[string]bool{}
 	// Temporal lists open executions first, then the others by their end, so the
 	// first with an id is its latest.
@@ -57,6 +57,6 @@ func (c *Client) AwaitListed(ctx context.Context, id string) {
 func eventually(ctx context.Context, holds func(context.Context) bool) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for !holds(ctx) && sleep(ctx, 25*time.Millisecond) {
+	for !holds(ctx) && Sleep(ctx, 25*time.Millisecond) {
 	}
 }

@@ -20,7 +20,7 @@ func (c *Client) AwaitNotices(ctx context.Context, id string) (left bool) {
 	for _, child := range run.GetPendingChildren() {
 		for child.GetWorkflowTypeName() == wire.NotifyWorkflow {
 			sent, tried := c.noticeState(ctx, child.GetWorkflowId())
-			if sent || tried || !sleep(ctx, 25*time.Millisecond) {
+			if sent || tried || !Sleep(ctx, 25*time.Millisecond) {
 				left = left || !sent
 				break
 			}

@@ -28,9 +28,13 @@ const CatchUp = time.Minute
 
 // A Schedule starts a saved plan on a cron line.
 type Schedule struct {
-	ID, Goal, Cron, Timezone, By string
-	Paused                       bool
-	Next                         time.Time
+	ID       string    `json:"id"`
+	Goal     string    `json:"goal"`
+	Cron     string    `json:"cron"`
+	Timezone string    `json:"timezone"`
+	By       string    `json:"approved_by"`
+	Paused   bool      `json:"paused"`
+	Next     time.Time `json:"next_run,omitzero"`
 }
 
 // CreateSchedule starts input on a queue whenever s is due, unless the last of
@@ -93,7 +97,7 @@ func (c *Client) NextTime(ctx context.Context, id string) (time.Time, error) {
 		if times := described.Info.NextActionTimes; len(times) > 0 {
 			return times[0], nil
 		}
-		if last || !sleep(ctx, 200*time.Millisecond) {
+		if last || !Sleep(ctx, 200*time.Millisecond) {
 			return time.Time{}, ctx.Err()
 		}
 	}
@@ -105,7 +109,7 @@ func (c *Client) Schedules(ctx context.Context) ([]Schedule, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list schedules: %w", err)
 	}
-	var found []Schedule
+	found := []Schedule{}
 	for entries.HasNext() {
 		entry, err := entries.Next()
 		if err != nil {

@@ -51,7 +51,7 @@ func (c *Client) Result(ctx context.Context, e Execution) (workflows.Status, err
 		err := c.Temporal.GetWorkflow(ctx, e.ID, e.RunID).Get(ctx, &status)
 		failure, ended := errors.AsType[*temporal.WorkflowExecutionError](err)
 		if !ended {
-			if err == nil || isNotFound(err) || codec.Unreadable(err) || !sleep(ctx, 250*time.Millisecond) {
+			if err == nil || isNotFound(err) || codec.Unreadable(err) || !Sleep(ctx, 250*time.Millisecond) {
 				return status, err
 			}
 			continue

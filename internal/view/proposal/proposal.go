@@ -23,6 +23,23 @@ type Source interface {
 // A Loader decodes a value from the blob store.
 type Loader func(ctx context.Context, ref *workflows.Ref, into any) error
 
+// Whole returns a value of a status: the one that ref names, or else the inline one.
+func (load Loader) Whole(ctx context.Context, inline json.RawMessage, ref *workflows.Ref) (whole json.RawMessage, err error) {
+	if ref == nil {
+		return inline, nil
+	}
+	err = load(ctx, ref, &whole)
+	return whole, err
+}
+
+// Decode is Whole for a value that is wanted decoded.
+func (load Loader) Decode(ctx context.Context, inline json.RawMessage, ref *workflows.Ref, into any) error {
+	if ref == nil {
+		return json.Unmarshal(inline, into)
+	}
+	return load(ctx, ref, into)
+}
+
 // Gather returns one version of a run's plan. With the gate at which it waits,
 // it makes sure that the plan shown is the one that the gate names.
 func Gather(ctx context.Context, from Source, load Loader, status workflows.Status, number int, gate *workflows.Gate) (p view.Proposal, err error) {

@@ -220,8 +220,7 @@ func (o *options) editedPlan(path string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, payload, err := file.ForWorker()
-	return payload, err
+	return file.ForWorker()
 }
 
 // nextExecution describes a new execution of a run that has ended.

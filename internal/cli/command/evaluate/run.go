@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -28,7 +27,6 @@ import (
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/workflows"
 	"go.uber.org/zap"
 )
 
@@ -66,9 +64,6 @@ func (o *evalOptions) run(ctx context.Context, path string) (err error) {
 		if progress.done > 0 {
 			o.Console.Note(fmt.Sprintf("%d of %d are done, and kept. Run the same command again to go on.", progress.done, progress.total))
 		}
-		if _, refused := errors.AsType[*runs.Refusal](err); refused {
-			return exit.Usage(err)
-		}
 		return err
 	}
 	report.Lessons = len(known)
@@ -80,7 +75,7 @@ func (o *evalOptions) run(ctx context.Context, path string) (err error) {
 	}
 	finished = true
 	if baseline == nil && report.Failed > 0 || baseline != nil && len(report.Baseline.Regressions) > 0 {
-		return exit.Outcome(workflows.Partial)
+		return exit.Code(exit.Partial)
 	}
 	return nil
 }

@@ -116,7 +116,7 @@ func writeRoute(out *strings.Builder, style view.Style, route tally.Route) {
 		}
 	}
 	row("all", route.Figures)
-	out.WriteString(style.Table(rows))
+	out.WriteString(style.Table("  ", rows))
 	if route.ExpectsWrite > 0 {
 		fmt.Fprintf(out, "  Ended completed with an expected write not made: %d/%d\n", route.FalselyCompleted, route.ExpectsWrite)
 	}

@@ -87,7 +87,10 @@ func (o *auditOptions) run(ctx context.Context, args []string) error {
 	if err != nil || report.Verdict == audit.Passed {
 		return err
 	}
-	return exit.Verdict(report.Verdict)
+	if report.Verdict == audit.Incomplete {
+		return exit.Code(exit.Partial)
+	}
+	return exit.Code(exit.Error)
 }
 
 // historyFiles returns nil if the arguments are a run's id. A lone word that could
@@ -102,7 +105,7 @@ func historyFiles(args []string, keys *seal.Keys) (*history.Files, error) {
 		}
 		paths = append(paths, matches...)
 	}
-	files, err := history.FromSealedFiles(keys, paths...)
+	files, err := history.FromFiles(keys, paths...)
 	switch kind := strings.ToLower(filepath.Ext(args[0])); {
 	case err == nil:
 		return files, nil

@@ -56,16 +56,14 @@ func (o *listOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rows := []view.RunRow{}
+	rows := []runs.Execution{}
 	if !o.Conn.Unused() {
 		if err := o.Conn.Connect(ctx); err != nil {
 			return err
 		}
-		found, err := o.Conn.Runs.List(ctx, phases, o.limit)
-		if err != nil {
+		if rows, err = o.Conn.Runs.List(ctx, phases, o.limit); err != nil {
 			return err
 		}
-		rows = RunRows(found)
 	}
 	if o.limit > 0 && len(rows) == o.limit {
 		defer o.Console.Note(fmt.Sprintf("Stopped at --limit %d; --limit 0 lists all.", o.limit))
@@ -95,15 +93,6 @@ func ParsePhases(statuses []string) (phases []workflows.Phase, _ error) {
 		phases = append(phases, workflows.Phase(status))
 	}
 	return phases, nil
-}
-
-// RunRows returns runs as a list shows them.
-func RunRows(found []runs.Execution) []view.RunRow {
-	rows := make([]view.RunRow, len(found))
-	for i, e := range found {
-		rows[i] = view.RunRow{ID: e.ID, Goal: e.Goal, Status: e.Phase, Paused: e.Paused, Started: e.Started, Ended: e.Ended}
-	}
-	return rows
 }
 
 type statsOptions struct {

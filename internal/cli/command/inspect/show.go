@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
@@ -103,12 +102,8 @@ func (o *showOptions) showResult(ctx context.Context, status workflows.Status, i
 	} else if err != nil {
 		return err
 	}
-	if step.ResultRef != nil {
-		var whole json.RawMessage
-		if err := o.Project.LoadValue(ctx, step.ResultRef, &whole); err != nil {
-			return err
-		}
-		step.Result = whole
+	if step.Result, err = proposal.Loader(o.Project.LoadValue).Whole(ctx, step.Result, step.ResultRef); err != nil {
+		return err
 	}
 	if len(step.Result) == 0 {
 		return exit.Usagef("step %s has no result: it is %s", id, step.Status)
@@ -203,7 +198,7 @@ func (o *showOptions) showVersion(ctx context.Context, past *connection.Historie
 	case !o.plan:
 		return o.Console.Show(o.json, proposed.Version, o.Console.ResultStyle().Proposal(proposed))
 	}
-	saved := reusable(proposed.Version.Plan, passed(proposed.Version, proposed.Status.Steps))
+	saved := reusable(proposed.Version.Plan, ranBefore(proposed.Version, proposed.Status.Steps))
 	if o.json {
 		return o.Console.JSON(saved)
 	}
@@ -214,13 +209,10 @@ func (o *showOptions) showVersion(ctx context.Context, past *connection.Historie
 	return nil
 }
 
-// passed returns the steps that had run before a version was made. One that
+// ranBefore returns the steps that had run before a version was made. One that
 // broke later is still part of the work.
-func passed(v workflows.Version, steps []workflows.StepStatus) []workflows.StepStatus {
-	ran := map[string]bool{}
-	for _, step := range v.Plan.Steps[:min(v.Frozen, len(v.Plan.Steps))] {
-		ran[step.ID] = true
-	}
+func ranBefore(v workflows.Version, steps []workflows.StepStatus) []workflows.StepStatus {
+	ran := view.FrozenSteps(v)
 	return slices.DeleteFunc(slices.Clone(steps), func(step workflows.StepStatus) bool { return !ran[step.ID] })
 }
 

@@ -25,7 +25,6 @@ import (
 	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/temporal/runs"
-	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"
@@ -138,7 +137,7 @@ func (h *assistantHost) client() (*runs.Client, error) {
 	return h.Conn.Runs, err
 }
 
-func (h *assistantHost) Move(id string) error {
+func (h *assistantHost) EnsureWorker(id string) error {
 	if !h.Conn.Embedded() {
 		return nil
 	}
@@ -203,7 +202,7 @@ func (h *assistantHost) ProposePlan(ctx context.Context, text []byte, vars map[s
 // approval of the earlier run could land on this one.
 func (h *assistantHost) start(ctx context.Context, goal string, input workflows.Input) (string, error) {
 	id := h.Project.NewRunID(goal)
-	if err := h.Move(id); err != nil {
+	if err := h.EnsureWorker(id); err != nil {
 		return "", err
 	}
 	client, err := h.client()
@@ -244,22 +243,21 @@ func (h *assistantHost) Status(ctx context.Context, id string) (workflows.Status
 	return snapshot.Status, nil
 }
 
-func (h *assistantHost) List(ctx context.Context, statuses []string, limit int) ([]view.RunRow, error) {
+func (h *assistantHost) List(ctx context.Context, statuses []string, limit int) ([]runs.Execution, error) {
 	phases, err := inspect.ParsePhases(statuses)
 	if err != nil {
 		return nil, err
 	}
 	client, err := h.client()
 	if err != nil || client == nil {
-		return []view.RunRow{}, err
+		return []runs.Execution{}, err
 	}
-	found, err := client.List(ctx, phases, limit)
-	return inspect.RunRows(found), err
+	return client.List(ctx, phases, limit)
 }
 
-// HandOver offers resume, which shows what waits and asks only on a terminal. So
+// WhereToDecide offers resume, which shows what waits and asks only on a terminal. So
 // it decides nothing if the assistant runs it after all.
-func (h *assistantHost) HandOver(id string) (command, link string) {
+func (h *assistantHost) WhereToDecide(id string) (command, link string) {
 	if page := h.config.Web.URL; page != "" {
 		link = strings.TrimRight(page, "/") + "/runs/" + url.PathEscape(id)
 	}

@@ -157,18 +157,14 @@ func (o *options) scheduledVersion(ctx context.Context, saved planfile.Checked) 
 	}, nil
 }
 
-func (o *options) list(ctx context.Context) error {
-	rows := []view.ScheduleRow{}
+func (o *options) list(ctx context.Context) (err error) {
+	rows := []runs.Schedule{}
 	if !o.Conn.Unused() {
 		if err := o.Conn.Connect(ctx); err != nil {
 			return err
 		}
-		found, err := o.Conn.Runs.Schedules(ctx)
-		if err != nil {
+		if rows, err = o.Conn.Runs.Schedules(ctx); err != nil {
 			return err
-		}
-		for _, s := range found {
-			rows = append(rows, view.ScheduleRow(s))
 		}
 	}
 	if o.JSON {

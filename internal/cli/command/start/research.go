@@ -18,6 +18,7 @@ import (
 	"github.com/planward/planward/internal/preset/research"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/internal/view/report"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -279,12 +280,8 @@ func (o *researchOptions) writeReport(ctx context.Context, status workflows.Stat
 		return errNoReport
 	}
 	var result report.Result
-	if step := status.Steps[i]; step.ResultRef != nil {
-		err = o.Project.LoadValue(ctx, step.ResultRef, &result)
-	} else {
-		err = json.Unmarshal(step.Result, &result)
-	}
-	if err != nil {
+	step := status.Steps[i]
+	if err := proposal.Loader(o.Project.LoadValue).Decode(ctx, step.Result, step.ResultRef, &result); err != nil {
 		return fmt.Errorf("read the report: %w", err)
 	}
 	text := result.Markdown

@@ -52,7 +52,7 @@ func (o *backupOptions) backup(ctx context.Context, file string) error {
 	}
 	summary, err := backup.Write(ctx, o.Project.Folder(), file)
 	if err != nil {
-		return refusedAsUsage(err)
+		return err
 	}
 	if store, err := o.Project.OpenBlobs(ctx); err == nil {
 		defer store.Close()
@@ -69,7 +69,7 @@ func (o *backupOptions) restore(ctx context.Context, file string) error {
 	}
 	summary, err := backup.Restore(ctx, file, o.Project.Folder())
 	if err != nil {
-		return refusedAsUsage(err)
+		return err
 	}
 	o.Console.Note("Runs may have made writes since the backup. Each write of theirs that is not idempotent is first reconciled, or put to a person. Runs that began after the backup are not here.")
 	return o.Console.Result(fmt.Sprintf("Restored %s as it was at %s.\n", view.Text(o.Project.Folder()), summary.Made.Local().Format("2006-01-02 15:04:05 MST")))
@@ -81,11 +81,4 @@ func (o *backupOptions) checkEmbedded() error {
 		return exit.Usagef("the runs in %s are in that cluster's database, which has backups of its own: for the embedded server's, give --data-dir and no --address", o.Conn.Place())
 	}
 	return nil
-}
-
-func refusedAsUsage(err error) error {
-	if exit.Is[*backup.Refusal](err) {
-		return exit.Usage(err)
-	}
-	return err
 }

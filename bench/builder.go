@@ -15,8 +15,8 @@ import (
 	"strings"
 )
 
-// A kit builds the programs under test, once a run, in a folder that lasts.
-type kit struct {
+// A builder builds the programs under test, once a run, in a folder that lasts.
+type builder struct {
 	root, cache string
 	reuse       []string
 	built       map[string]error
@@ -27,7 +27,7 @@ var sources = map[string]string{
 	"planward": ".", "worker": "worker", "profiled": "bench/profiled", "bare": "bench/bare", "eino": "bench/eino",
 }
 
-func newKit(ctx context.Context, o options) (*kit, error) {
+func newBuilder(ctx context.Context, o options) (*builder, error) {
 	if runtime.GOOS != "linux" {
 		return nil, errors.New("the benchmarks read memory and CPU time from /proc, so they need Linux")
 	}
@@ -44,31 +44,31 @@ func newKit(ctx context.Context, o options) (*kit, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kit{root: root, cache: filepath.Join(cache, "planward-bench"), reuse: o.reuse, built: map[string]error{}}
-	return k, os.MkdirAll(k.cache, 0o700)
+	b := &builder{root: root, cache: filepath.Join(cache, "planward-bench"), reuse: o.reuse, built: map[string]error{}}
+	return b, os.MkdirAll(b.cache, 0o700)
 }
 
 // program returns the path of one of sources.
-func (k *kit) program(ctx context.Context, name string) (string, error) {
-	path := filepath.Join(k.cache, fmt.Sprintf("bin-%.4x", sha256.Sum256([]byte(k.root))), name)
-	if _, err := os.Stat(path); err == nil && slices.Contains(k.reuse, name) {
+func (b *builder) program(ctx context.Context, name string) (string, error) {
+	path := filepath.Join(b.cache, fmt.Sprintf("bin-%.4x", sha256.Sum256([]byte(b.root))), name)
+	if _, err := os.Stat(path); err == nil && slices.Contains(b.reuse, name) {
 		return path, nil
 	}
-	if _, tried := k.built[name]; !tried {
+	if _, tried := b.built[name]; !tried {
 		log.Print("building ", name)
-		_, k.built[name] = output(ctx, filepath.Join(k.root, sources[name]), "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, ".")
+		_, b.built[name] = output(ctx, filepath.Join(b.root, sources[name]), "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, ".")
 	}
-	return path, k.built[name]
+	return path, b.built[name]
 }
 
 // python returns the interpreter of a virtual environment with the pinned packages.
-func (k *kit) python(ctx context.Context) (string, error) {
-	requirements := filepath.Join(k.root, "bench", "langgraph", "requirements.txt")
+func (b *builder) python(ctx context.Context) (string, error) {
+	requirements := filepath.Join(b.root, "bench", "langgraph", "requirements.txt")
 	pins, err := os.ReadFile(requirements)
 	if err != nil {
 		return "", err
 	}
-	venv := filepath.Join(k.cache, fmt.Sprintf("venv-%.4x", sha256.Sum256(pins)))
+	venv := filepath.Join(b.cache, fmt.Sprintf("venv-%.4x", sha256.Sum256(pins)))
 	python, whole := filepath.Join(venv, "bin", "python"), filepath.Join(venv, "installed")
 	if _, err := os.Stat(whole); err == nil {
 		return python, nil
