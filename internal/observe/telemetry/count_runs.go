@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/planward/planward/activities/presets"
 	"github.com/planward/planward/internal/observe/stats"
 	"github.com/planward/planward/internal/store/blob"
 	"github.com/planward/planward/internal/temporal/runs"
@@ -34,7 +32,7 @@ var (
 // zeroRuns shows the series before they move, as Prometheus sees no increase in
 // one that first appears at 1.
 func (m *Metrics) zeroRuns() {
-	for _, preset := range append(slices.Collect(maps.Keys(presets.All)), noPreset) {
+	for _, preset := range m.presets {
 		m.replans.WithLabelValues(preset)
 		for _, outcome := range outcomes {
 			m.runs.WithLabelValues(string(stats.Run), preset, string(outcome))
@@ -114,7 +112,7 @@ func (c *Counter) countRun(info workflow.Info, input json.RawMessage, status *wo
 	}
 	m, preset := c.metrics, cmp.Or(status.Preset, noPreset)
 	// A run that is canceled as it starts may name a preset that nobody has checked.
-	if presets.All[preset].Open == nil {
+	if !slices.Contains(m.presets, preset) {
 		preset = noPreset
 	}
 	defer m.runs.WithLabelValues(string(kind), preset, string(status.Status)).Inc()

@@ -22,6 +22,8 @@ var seconds = []float64{.001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 
 type Metrics struct {
 	registry *prometheus.Registry
 	sdk      client.MetricsHandler
+	// presets are the values that the label of that name may have.
+	presets []string
 
 	runs, replans, exhausted            *prometheus.CounterVec
 	searches, findings, checked, passed prometheus.Counter
@@ -32,8 +34,8 @@ type Metrics struct {
 	inFlight                                 prometheus.Gauge
 }
 
-// NewMetrics returns metrics that are all at zero.
-func NewMetrics() (*Metrics, error) {
+// NewMetrics returns metrics that are all at zero, with series for each of the presets.
+func NewMetrics(presets []string) (*Metrics, error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	sdk, err := sdkMetrics(registry)
@@ -70,6 +72,7 @@ func NewMetrics() (*Metrics, error) {
 
 		inFlight: add.NewGauge(prometheus.GaugeOpts{Name: "calls_in_flight", Help: "Model and tool calls under way."}),
 	}
+	m.presets = append(slices.Clone(presets), noPreset)
 	m.zeroRuns()
 	return m, nil
 }

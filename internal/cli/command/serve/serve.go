@@ -7,12 +7,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/planward/planward/activities"
+	"github.com/planward/planward/activities/presets"
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/command/upkeep"
 	"github.com/planward/planward/internal/cli/exit"
@@ -212,7 +215,7 @@ func (o *workerOptions) startMetrics() (string, error) {
 		return "", exit.Usagef("--metrics-address is %q: give host:port, such as 127.0.0.1:9464, or :9464 for every interface", o.metricsAddress)
 	}
 	var err error
-	if o.Conn.Metrics, err = telemetry.NewMetrics(); err != nil {
+	if o.Conn.Metrics, err = telemetry.NewMetrics(slices.Collect(maps.Keys(presets.All))); err != nil {
 		return "", err
 	}
 	listener, err := net.Listen("tcp", o.metricsAddress)
