@@ -140,7 +140,7 @@ func (l *lab) scenarioOf(shape work.Job) func() scenario {
 
 // planAndApprove runs a goal on planward, and approves at each gate as a person would.
 func (l *lab) planAndApprove(ctx context.Context, s *server, id string, e scenario, modelURL string, review plan.Review) error {
-	worker, err := l.planwardWorker(ctx, s, id, append([]byte(playbook.ModelConfig(modelURL)), e.config...))
+	worker, err := l.planwardWorker(ctx, s, id, append(playbook.Config("", modelURL, true), e.config...))
 	if err != nil {
 		return err
 	}

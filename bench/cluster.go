@@ -57,19 +57,19 @@ func clusterFaults(ctx context.Context, l *lab, row *report.Row) error {
 	var failures []error
 	for round := range l.roundsOr(l.size.clusterRounds) {
 		for _, e := range inTurn(round, ours, bare) {
-			st, err := l.faultRun(ctx, c, e)
+			result, err := l.faultRun(ctx, c, e)
 			if err != nil {
 				return fmt.Errorf("%s: %w", e.name, err)
 			}
-			steps := float64(st.tally.Done)
-			log.Printf("%s: %d steps in %.0f s", e.name, st.tally.Done, st.seconds)
-			rates[e.name] = append(rates[e.name], steps/st.seconds)
-			table.Add(e.name, fmt.Sprintf("%d of %d", st.runs-st.incomplete, st.runs), st.seconds, steps/st.seconds,
-				st.cutOff, st.tally.Resent, st.tally.Twice, 1000*st.workerCPU/steps, 1000*st.serverCPU/steps, st.peakMB)
+			steps := float64(result.tally.Done)
+			log.Printf("%s: %d steps in %.0f s", e.name, result.tally.Done, result.seconds)
+			rates[e.name] = append(rates[e.name], steps/result.seconds)
+			table.Add(e.name, fmt.Sprintf("%d of %d", result.runs-result.incomplete, result.runs), result.seconds, steps/result.seconds,
+				result.cutOff, result.tally.Resent, result.tally.Twice, 1000*result.workerCPU/steps, 1000*result.serverCPU/steps, result.peakMB)
 			if e.name == ours.name {
-				incomplete, twice = incomplete+st.incomplete, twice+st.tally.Twice
+				incomplete, twice = incomplete+result.incomplete, twice+result.tally.Twice
 			}
-			if err := errors.Join(st.firstFailure, st.tally.Err()); err != nil {
+			if err := errors.Join(result.firstFailure, result.tally.Err()); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", e.name, err))
 			}
 		}
@@ -82,11 +82,11 @@ func clusterFaults(ctx context.Context, l *lab, row *report.Row) error {
 
 // faultRun starts every run, and then the workers and the clock, so that all the
 // runs are open at once.
-func (l *lab) faultRun(ctx context.Context, c *cluster.Cluster, e engine) (st faultRun, err error) {
+func (l *lab) faultRun(ctx context.Context, c *cluster.Cluster, e engine) (result faultRun, err error) {
 	const atOnce = 16
-	st.runs = l.size.clusterRuns
-	ids, waits := make([]string, st.runs), make([]func(context.Context) error, st.runs)
-	err = each(ctx, st.runs, atOnce, func(ctx context.Context, i int) (err error) {
+	result.runs = l.size.clusterRuns
+	ids, waits := make([]string, result.runs), make([]func(context.Context) error, result.runs)
+	err = each(ctx, result.runs, atOnce, func(ctx context.Context, i int) (err error) {
 		// The runs advance together, so the rotation keeps every kind of call in flight.
 		turn := i % len(clusterTools)
 		job := l.expect(work.Chain(len(clusterTools), slices.Concat(clusterTools[turn:], clusterTools[:turn])...))
@@ -95,31 +95,31 @@ func (l *lab) faultRun(ctx context.Context, c *cluster.Cluster, e engine) (st fa
 		return err
 	})
 	if err != nil {
-		return st, err
+		return result, err
 	}
 	// This builds the worker's program before the clock starts.
 	if _, err := l.program(ctx, e.program); err != nil {
-		return st, err
+		return result, err
 	}
 
-	f := faults{lab: l, cluster: c, base: l.tools.Done(), steps: st.runs * len(clusterTools)}
+	f := faults{lab: l, cluster: c, base: l.tools.Done(), steps: result.runs * len(clusterTools)}
 	cpuBefore, began := descendantsCPU(), time.Now()
 	workers := make([]*process, fleetWorkers)
 	for i := range workers {
 		if workers[i], err = e.worker(ctx, callerName(i)); err != nil {
-			return st, err
+			return result, err
 		}
 		defer workers[i].stop()
 	}
 	watched, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	go func() { giveUp(f.watch(watched)) }()
-	if st.cutOff, err = f.inject(watched, workers[0]); err != nil {
-		return st, err
+	if result.cutOff, err = f.inject(watched, workers[0]); err != nil {
+		return result, err
 	}
-	failures := make([]error, st.runs)
+	failures := make([]error, result.runs)
 	var last atomic.Int64
-	err = each(ctx, st.runs, atOnce, func(ctx context.Context, i int) error {
+	err = each(ctx, result.runs, atOnce, func(ctx context.Context, i int) error {
 		failures[i] = outcome(ctx, watched, waits[i])
 		if failures[i] == nil {
 			last.Store(int64(time.Since(began)))
@@ -127,29 +127,29 @@ func (l *lab) faultRun(ctx context.Context, c *cluster.Cluster, e engine) (st fa
 		return nil
 	})
 	if err != nil {
-		return st, err
+		return result, err
 	}
 
-	st.seconds, st.serverCPU = max(time.Duration(last.Load()), time.Millisecond).Seconds(), descendantsCPU()-cpuBefore
+	result.seconds, result.serverCPU = max(time.Duration(last.Load()), time.Millisecond).Seconds(), descendantsCPU()-cpuBefore
 	for _, w := range workers {
-		st.workerCPU += w.cpu()
+		result.workerCPU += w.cpu()
 	}
-	st.serverCPU -= st.workerCPU
+	result.serverCPU -= result.workerCPU
 	for _, w := range workers[1:] {
 		peak, err := w.peakMB()
 		if err != nil {
-			return st, err
+			return result, err
 		}
-		st.peakMB = max(st.peakMB, peak)
+		result.peakMB = max(result.peakMB, peak)
 	}
 	for i, failure := range slices.Backward(failures) {
 		if failure != nil {
-			st.incomplete++
-			st.firstFailure = fmt.Errorf("%s did not complete: %w", ids[i], failure)
+			result.incomplete++
+			result.firstFailure = fmt.Errorf("%s did not complete: %w", ids[i], failure)
 		}
 	}
-	st.tally = l.tools.Tally(ids...)
-	return st, nil
+	result.tally = l.tools.Tally(ids...)
+	return result, nil
 }
 
 // outcome waits for a run. Once the watch has given up, it only looks whether the run has ended.

@@ -60,7 +60,6 @@ func (l *lab) unique(name string) string { return fmt.Sprintf("%s-%d", name, l.s
 
 func (l *lab) roundsOr(standard int) int { return cmp.Or(l.rounds, standard) }
 
-// serve returns the URL of a handler, on loopback.
 func (l *lab) serve(handler http.Handler) string {
 	server := httptest.NewServer(handler)
 	l.onClose(server.Close)

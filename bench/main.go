@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -105,9 +106,7 @@ func run(o options, chosen []benchmark) error {
 	if err != nil {
 		return err
 	}
-	if o.json == "" {
-		o.json = filepath.Join(builder.cache, "results.json")
-	}
+	o.json = cmp.Or(o.json, filepath.Join(builder.cache, "results.json"))
 	size := fullSize
 	if o.quick {
 		size = quickSize

@@ -47,22 +47,19 @@ type peerRequest struct {
 	Offers       []wire.ToolOffer `json:"offers"`
 }
 
-func (l *lab) startPeer(ctx context.Context, name string) (peer, error) {
+func (l *lab) startPeer(ctx context.Context, name string) (_ peer, err error) {
+	var program string
 	var args []string
 	if name == langGraph {
-		python, err := l.python(ctx)
-		if err != nil {
-			return peer{}, err
-		}
-		args = []string{python, filepath.Join(l.root, "bench", "langgraph", "peer.py")}
+		program, err = l.python(ctx)
+		args = []string{filepath.Join(l.root, "bench", "langgraph", "peer.py")}
 	} else {
-		program, err := l.program(ctx, name)
-		if err != nil {
-			return peer{}, err
-		}
-		args = []string{program}
+		program, err = l.program(ctx, name)
 	}
-	p, err := l.start(name, subprocess.Program{Dir: l.dir, Args: args})
+	if err != nil {
+		return peer{}, err
+	}
+	p, err := l.start(name, subprocess.Program{Dir: l.dir, Args: append([]string{program}, args...)})
 	if err != nil {
 		return peer{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/tool/subprocess"
 )
 
@@ -106,10 +107,8 @@ func until(ctx context.Context, interval time.Duration, done func() (bool, error
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !runs.Sleep(ctx, interval) {
 			return context.Cause(ctx)
-		case <-time.After(interval):
 		}
 	}
 }

@@ -26,7 +26,6 @@ func (t tokens) call(ctx workflow.Context, job work.Job, s work.Step) error {
 	return err
 }
 
-// Chain runs the steps one after another.
 func Chain(ctx workflow.Context, job work.Job) error {
 	done := tokens{}
 	for _, s := range job.Steps {

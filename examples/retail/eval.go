@@ -69,7 +69,6 @@ func evalCommand(ctx context.Context, args []string, stdout, stderr io.Writer) i
 	return 0
 }
 
-// An evaluation runs tasks and grades them.
 type evaluation struct {
 	data   string
 	tasks  []task

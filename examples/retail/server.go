@@ -12,7 +12,6 @@ const maxArgsBytes = 1 << 20
 
 type tool func(*database, args) (any, error)
 
-// A call is one request to a tool.
 type call struct {
 	Tool string `json:"tool"`
 	// Outcome is "read", "wrote", "refused", or "repeated" for a key that was seen before.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -21,9 +22,7 @@ func (l *loader) addError(err error, key ...string) {
 
 func (l *loader) check() {
 	l.addError(oneOf(l.Approval.When, "first", "writes", "always"), "approval", "when")
-	if l.Approval.When == "" {
-		l.Approval.When = "first"
-	}
+	l.Approval.When = cmp.Or(l.Approval.When, "first")
 	l.addError(oneOf(string(l.Review), string(plan.ReviewBeforeWrites), string(plan.ReviewEveryStep), string(plan.ReviewNever)), "review")
 	l.addError(l.Limits.Check(), "limits")
 	if len(l.Models) > 0 || l.root.Get("routing") != nil {
@@ -65,7 +64,6 @@ func (l *loader) check() {
 	}
 }
 
-// Endpoint returns the request that h describes.
 func (h HTTP) Endpoint() httptool.Endpoint {
 	endpoint := httptool.Endpoint{URL: h.URL, Method: h.Method, Headers: h.Headers, Encoding: h.Encoding}
 	for _, name := range h.Query {

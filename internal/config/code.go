@@ -8,7 +8,6 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// Code configures the code preset.
 type Code struct {
 	// Verify holds the commands of code_verify, each an argument list. Nil stands for Go's own.
 	Verify [][]string `json:"verify"`

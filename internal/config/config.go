@@ -94,7 +94,6 @@ type Tool struct {
 	Activity *Activity         `json:"activity"`
 }
 
-// HTTP is an endpoint.
 type HTTP struct {
 	URL     string            `json:"url"`
 	Method  string            `json:"method"`

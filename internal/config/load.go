@@ -60,12 +60,9 @@ func (c *Config) Files() []string {
 	return files
 }
 
-// dataDirName is the default data folder's name, beside the config.
-const dataDirName = ".planward"
-
 // DataDir returns the data folder that goes with a config, without reading it.
 func DataDir(configPath string) string {
-	return absolute(filepath.Join(filepath.Dir(configPath), dataDirName))
+	return absolute(filepath.Join(filepath.Dir(configPath), ".planward"))
 }
 
 func absolute(path string) string {

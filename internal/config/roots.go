@@ -1,6 +1,5 @@
 package config
 
-// Research configures the research preset.
 type Research struct {
 	// Roots are the absolute folders in which a run's docs must lie.
 	Roots []string `json:"roots"`

@@ -29,7 +29,6 @@ type Embeddings struct {
 	Batch int `json:"batch"`
 }
 
-// Search is a web search service.
 type Search struct {
 	Provider    string            `json:"provider"`
 	APIKey      string            `json:"api_key"`

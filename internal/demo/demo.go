@@ -26,7 +26,6 @@ type Demo struct {
 	// Undo says that the command should offer to undo the run at the end.
 	Undo bool
 
-	// Preset is the preset that the run uses, if any.
 	Preset string
 
 	world world
@@ -129,5 +128,4 @@ func (r *Running) Effects() []string {
 	return texts
 }
 
-// Close stops serving.
 func (r *Running) Close() error { return errors.Join(r.server.Close(), os.RemoveAll(r.dir)) }

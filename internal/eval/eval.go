@@ -6,7 +6,6 @@ package eval
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -60,7 +59,7 @@ func ListTools(ctx context.Context, c *config.Config, dataDir string, log *zap.L
 		return Tools{}, err
 	}
 	tools := Tools{All: box.Catalog(), Sourced: map[string]bool{}}
-	for name := range maps.Keys(tools.All) {
+	for name := range tools.All {
 		source := box.Source(name)
 		tools.Sourced[name] = source == search.Web || strings.HasPrefix(source, "documents ")
 	}

@@ -14,7 +14,6 @@ import (
 
 const bytesPerToken = 4
 
-// A Script writes a model's replies.
 type Script = func(scripted.Request) scripted.Reply
 
 // A Meter is a scripted chat endpoint.

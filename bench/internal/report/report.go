@@ -43,13 +43,10 @@ type Target struct {
 
 const atMost, under, atLeast = "at most", "under", "at least"
 
-// AtMost is met by the limit and below.
 func AtMost(limit float64) Target { return Target{atMost, limit} }
 
-// Under is met below the limit.
 func Under(limit float64) Target { return Target{under, limit} }
 
-// AtLeast is met by the limit and above.
 func AtLeast(limit float64) Target { return Target{atLeast, limit} }
 
 // The verdicts on a check.
@@ -87,7 +84,6 @@ func (r *Row) Check(what string, target Target, sample ...float64) {
 	r.Checks = append(r.Checks, Check{what, sample, target, target.judge(sample)})
 }
 
-// Note adds a remark.
 func (r *Row) Note(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
@@ -99,17 +95,14 @@ type Table struct {
 	Lines [][]any  `json:"lines"`
 }
 
-// Table adds a table to be filled.
 func (r *Row) Table(head ...string) *Table {
 	t := &Table{Head: head}
 	r.Tables = append(r.Tables, t)
 	return t
 }
 
-// Add adds a line.
 func (t *Table) Add(cells ...any) { t.Lines = append(t.Lines, cells) }
 
-// Markdown prints the table.
 func (t *Table) Markdown() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "| %s |\n|%s\n", strings.Join(t.Head, " | "), strings.Repeat("---|", len(t.Head)))
@@ -159,7 +152,6 @@ func Verdicts(rows ...*Row) *Table {
 	return t
 }
 
-// Markdown prints all that the row holds.
 func (r *Row) Markdown() string {
 	parts := []string{fmt.Sprintf("## %s: %s\n", r.Name, r.Title), Verdicts(r).Markdown()}
 	for _, t := range r.Tables {

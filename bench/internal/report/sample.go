@@ -10,18 +10,13 @@ import (
 // A Sample holds repeated measurements of one thing. It must not be empty.
 type Sample []float64
 
-// Quantile interpolates between the two nearest measurements.
-func (s Sample) Quantile(q float64) float64 {
+// Median interpolates if there are two middle measurements.
+func (s Sample) Median() float64 {
 	sorted := slices.Sorted(slices.Values(s))
-	whole, part := math.Modf(q * float64(len(s)-1))
-	low := int(whole)
-	return sorted[low] + part*(sorted[min(low+1, len(s)-1)]-sorted[low])
+	low, high := sorted[(len(s)-1)/2], sorted[len(s)/2]
+	return low + (high-low)/2
 }
 
-// Median is the middle measurement.
-func (s Sample) Median() float64 { return s.Quantile(0.5) }
-
-// Sum adds the measurements up.
 func (s Sample) Sum() (sum float64) {
 	for _, v := range s {
 		sum += v

@@ -42,7 +42,6 @@ type step struct {
 	done           bool
 }
 
-// New returns a server that expects nothing.
 func New() *Server { return &Server{runs: map[string]*run{}} }
 
 // Expect readies the tools for a job.
@@ -56,7 +55,6 @@ func (s *Server) Expect(job work.Job) {
 	s.runs[job.Run] = r
 }
 
-// Job returns an expected job by its run id.
 func (s *Server) Job(id string) (work.Job, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

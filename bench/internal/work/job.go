@@ -49,7 +49,6 @@ type Result struct {
 	Done  bool   `json:"done"`
 }
 
-// Token returns the token in a step's result.
 func Token(run, step string) string {
 	h := fnv.New32a()
 	h.Write([]byte(run + "/" + step))

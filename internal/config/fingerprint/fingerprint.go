@@ -34,7 +34,6 @@ type Set map[string]string
 
 type values = []any
 
-// Of returns the fingerprints of a config.
 func Of(c *config.Config) Set {
 	secrets := anyOf(c.Secrets())
 	sum := func(address, fixed, headers any) string { return digest(secrets, address, fixed, headers) }

@@ -42,7 +42,6 @@ type Found struct {
 	// MCPFile is the file that was linked, if any, and Servers are the names in it.
 	MCPFile string
 	Servers []string
-	// Example is true if the config has the example tool.
 	Example bool
 	// Unlinked names each other file of MCP servers, and why it was not linked.
 	Unlinked []string

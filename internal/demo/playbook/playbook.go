@@ -24,10 +24,6 @@ const label = "Scripted reply: "
 //go:embed model.yaml
 var modelConfig string
 
-// ModelConfig returns the models section of a config, for a script that is
-// served under base.
-func ModelConfig(base string) string { return strings.ReplaceAll(modelConfig, "BASE", base) }
-
 // Config returns a demo's config for tools that are served at base. With
 // scriptedModel, its model is served under base too.
 func Config(text, base string, scriptedModel bool) []byte {
@@ -62,7 +58,6 @@ func (p Prompt) find(pattern string) []string {
 	return regexp.MustCompile(pattern).FindStringSubmatch(string(p))
 }
 
-// A Book holds plans by name.
 type Book map[string]plan.Plan
 
 // Must reads a script's replies, such as a Book, from YAML that is part of the program.
@@ -86,7 +81,6 @@ type decision struct {
 	Answer   string       `json:"answer,omitempty"`
 }
 
-// JSON replies with a value.
 func JSON(value any) scripted.Reply {
 	data, err := json.Marshal(value)
 	if err != nil {

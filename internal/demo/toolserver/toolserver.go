@@ -58,7 +58,6 @@ type Server struct {
 	effects []Effect
 }
 
-// New returns a server with no tools.
 func New() *Server {
 	s := &Server{mux: http.NewServeMux()}
 	s.mux.HandleFunc("GET /calls", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.Calls()) })

@@ -23,7 +23,6 @@ const (
 	Citation = "citation"
 )
 
-// The grades.
 const (
 	Pass        = "pass"
 	Fail        = "fail"

@@ -23,12 +23,6 @@ type Share struct {
 	Of    int `json:"of"`
 }
 
-func (s *Share) count(right bool) {
-	if s.Of++; right {
-		s.Right++
-	}
-}
-
 // A Match says how near a plan is to its reference. What only one of the two has
 // counts as wrong.
 type Match struct {
@@ -37,7 +31,6 @@ type Match struct {
 	Edges     Share `json:"edges"`
 }
 
-// Plus returns the sum of m and n.
 func (m Match) Plus(n Match) Match {
 	add := func(a, b Share) Share { return Share{a.Right + b.Right, a.Of + b.Of} }
 	return Match{add(m.Tools, n.Tools), add(m.Arguments, n.Arguments), add(m.Edges, n.Edges)}
@@ -90,10 +83,13 @@ type tally struct {
 
 // check counts one thing. A fault with no format follows from another.
 func (t *tally) check(share *Share, right bool, format string, args ...any) {
-	if share.count(right); !right {
-		if t.wrong++; t.explain && format != "" {
-			t.faults = append(t.faults, fmt.Sprintf(format, args...))
-		}
+	share.Of++
+	if right {
+		share.Right++
+		return
+	}
+	if t.wrong++; t.explain && format != "" {
+		t.faults = append(t.faults, fmt.Sprintf(format, args...))
 	}
 }
 

@@ -3,11 +3,13 @@ package score
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
 
@@ -26,11 +28,8 @@ func decode(data json.RawMessage) (v any) {
 }
 
 func show(v any) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // It was decoded from JSON.
-	return clip.To(strings.TrimSpace(out.String()), 120)
+	data, _ := rawjson.Encode(v) // It was decoded from JSON.
+	return clip.To(string(data), 120)
 }
 
 // choices returns the values of {any_of: […]}.
@@ -55,11 +54,7 @@ func same(want, got any, names map[string]string) bool {
 		return ok && slices.EqualFunc(want, list, func(a, b any) bool { return same(a, b, names) })
 	case map[string]any:
 		fields, ok := got.(map[string]any)
-		for key, value := range want {
-			other, found := fields[key]
-			ok = ok && found && same(value, other, names)
-		}
-		return ok && len(fields) == len(want)
+		return ok && maps.EqualFunc(want, fields, func(a, b any) bool { return same(a, b, names) })
 	}
 	return want == got
 }

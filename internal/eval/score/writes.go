@@ -3,6 +3,7 @@ package score
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/planward/planward/internal/eval/suite"
@@ -57,7 +58,7 @@ func pairWrites(want, made []suite.Call) []int {
 }
 
 func callFits(want, got suite.Call) bool {
-	return want.Tool == got.Tool && (want.Args == nil || fieldsFit(arguments(want), arguments(got)))
+	return want.Tool == got.Tool && (want.Args == nil || maps.EqualFunc(arguments(want), arguments(got), fits))
 }
 
 func arguments(call suite.Call) map[string]any {
@@ -66,15 +67,6 @@ func arguments(call suite.Call) map[string]any {
 		args[name] = decode(value)
 	}
 	return args
-}
-
-func fieldsFit(want, got map[string]any) bool {
-	for name, pattern := range want {
-		if value, found := got[name]; !found || !fits(pattern, value) {
-			return false
-		}
-	}
-	return len(want) == len(got)
 }
 
 // fits reports whether a value that was sent fits what the case expects of it.
@@ -91,7 +83,7 @@ func fits(want, got any) bool {
 			return contains(text, want["contains"])
 		}
 		fields, ok := got.(map[string]any)
-		return ok && fieldsFit(want, fields)
+		return ok && maps.EqualFunc(want, fields, fits)
 	case json.Number:
 		// A file seldom quotes an id.
 		return got == want || got == want.String()

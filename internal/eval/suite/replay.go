@@ -24,7 +24,6 @@ type Replay struct {
 	made   []Call
 }
 
-// NewReplay returns a Replay that has answered nothing yet.
 func NewReplay(results []Result) *Replay {
 	return &Replay{results: results, turns: map[int]int{}, called: map[string]bool{}}
 }

@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -12,7 +13,6 @@ import (
 // Version is that of the format. A file that states none has this one.
 const Version = 1
 
-// A Suite is a list of cases.
 type Suite struct {
 	Version  int                `json:"version,omitempty"`
 	Toolsets map[string]Toolset `json:"toolsets,omitempty"`
@@ -38,11 +38,7 @@ type Spec struct {
 func (t Toolset) Catalog() plan.Catalog {
 	catalog := plan.Catalog{}
 	for name, s := range t.Tools {
-		spec := plan.Tool{Name: name, Description: s.Description, Effect: s.Effect, Input: s.Input, Output: s.Output}
-		if spec.Effect == "" {
-			spec.Effect = plan.Write
-		}
-		catalog[name] = spec
+		catalog[name] = plan.Tool{Name: name, Description: s.Description, Effect: cmp.Or(s.Effect, plan.Write), Input: s.Input, Output: s.Output}
 	}
 	return catalog
 }
@@ -95,7 +91,6 @@ func (c Case) PlanOnly() bool {
 	return c.Results == nil && e.Writes == nil && e.Answer == nil && !slices.Contains(e.Outcome, Partial) && !slices.Contains(e.Outcome, AwaitingAnswer)
 }
 
-// A Call is a tool and its arguments.
 type Call struct {
 	Tool string                     `json:"tool"`
 	Args map[string]json.RawMessage `json:"args,omitzero"`

@@ -150,7 +150,6 @@ func Wilson(k, n int) [2]float64 {
 	return [2]float64{bound(middle - half), bound(middle + half)}
 }
 
-// A Ref names a result.
 type Ref struct {
 	Case  string `json:"case"`
 	Route string `json:"route"`

@@ -50,7 +50,6 @@ type manifest struct {
 	SHA256 map[string]string `json:"sha256"`
 }
 
-// A Summary describes an archive.
 type Summary struct {
 	Made  time.Time
 	Files int

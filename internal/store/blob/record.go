@@ -2,8 +2,8 @@ package blob
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,7 +60,8 @@ func (s *Store) ListRecords(ctx context.Context, kind string) ([]string, error) 
 	}
 	var names []string
 	for _, o := range objects {
-		name := unescapeName(strings.TrimSuffix(strings.TrimPrefix(o.key, below), recordSuffix))
+		escaped := strings.TrimSuffix(strings.TrimPrefix(o.key, below), recordSuffix)
+		name, _ := url.PathUnescape(strings.ReplaceAll(escaped, "_", "%")) // A stray file fails the check below.
 		if key, _ := recordKey(kind, name); key == o.key {
 			names = append(names, name)
 		}
@@ -98,13 +99,4 @@ func recordKey(kind, name string) (string, error) {
 		return "", fmt.Errorf("a record's name takes 1 to %d bytes, where any but a-z, 0-9 and - counts as three", maxNameBytes)
 	}
 	return recordsFolder + kind + "/" + escaped.String() + recordSuffix, nil
-}
-
-var escapedByte = regexp.MustCompile(`_[0-9a-f]{2}`)
-
-func unescapeName(escaped string) string {
-	return escapedByte.ReplaceAllStringFunc(escaped, func(code string) string {
-		c, _ := hex.DecodeString(code[1:])
-		return string(c)
-	})
 }

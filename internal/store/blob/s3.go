@@ -13,8 +13,6 @@ import (
 	"gocloud.dev/blob/s3blob"
 )
 
-const contentType = "application/octet-stream"
-
 type s3 struct {
 	bucket *cloud.Bucket
 	name   string
@@ -49,7 +47,7 @@ func (s s3) read(ctx context.Context, key string) ([]byte, error) {
 }
 
 func (s s3) write(ctx context.Context, key string, data []byte) error {
-	return s.bucket.WriteAll(ctx, key, data, &cloud.WriterOptions{ContentType: contentType})
+	return s.bucket.WriteAll(ctx, key, data, &cloud.WriterOptions{ContentType: "application/octet-stream"})
 }
 
 func (s s3) list(ctx context.Context, below string) ([]object, error) {

@@ -145,7 +145,6 @@ func (s *Store) read(ctx context.Context, key string) ([]byte, error) {
 	return s.keys.OpenFile(key, data)
 }
 
-// Close releases the store.
 func (s *Store) Close() error { return s.backend.close() }
 
 func hashOf(data []byte) string {

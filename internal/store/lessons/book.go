@@ -31,7 +31,6 @@ type Book struct {
 	known sync.Map
 }
 
-// Open returns the book in a store.
 func Open(store *blob.Store) *Book { return &Book{store: store} }
 
 // Add stores lessons, and returns the ids of those that it did.

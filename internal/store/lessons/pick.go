@@ -36,8 +36,8 @@ func Pick(all []wire.Lesson, goal string, available []string) ([]wire.Lesson, er
 	alike := map[string]int{}
 	for _, i := range order {
 		l := fitting[i]
-		sort := l.Kind + " " + strings.Join(l.Tools, " ")
-		if alike[sort]++; alike[sort] <= maxAlike && len(picked) < maxPicked {
+		group := l.Kind + " " + strings.Join(l.Tools, " ")
+		if alike[group]++; alike[group] <= maxAlike && len(picked) < maxPicked {
 			picked = append(picked, l)
 		}
 	}

@@ -58,8 +58,7 @@ func (r *Rig) checkRuns() {
 
 func (run *Run) check() {
 	t := run.rig.t
-	_, histories := run.chain()
-	for _, h := range histories {
+	for _, h := range run.Histories() {
 		worked := false
 		for _, event := range h.Events {
 			worked = worked || event.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED

@@ -3,7 +3,7 @@ package rig
 import (
 	"encoding/json"
 
-	enumspb "go.temporal.io/api/enums/v1"
+	"github.com/planward/planward/internal/temporal/runs"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/workflowservice/v1"
 )
@@ -29,20 +29,20 @@ func (r *Rig) History(id, runID string) *historypb.History {
 	r.t.Helper()
 	ctx, cancel := patient()
 	defer cancel()
-	history := &historypb.History{}
-	for events := r.Client.GetWorkflowHistory(ctx, id, runID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
-		event, err := events.Next()
-		r.must(err)
-		history.Events = append(history.Events, event)
-	}
+	history, err := (&runs.Client{Temporal: r.Client}).History(ctx, id, runID)
+	r.must(err)
 	return history
 }
 
 // Histories returns the history of the execution that was started, and of each
 // that it continued as.
-func (run *Run) Histories() []*historypb.History {
+func (run *Run) Histories() (histories []*historypb.History) {
 	run.rig.t.Helper()
-	_, histories := run.chain()
+	for runID := run.FirstRunID; runID != ""; {
+		history := run.rig.History(run.ID, runID)
+		histories = append(histories, history)
+		runID = history.Events[len(history.Events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
+	}
 	return histories
 }
 
@@ -63,14 +63,4 @@ func (run *Run) Lost(step string) (lost int) {
 		}
 	}
 	return lost
-}
-
-func (run *Run) chain() (lastRunID string, histories []*historypb.History) {
-	run.rig.t.Helper()
-	for runID := run.FirstRunID; runID != ""; {
-		history := run.rig.History(run.ID, runID)
-		lastRunID, histories = runID, append(histories, history)
-		runID = history.Events[len(history.Events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
-	}
-	return lastRunID, histories
 }

@@ -51,15 +51,12 @@ func Plan(text string) scripted.Reply {
 	return Say(string(data))
 }
 
-// Keep returns the decision "keep".
 func Keep() scripted.Reply { return Say(`{"decision": "keep"}`) }
 
-// Unreachable returns the decision "unreachable".
 func Unreachable() scripted.Reply {
 	return Say(`{"decision": "unreachable", "reason": "A scripted reply."}`)
 }
 
-// Say returns a reply with this content.
 func Say(content string) scripted.Reply { return scripted.Reply{Content: content} }
 
 // Use returns an agent's turn that calls one tool.

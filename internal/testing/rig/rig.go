@@ -29,7 +29,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/planward/planward/activities"
 	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/internal/observe/logging"
 	"github.com/planward/planward/internal/testing/testbed"
@@ -52,10 +51,6 @@ type Options struct {
 	Roots []string
 	// Process runs the worker as a program of its own, so that it can be killed.
 	Process bool
-	// Env is added to the environment of that program, and of commands.
-	Env []string
-	// GoTools are added to a worker in this process.
-	GoTools []activities.Tool
 	// TaskTimeout replaces the 10 seconds that a workflow task may take, in which a
 	// loaded machine cannot replay a large history.
 	TaskTimeout time.Duration
@@ -77,7 +72,7 @@ type Rig struct {
 
 	t      testing.TB
 	log    *zap.Logger
-	logged journal
+	logged testbed.Output
 	// stopWorker and process are nil while no worker runs.
 	stopWorker func()
 	process    *testbed.Process
@@ -149,7 +144,6 @@ func (r *Rig) Change(change func(*Options)) {
 	change(&r.options)
 }
 
-// ConfigFile returns the path of the worker's config.
 func (r *Rig) ConfigFile() string { return filepath.Join(r.Dir, "planward.yaml") }
 
 func (r *Rig) writeConfig() {
@@ -219,7 +213,6 @@ func Dedent(text string) string {
 func (r *Rig) Command(args ...string) (stdout, stderr string, exit int) {
 	r.t.Helper()
 	cmd := testbed.Command(r.t, r.Dir, append([]string{"--address", r.Address, "--task-queue", r.Queue}, args...)...)
-	cmd.Env = testbed.Env(r.options.Env...)
 	tie(cmd)
 	p := testbed.Start(r.t, cmd)
 	exit = p.Wait()

@@ -3,6 +3,7 @@ package rig
 import (
 	"flag"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 
@@ -31,8 +32,8 @@ func Main(m *testing.M) {
 	}
 	server.managed = true
 	m.Run()
-	for i := len(server.stops) - 1; i >= 0; i-- {
-		server.stops[i]()
+	for _, stop := range slices.Backward(server.stops) {
+		stop()
 	}
 }
 

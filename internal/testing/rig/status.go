@@ -19,7 +19,6 @@ import (
 // stuck is how long a run may wait for a person while the test waits for the run.
 const stuck = 20 * time.Second
 
-// Query decodes the answer to a query into out.
 func (run *Run) Query(out any, name string, args ...any) {
 	run.rig.t.Helper()
 	var last string
@@ -65,7 +64,6 @@ func (r *Rig) neverArrived(q workflows.Question) bool {
 		!slices.ContainsFunc(r.Calls(q.Tool), func(c *Call) bool { return strings.Contains(q.Text, c.Key) })
 }
 
-// Version returns one version of the plan.
 func (run *Run) Version(number int) (v workflows.Version) {
 	run.rig.t.Helper()
 	run.Query(&v, workflows.QueryPlan, map[string]int{"version": number})

@@ -11,7 +11,6 @@ import (
 	"time"
 )
 
-// Tools are the rig's HTTP tools, by name.
 type Tools map[string]Tool
 
 // A Tool is one endpoint, and its entry in the config.
@@ -71,21 +70,18 @@ type Reply struct {
 	Cut bool
 }
 
-// OK returns a reply of 200.
 func OK(body string) Reply { return Reply{Body: body} }
 
-// Fail returns a reply with an error status.
 func Fail(status int) Reply { return Reply{Status: status, Body: http.StatusText(status)} }
 
 // A Call is one request, as the tool saw it.
 type Call struct {
 	Tool string
 	// N counts this tool's calls from 1.
-	N      int
-	Args   json.RawMessage
-	Key    string
-	Header http.Header
-	At     time.Time
+	N    int
+	Args json.RawMessage
+	Key  string
+	At   time.Time
 	// Context ends when the caller hangs up.
 	Context context.Context
 
@@ -121,7 +117,7 @@ func (r *Rig) serveTool(w http.ResponseWriter, request *http.Request) {
 	}
 	c := &Call{
 		Tool: request.PathValue("name"), Args: args, Key: request.Header.Get("Idempotency-Key"),
-		Header: request.Header, At: time.Now(), Context: request.Context(), rig: r,
+		At: time.Now(), Context: request.Context(), rig: r,
 	}
 	r.mu.Lock()
 	r.counts[c.Tool]++

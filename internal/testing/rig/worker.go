@@ -1,7 +1,6 @@
 package rig
 
 import (
-	"bytes"
 	"context"
 	"os/exec"
 	"sync"
@@ -26,7 +25,7 @@ func (r *Rig) StartWorker() {
 		r.startProcess()
 		return
 	}
-	acts, err := activities.Open(context.Background(), activities.Options{ConfigFile: r.ConfigFile(), Presets: presets.All, Tools: r.options.GoTools, Logger: r.log})
+	acts, err := activities.Open(context.Background(), activities.Options{ConfigFile: r.ConfigFile(), Presets: presets.All, Logger: r.log})
 	r.must(err)
 	options := tuning.WorkerOptions()
 	// A starved machine, or the race detector, must not pass for a deadlock in the workflow.
@@ -51,7 +50,7 @@ func (lasting) Cleanup(func()) {}
 func (r *Rig) startProcess() {
 	r.t.Helper()
 	cmd := exec.Command(testbed.Build(r.t, "./worker"), "--address", r.Address, "--task-queue", r.Queue)
-	cmd.Dir, cmd.Env = r.Dir, testbed.Env(r.options.Env...)
+	cmd.Dir = r.Dir
 	tie(cmd)
 	p := testbed.Start(lasting{r.t}, cmd)
 	r.process, r.stopWorker = p, func() {
@@ -92,21 +91,8 @@ func (r *Rig) Kill() {
 
 // Log returns the warnings and errors of the rig's workers so far.
 func (r *Rig) Log() string {
-	r.logged.mu.Lock()
-	defer r.logged.mu.Unlock()
 	if r.process != nil {
-		return r.logged.text.String() + r.process.Stderr()
+		return r.logged.String() + r.process.Stderr()
 	}
-	return r.logged.text.String()
-}
-
-type journal struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (j *journal) Write(p []byte) (int, error) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.text.Write(p)
+	return r.logged.String()
 }

@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -23,15 +24,12 @@ const module = "github.com/planward/planward"
 // Root returns the folder that holds planward's go.mod.
 func Root(t testing.TB) string {
 	t.Helper()
-	dir, err := root()
+	dir, err := FindRoot()
 	if err != nil {
 		t.Fatalf("find the module: %v", err)
 	}
 	return dir
 }
-
-// FindRoot is Root for callers that are not tests.
-func FindRoot() (string, error) { return root() }
 
 // A test may change its folder or its environment before it first builds.
 var (
@@ -40,7 +38,8 @@ var (
 	cacheDir, _ = os.UserCacheDir()
 )
 
-var root = sync.OnceValues(func() (string, error) {
+// FindRoot is Root for callers that are not tests.
+var FindRoot = sync.OnceValues(func() (string, error) {
 	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		// The benchmarks run from a module of their own, below this one.
 		if text, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil && modfile.ModulePath(text) == module {
@@ -82,7 +81,7 @@ func Build(t testing.TB, pkg string) string {
 
 // Compile is Build for callers that are not tests.
 func Compile(pkg string) (string, error) {
-	dir, err := root()
+	dir, err := FindRoot()
 	if err != nil {
 		return "", err
 	}
@@ -95,10 +94,7 @@ func Compile(pkg string) (string, error) {
 }
 
 func build(root, pkg string) (string, error) {
-	base := cacheDir
-	if base == "" {
-		base = os.TempDir()
-	}
+	base := cmp.Or(cacheDir, os.TempDir())
 	importPath := path.Join(module, pkg)
 	dir := filepath.Join(base, "planward-testbed", fmt.Sprintf("%.6x", sha256.Sum256([]byte(root+"\n"+importPath))))
 	if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -50,7 +50,7 @@ type Process struct {
 
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr output
+	stdout, stderr Output
 	done           chan struct{}
 }
 
@@ -75,10 +75,8 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	return p
 }
 
-// Stdout returns what the process has written there so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 
-// Stderr returns what the process has written there so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
 // Await waits until either stream matches a pattern, and returns the submatches.
@@ -140,18 +138,19 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
-type output struct {
+// Output is a buffer that may be read while it is written.
+type Output struct {
 	mu   sync.Mutex
 	text bytes.Buffer
 }
 
-func (o *output) Write(p []byte) (int, error) {
+func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.text.Write(p)
 }
 
-func (o *output) String() string {
+func (o *Output) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.text.String()

@@ -51,9 +51,7 @@ type Options struct {
 	// NoNamespace leaves it to the caller to create the namespace "default".
 	NoNamespace bool
 
-	// TLS serves with a new certificate for 127.0.0.1 and ServerName.
-	TLS bool
-	// ClientCertificates also requires one of each client.
+	// ClientCertificates serves TLS for 127.0.0.1 and ServerName, and requires a certificate of each client.
 	ClientCertificates bool
 	// APIKey is required of each client, over TLS. It has the role of a writer in
 	// the namespace "default", and no other.
@@ -155,7 +153,7 @@ func (c *Cluster) serverEnv(dir, adminKey string) ([]string, error) {
 		env = append(env, "SET_UP_SCHEMA=true")
 	}
 
-	if o := c.options; !o.TLS && !o.ClientCertificates && o.APIKey == "" {
+	if !c.options.ClientCertificates && c.options.APIKey == "" {
 		return env, nil
 	}
 	if c.Certificates, err = NewCertificates(dir); err != nil {

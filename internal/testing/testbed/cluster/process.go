@@ -12,7 +12,6 @@ import (
 	"github.com/planward/planward/internal/tool/subprocess"
 )
 
-// A process is a program that writes to a log file.
 type process struct {
 	*subprocess.Process
 	cmd *exec.Cmd
