@@ -65,15 +65,13 @@ func (s *Set) Documents(name string, c config.Documents) ([]tool.Tool, error) {
 }
 
 func (d *documents) mode(name string) (docindex.Mode, error) {
+	if name == "" && d.index.Embedder == nil {
+		return docindex.Lexical, nil
+	}
 	switch name {
-	case "":
-		if d.index.Embedder == nil {
-			return docindex.Lexical, nil
-		}
-		return docindex.Fused, nil
 	case "lexical", "vector", "fused":
 		return docindex.Mode(name), nil
-	case "hybrid", "both":
+	case "", "hybrid", "both":
 		return docindex.Fused, nil
 	}
 	return "", tool.Errorf(tool.Refused, "%q is not a mode: use lexical, vector or fused", tool.Excerpt(name))

@@ -15,7 +15,6 @@ const MaxDepth = 64
 
 const excerptBytes = 600
 
-// Errorf returns an error with a known outcome.
 func Errorf(outcome Outcome, format string, args ...any) error {
 	return &Error{Outcome: outcome, Err: fmt.Errorf(format, args...)}
 }

@@ -20,10 +20,29 @@ type Tool interface {
 	Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error)
 }
 
+// New returns a tool that refuses arguments which are no JSON object, and passes the others to call.
+func New(spec plan.Tool, call func(context.Context, json.RawMessage) (json.RawMessage, error)) Tool {
+	return &checked{spec, call}
+}
+
+type checked struct {
+	spec plan.Tool
+	call func(context.Context, json.RawMessage) (json.RawMessage, error)
+}
+
+func (t *checked) Spec() plan.Tool { return t.spec }
+
+func (t *checked) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+	args, err := Object(args)
+	if err != nil {
+		return nil, err
+	}
+	return t.call(ctx, args)
+}
+
 // Outcome says how an attempt ended.
 type Outcome string
 
-// The outcomes of an attempt.
 const (
 	// OK means that the tool gave a result.
 	OK Outcome = "ok"
@@ -61,7 +80,6 @@ func Classify(err error) (Outcome, time.Duration) {
 	return Doubt, 0
 }
 
-// IsConflict reports whether err is an Error that is marked Conflict.
 func IsConflict(err error) bool {
 	known, ok := errors.AsType[*Error](err)
 	return ok && known.Conflict

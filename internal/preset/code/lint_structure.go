@@ -183,7 +183,8 @@ func (l *linter) exports(ctx context.Context, effects []effect) error {
 		dir := path.Dir(e.Path)
 		for _, name := range e.removed {
 			moved := slices.ContainsFunc(slices.Concat(effects[:i], effects[i+1:]), func(other effect) bool {
-				return path.Dir(other.Path) == dir && slices.Contains(other.added, name) && outlineOf(other.Path, l.final(other.Path)).defined[name]
+				final, _ := l.view.Read(other.Path) // It is in the overlay.
+				return path.Dir(other.Path) == dir && slices.Contains(other.added, name) && outlineOf(other.Path, final).defined[name]
 			})
 			if moved || !token.IsExported(member(name)) {
 				continue
@@ -203,9 +204,4 @@ func (l *linter) exports(ctx context.Context, effects []effect) error {
 		}
 	}
 	return nil
-}
-
-func (l *linter) final(name string) *tree.File {
-	f, _ := l.view.Read(name) // It is in the overlay.
-	return f
 }

@@ -36,10 +36,8 @@ var instructions string
 //go:embed examples.tmpl
 var examples string
 
-// Name is the preset's name.
 const Name = "code"
 
-// Options are a run's options under this preset.
 type Options struct {
 	// Dir is the repository's absolute path on the worker.
 	Dir string `json:"dir"`

@@ -134,11 +134,7 @@ func sourceOf(view *tree.View, _ *gomodule.Index, s *gomodule.Symbol) declaratio
 }
 
 func references(_ *tree.View, index *gomodule.Index, s *gomodule.Symbol) listing[gomodule.Place] {
-	found := newListing[gomodule.Place]()
-	for _, place := range index.References(s) {
-		found.add(place)
-	}
-	return found
+	return newListing(index.References(s)...)
 }
 
 type caller struct {

@@ -30,7 +30,9 @@ func (l *listing[T]) add(item T) {
 	}
 }
 
-func newListing[T any]() listing[T] { return listing[T]{Items: []T{}} }
+func newListing[T any](items ...T) listing[T] {
+	return listing[T]{Items: append([]T{}, items[:min(len(items), maxItems)]...), Total: len(items)}
+}
 
 func readSpec(name, description string) plan.Tool {
 	// Somebody may change the repository at any time, and a read is cheap.
@@ -56,12 +58,8 @@ func (a listArgs) paths(view *tree.View) ([]string, error) {
 }
 
 func listFiles(_ context.Context, view *tree.View, args listArgs) (listing[string], error) {
-	found := newListing[string]()
 	paths, err := args.paths(view)
-	for _, path := range paths {
-		found.add(path)
-	}
-	return found, err
+	return newListing(paths...), err
 }
 
 type searchArgs struct {

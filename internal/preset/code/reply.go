@@ -15,12 +15,8 @@ import (
 
 // compose hides from the planner what only code may write: stamps, and code_restore.
 func compose(b planner.Briefing, maxBytes int) (wire.Prompt, error) {
-	specs, err := writeSpecs()
-	if err != nil {
-		return wire.Prompt{}, err
-	}
 	b.Examples, b.Tools = examples, maps.Clone(b.Tools)
-	for _, spec := range specs {
+	for _, spec := range writeSpecs() {
 		spec.Effect = plan.Write
 		b.Tools[spec.Name] = spec
 	}

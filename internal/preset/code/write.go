@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/planward/planward/internal/preset/code/gosrc"
@@ -28,15 +29,15 @@ const (
 	restoreArgs     = `{"path": "${result.path}", "was": "${result.after}", "to": "${result.before}", "mode": "${result.mode}", "folders": "${result.folders}"}`
 )
 
-func writeSpecs() (specs []plan.Tool, err error) {
-	err = json.Unmarshal(writesJSON, &specs)
-	return specs, err
-}
+var writeSpecs = sync.OnceValue(func() (specs []plan.Tool) {
+	if err := json.Unmarshal(writesJSON, &specs); err != nil {
+		panic("read the embedded writes.json: " + err.Error())
+	}
+	return specs
+})
 
 func (r *repository) addWrites(set *toolset) {
-	specs, err := writeSpecs()
-	set.err = errors.Join(set.err, err)
-	for _, spec := range specs {
+	for _, spec := range writeSpecs() {
 		const properties = `"properties": {`
 		spec.Input = bytes.Replace(spec.Input, []byte(properties), []byte(properties+stampProperties), 1)
 		if spec.Effect, spec.Idempotent = plan.Write, true; spec.Name != toolRestore {

@@ -61,7 +61,6 @@ func Paths(c *config.Config, options json.RawMessage) ([]preset.Path, error) {
 	return []preset.Path{{Option: "docs", Name: o.Docs, Roots: c.Research.Roots, RootsKey: "research.roots"}}, nil
 }
 
-// Open makes the preset.
 func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.Preset, error) {
 	o, err := parseOptions(options)
 	if err != nil {

@@ -129,8 +129,8 @@ func (q *sectionState) begin() []preset.Call {
 	if q.args.Earlier != nil {
 		q.Research = *q.args.Earlier
 	}
+	q.Research.Question = q.args.Question
 	// afterRound then starts the first round, if no search needs a retry.
-	q.Research.Question, q.Resending = q.args.Question, true
 	return q.resend()
 }
 

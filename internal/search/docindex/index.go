@@ -41,7 +41,6 @@ CREATE INDEX IF NOT EXISTS passages_doc ON passages (doc);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (title, body, fields, tokenize = 'ascii');
 CREATE TABLE IF NOT EXISTS vectors (model TEXT NOT NULL, hash BLOB NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (model, hash));`
 
-// Options say what to index, and where.
 type Options struct {
 	// Path is a folder or one file.
 	Path string

@@ -14,7 +14,6 @@ import (
 	"github.com/planward/planward/internal/tool"
 )
 
-// A Mode says how documents are ranked.
 type Mode string
 
 // The modes. All but Lexical need an Embedder.

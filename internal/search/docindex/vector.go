@@ -11,7 +11,6 @@ import (
 	"github.com/planward/planward/internal/tool"
 )
 
-// An Embedder turns texts into vectors.
 type Embedder interface {
 	// Model differs between any two models whose vectors cannot be compared.
 	Model() string

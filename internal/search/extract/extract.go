@@ -33,7 +33,6 @@ type Document struct {
 	Line int
 }
 
-// Contents are what could be read of a file.
 type Contents struct {
 	Documents []Document
 	// Faults name the parts that could not be read.

@@ -52,9 +52,7 @@ func wholePage(text string) (Document, error) {
 			heading = Line(render.InnerText(n), maxTitle)
 		}
 	}
-	prune(root, func(n *html.Node) bool {
-		return slices.Contains([]string{"nav", "noscript", "template"}, n.Data) || attribute(n, "role") == "navigation"
-	})
+	removeNavigation(root)
 	return Document{Title: cmp.Or(title, heading), Text: strings.TrimSpace(render.InnerText(root))}, nil
 }
 
@@ -66,13 +64,12 @@ func parseHTML(text string) (*html.Node, error) {
 	return root, nil
 }
 
-// prune removes the elements below parent that are unwanted.
-func prune(parent *html.Node, unwanted func(*html.Node) bool) {
+func removeNavigation(parent *html.Node) {
 	for _, n := range slices.Collect(parent.ChildNodes()) {
-		if n.Type == html.ElementNode && unwanted(n) {
+		if n.Type == html.ElementNode && (slices.Contains([]string{"nav", "noscript", "template"}, n.Data) || attribute(n, "role") == "navigation") {
 			parent.RemoveChild(n)
 		} else {
-			prune(n, unwanted)
+			removeNavigation(n)
 		}
 	}
 }

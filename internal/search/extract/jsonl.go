@@ -2,7 +2,6 @@ package extract
 
 import (
 	"encoding/json"
-	"errors"
 	"strings"
 
 	"github.com/planward/planward/internal/text/rawjson"
@@ -37,22 +36,14 @@ func readJSONLines(text string) Contents {
 			skip(next + 1)
 			continue
 		}
-		if r, err := parseRecord(value); err != nil {
-			contents.fault("line %d: %v", line, err)
+		// A reply holds the record one level down, and must itself stay within the limit.
+		if value[0] != '{' {
+			contents.fault("line %d: a record must be a JSON object", line)
+		} else if _, err := tool.Result([]byte("[" + string(value) + "]")); err != nil {
+			contents.fault("line %d: the record is too large or nests too deeply", line)
 		} else {
-			contents.add(r, line)
+			contents.add(rawjson.Members(value), line)
 		}
 		skip(int(decoder.InputOffset()))
 	}
-}
-
-func parseRecord(object json.RawMessage) (record, error) {
-	if object[0] != '{' {
-		return nil, errors.New("a record must be a JSON object")
-	}
-	// A reply holds the record one level down, and must itself stay within the limit.
-	if _, err := tool.Result([]byte("[" + string(object) + "]")); err != nil {
-		return nil, errors.New("the record is too large or nests too deeply")
-	}
-	return rawjson.Members(object), nil
 }

@@ -24,7 +24,6 @@ const (
 	maxPDFsOpen  = 2
 )
 
-// ErrEngine marks a failure to start the PDF engine.
 var ErrEngine = errors.New("the PDF engine did not start")
 
 // A Reader reads files. It is safe for concurrent use, and starts its PDF engine on the first PDF.

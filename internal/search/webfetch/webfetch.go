@@ -75,7 +75,6 @@ func newTransport(allowed func(netip.AddrPort) bool) *http.Transport {
 	}
 }
 
-// Close drops idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
 // Get fetches a page, within the time that ctx allows.

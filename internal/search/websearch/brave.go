@@ -2,12 +2,13 @@ package websearch
 
 import (
 	"context"
-	"encoding/json"
 	"html"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 const maxBraveWords = 50
@@ -39,13 +40,7 @@ func (c *Client) brave(ctx context.Context, query string, limit int) ([]Hit, err
 }
 
 func explainBrave(status int, body []byte) string {
-	var reply struct {
-		Error struct {
-			Code string `json:"code"`
-		} `json:"error"`
-	}
-	_ = json.Unmarshal(body, &reply) // any other body has no code
-	switch code := reply.Error.Code; {
+	switch code := gjson.GetBytes(body, "error.code").Str; {
 	case strings.Contains(code, "QUOTA") || strings.Contains(code, "USAGE_LIMIT"):
 		return "the plan's quota is used up: raise it in your Brave account"
 	case strings.Contains(code, "TOKEN") || status == http.StatusUnauthorized:

@@ -25,7 +25,7 @@ const grace = 5 * time.Second
 // New returns a tool that runs the named activity on a task queue. It must be
 // called from an activity, on a worker that was passed to Register.
 func New(spec plan.Tool, taskQueue, name string, redactor *secret.Redactor) tool.Tool {
-	return &activityTool{spec, taskQueue, name, redactor}
+	return tool.New(spec, (&activityTool{spec, taskQueue, name, redactor}).call)
 }
 
 type activityTool struct {
@@ -34,13 +34,7 @@ type activityTool struct {
 	redactor        *secret.Redactor
 }
 
-func (f *activityTool) Spec() plan.Tool { return f.spec }
-
-func (f *activityTool) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-	args, err := tool.Object(args)
-	if err != nil {
-		return nil, err
-	}
+func (f *activityTool) call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	if !activity.IsActivity(ctx) {
 		return nil, tool.Errorf(tool.Refused, "the activity %s can be called only from a run", f.name)
 	}

@@ -33,7 +33,7 @@ const (
 
 // New returns a tool that runs the program once for each call.
 func New(spec plan.Tool, program subprocess.Program, redactor *secret.Redactor) tool.Tool {
-	return &command{spec, program, redactor}
+	return tool.New(spec, command{program, redactor}.call)
 }
 
 // Find returns the path of a program, or says why it could not be started.
@@ -52,18 +52,11 @@ func Find(program subprocess.Program) (string, error) {
 }
 
 type command struct {
-	spec     plan.Tool
 	program  subprocess.Program
 	redactor *secret.Redactor
 }
 
-func (c *command) Spec() plan.Tool { return c.spec }
-
-func (c *command) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-	args, err := tool.Object(args)
-	if err != nil {
-		return nil, err
-	}
+func (c command) call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	name := filepath.Base(c.program.Args[0])
 	stdout := capped{full: make(chan struct{})}
 	var stderr subprocess.Tail

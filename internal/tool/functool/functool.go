@@ -38,7 +38,7 @@ func New[In, Out any](spec plan.Tool, fn func(context.Context, In) (Out, error))
 			spec.Output, _ = json.Marshal(schema)
 		}
 	}
-	return &function[In, Out]{spec, fn}, nil
+	return tool.New(spec, function[In, Out](fn).call), nil
 }
 
 var encodedTypes = map[reflect.Type]*jsonschema.Schema{
@@ -69,18 +69,9 @@ func inferInput[In any]() (json.RawMessage, error) {
 	return json.Marshal(schema)
 }
 
-type function[In, Out any] struct {
-	spec plan.Tool
-	fn   func(context.Context, In) (Out, error)
-}
+type function[In, Out any] func(context.Context, In) (Out, error)
 
-func (f *function[In, Out]) Spec() plan.Tool { return f.spec }
-
-func (f *function[In, Out]) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-	args, err := tool.Object(args)
-	if err != nil {
-		return nil, err
-	}
+func (f function[In, Out]) call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	var in In
 	decoder := json.NewDecoder(bytes.NewReader(args))
 	decoder.UseNumber()
@@ -114,11 +105,11 @@ func (f *function[In, Out]) Call(ctx context.Context, args json.RawMessage) (jso
 	}
 }
 
-func (f *function[In, Out]) run(ctx context.Context, in In) (json.RawMessage, error) {
+func (f function[In, Out]) run(ctx context.Context, in In) (json.RawMessage, error) {
 	if err := lease.Check(ctx); err != nil {
 		return nil, tool.Errorf(tool.Busy, "not called: %w", err)
 	}
-	out, err := f.fn(ctx, in)
+	out, err := f(ctx, in)
 	if err != nil {
 		return nil, err
 	}

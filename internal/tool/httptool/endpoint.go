@@ -116,7 +116,6 @@ func CheckHeaders(headers map[string]string) error {
 	return nil
 }
 
-// SetHeaders adds configured headers to a request.
 func SetHeaders(req *http.Request, headers map[string]string) {
 	req.Header.Set("User-Agent", "planward")
 	for name, value := range headers {

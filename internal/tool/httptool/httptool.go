@@ -21,36 +21,26 @@ func New(spec plan.Tool, endpoint Endpoint, redactor *secret.Redactor) (tool.Too
 	if err := endpoint.Check(); err != nil {
 		return nil, err
 	}
-	return &httpTool{spec, endpoint, redactor}, nil
-}
-
-type httpTool struct {
-	spec     plan.Tool
-	endpoint Endpoint
-	redactor *secret.Redactor
-}
-
-func (t *httpTool) Spec() plan.Tool { return t.spec }
-
-func (t *httpTool) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-	req, err := t.endpoint.request(ctx, args)
-	if err != nil {
-		return nil, &tool.Error{Outcome: tool.Refused, Err: err}
-	}
-	key := tool.Key(ctx)
-	if key != "" {
-		req.Header.Set("Idempotency-Key", key)
-	}
-	reply, err := sender(key != "" || t.spec.Writes()).do(req, t.redactor)
-	if err != nil {
-		return nil, err
-	}
-	defer reply.Close()
-	body, err := io.ReadAll(io.LimitReader(reply, tool.MaxReplyBytes+1))
-	if err != nil {
-		return nil, tool.Errorf(tool.Doubt, "the reply from %s was cut short: %w", req.URL.Host, err)
-	}
-	return tool.Result(body)
+	return tool.New(spec, func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+		req, err := endpoint.request(ctx, args)
+		if err != nil {
+			return nil, &tool.Error{Outcome: tool.Refused, Err: err}
+		}
+		key := tool.Key(ctx)
+		if key != "" {
+			req.Header.Set("Idempotency-Key", key)
+		}
+		reply, err := sender(key != "" || spec.Writes()).do(req, redactor)
+		if err != nil {
+			return nil, err
+		}
+		defer reply.Close()
+		body, err := io.ReadAll(io.LimitReader(reply, tool.MaxReplyBytes+1))
+		if err != nil {
+			return nil, tool.Errorf(tool.Doubt, "the reply from %s was cut short: %w", req.URL.Host, err)
+		}
+		return tool.Result(body)
+	}), nil
 }
 
 // Fetch makes a read as a tool would, and returns the body of a 2xx.

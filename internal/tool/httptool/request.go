@@ -120,10 +120,7 @@ func (e Endpoint) body(rest fields, query url.Values) (body []byte, contentType 
 		delete(rest, e.Body)
 	case e.NoBody, method == http.MethodGet, method == http.MethodHead, method == http.MethodDelete && e.Encoding == "":
 	default:
-		if whole, err = rawjson.Encode(rest); err != nil {
-			return nil, "", err
-		}
-		rest = nil
+		whole, rest = rawjson.MustEncode(rest), nil
 	}
 	for name, value := range rest {
 		flatten(query, Param{Name: name}, value)

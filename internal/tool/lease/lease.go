@@ -19,7 +19,6 @@ import (
 // Temporal gives up on a silent attempt, so a lease has ended well before that.
 const Term = 4 * time.Second
 
-// ErrEnded is the error of a check that fails.
 var ErrEnded = errors.New("this attempt's lease has ended")
 
 // A Lease is one attempt's permission to send.

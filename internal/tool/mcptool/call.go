@@ -18,7 +18,9 @@ import (
 const KeyField = "planward/idempotency-key"
 
 // Tool returns the server's tool of that name, described by spec.
-func (s *Server) Tool(name string, spec plan.Tool) tool.Tool { return &remote{s, name, spec} }
+func (s *Server) Tool(name string, spec plan.Tool) tool.Tool {
+	return tool.New(spec, (&remote{s, name, spec}).call)
+}
 
 type remote struct {
 	server *Server
@@ -26,13 +28,7 @@ type remote struct {
 	spec   plan.Tool
 }
 
-func (r *remote) Spec() plan.Tool { return r.spec }
-
-func (r *remote) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-	args, err := tool.Object(args)
-	if err != nil {
-		return nil, err
-	}
+func (r *remote) call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	server := r.server.options.Name
 	session, err := r.server.session(ctx)
 	if err != nil {
@@ -122,14 +118,10 @@ func (r *remote) result(raw json.RawMessage) (json.RawMessage, error) {
 		}
 		return result, err
 	case len(others) > 0:
-		mixed, err := rawjson.Encode(struct {
+		return tool.Result(rawjson.MustEncode(struct {
 			Text    string            `json:"text"`
 			Content []json.RawMessage `json:"content"`
-		}{text, others})
-		if err != nil {
-			return nil, err
-		}
-		return tool.Result(mixed)
+		}{text, others}))
 	}
 	return tool.Result([]byte(text))
 }

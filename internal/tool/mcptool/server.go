@@ -127,11 +127,10 @@ func (s *Server) session(ctx context.Context) (*session, error) {
 }
 
 // Close ends the session, and the server's process if it has one.
-func (s *Server) Close() error {
+func (s *Server) Close() {
 	s.close()
 	// A caller that is still connecting must be counted in open before the wait.
 	s.lock <- struct{}{}
 	<-s.lock
 	s.open.Wait()
-	return nil
 }

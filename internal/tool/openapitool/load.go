@@ -29,7 +29,6 @@ import (
 
 const maxSpecBytes = 64 << 20
 
-// Options say where a spec and its API are.
 type Options struct {
 	// Spec is a file or a URL.
 	Spec string

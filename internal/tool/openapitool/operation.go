@@ -117,13 +117,10 @@ func addParameters(input *openapi3.Schema, endpoint *httptool.Endpoint, paramete
 	}
 	for _, ref := range parameters {
 		p := ref.Value
-		if p.In == openapi3.ParameterInPath || parameters.GetByInAndName(p.In, p.Name) != p || supplied(endpoint, p) {
+		if !slices.Contains([]string{"query", "header", "cookie"}, p.In) || parameters.GetByInAndName(p.In, p.Name) != p || supplied(endpoint, p) {
 			continue
 		}
 		param := httptool.Param{Arg: p.Name, In: p.In, Name: p.Name}
-		if !slices.Contains([]string{"query", "header", "cookie"}, p.In) {
-			continue
-		}
 		if input.Properties[param.Arg] != nil {
 			param.Arg = p.In + "_" + p.Name
 		}

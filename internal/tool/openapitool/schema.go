@@ -44,8 +44,7 @@ func standalone(schema *openapi3.Schema, input bool) json.RawMessage {
 			break
 		}
 	}
-	encoded, _ := rawjson.Encode(root) // it holds only what was decoded from JSON
-	return encoded
+	return rawjson.MustEncode(root)
 }
 
 func (c *converter) convert(s *openapi3.Schema, depth int) object {

@@ -26,7 +26,6 @@ type Setup struct {
 
 type key struct{}
 
-// With returns a context that carries s.
 func With(ctx context.Context, s *Setup) context.Context { return context.WithValue(ctx, key{}, s) }
 
 // From returns the Setup that ctx carries, or nil.

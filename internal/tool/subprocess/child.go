@@ -62,7 +62,6 @@ type Process struct {
 	exited chan struct{}
 }
 
-// Start starts the command.
 func Start(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{})}
 	started := make(chan error)

@@ -46,7 +46,6 @@ func (r Rate) gap() time.Duration {
 	return max(period/time.Duration(calls), 1)
 }
 
-// UnmarshalText implements encoding.TextUnmarshaler.
 func (r *Rate) UnmarshalText(text []byte) error {
 	*r = Rate(strings.ReplaceAll(strings.ToLower(string(text)), " ", ""))
 	switch gap := r.gap(); {
@@ -93,8 +92,7 @@ type Call struct {
 	Retry bool
 	// Group names calls that are of use only together, such as a write and the reads of its
 	// require. Once the first is admitted so are the rest, and other callers wait longer.
-	Group string
-	// EndsGroup marks the last call of its group.
+	Group     string
 	EndsGroup bool
 }
 

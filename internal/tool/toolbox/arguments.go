@@ -25,13 +25,12 @@ func placeholderSchema(h *config.HTTP) json.RawMessage {
 	if len(properties) == 0 {
 		return nil
 	}
-	schema, _ := rawjson.Encode(struct { // names and constants always encode
+	return rawjson.MustEncode(struct {
 		Type       string              `json:"type"`
 		Properties map[string]struct{} `json:"properties"`
 		Required   []string            `json:"required"`
 		Additional bool                `json:"additionalProperties"`
 	}{"object", properties, slices.Sorted(maps.Keys(properties)), true})
-	return schema
 }
 
 // argumentRead captures the name in args.name, and the bracket if it is a

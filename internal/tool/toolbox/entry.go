@@ -124,6 +124,5 @@ func without(schema json.RawMessage, fixed map[string]json.RawMessage) json.RawM
 			keywords[combination], _ = rawjson.Encode(branches)
 		}
 	}
-	schema, _ = rawjson.Encode(keywords) // all of it was decoded from JSON, so it encodes
-	return schema
+	return rawjson.MustEncode(keywords)
 }

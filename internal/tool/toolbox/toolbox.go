@@ -4,7 +4,6 @@ package toolbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -173,11 +172,10 @@ func (b *Box) FingerprintKey(name string) string {
 
 // Close ends every connection and server process.
 func (b *Box) Close() error {
-	errs := make([]error, len(b.servers))
 	var closing sync.WaitGroup
-	for i, server := range b.servers {
-		closing.Go(func() { errs[i] = server.Close() })
+	for _, server := range b.servers {
+		closing.Go(server.Close)
 	}
 	closing.Wait()
-	return errors.Join(append(errs, b.evidence.Close())...)
+	return b.evidence.Close()
 }

@@ -97,7 +97,6 @@ func (p probe) wantResult(do Behaviour, value, want string) {
 	}
 }
 
-// Run runs the suite.
 func Run(t *testing.T, source Source) {
 	for _, c := range cases {
 		if !slices.Contains(source.Cannot, c.needs) {

@@ -123,17 +123,13 @@ func (m *Module) findImport(ctx context.Context, file, as string, members []stri
 		}
 		for _, p := range all {
 			if parts := strings.Split(p.PkgPath, "/"); !slices.Contains(parts, "internal") && parts[0] != "vendor" {
-				m.std = append(m.std, p.PkgPath)
+				m.std = append(m.std, gosrc.Import{Path: p.PkgPath})
 			}
 		}
 		// Of two that would do, this puts the safer first: crypto/rand and html/template.
-		slices.Sort(m.std)
+		slices.SortFunc(m.std, func(a, b gosrc.Import) int { return strings.Compare(a.Path, b.Path) })
 	}
-	var std []gosrc.Import
-	for _, path := range m.std {
-		std = append(std, gosrc.Import{Path: path})
-	}
-	return m.firstWith(ctx, std, as, members)
+	return m.firstWith(ctx, slices.Clone(m.std), as, members)
 }
 
 func (m *Module) firstWith(ctx context.Context, candidates []gosrc.Import, as string, members []string) ([]gosrc.Import, error) {

@@ -22,7 +22,6 @@ type Index struct {
 	at map[token.Pos]*Symbol
 }
 
-// A Symbol is a declared name.
 type Symbol struct {
 	// Name is Type.Name for a method or a field.
 	Name string
@@ -122,14 +121,13 @@ func (x *Index) link(u *unit, file *ast.File) {
 			from = &Symbol{Name: d.Name, Kind: d.Kind, Place: x.m.place(u, d.Ident.Pos())}
 			from.Package = x.m.Package(path.Dir(from.Place.Path))
 		}
-		ast.Inspect(node, func(n ast.Node) bool {
+		for n := range ast.Preorder(node) {
 			if ident, ok := n.(*ast.Ident); ok && u.info.Uses[ident] != nil {
 				if s := x.at[u.info.Uses[ident].Pos()]; s != nil {
 					s.uses = append(s.uses, use{ident.Pos(), u, from})
 				}
 			}
-			return true
-		})
+		}
 	}
 }
 

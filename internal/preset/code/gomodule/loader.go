@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/preset/code/gosrc"
 	"github.com/planward/planward/internal/preset/code/tree"
 	"golang.org/x/mod/module"
 	"golang.org/x/tools/go/gcexportdata"
@@ -51,7 +52,7 @@ type cache struct {
 	// exports holds the dependencies that were asked for, and imported all that they mention.
 	exports  map[string]*types.Package
 	imported map[string]*types.Package
-	std      []string
+	std      []gosrc.Import
 }
 
 // NewLoader returns a loader for the module in dir. env is the go command's.

@@ -36,7 +36,7 @@ type Module struct {
 // A Package is the files of one folder that are part of the build.
 type Package struct {
 	Dir, Path, Name string
-	// tests are in the package, and outer are the tests in Name_test.
+	// tests are in the package, and externalTests in Name_test.
 	files, tests, externalTests []*source
 }
 
@@ -216,9 +216,7 @@ func (m *Module) affected(dirs []string) []*Package {
 		changed[path.Join(m.Path, dir)] = true
 	}
 	uses := func(p *Package, sources []*source) bool {
-		return changed[p.Path] || slices.ContainsFunc(sources, func(s *source) bool {
-			return slices.ContainsFunc(s.imports, func(i gosrc.Import) bool { return changed[i.Path] })
-		})
+		return changed[p.Path] || slices.ContainsFunc(importsOf(sources), func(imported string) bool { return changed[imported] })
 	}
 	for size := 0; size != len(changed); {
 		size = len(changed)

@@ -51,7 +51,6 @@ func ParseSnippet(symbol, content string) (*Snippet, error) {
 
 func listed(names []string) string { return strings.Join(names[:min(len(names), 8)], ", ") }
 
-// Imports returns the imports that the snippet states.
 func (s *Snippet) Imports() []Import { return s.file.Imports() }
 
 // text returns the declaration with all the comments around it.
@@ -128,13 +127,12 @@ func (f *File) Delete(d Decl) (string, error) {
 // implicit reports whether a constant's value depends on its place in its group.
 func implicit(spec ast.Spec) bool {
 	values := spec.(*ast.ValueSpec).Values
-	found := len(values) == 0
 	for _, value := range values {
-		ast.Inspect(value, func(n ast.Node) bool {
-			ident, ok := n.(*ast.Ident)
-			found = found || ok && ident.Name == "iota"
-			return !found
-		})
+		for n := range ast.Preorder(value) {
+			if ident, ok := n.(*ast.Ident); ok && ident.Name == "iota" {
+				return true
+			}
+		}
 	}
-	return found
+	return len(values) == 0
 }

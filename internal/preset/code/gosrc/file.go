@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"slices"
 	"strings"
 )
 
@@ -28,7 +29,6 @@ func Parse(name, text string) (*File, error) {
 
 func (f *File) offset(pos token.Pos) int { return f.fset.PositionFor(pos, false).Offset }
 
-// Package returns the name in the package clause.
 func (f *File) Package() string { return f.tree.Name.Name }
 
 // A Decl is the declaration of one top-level name.
@@ -72,14 +72,13 @@ func Decls(file *ast.File) []Decl {
 	return decls
 }
 
-func receiver(expr ast.Expr) (name string) {
-	ast.Inspect(expr, func(n ast.Node) bool {
-		if ident, ok := n.(*ast.Ident); ok && name == "" {
-			name = ident.Name
+func receiver(expr ast.Expr) string {
+	for n := range ast.Preorder(expr) {
+		if ident, ok := n.(*ast.Ident); ok {
+			return ident.Name
 		}
-		return name == ""
-	})
-	return name
+	}
+	return ""
 }
 
 // Symbol returns a name in the form that Decl has it: (*T).M is T.M.
@@ -87,7 +86,6 @@ func Symbol(name string) string {
 	return strings.NewReplacer("(", "", ")", "", "*", "").Replace(strings.TrimSpace(name))
 }
 
-// Names lists the file's top-level names.
 func (f *File) Names() []string {
 	var names []string
 	for _, d := range Decls(f.tree) {
@@ -98,13 +96,7 @@ func (f *File) Names() []string {
 
 // Find returns the declarations of a name. Only init and _ can have several.
 func (f *File) Find(name string) []Decl {
-	var found []Decl
-	for _, d := range Decls(f.tree) {
-		if d.Name == name {
-			found = append(found, d)
-		}
-	}
-	return found
+	return slices.DeleteFunc(Decls(f.tree), func(d Decl) bool { return d.Name != name })
 }
 
 // Source returns a declaration with its comments. For one in a group, it is the whole group.

@@ -14,7 +14,6 @@ import (
 // An Import has a Name only if the source gives one.
 type Import struct{ Name, Path string }
 
-// Imports lists a file's imports.
 func Imports(file *ast.File) []Import {
 	var all []Import
 	for _, spec := range file.Imports {
@@ -27,21 +26,19 @@ func Imports(file *ast.File) []Import {
 	return all
 }
 
-// Imports lists the file's imports.
 func (f *File) Imports() []Import { return Imports(f.tree) }
 
 // Qualifiers maps each x in an x.Y that the file does not declare to its Ys.
 // It is a package, or a name from another file.
 func (f *File) Qualifiers() map[string][]string {
 	used := map[string][]string{}
-	ast.Inspect(f.tree, func(n ast.Node) bool {
+	for n := range ast.Preorder(f.tree) {
 		if selector, ok := n.(*ast.SelectorExpr); ok {
 			if x, ok := selector.X.(*ast.Ident); ok && x.Obj == nil {
 				used[x.Name] = append(used[x.Name], selector.Sel.Name)
 			}
 		}
-		return true
-	})
+	}
 	return used
 }
 

@@ -24,7 +24,7 @@ func (f *File) Placeholders() []string {
 			found = append(found, first)
 		}
 	}
-	ast.Inspect(f.tree, func(n ast.Node) bool {
+	for n := range ast.Preorder(f.tree) {
 		switch n := n.(type) {
 		case *ast.FuncDecl:
 			if n.Body == nil && !strings.Contains(f.Source(Decl{Node: n}), "//go:") {
@@ -37,8 +37,7 @@ func (f *File) Placeholders() []string {
 				}
 			}
 		}
-		return true
-	})
+	}
 	return found
 }
 

@@ -23,7 +23,6 @@ type File struct {
 	hash string
 }
 
-// NewFile returns a file with these bytes.
 func NewFile(data []byte, mode fs.FileMode) *File { return &File{data, mode, Hash(data)} }
 
 // Hash returns the first 128 bits of the SHA-256 of data, in hex.
@@ -40,7 +39,6 @@ func (f *File) Hash() string {
 	return f.hash
 }
 
-// ErrBinary is the error for a file that is not text.
 var ErrBinary = errors.New("it is not a text file")
 
 // A textFormat is how a file's bytes differ from UTF-8 with bare line feeds.

@@ -34,7 +34,6 @@ func Open(dir string, hidden Patterns) (*View, error) {
 	return &View{root: root, hidden: hidden, disk: map[string]*File{}, overlay: map[string]*File{}}, nil
 }
 
-// Close releases the folder.
 func (v *View) Close() error { return v.root.Close() }
 
 // WithoutOverlay returns the same view without its overlay. It needs no Close.
