@@ -20,7 +20,6 @@ const (
 	maxValueBytes = 64 << 10
 )
 
-// A report is what the assistant is told of a run.
 type report struct {
 	Next string `json:"next"`
 	// Command is set while the run waits for a person.

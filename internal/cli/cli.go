@@ -25,7 +25,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// A program is one of planward's executables.
 type program struct {
 	// name is the program's, and source is the package that "go run" takes.
 	name, source string
@@ -40,12 +39,10 @@ func Planward(openServer connection.OpenServer) int {
 	return program{name: "planward", source: ".", commands: allCommands, openServer: openServer}.main()
 }
 
-// Starter runs the program that has only the client commands.
 func Starter() int {
 	return program{name: "starter", source: "./starter", commands: clientCommands, clientOnly: true}.main()
 }
 
-// Worker runs the program that is only a worker.
 func Worker() int {
 	return program{name: "worker", source: "./worker", commands: workerCommand}.main()
 }

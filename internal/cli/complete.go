@@ -35,11 +35,9 @@ func (p *completer) add(c *cobra.Command) {
 		"review": choose("before_writes", "every_step", "never"), "preset": choose("code"), "depth": choose("quick", "thorough"),
 		"log-level": choose("debug", "info", "warn", "error"), "data-dir": folders, "dir": folders,
 	}
-	switch c.Name() {
-	case "list":
-		flags["status"] = choose(statuses...)
-	case "show":
-		flags["result"], flags["step"] = p.step, p.step
+	flags["status"], flags["step"] = choose(statuses...), p.step
+	if c.Name() == "show" {
+		flags["result"] = p.step
 	}
 	aRun := func(c *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		return p.runID(c, typed), inOrder

@@ -1,8 +1,6 @@
 package notify
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -81,7 +79,7 @@ func (m *slackMessage) addWrite(w wire.NoticeWrite) {
 	if w.Repeat {
 		head += ", which may repeat an earlier write"
 	}
-	m.add(head, field("Title", w.Title), field("For each of", w.ForEach), field("Arguments", readable(w.Args)))
+	m.add(head, field("Title", w.Title), field("For each of", w.ForEach), field("Arguments", visible.JSON(w.Args)))
 }
 
 // add makes a section of the lines that are not empty, or several if they are long.
@@ -116,11 +114,4 @@ func field(name, value string) string {
 		return ""
 	}
 	return name + ": " + value
-}
-
-func readable(args json.RawMessage) string {
-	if len(bytes.TrimSpace(args)) == 0 {
-		return ""
-	}
-	return visible.JSON(args)
 }

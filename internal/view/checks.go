@@ -2,7 +2,6 @@ package view
 
 import "github.com/charmbracelet/x/ansi"
 
-// How a check of the set-up can end.
 const (
 	CheckOK      = "ok"
 	CheckWarning = "warning"
@@ -21,7 +20,6 @@ type Check struct {
 	StructuredOutput string `json:"structured_output,omitempty"`
 }
 
-// Checks lists checks, each with its fix below it.
 func (s Style) Checks(checks []Check) string {
 	signs := map[string][2]string{CheckOK: {"✓", green}, CheckWarning: {"!", alert}, CheckFault: {"✗", danger}}
 	p, width := s.page(), 0

@@ -6,7 +6,6 @@ import (
 	"github.com/planward/planward/internal/run/wire"
 )
 
-// Lessons lists lessons, each whole.
 func (s Style) Lessons(lessons []wire.Lesson) string {
 	p := s.page()
 	for i, l := range lessons {

@@ -15,7 +15,6 @@ type Prices struct {
 	Models []PriceRow  `json:"models"`
 }
 
-// A PriceList is one list of the catalogue.
 type PriceList struct {
 	Source string `json:"source"`
 	Date   string `json:"date"`
@@ -32,7 +31,6 @@ type PriceRow struct {
 	Date   string `json:"date,omitempty"`
 }
 
-// Prices shows what each model costs, and how old the catalogue is.
 func (s Style) Prices(prices Prices) string {
 	p := s.page()
 	rates := func(input, output, read, write float64) (cells []string) {

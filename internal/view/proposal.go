@@ -116,7 +116,7 @@ func (p *page) steps(v Proposal) {
 		ran[step.ID] = step
 	}
 	steps := v.Version.Plan.Steps
-	rows := outline(steps, "", v.Version.WriteTools)
+	rows := outline(steps, v.Version.WriteTools)
 	c := p.measure(rows)
 	for i, step := range steps {
 		row, now := rows[i], ran[step.ID]
@@ -127,11 +127,10 @@ func (p *page) steps(v Proposal) {
 			if v.Gate != nil && len(now.Result) > 0 && now.Error == "" {
 				p.field("result", faint, brief(now.Result))
 			}
-			p.resolved(step.ID, v.Gate)
-			continue
+		} else {
+			p.step(row, c)
+			p.details(step, v.Version.WriteTools)
 		}
-		p.step(row, c)
-		p.details(step, v.Version.WriteTools)
 		p.resolved(step.ID, v.Gate)
 	}
 	if len(steps) == 0 {
@@ -168,10 +167,10 @@ func brief(result json.RawMessage) string {
 	return ansi.Truncate(text, 240, "…")
 }
 
-func outline(steps []plan.Step, prefix string, writeTools []string) []workflows.StepStatus {
+func outline(steps []plan.Step, writeTools []string) []workflows.StepStatus {
 	rows := make([]workflows.StepStatus, len(steps))
 	for i, step := range steps {
-		rows[i] = workflows.StepStatus{ID: prefix + step.ID, Title: step.Title, Tool: step.Tool, Kind: step.Kind(), Status: plan.Pending}
+		rows[i] = workflows.StepStatus{ID: step.ID, Title: step.Title, Tool: step.Tool, Kind: step.Kind(), Status: plan.Pending}
 		if Writes(step, writeTools) {
 			rows[i].Effect = plan.Write
 		}
@@ -228,7 +227,7 @@ func (p *page) details(step plan.Step, writeTools []string) {
 	if p.Width > 0 {
 		body.Width = max(p.Width-7, 16)
 	}
-	rows := outline(step.Steps, "", writeTools)
+	rows := outline(step.Steps, writeTools)
 	for i, inner := range step.Steps {
 		body.step(rows[i], body.measure(rows))
 		body.details(inner, writeTools)

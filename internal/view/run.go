@@ -7,7 +7,10 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-func (s Style) phase(phase workflows.Phase) string {
+func (s Style) phase(phase workflows.Phase, paused bool) string {
+	if paused {
+		return s.paint(bold+";"+yellow, "paused")
+	}
 	color := red
 	switch phase {
 	case workflows.Completed:
@@ -20,19 +23,11 @@ func (s Style) phase(phase workflows.Phase) string {
 	return s.paint(bold+";"+color, Text(string(phase)))
 }
 
-// phaseOrPause is phase for a run that may be paused.
-func (s Style) phaseOrPause(phase workflows.Phase, paused bool) string {
-	if paused {
-		return s.paint(bold+";"+yellow, "paused")
-	}
-	return s.phase(phase)
-}
-
 // Outcome says where a run stands, what it spent and what it left undone.
 func (s Style) Outcome(st workflows.Status) string {
 	p := s.page()
 	p.line("")
-	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phaseOrPause(st.Status, st.Paused))
+	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phase(st.Status, st.Paused))
 	if st.Reason != "" {
 		p.hang("  ", plain, explanation(st.Reason))
 	}
@@ -48,7 +43,7 @@ func (s Style) Outcome(st workflows.Status) string {
 // Run shows all of a run but its gate and questions.
 func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 	p := s.page()
-	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phaseOrPause(st.Status, st.Paused))
+	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phase(st.Status, st.Paused))
 	label := func(name string) string { return "  " + p.paint(faint, pad(name, 8)) }
 	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", explanation(strings.ReplaceAll(st.Reason, "\n", " "))}, {"after", Text(st.After)}, {"writes", Text(st.Changed)}, {"model", Text(st.Model)}, {"used", spent(st)}} {
 		if field[1] != "" {

@@ -174,7 +174,6 @@ func (s Style) Note(text string) string {
 	return p.String()
 }
 
-// Title returns a heading with a line about it.
 func (s Style) Title(title, about string) string {
 	p := s.page()
 	p.hang(p.paint(bold, Text(title))+"  ", plain, Text(about))
@@ -209,7 +208,6 @@ func (s Style) Hints(title string, hints ...Hint) string {
 	return p.String()
 }
 
-// Section lists items under a title.
 func (s Style) Section(title string, items []string) string {
 	p := s.page()
 	p.list(title, plain, items)

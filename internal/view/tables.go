@@ -16,16 +16,14 @@ func (s Style) Table(indent string, rows [][]string) string {
 	return p.String()
 }
 
-// Runs lists runs.
 func (s Style) Runs(executions []runs.Execution) string {
 	rows := [][]string{{"RUN", "STATUS", "STARTED", "GOAL"}}
 	for _, run := range executions {
-		rows = append(rows, []string{Text(run.ID), s.phaseOrPause(run.Phase, run.Paused), moment(run.Started), Text(run.Goal)})
+		rows = append(rows, []string{Text(run.ID), s.phase(run.Phase, run.Paused), moment(run.Started), Text(run.Goal)})
 	}
 	return s.Table("", rows)
 }
 
-// Schedules lists schedules.
 func (s Style) Schedules(schedules []runs.Schedule) string {
 	rows := [][]string{{"SCHEDULE", "CRON", "NEXT", "APPROVED BY", "GOAL"}}
 	for _, row := range schedules {
@@ -40,13 +38,11 @@ func (s Style) Schedules(schedules []runs.Schedule) string {
 	return s.Table("", rows)
 }
 
-// A ToolRow is a tool and where it comes from.
 type ToolRow struct {
 	plan.Tool
 	Source string `json:"source"`
 }
 
-// Tools lists tools with what decides how a run treats each.
 func (s Style) Tools(tools []ToolRow) string {
 	rows := [][]string{{"TOOL", "EFFECT", "SOURCE", "DESCRIPTION"}}
 	for _, t := range tools {

@@ -51,7 +51,6 @@ func explanation(text string) string {
 
 var gapField = regexp.MustCompile(`"gap":("(?:\\.|[^"\\])+")`)
 
-// gapOf says which command of a failed verification failed.
 func gapOf(step workflows.StepStatus) string {
 	var v verification
 	if json.Unmarshal(step.Result, &v) != nil || v.Gap == "" {

@@ -23,7 +23,6 @@ const (
 	maxNameBytes = 200
 )
 
-// A visitor is whoever a request was found to come from.
 type visitor struct {
 	Name string
 	// Session is true if a cookie named them, which signing out can take back.

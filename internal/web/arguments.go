@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"html/template"
-	"maps"
 	"regexp"
 	"slices"
 
@@ -38,7 +37,7 @@ func data(raw json.RawMessage) []argument {
 		return []argument{{Value: value(raw, lines)}}
 	}
 	var list []argument
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
+	for _, name := range sortedKeys(fields) {
 		list = append(list, argument{Name: name, Value: value(fields[name], lines)})
 	}
 	return list
@@ -54,7 +53,7 @@ func arguments(step plan.Step, vars map[string]plan.Var, resolved json.RawMessag
 		names = sent
 	}
 	var list []argument
-	for _, name := range slices.Sorted(maps.Keys(names)) {
+	for _, name := range sortedKeys(names) {
 		known := sent[name]
 		switch {
 		case isResolved:

@@ -23,10 +23,8 @@ type editor struct {
 	Spec                   plan.Tool
 	Fields                 []field
 	YAML                   string
-	// Checked is true once Faults, Warnings and Changes are those of what was typed.
-	Checked          bool
-	Faults, Warnings plan.Findings
-	Changes          []change
+	Faults, Warnings       plan.Findings
+	Changes                []change
 	// Problem says why the edit was not saved, or would not be.
 	Problem *problem
 
@@ -122,7 +120,6 @@ func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// take reads the form, and makes the payload.
 func (e *editor) take(r *http.Request) (err error) {
 	if e.Step == nil {
 		e.YAML = typed(r, "plan")
@@ -141,7 +138,6 @@ func (e *editor) take(r *http.Request) (err error) {
 
 // check lints the payload as the run will read it.
 func (e *editor) check(ctx context.Context, load proposal.Loader) {
-	e.Checked = true
 	text := []byte(e.YAML)
 	if e.Step != nil {
 		text = e.payload

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -76,9 +77,7 @@ func layer(boxes []box, waits [][]int) [][]*slot {
 			if !open[j] {
 				visit(j)
 				direct[i], depth[i] = append(direct[i], j), max(depth[i], depth[j]+1)
-				for k := range above[j] {
-					above[i][k] = true
-				}
+				maps.Copy(above[i], above[j])
 			}
 		}
 		direct[i] = slices.DeleteFunc(direct[i], func(j int) bool { return above[i][j] })

@@ -63,7 +63,6 @@ type sentWrite struct {
 	Undo      bool
 }
 
-// A pager places some of a long list.
 type pager struct {
 	First, Last, Total int
 	Previous, Next     string

@@ -20,38 +20,33 @@ const replayTimeout = 2 * time.Minute
 // A runState is a run at one point of its history. Requests share it, so nothing changes it.
 type runState struct {
 	runs.Execution
-	runs.Mark
 	*workflows.Snapshot
 	setup  wire.Setup
 	isUndo bool
 }
 
-func (r *runState) key() string { return fmt.Sprintf("%s-%d", r.RunID, r.Events) }
+// stateKey changes whenever a run moves.
+func stateKey(e runs.Execution) string { return fmt.Sprintf("%s-%d-%t", e.RunID, e.Events, e.Open) }
 
 // locate finds a run and how far it has got, at little cost.
-func (s *server) locate(ctx context.Context, id string) (*runState, error) {
+func (s *server) locate(ctx context.Context, id string) (runs.Execution, error) {
 	e, err := s.Runs.Find(ctx, id)
 	if _, other := errors.AsType[*runs.Refusal](err); other || errors.Is(err, runs.ErrNotFound) {
-		return nil, &problem{status: http.StatusNotFound, Title: "There is no such run", Text: fmt.Sprintf("No run has the id %q. It may have passed the time for which runs are kept.", id)}
+		return e, &problem{status: http.StatusNotFound, Title: "There is no such run", Text: fmt.Sprintf("No run has the id %q. It may have passed the time for which runs are kept.", id)}
 	}
-	if err != nil {
-		return nil, err
-	}
-	mark, err := s.Runs.Mark(ctx, e)
-	return &runState{Execution: e, Mark: mark}, err
+	return e, err
 }
 
 // replay completes what locate found.
-func (s *server) replay(ctx context.Context, at *runState) (*runState, error) {
-	// A run may end between the two calls of locate.
-	key := fmt.Sprint(at.key(), at.Open)
+func (s *server) replay(ctx context.Context, at runs.Execution) (*runState, error) {
+	key := stateKey(at)
 	if r, ok := s.recent.Get(key); ok {
 		return r, nil
 	}
 	shared, err, _ := s.replays.Do(key, func() (_ any, err error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replayTimeout)
 		defer cancel()
-		r := *at
+		r := runState{Execution: at}
 		if r.Snapshot, err = s.Runs.Snapshot(ctx, r.Execution); err != nil {
 			return nil, err
 		}
@@ -62,10 +57,8 @@ func (s *server) replay(ctx context.Context, at *runState) (*runState, error) {
 		s.recent.Add(key, &r)
 		return &r, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return shared.(*runState), nil
+	r, _ := shared.(*runState)
+	return r, err
 }
 
 func (s *server) read(ctx context.Context, id string) (*runState, error) {
@@ -89,7 +82,6 @@ func (f family) member(ctx context.Context, id string) (r *runState, err error) 
 	return f.members[id], err
 }
 
-// Status implements proposal.Source.
 func (f family) Status(ctx context.Context, id string) (workflows.Status, error) {
 	r, err := f.member(ctx, id)
 	if err != nil {
@@ -98,7 +90,6 @@ func (f family) Status(ctx context.Context, id string) (workflows.Status, error)
 	return r.Status, nil
 }
 
-// Version implements proposal.Source.
 func (f family) Version(ctx context.Context, id string, number int) (workflows.Version, error) {
 	r, err := f.member(ctx, id)
 	if err != nil {
@@ -122,12 +113,8 @@ type subject struct {
 
 // subject returns a version of a run or of one of its children, with its gate if it waits.
 func (s *server) subject(ctx context.Context, r *runState, number int) (v subject, err error) {
-	gate := r.Status.Gate
-	if gate != nil && gate.Version != number {
-		gate = nil
-	}
 	f := family{s, map[string]*runState{r.ID: r}}
-	if v.Proposal, err = proposal.Gather(ctx, f, s.Load, r.Status, number, gate); err != nil {
+	if v.Proposal, err = proposal.Gather(ctx, f, s.Load, r.Status, number, r.Status.Gate); err != nil {
 		return v, err
 	}
 	v.owner = r

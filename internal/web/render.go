@@ -113,7 +113,6 @@ func label(status any) string {
 
 func capitalize(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
-// queryNumber returns a query's value as a number that is not negative.
 func queryNumber(r *http.Request, name string) int {
 	n, _ := strconv.Atoi(r.URL.Query().Get(name))
 	return max(n, 0)

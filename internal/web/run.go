@@ -24,7 +24,7 @@ const maxQuestions = 20
 
 type runPage struct {
 	workflows.Status
-	// Execution is Mark.First, which every form sends back.
+	// Execution is the run's First, which every form sends back.
 	Execution, Parent, Temporal, Activity string
 	Started                               time.Time
 	Scripted                              bool
@@ -66,16 +66,17 @@ type versionRow struct {
 
 func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
-	run, err := s.locate(ctx, r.PathValue("id"))
+	at, err := s.locate(ctx, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	tag := strconv.Quote(fmt.Sprint(run.key(), "-", run.Open))
+	tag := strconv.Quote(stateKey(at))
 	if strings.TrimPrefix(r.Header.Get("If-None-Match"), "W/") == tag {
 		w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
-	if run, err = s.replay(ctx, run); err != nil {
+	run, err := s.replay(ctx, at)
+	if err != nil {
 		return err
 	}
 	page, gate := s.describe(run), run.Status.Gate

@@ -22,7 +22,6 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// Options say which runs the page shows, and to whom.
 type Options struct {
 	config.Web
 	Runs *runs.Client
@@ -53,7 +52,6 @@ const (
 	maxFormBytes = 5 << 20
 )
 
-// New returns the page's handler.
 func New(o Options) (_ http.Handler, err error) {
 	s := &server{Options: o}
 	s.Log = cmp.Or(o.Log, zap.NewNop())

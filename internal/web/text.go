@@ -69,7 +69,6 @@ func indented(raw json.RawMessage) string {
 	return view.Text(string(raw))
 }
 
-// asString returns the text of a JSON string.
 func asString(raw json.RawMessage) (s string, ok bool) {
 	ok = bytes.HasPrefix(raw, []byte(`"`)) && json.Unmarshal(raw, &s) == nil
 	return s, ok

@@ -29,7 +29,6 @@ import (
 	"go.uber.org/zap"
 )
 
-// A Server is the embedded Temporal server of a data folder.
 type Server interface {
 	ClientOptions() client.Options
 	Address() string
@@ -38,7 +37,6 @@ type Server interface {
 	Close() error
 }
 
-// ServerOptions say where a Server keeps its data and which ports it opens.
 type ServerOptions struct {
 	DataDir        string
 	Port, UIPort   int
@@ -77,7 +75,6 @@ type Conn struct {
 	Scope scope.Scope
 }
 
-// New returns a connection that has not been made yet.
 func New(c *console.Console, h *hints.Builder, p *project.Project, cleanup *process.Cleanup, open OpenServer) *Conn {
 	return &Conn{console: c, hints: h, project: p, cleanup: cleanup, OpenServer: open}
 }
@@ -177,7 +174,6 @@ func (c *Conn) dial(ctx context.Context, options client.Options, within time.Dur
 	return err
 }
 
-// Retention is the namespace, as the retention package takes it.
 func (c *Conn) Retention() retention.Namespace {
 	return retention.Namespace{Service: c.Runs.Temporal.WorkflowService(), Name: c.Runs.Namespace()}
 }

@@ -27,7 +27,6 @@ func (c *Conn) Find(ctx context.Context, id string) (runs.Execution, error) {
 	return e, err
 }
 
-// NoSuchRun is the error for an id that names no run.
 func (c *Conn) NoSuchRun(id string) error {
 	return exit.Usagef("there is no run %s in %s: see the runs there with %s%s", view.Quote(id), c.Place(), c.hints.Command("list", nil), c.WhereRunsLive())
 }
@@ -54,12 +53,10 @@ type Histories struct {
 	read map[string]*workflows.Snapshot
 }
 
-// Histories returns a reader that has read nothing yet.
 func (c *Conn) Histories() *Histories {
 	return &Histories{conn: c, read: map[string]*workflows.Snapshot{}}
 }
 
-// Snapshot returns a run's status and all of its versions.
 func (h *Histories) Snapshot(ctx context.Context, id string) (*workflows.Snapshot, error) {
 	if snapshot := h.read[id]; snapshot != nil {
 		return snapshot, nil

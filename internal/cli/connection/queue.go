@@ -17,7 +17,6 @@ const DemoQueuePrefix = "planward-demo-"
 // Configs in one folder share a server, and must not run each other's steps.
 const configQueuePrefix = workflows.TaskQueue + "/"
 
-// A Queue is the command's task queue.
 type Queue struct {
 	Name string
 	// Given is true if --task-queue named it.

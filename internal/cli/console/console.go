@@ -64,7 +64,6 @@ func (c *Console) Interactive() bool { return isTerminal(c.in) && isTerminal(c.e
 // Animated reports whether stderr can be redrawn in place.
 func (c *Console) Animated() bool { return isTerminal(c.err) && os.Getenv("TERM") != "dumb" }
 
-// Stdin returns the input stream.
 func (c *Console) Stdin() io.Reader { return c.in }
 
 // Stdout returns the output stream, for a library that writes to it itself.

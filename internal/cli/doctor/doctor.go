@@ -25,7 +25,6 @@ import (
 // KindConfig is the kind of the checks whose faults are in the config's own text.
 const KindConfig = "config"
 
-// Options say what to check, and how to reach it.
 type Options struct {
 	ConfigFile, DataDir, Queue string
 	// Cluster names the cluster and its namespace. It is "" for the embedded server.
@@ -38,7 +37,6 @@ type Options struct {
 	Log     *zap.Logger
 }
 
-// A checker makes one round of checks.
 type checker struct {
 	Options
 	config *config.Config

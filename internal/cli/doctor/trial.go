@@ -117,7 +117,7 @@ func (t trial) planning(ctx context.Context) []view.Check {
 			briefing.Draft, briefing.Findings = reply.Content, findings
 			continue
 		}
-		if decision.Plan == nil || !uses(decision.Plan.Steps, t.Write) {
+		if decision.Plan == nil || !view.Writes(plan.Step{Steps: decision.Plan.Steps}, []string{t.Write}) {
 			return s.warn(t.endpoint.Name+" gave a readable reply, but it does not make the change that a sample goal asks for", fix)
 		}
 		detail := fmt.Sprintf("%s planned a sample job in %s", t.endpoint.Name, since(began))
@@ -127,10 +127,6 @@ func (t trial) planning(ctx context.Context) []view.Check {
 		return s.ok("%s", detail)
 	}
 	return s.fault(fmt.Sprintf("%s wrote no readable plan for a sample job in %d tries (first finding: %s)", t.endpoint.Name, planAttempts, briefing.Findings[:1].Error()), fix)
-}
-
-func uses(steps []plan.Step, tool string) bool {
-	return slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Tool == tool || uses(step.Steps, tool) })
 }
 
 // toolCall goes on to the turn after the call, since that is where providers

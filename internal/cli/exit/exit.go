@@ -15,7 +15,6 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// The exit codes.
 const (
 	Completed   = 0
 	Error       = 1
@@ -30,10 +29,8 @@ const (
 // A UsageError is a fault in what the user gave.
 type UsageError struct{ error }
 
-// Usage marks an error as a UsageError.
 func Usage(err error) error { return UsageError{err} }
 
-// Usagef formats a UsageError.
 func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
 
 // A Code is the error of a command that has shown its result, and only has to exit with that code.

@@ -95,7 +95,6 @@ func (o *Start) Input() (workflows.Input, error) {
 	return input, checkID(o.ID)
 }
 
-// choosePreset sets the preset of a run's input.
 func (o *Start) choosePreset(input *workflows.Input) error {
 	switch {
 	case o.Preset == "" && o.Dir == "":

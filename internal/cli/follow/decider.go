@@ -64,12 +64,10 @@ func (d *Decider) Reject(ctx context.Context, gate *workflows.Gate, feedback str
 	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalReject, workflows.Reject{Version: gate.Version, By: d.by, Feedback: feedback})
 }
 
-// Answer answers an open question.
 func (d *Decider) Answer(ctx context.Context, answer workflows.Answer) error {
 	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalAnswer, answer)
 }
 
-// Edit replaces the waiting version with a file's plan.
 func (d *Decider) Edit(ctx context.Context, gate *workflows.Gate, file planfile.File) error {
 	payload, err := file.ForWorker()
 	if err != nil {

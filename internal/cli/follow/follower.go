@@ -40,8 +40,6 @@ type Follower struct {
 	AutoAnswer string
 
 	json bool
-	// undoing is true for an undo, whose gaps no higher limit would close.
-	undoing bool
 	// latest is what the live checklist draws. Nil hides it.
 	latest  atomic.Pointer[workflows.Status]
 	drawing sync.Mutex

@@ -24,7 +24,6 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// deps are what the types of this package work with.
 type deps struct {
 	console *console.Console
 	hints   *hints.Builder
@@ -36,12 +35,10 @@ type deps struct {
 // A Launcher starts runs, and gives out their followers.
 type Launcher struct{ deps }
 
-// NewLauncher returns a launcher for the runs on a connection.
 func NewLauncher(c *console.Console, h *hints.Builder, p *project.Project, conn *connection.Conn, w *localworker.Worker) *Launcher {
 	return &Launcher{deps{console: c, hints: h, project: p, conn: conn, worker: w}}
 }
 
-// Launch starts a run and follows it, unless it is to be left detached.
 func (l *Launcher) Launch(ctx context.Context, s runs.Start, acts *activities.Activities, o flags.Start) error {
 	if o.Detach {
 		return l.detach(ctx, s, o)
@@ -92,7 +89,7 @@ func (l *Launcher) Start(ctx context.Context, s runs.Start, o flags.Follow) (*Fo
 		l.console.Note("Started run " + s.ID)
 	}
 	f := l.Follower(e, o)
-	f.Progress.Resumed, f.undoing = s.After != nil, s.Input.Undo != ""
+	f.Progress.Resumed = s.After != nil
 	return f, nil
 }
 
@@ -180,7 +177,6 @@ func (l *Launcher) Draft(ctx context.Context, s runs.Start, o flags.Follow) (vie
 	return proposal.Gather(ctx, l.conn.Runs, l.project.LoadValue, status, status.Version, nil)
 }
 
-// Follower returns a follower of a run that exists.
 func (l *Launcher) Follower(e runs.Execution, o flags.Follow) *Follower {
 	return &Follower{
 		deps: l.deps, Run: e, Interactive: l.console.Interactive(), json: o.JSON,

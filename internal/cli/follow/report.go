@@ -58,7 +58,7 @@ func (f *Follower) Report(ctx context.Context, status workflows.Status, err erro
 // cannot be undone.
 func (f *Follower) undidAll(ctx context.Context, status workflows.Status) bool {
 	undone := !slices.ContainsFunc(status.Steps, func(step workflows.StepStatus) bool { return step.Status != plan.Done })
-	return undone && (f.undoing || f.conn.Runs.IsUndo(ctx, f.Run))
+	return undone && f.conn.Runs.IsUndo(ctx, f.Run)
 }
 
 func (f *Follower) printAnswer(ctx context.Context, status workflows.Status) error {
@@ -108,7 +108,6 @@ func (f *Follower) reportWaiting(ctx context.Context, status workflows.Status) e
 	return exit.Outcome(status.Status)
 }
 
-// partialHints says what can be done about a run that ended partial.
 func (f *Follower) partialHints(ctx context.Context, status workflows.Status) []view.Hint {
 	id := f.Run.ID
 	hints := []view.Hint{f.hints.Hint("look at it", "show", id)}
@@ -122,7 +121,7 @@ func (f *Follower) partialHints(ctx context.Context, status workflows.Status) []
 	wrote := slices.ContainsFunc(status.Steps, func(step workflows.StepStatus) bool {
 		return step.Effect == plan.Write && (step.Status == plan.Done || step.Status == plan.Unexpected)
 	})
-	if wrote && status.Changed != workflows.NothingChanged && !f.undoing && !f.conn.Runs.IsUndo(ctx, f.Run) {
+	if wrote && status.Changed != workflows.NothingChanged && !f.conn.Runs.IsUndo(ctx, f.Run) {
 		hints = append(hints, f.hints.Hint("reverse its writes", "undo", id))
 	}
 	return hints
@@ -137,8 +136,7 @@ func (f *Follower) nothingToResume(ctx context.Context, status workflows.Status)
 	if last := status.Steps[len(status.Steps)-1].Status; last != plan.Done && last != plan.Skipped {
 		return false
 	}
-	past := f.conn.Histories()
-	version, err := past.Version(ctx, f.Run.ID, status.Version)
+	version, err := f.conn.Histories().Version(ctx, f.Run.ID, status.Version)
 	return err == nil && !version.Plan.Open && !slices.ContainsFunc(status.Gaps, func(gap string) bool {
 		return !strings.HasPrefix(gap, "claim ") && !slices.Contains(version.Gaps, gap)
 	})

@@ -20,7 +20,6 @@ type Builder struct {
 	GlobalFlags        *pflag.FlagSet
 }
 
-// Examples formats command lines for a command's help.
 func (b *Builder) Examples(lines ...string) string {
 	prefix := "  " + b.Name + " "
 	return prefix + strings.Join(lines, "\n"+prefix)
@@ -62,7 +61,6 @@ func (b *Builder) Hint(purpose, verb, id string, flags ...string) view.Hint {
 	return view.Hint{Purpose: purpose, Command: b.Command(verb, []string{id}, flags...)}
 }
 
-// Gate lists the ways to decide a version that waits.
 func (b *Builder) Gate(id string, gate *workflows.Gate, hasModel bool) []view.Hint {
 	version := "--version " + strconv.Itoa(gate.Version)
 	hints := []view.Hint{
@@ -79,7 +77,6 @@ func (b *Builder) Gate(id string, gate *workflows.Gate, hasModel bool) []view.Hi
 	return append(hints, b.Hint("reject", "reject", id, version))
 }
 
-// Question lists the ways to answer a question.
 func (b *Builder) Question(id string, q workflows.Question) []view.Hint {
 	answers := q.Options
 	if len(answers) == 0 {

@@ -48,7 +48,6 @@ type Worker struct {
 	observers  []interceptor.WorkerInterceptor
 }
 
-// New returns a worker that polls nothing yet.
 func New(c *console.Console, h *hints.Builder, p *project.Project, conn *connection.Conn, cleanup *process.Cleanup) *Worker {
 	return &Worker{console: c, hints: h, project: p, conn: conn, cleanup: cleanup}
 }
@@ -162,7 +161,6 @@ func (w *Worker) Ensure(ctx context.Context, queue string, acts *activities.Acti
 	return w.NoWorker(queue)
 }
 
-// NoWorker is the error for a queue that nothing polls.
 func (w *Worker) NoWorker(queue string) error {
 	switch {
 	case strings.HasPrefix(queue, connection.DemoQueuePrefix):
@@ -197,7 +195,6 @@ func (w *Worker) Flush(ctx context.Context, id string) {
 	w.conn.Runs.AwaitListed(ctx, id)
 }
 
-// callCounter counts the activities that a worker has under way.
 type callCounter struct {
 	interceptor.WorkerInterceptorBase
 	active atomic.Int64

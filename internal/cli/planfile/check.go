@@ -34,7 +34,6 @@ func NewChecker(c *console.Console, p *project.Project, w *localworker.Worker) *
 	return &Checker{console: c, project: p, worker: w}
 }
 
-// A Mode says how far a check goes.
 type Mode struct {
 	// Lint checks the plan against the config's tools, rules and limits.
 	Lint bool
@@ -98,6 +97,7 @@ func (c *Checker) Check(ctx context.Context, path string, o flags.Apply, mode Mo
 func (c *Checker) CheckText(ctx context.Context, s *Checked, mode Mode) (err error) {
 	cfg := s.Config
 	var under *preset.Preset
+	var maxItems int
 	if cfg != nil {
 		s.Context.Tools = plan.Builtins(cfg.NoModelReason() == "")
 		maps.Copy(s.Context.Tools, s.Activities.Catalog())
@@ -108,19 +108,15 @@ func (c *Checker) CheckText(ctx context.Context, s *Checked, mode Mode) (err err
 		for _, t := range under.Tools {
 			s.Context.Tools[t.Spec().Name] = t.Spec()
 		}
-	}
-	if cfg == nil && s.File.IsScript() {
+		unfitted, _ := plan.ResolveLimits(cfg.Limits, s.Input.Limits, nil, nil)
+		maxItems = unfitted.MaxToolCalls
+	} else if s.File.IsScript() {
 		// A script cannot be compiled without the tools, so its plan is left empty.
 		s.Plan = &plan.Plan{}
 		s.Input.Plan, err = s.File.ForWorker()
 		return err
 	}
-	run := script.Context{Tools: s.Context.Tools}
-	if cfg != nil {
-		unfitted, _ := plan.ResolveLimits(cfg.Limits, s.Input.Limits, nil, nil)
-		run.MaxItems = unfitted.MaxToolCalls
-	}
-	parsed, locate, err := s.File.parse(run)
+	parsed, locate, err := s.File.parse(script.Context{Tools: s.Context.Tools, MaxItems: maxItems})
 	if err != nil {
 		return err
 	}

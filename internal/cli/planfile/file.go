@@ -55,7 +55,6 @@ func readFile(c *console.Console, path, what string) (File, error) {
 	return File{name, text}, nil
 }
 
-// withName puts the file's name on findings.
 func (f File) withName(err error, locate func(plan.Findings) plan.Findings) error {
 	findings, ok := errors.AsType[plan.Findings](err)
 	if !ok {

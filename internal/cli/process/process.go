@@ -12,9 +12,10 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/planward/planward/internal/temporal/runs"
 )
 
-// Version is that of the program's module.
 func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
@@ -22,7 +23,6 @@ func Version() string {
 	return "(devel)"
 }
 
-// User is the name of the account that runs the process.
 func User() string {
 	if current, err := user.Current(); err == nil && current.Username != "" {
 		return current.Username
@@ -33,7 +33,6 @@ func User() string {
 // A Cleanup collects what must be done when the command ends.
 type Cleanup struct{ steps []func() }
 
-// Add registers a step.
 func (c *Cleanup) Add(step func()) { c.steps = append(c.steps, step) }
 
 // Run takes the steps, last first.
@@ -48,15 +47,7 @@ func (c *Cleanup) Repeat(ctx context.Context, first, every time.Duration, task f
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		for wait := first; ; wait = every {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(wait):
-			}
-			if !task(ctx) {
-				return
-			}
+		for wait := first; runs.Sleep(ctx, wait) && task(ctx); wait = every {
 		}
 	})
 	c.Add(func() {

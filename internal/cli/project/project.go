@@ -48,7 +48,6 @@ func New() *Project {
 // Config reads the whole config as it is now.
 func (p *Project) Config() (*config.Config, error) { return config.Load(p.ConfigFile) }
 
-// Folder is the data folder's path.
 func (p *Project) Folder() string { return cmp.Or(p.DataDir, config.DataDir(p.ConfigFile)) }
 
 // Keys returns nil if encryption is off.
@@ -91,7 +90,6 @@ func (p *Project) OpenBlobs(ctx context.Context) (*blob.Store, error) {
 	return blob.OpenSealed(ctx, cmp.Or(cfg.Blobs, filepath.Join(p.Folder(), "blobs")), keys)
 }
 
-// LoadValue decodes a value from the blob store.
 func (p *Project) LoadValue(ctx context.Context, ref *workflows.Ref, into any) error {
 	if ref.Blob == "" {
 		return fmt.Errorf("a value of %d bytes was left out of the status: show prints it whole", ref.Bytes)

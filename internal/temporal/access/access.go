@@ -82,7 +82,7 @@ func keep(dataDir, name string, generate func() (map[string][]byte, error)) (str
 	}
 	defer os.RemoveAll(draft)
 	for name, data := range files {
-		if err := create(filepath.Join(draft, name), data); err != nil {
+		if err := WriteFile(filepath.Join(draft, name), data); err != nil {
 			return "", err
 		}
 	}
@@ -94,7 +94,8 @@ func keep(dataDir, name string, generate func() (map[string][]byte, error)) (str
 	return dir, nil
 }
 
-func create(path string, data []byte) error {
+// WriteFile writes a file that only its owner can read, and waits until it is on the disk.
+func WriteFile(path string, data []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err

@@ -96,7 +96,6 @@ func (c *Credential) ServerTLS() *tls.Config {
 	return &tls.Config{Certificates: []tls.Certificate{c.pair}, ClientCAs: c.trust, ClientAuth: tls.RequireAndVerifyClientCert, MinVersion: tls.VersionTLS12}
 }
 
-// ClientTLS returns the settings of a client of such a port.
 func (c *Credential) ClientTLS() *tls.Config {
 	return &tls.Config{Certificates: []tls.Certificate{c.pair}, RootCAs: c.trust, ServerName: ServerName, NextProtos: []string{"h2"}, MinVersion: tls.VersionTLS12}
 }
@@ -109,7 +108,6 @@ func (c *Credential) CodecToken() string { return c.token("codec") }
 // must end with that Web.
 func (c *Credential) WebToken(web presence.Notice) string { return c.token("web " + web.ID) }
 
-// WebLink returns the address of that Web, with its token.
 func (c *Credential) WebLink(web presence.Notice) string {
 	return "http://" + web.Address() + "/?token=" + c.WebToken(web)
 }

@@ -18,16 +18,14 @@ type Grant struct {
 	Options     json.RawMessage
 }
 
-// Record keeps the grant in a data folder.
 func (g Grant) Record(dataDir string) error {
 	dir, err := subfolder(dataDir, grantsDir)
 	if err != nil {
 		return err
 	}
-	return create(g.file(dir), nil)
+	return WriteFile(g.file(dir), nil)
 }
 
-// Recorded reports whether a data folder keeps the grant.
 func (g Grant) Recorded(dataDir string) bool {
 	_, err := os.Stat(g.file(filepath.Join(dataDir, Dir, grantsDir)))
 	return err == nil

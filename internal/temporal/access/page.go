@@ -54,7 +54,7 @@ func (s *Sessions) Begin(cookie string) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	return create(hashed(s.dir, cookie), nil)
+	return WriteFile(hashed(s.dir, cookie), nil)
 }
 
 // Holds reports whether a cookie was begun, and has neither ended nor expired.

@@ -9,7 +9,6 @@ import (
 // Variables are settings of Temporal's clients, by their names in the environment.
 type Variables map[string]string
 
-// AddressVariable names the server.
 const AddressVariable = "TEMPORAL_ADDRESS"
 
 const (
@@ -68,7 +67,6 @@ func (v Variables) Environ() []string {
 	return environ
 }
 
-// LookupEnv is as os.LookupEnv.
 func (v Variables) LookupEnv(name string) (string, bool) {
 	value, set := v[name]
 	return value, set

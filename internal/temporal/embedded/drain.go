@@ -75,7 +75,6 @@ type taskPoll interface {
 	GetTaskQueue() *taskqueue.TaskQueue
 }
 
-// fromServer picks out the server's own workers.
 func fromServer(p taskPoll) bool {
 	const prefix = "temporal-sys-"
 	return p.GetNamespace() == primitives.SystemLocalNamespace ||

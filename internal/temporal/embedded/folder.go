@@ -163,12 +163,7 @@ func (f folder) ignoreRules() string {
 // replace writes a file whole or not at all.
 func (f folder) replace(name string, data []byte) error {
 	draft := f.path(runDir, "draft")
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := access.WriteFile(draft, data); err != nil {
 		return err
 	}
 	return os.Rename(draft, f.path(name))

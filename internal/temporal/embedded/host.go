@@ -19,7 +19,6 @@ import (
 	"github.com/planward/planward/internal/temporal/presence"
 )
 
-// A host is a Temporal server that runs in this process.
 type host struct {
 	server       temporal.Server
 	log          *serverLog

@@ -36,10 +36,6 @@ type link struct {
 	host *host
 }
 
-func newLink(f folder, credential *access.Credential, logger *zap.Logger, warn func(string)) *link {
-	return &link{folder: f, credential: credential, logger: logger, warn: warn, lock: flock.New(f.path(lockFile))}
-}
-
 // dial is connect for callers that retry without showing the error to anyone.
 func (l *link) dial(ctx context.Context) (net.Conn, error) {
 	conn, err := l.connect(ctx)

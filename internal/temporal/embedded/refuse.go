@@ -37,7 +37,6 @@ func expectTLS(raw net.Conn) (_ net.Conn, secure bool) {
 	return nil, false
 }
 
-// refuseCall answers any gRPC call with a status alone.
 func refuseCall(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/grpc")
 	w.Header().Set("Grpc-Status", strconv.Itoa(int(codes.PermissionDenied)))

@@ -26,17 +26,15 @@ const (
 	stampLength = len("2006-01-02T15:04:05Z")
 )
 
-// renew keeps a notice fresh until ctx ends or until is closed.
 func renew(ctx context.Context, n presence.Notice, until <-chan struct{}) {
-	ticks := time.NewTicker(renewEvery)
-	defer ticks.Stop()
+	ticks := time.Tick(renewEvery)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-until:
 			return
-		case <-ticks.C:
+		case <-ticks:
 			_ = n.Renew()
 		}
 	}

@@ -145,7 +145,6 @@ func (f folder) backUp(db *sql.DB, of versions) (string, error) {
 	return backup, os.Rename(draft, backup)
 }
 
-// runFiles runs some of the server's schema files.
 func runFiles(tx *sql.Tx, files ...string) error {
 	for _, file := range files {
 		statements, err := fs.ReadFile(schema.Assets(), file)

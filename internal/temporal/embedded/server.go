@@ -6,6 +6,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.uber.org/zap"
@@ -38,7 +40,6 @@ const (
 	slowStart = 15 * time.Second
 )
 
-// Options say where the data is and which ports to serve.
 type Options struct {
 	// DataDir is created if it is missing.
 	DataDir string
@@ -73,9 +74,7 @@ type Server struct {
 // Open returns once the folder's server answers, in this process or another.
 // ctx bounds only the opening.
 func Open(ctx context.Context, o Options) (*Server, error) {
-	if o.Logger == nil {
-		o.Logger = zap.NewNop()
-	}
+	o.Logger = cmp.Or(o.Logger, zap.NewNop())
 	p, err := listen(o.Port, o.UIPort)
 	if err != nil {
 		return nil, err
@@ -92,7 +91,7 @@ func Open(ctx context.Context, o Options) (*Server, error) {
 		return nil, f.explain(err)
 	}
 	s := &Server{folder: f, logger: o.Logger, warn: serialize(o.Warn), ports: p}
-	s.link = newLink(f, credential, o.Logger, s.warn)
+	s.link = &link{folder: f, credential: credential, logger: o.Logger, warn: s.warn, lock: flock.New(f.path(lockFile))}
 	if err := s.start(ctx, o.SchedulesUntil); err != nil {
 		_ = s.Close()
 		return nil, f.explain(err)

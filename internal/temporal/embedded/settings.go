@@ -24,7 +24,6 @@ var services = []primitives.ServiceName{
 	primitives.FrontendService, primitives.HistoryService, primitives.MatchingService, primitives.WorkerService,
 }
 
-// servicePorts holds the port of each service.
 type servicePorts map[primitives.ServiceName]int
 
 func freePorts() (servicePorts, error) {

@@ -25,7 +25,6 @@ const maxFileBytes = 512 << 20
 
 var errNotHistory = errors.New("it is not a Temporal history: export one with `temporal workflow show --workflow-id RUN --output json`, and save it as UTF-8")
 
-// Files is a Source of exported histories.
 type Files struct {
 	// files are in order of their executions' start.
 	files []*file
@@ -88,7 +87,6 @@ func (f *Files) Except(used []Ref) []string {
 	return paths
 }
 
-// Execution implements Source.
 func (f *Files) Execution(_ context.Context, workflowID, runID string) (*Execution, error) {
 	for _, file := range slices.Backward(f.files) {
 		if file.WorkflowID == workflowID && (runID == "" || file.RunID == runID) {
@@ -98,7 +96,6 @@ func (f *Files) Execution(_ context.Context, workflowID, runID string) (*Executi
 	return nil, fmt.Errorf("%w: no file holds it", ErrMissing)
 }
 
-// RunIDs implements Source.
 func (f *Files) RunIDs(_ context.Context, workflowID string, since time.Time) ([]string, error) {
 	var ids []string
 	for _, file := range f.files {

@@ -13,7 +13,6 @@ import (
 // ErrMissing is wrapped by the error for a history that a source does not hold.
 var ErrMissing = errors.New("history is missing")
 
-// A Source holds histories.
 type Source interface {
 	// Execution returns one history: with no run id, the workflow's latest.
 	Execution(ctx context.Context, workflowID, runID string) (*Execution, error)
@@ -21,7 +20,6 @@ type Source interface {
 	RunIDs(ctx context.Context, workflowID string, since time.Time) ([]string, error)
 }
 
-// A Ref names an execution.
 type Ref struct{ WorkflowID, RunID string }
 
 // An Execution is the history of one Temporal run.
@@ -58,7 +56,6 @@ type Flaw struct {
 	Text  string
 }
 
-// Kind says what an Event is.
 type Kind int
 
 // The kinds of event. Any other is left out.
@@ -84,7 +81,6 @@ const (
 	ChildEnded
 )
 
-// An Event is one event of a history.
 type Event struct {
 	ID   int64
 	Kind Kind

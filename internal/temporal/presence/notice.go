@@ -18,7 +18,6 @@ import (
 // Dir is the folder of a data folder that holds the notices.
 const Dir = "run"
 
-// The kinds of notice.
 const (
 	// Host has the frontend's port, and API the port that serve forwards to it.
 	Host = "host"
@@ -40,7 +39,6 @@ type Notice struct {
 	path      string
 }
 
-// Address returns the notice's port on loopback.
 func (n Notice) Address() string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(n.Port)) }
 
 // Live reports whether the writer still holds the notice.

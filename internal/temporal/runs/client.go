@@ -35,7 +35,6 @@ func refusal(err error, errorType string) error {
 	return err
 }
 
-// A Client reaches the runs of one namespace.
 type Client struct {
 	Temporal  client.Client
 	namespace string
@@ -48,9 +47,7 @@ type Client struct {
 func Dial(ctx context.Context, options client.Options, within time.Duration) (*Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
-	if options.Namespace == "" {
-		options.Namespace = client.DefaultNamespace
-	}
+	options.Namespace = cmp.Or(options.Namespace, client.DefaultNamespace)
 	options.ConnectionOptions.GetSystemInfoTimeout = within
 	c, err := client.DialContext(ctx, Tune(options))
 	if err != nil {
@@ -69,10 +66,8 @@ func Dial(ctx context.Context, options client.Options, within time.Duration) (*C
 	return &Client{Temporal: c, namespace: options.Namespace, identity: options.Identity}, nil
 }
 
-// Namespace returns the name of the client's namespace.
 func (c *Client) Namespace() string { return c.namespace }
 
-// Close ends the connection.
 func (c *Client) Close() { c.Temporal.Close() }
 
 // HasWorker reports whether a worker has recently polled the queue. It waits a

@@ -37,6 +37,11 @@ type Execution struct {
 	Open         bool   `json:"-"`
 	// Parent is the id of the run that this one is a child of.
 	Parent string `json:"-"`
+	// First is the run id that it began with. Continue-as-new keeps that, and a
+	// resume, an undo or a new run with the same id does not.
+	First string `json:"-"`
+	// Events is the length of its history. While that stays, so does its Snapshot.
+	Events int64 `json:"-"`
 	// latest is the id's newest run id, which Find may have passed over.
 	latest string
 	// expires is the memo's expiry, or zero for none. expiryKnown is false for a stored run that has no such memo.
@@ -52,6 +57,7 @@ func execution(info *workflowpb.WorkflowExecutionInfo) Execution {
 		ID: info.GetExecution().GetWorkflowId(), RunID: info.GetExecution().GetRunId(), Queue: info.GetTaskQueue(),
 		Goal: memoText(info.GetMemo(), workflows.MemoGoal), Phase: workflows.Phase(memoText(info.GetMemo(), workflows.MemoStatus)),
 		Started: info.GetStartTime().AsTime(), Parent: info.GetParentExecution().GetWorkflowId(),
+		First: info.GetFirstRunId(), Events: info.GetHistoryLength(),
 	}
 	_, e.expiryKnown = info.GetMemo().GetFields()[workflows.MemoExpires]
 	e.expires, _ = time.Parse(time.RFC3339Nano, memoText(info.GetMemo(), workflows.MemoExpires))
@@ -135,7 +141,6 @@ func (c *Client) Find(ctx context.Context, id string) (Execution, error) {
 	return before, nil
 }
 
-// History returns all the events of one execution.
 func (c *Client) History(ctx context.Context, id, runID string) (*historypb.History, error) {
 	history := &historypb.History{}
 	events := c.Temporal.GetWorkflowHistory(ctx, id, runID, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)

@@ -7,9 +7,15 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// corrected returns an execution from Temporal's list as it now stands.
+// corrected returns an execution from Temporal's list as it now stands. Like Find,
+// it passes over a resume or an undo that was refused.
 func (c *Client) corrected(ctx context.Context, e Execution) Execution {
-	return c.correctExpired(ctx, c.skipRefused(ctx, e))
+	if e.Phase == Failed {
+		if current, err := c.Find(ctx, e.ID); err == nil {
+			e = current
+		}
+	}
+	return c.correctExpired(ctx, e)
 }
 
 // correctExpired corrects the phase of a run whose gate has expired while no worker was

@@ -59,13 +59,3 @@ func (c *Client) page(ctx context.Context, filter string, size int32, cursor []b
 	}
 	return page, nil
 }
-
-// skipRefused passes over a resume or an undo that was refused, as Find does.
-func (c *Client) skipRefused(ctx context.Context, e Execution) Execution {
-	if e.Phase == Failed {
-		if current, err := c.Find(ctx, e.ID); err == nil {
-			return current
-		}
-	}
-	return e
-}

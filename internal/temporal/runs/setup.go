@@ -3,30 +3,10 @@ package runs
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/temporal/history"
 )
-
-// A Mark says how far an execution has got, without its history being read.
-type Mark struct {
-	// First is the run id that it began with. Continue-as-new keeps that, and a
-	// resume, an undo or a new run with the same id does not.
-	First string
-	// Events is the length of its history. While that stays, so does its Snapshot.
-	Events int64
-}
-
-// Mark returns an execution's mark.
-func (c *Client) Mark(ctx context.Context, e Execution) (Mark, error) {
-	described, err := c.Temporal.DescribeWorkflowExecution(ctx, e.ID, e.RunID)
-	if err != nil {
-		return Mark{}, fmt.Errorf("describe run: %w", err)
-	}
-	info := described.GetWorkflowExecutionInfo()
-	return Mark{First: info.GetFirstRunId(), Events: info.GetHistoryLength()}, nil
-}
 
 // Setup returns the tools, rules and settings that an execution last took from
 // a worker's config. It is empty until a worker has taken the execution up.

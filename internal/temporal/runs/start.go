@@ -21,7 +21,6 @@ import (
 // maxPayloadBytes leaves room under Temporal's 2 MiB for what wraps a payload.
 const maxPayloadBytes = 2<<20 - 16<<10
 
-// A Start asks for a new execution.
 type Start struct {
 	ID, Queue string
 	// Goal is what a list shows until the run itself says.

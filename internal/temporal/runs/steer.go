@@ -108,7 +108,6 @@ func (c *Client) Pause(ctx context.Context, id string, p workflows.Pause) error 
 	return nil
 }
 
-// Cancel asks a run to stop.
 func (c *Client) Cancel(ctx context.Context, id string) error {
 	if err := c.Temporal.CancelWorkflow(ctx, id, ""); err != nil {
 		return fmt.Errorf("cancel run: %w", err)

@@ -17,7 +17,6 @@ type Scope struct {
 	runs      []string
 }
 
-// Add adds a run.
 func (s *Scope) Add(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -26,7 +25,6 @@ func (s *Scope) Add(id string) {
 	}
 }
 
-// AddAll adds every run.
 func (s *Scope) AddAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -61,7 +59,6 @@ func (s *Scope) Covers(workflowID string, write bool) bool {
 
 type contextKey struct{}
 
-// With gives a scope to the activities that run under ctx.
 func With(ctx context.Context, s *Scope) context.Context {
 	return context.WithValue(ctx, contextKey{}, s)
 }

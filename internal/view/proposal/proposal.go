@@ -41,8 +41,11 @@ func (load Loader) Decode(ctx context.Context, inline json.RawMessage, ref *work
 }
 
 // Gather returns one version of a run's plan. With the gate at which it waits,
-// it makes sure that the plan shown is the one that the gate names.
+// it makes sure that the plan shown is the one that the gate names. The gate of another version is ignored.
 func Gather(ctx context.Context, from Source, load Loader, status workflows.Status, number int, gate *workflows.Gate) (p view.Proposal, err error) {
+	if gate != nil && gate.Version != number {
+		gate = nil
+	}
 	p = view.Proposal{Status: status, Gate: gate}
 	id := status.ID
 	if gate != nil && gate.Run != "" {

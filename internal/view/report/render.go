@@ -18,7 +18,6 @@ var (
 	htmlPage     = html.Must(html.New("").Parse(htmlText))
 )
 
-// Markdown returns the report as Markdown.
 func (r Report) Markdown() (string, error) {
 	var out strings.Builder
 	err := markdownPage.Execute(&out, r)

@@ -55,7 +55,6 @@ type Source struct {
 	Place string `json:"place,omitempty"`
 }
 
-// A Section is a heading and its text.
 type Section struct {
 	Heading   string     `json:"heading"`
 	Sentences []Sentence `json:"sentences"`
@@ -82,7 +81,6 @@ type Coverage struct {
 	Findings int    `json:"findings"`
 }
 
-// The statuses of a section.
 const (
 	Covered = "covered"
 	Thin    = "thin"
@@ -106,10 +104,8 @@ type Checks struct {
 	Dropped int `json:"dropped_findings"`
 }
 
-// Sentences returns how many were checked.
 func (c Checks) Sentences() int { return c.Passed + c.Repaired + c.Marked + c.Removed }
 
-// String gives the pass rate and the counts.
 func (c Checks) String() string {
 	rate := "No sentence was written, so there is no pass rate."
 	if all := c.Sentences(); all > 0 {
@@ -119,7 +115,6 @@ func (c Checks) String() string {
 	return fmt.Sprintf("%s Findings dropped because their quote is not in the source: %d.", rate, c.Dropped)
 }
 
-// Covered says how much of the outline is covered.
 func (r Report) Covered() string {
 	covered := 0
 	for _, c := range r.Coverage {
@@ -149,7 +144,6 @@ func (s Section) Paragraphs() [][]Sentence {
 	return paragraphs
 }
 
-// A Citation is a finding and its number.
 type Citation struct {
 	Number int
 	Finding
@@ -176,7 +170,6 @@ func (r Report) Sources() [][]Citation {
 	return groups
 }
 
-// Provenance says where and when the finding was read.
 func (f Finding) Provenance() string {
 	origin := "web"
 	if f.Source.Origin != origin {

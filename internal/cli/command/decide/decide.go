@@ -21,13 +21,13 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// options are what every command of this package has.
 type options struct {
 	*command.Deps
 	flags.Start
+	// version is the one that a decision at a gate is meant for, or zero for whichever waits.
+	version int
 }
 
-// findOpen returns a run that is still going.
 func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, error) {
 	e, err := o.Conn.Find(ctx, id)
 	if err == nil && !e.Open {
@@ -223,7 +223,6 @@ func (o *options) editedPlan(path string) (json.RawMessage, error) {
 	return file.ForWorker()
 }
 
-// nextExecution describes a new execution of a run that has ended.
 func (o *options) nextExecution(e runs.Execution, input workflows.Input) runs.Start {
 	queue := e.Queue
 	if o.Conn.Queue.Given {

@@ -31,14 +31,11 @@ import (
 type demoOptions struct {
 	*command.Deps
 	flags.Start
-	scripted bool
-	// undo is nil unless --undo was given.
-	undo *bool
+	scripted, undo, undoGiven bool
 }
 
 func NewDemo(d *command.Deps) *cobra.Command {
 	o := &demoOptions{Deps: d}
-	var undo bool
 	var names []string
 	long := `Run a built-in example, with nothing to set up. It uses your model if one is
 configured, and otherwise scripted replies. Its tools live in memory. Without a
@@ -61,15 +58,13 @@ terminal, or with --yes, it approves itself.
 					return exit.Usagef("there is no demo %q: choose one of %s", args[0], strings.Join(names, ", "))
 				}
 			}
-			if c.Flags().Changed("undo") {
-				o.undo = &undo
-			}
+			o.undoGiven = c.Flags().Changed("undo")
 			return o.run(c.Context(), demo.All()[i])
 		},
 	}
 	o.AddYes(cmd)
 	cmd.Flags().BoolVar(&o.scripted, "scripted", false, "use scripted replies even if a model is configured")
-	cmd.Flags().BoolVar(&undo, "undo", false, "undo the run when it ends (default: onboarding offers to)")
+	cmd.Flags().BoolVar(&o.undo, "undo", false, "undo the run when it ends (default: onboarding offers to)")
 	o.Add(cmd)
 	return cmd
 }
@@ -129,15 +124,14 @@ func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
 		o.Console.Print(o.Console.Style().Section("What the tools saw", news))
 		return ended
 	}
-	undo := o.undo != nil && *o.undo
 	// Stdout has room for one status object, which is the last.
-	f.NoResult = o.JSON && undo
+	f.NoResult = o.JSON && o.undo
 	ended := conclude()
-	if o.undo == nil && d.Undo && ended == nil && !o.JSON {
+	if !o.undoGiven && d.Undo && ended == nil && !o.JSON {
 		o.Console.Print("\n")
-		undo = !attended || o.Console.Confirm(ctx, "Try undoing it?")
+		o.undo = !attended || o.Console.Confirm(ctx, "Try undoing it?")
 	}
-	if undo && ctx.Err() == nil {
+	if o.undo && ctx.Err() == nil {
 		e, err := o.Conn.Runs.Find(ctx, f.Run.ID)
 		if err != nil {
 			return err

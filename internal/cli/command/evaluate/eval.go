@@ -57,7 +57,7 @@ The exit code is 3 if a case fails or, with --baseline, only if one regresses.`,
 			}
 			switch {
 			case o.from != "":
-				return o.caseFromRun(c.Context(), o.from)
+				return o.caseFromRun(c.Context())
 			case o.grades != "":
 				return o.compareGrades()
 			}
@@ -112,7 +112,6 @@ func (o *evalOptions) check(flags *pflag.FlagSet, args []string) (err error) {
 	return nil
 }
 
-// readAtMost reads a file that the user named.
 func readAtMost(path string, limit int) ([]byte, error) {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, exit.Usagef("there is no file %s: check the path", path)
@@ -131,7 +130,6 @@ func readAtMost(path string, limit int) ([]byte, error) {
 	return data, err
 }
 
-// suiteFaults gives each fault of a suite its file and line.
 func suiteFaults(path string, err error) error {
 	faults, ok := errors.AsType[yamldoc.Errors](err)
 	if !ok {
@@ -144,8 +142,8 @@ func suiteFaults(path string, err error) error {
 	return exit.Usage(errors.New(strings.Join(lines, "\n")))
 }
 
-func (o *evalOptions) caseFromRun(ctx context.Context, id string) error {
-	e, err := o.Conn.Find(ctx, id)
+func (o *evalOptions) caseFromRun(ctx context.Context) error {
+	e, err := o.Conn.Find(ctx, o.from)
 	if err != nil {
 		return err
 	}

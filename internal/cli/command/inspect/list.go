@@ -19,7 +19,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Phases are the statuses that list takes.
 var Phases = []workflows.Phase{
 	workflows.Planning, workflows.AwaitingApproval, workflows.Running, workflows.AwaitingAnswer,
 	workflows.Completed, workflows.Partial, workflows.Unreachable, workflows.Declined, workflows.Rejected, workflows.Expired, workflows.Canceled,
@@ -84,7 +83,6 @@ func (o *listOptions) run(ctx context.Context) error {
 	return nil
 }
 
-// ParsePhases checks the statuses that a user asked for.
 func ParsePhases(statuses []string) (phases []workflows.Phase, _ error) {
 	for _, status := range statuses {
 		if !slices.Contains(Phases, workflows.Phase(status)) {

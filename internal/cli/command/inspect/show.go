@@ -72,7 +72,7 @@ func (o *showOptions) run(ctx context.Context, id string) error {
 	status, style := snapshot.Status, o.Console.ResultStyle()
 	switch {
 	case o.graph:
-		return o.showGraph(ctx, past, status, o.version)
+		return o.showGraph(ctx, past, status)
 	case o.result != "":
 		return o.showResult(ctx, status, o.result)
 	case o.plan || o.version != 0:
@@ -157,9 +157,8 @@ func (o *showOptions) showAttempts(ctx context.Context, id string) error {
 	return o.Console.Show(o.json, log, o.Console.ResultStyle().Attempts(log, o.step != ""))
 }
 
-// showGraph prints a version, or with zero the latest, as Mermaid.
-func (o *showOptions) showGraph(ctx context.Context, past *connection.Histories, status workflows.Status, number int) error {
-	v, err := proposal.Version(ctx, past, o.Project.LoadValue, status.ID, cmp.Or(number, status.Version))
+func (o *showOptions) showGraph(ctx context.Context, past *connection.Histories, status workflows.Status) error {
+	v, err := proposal.Version(ctx, past, o.Project.LoadValue, status.ID, cmp.Or(o.version, status.Version))
 	if err != nil {
 		return err
 	}
@@ -186,12 +185,7 @@ func (o *showOptions) showGraph(ctx context.Context, past *connection.Histories,
 }
 
 func (o *showOptions) showVersion(ctx context.Context, past *connection.Histories, status workflows.Status) error {
-	number := cmp.Or(o.version, status.Version)
-	gate := status.Gate
-	if gate != nil && gate.Version != number {
-		gate = nil
-	}
-	proposed, err := proposal.Gather(ctx, past, o.Project.LoadValue, status, number, gate)
+	proposed, err := proposal.Gather(ctx, past, o.Project.LoadValue, status, cmp.Or(o.version, status.Version), status.Gate)
 	switch {
 	case err != nil:
 		return err

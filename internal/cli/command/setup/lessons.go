@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func (o *lessonsOptions) open(ctx context.Context) (*lessons.Book, error) {
 }
 
 func (o *lessonsOptions) list(ctx context.Context) error {
-	found, unread := o.read(ctx, o.usedBy)
+	found, unread := o.read(ctx)
 	if found == nil {
 		return unread
 	}
@@ -84,22 +85,19 @@ func (o *lessonsOptions) list(ctx context.Context) error {
 	default:
 		err = o.Console.Result(o.Console.ResultStyle().Lessons(found))
 	}
-	if err != nil {
-		return err
-	}
-	return unread
+	return cmp.Or(err, unread)
 }
 
 // read may return an error beside the lessons that it could read.
-func (o *lessonsOptions) read(ctx context.Context, run string) ([]wire.Lesson, error) {
-	if run == "" {
+func (o *lessonsOptions) read(ctx context.Context) ([]wire.Lesson, error) {
+	if o.usedBy == "" {
 		book, err := o.open(ctx)
 		if err != nil {
 			return nil, err
 		}
 		return book.List(ctx)
 	}
-	e, err := o.Conn.Find(ctx, run)
+	e, err := o.Conn.Find(ctx, o.usedBy)
 	if err != nil {
 		return nil, err
 	}

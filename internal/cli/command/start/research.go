@@ -113,7 +113,7 @@ func (o *researchOptions) check(c *cobra.Command, args []string) (err error) {
 }
 
 func (o *researchOptions) run(ctx context.Context, question string) error {
-	if err := o.findSources(&o.settings); err != nil {
+	if err := o.findSources(); err != nil {
 		return err
 	}
 	input, err := o.goalInput(question)
@@ -154,7 +154,7 @@ func (o *researchOptions) run(ctx context.Context, question string) error {
 	case ctx.Err() != nil || err == nil && !status.Status.Ended():
 		later()
 	case err == nil && !outfile.IsStdout(o.output):
-		if err := o.writeReport(ctx, status, o.output); errors.Is(err, errNoReport) && ended != nil {
+		if err := o.writeReport(ctx, status); errors.Is(err, errNoReport) && ended != nil {
 			o.Console.Note("No report was written, so " + view.Text(o.output) + " is not saved.")
 		} else if err != nil {
 			later()
@@ -166,8 +166,8 @@ func (o *researchOptions) run(ctx context.Context, question string) error {
 
 // findSources makes --docs absolute. Without a cluster, whose worker has its own
 // files and config, it also checks that there is something to search.
-func (o *researchOptions) findSources(s *research.Options) (err error) {
-	if s.Docs != "" {
+func (o *researchOptions) findSources() (err error) {
+	if s := &o.settings; s.Docs != "" {
 		if _, err := os.Stat(s.Docs); err != nil && o.Conn.Embedded() {
 			return exit.Usagef("--docs: %w: give a folder or a file", err)
 		}
@@ -248,7 +248,7 @@ func (o *researchOptions) earlierReport(ctx context.Context) error {
 		return err
 	}
 	if !o.JSON || !outfile.IsStdout(o.output) {
-		err = o.writeReport(ctx, status, o.output)
+		err = o.writeReport(ctx, status)
 	}
 	if errors.Is(err, errNoReport) && !mayBeResearch(status) {
 		return exit.Usagef("the run %s is not a research run, so it has no report. See it with %s", view.Quote(o.from), o.Hints.Command("show", []string{o.from}))
@@ -272,7 +272,7 @@ func mayBeResearch(status workflows.Status) bool {
 }
 
 // writeReport prints a run's report, or saves it in the form that the file's name asks for.
-func (o *researchOptions) writeReport(ctx context.Context, status workflows.Status, path string) (err error) {
+func (o *researchOptions) writeReport(ctx context.Context, status workflows.Status) (err error) {
 	i := slices.IndexFunc(status.Steps, func(s workflows.StepStatus) bool {
 		return s.Tool == research.ReportTool && (s.ResultRef != nil || len(s.Result) > 0)
 	})
@@ -285,17 +285,17 @@ func (o *researchOptions) writeReport(ctx context.Context, status workflows.Stat
 		return fmt.Errorf("read the report: %w", err)
 	}
 	text := result.Markdown
-	if outfile.IsStdout(path) {
+	if outfile.IsStdout(o.output) {
 		return o.Console.Result(view.Lines(text))
 	}
-	if strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".htm") {
+	if strings.HasPrefix(strings.ToLower(filepath.Ext(o.output)), ".htm") {
 		if text, err = result.Report.HTML(); err != nil {
 			return err
 		}
 	}
-	if err := outfile.Replace(path, []byte(text)); err != nil {
-		return fmt.Errorf("save %s: %w", path, err)
+	if err := outfile.Replace(o.output, []byte(text)); err != nil {
+		return fmt.Errorf("save %s: %w", o.output, err)
 	}
-	o.Console.Note("Saved " + view.Text(path) + ". " + result.Report.Checks.String())
+	o.Console.Note("Saved " + view.Text(o.output) + ". " + result.Report.Checks.String())
 	return nil
 }

@@ -1,6 +1,7 @@
 package upkeep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -128,8 +129,5 @@ func (o *keysOptions) reseal(ctx context.Context) error {
 	}
 	defer store.Close()
 	n, failure := store.Reseal(ctx)
-	if err := o.Console.Result(fmt.Sprintf("Encrypted %s with key %s.\n", view.Count(n, "file"), keys.Sealing())); err != nil {
-		return err
-	}
-	return failure
+	return cmp.Or(o.Console.Result(fmt.Sprintf("Encrypted %s with key %s.\n", view.Count(n, "file"), keys.Sealing())), failure)
 }

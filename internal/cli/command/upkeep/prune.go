@@ -54,20 +54,20 @@ func (o *pruneOptions) run(ctx context.Context) error {
 		return err
 	}
 	o.Console.Note("Pruning the blobs in " + cmp.Or(strings.Split(cfg.Blobs, "?")[0], filepath.Join(o.Project.Folder(), "blobs")))
-	report, err := o.pruneOnce(ctx, cfg.Retention, o.dryRun)
+	report, err := o.pruneOnce(ctx, cfg.Retention)
 	if err != nil {
 		return err
 	}
 	return o.Console.Show(o.json, report, pruned(report)+"\n")
 }
 
-func (o *pruneOptions) pruneOnce(ctx context.Context, keep config.Retention, dryRun bool) (retention.Report, error) {
+func (o *pruneOptions) pruneOnce(ctx context.Context, keep config.Retention) (retention.Report, error) {
 	store, err := o.Project.OpenBlobs(ctx)
 	if err != nil {
 		return retention.Report{}, err
 	}
 	defer store.Close()
-	job := retention.Job{Namespace: o.Conn.Retention(), Store: store, OwnsStore: o.Conn.OwnsStore(store), DryRun: dryRun}
+	job := retention.Job{Namespace: o.Conn.Retention(), Store: store, OwnsStore: o.Conn.OwnsStore(store), DryRun: o.dryRun}
 	if host := project.DataFolderOf(store); host != "" && !job.OwnsStore {
 		return retention.Report{}, exit.Usagef("%s holds the blobs of the embedded server in %s: prune it with that --data-dir and no --address, and give other runs a store of their own with blobs in the config",
 			view.Quote(store.String()), view.Quote(host))
@@ -96,7 +96,7 @@ func PruneDaily(ctx context.Context, d *command.Deps) {
 		return
 	}
 	o.Cleanup.Repeat(ctx, time.Minute, 24*time.Hour, func(ctx context.Context) bool {
-		switch report, err := o.pruneOnce(ctx, cfg.Retention, false); {
+		switch report, err := o.pruneOnce(ctx, cfg.Retention); {
 		case ctx.Err() != nil:
 		case err != nil:
 			o.Console.Note("The daily prune failed: " + err.Error())
