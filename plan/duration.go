@@ -15,12 +15,10 @@ const DefaultTimeout = Duration(30 * time.Second)
 // Duration is a time.Duration that is written as text, such as "90s" or "2m".
 type Duration time.Duration
 
-// Std returns d as a time.Duration.
 func (d Duration) Std() time.Duration { return time.Duration(d) }
 
 func (d Duration) String() string { return time.Duration(d).String() }
 
-// MarshalJSON implements json.Marshaler.
 func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()) }
 
 // leadingDays matches the days that a duration may begin with.

@@ -40,12 +40,10 @@ type Usage struct {
 	CostUSD    float64 `json:"cost_usd"`
 }
 
-// Plus returns the sum of u and v.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{u.ModelCalls + v.ModelCalls, u.ToolCalls + v.ToolCalls, u.Tokens + v.Tokens, u.CostUSD + v.CostUSD}
 }
 
-// Minus returns u less v.
 func (u Usage) Minus(v Usage) Usage {
 	return Usage{u.ModelCalls - v.ModelCalls, u.ToolCalls - v.ToolCalls, u.Tokens - v.Tokens, u.CostUSD - v.CostUSD}
 }
@@ -53,7 +51,6 @@ func (u Usage) Minus(v Usage) Usage {
 // Review says when the model looks at results that passed their checks.
 type Review string
 
-// The review modes.
 const (
 	ReviewBeforeWrites Review = "before_writes"
 	ReviewEveryStep    Review = "every_step"

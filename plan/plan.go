@@ -25,7 +25,6 @@ type Plan struct {
 // Intent says whether a goal asks for something to be changed.
 type Intent string
 
-// The intents.
 const (
 	// IntentChange needs a write. A run that makes none does not complete.
 	IntentChange Intent = "change"
@@ -61,7 +60,6 @@ type File struct {
 // FileChange is what a whole plan does to a file.
 type FileChange string
 
-// The changes to a file.
 const (
 	Create FileChange = "create"
 	Modify FileChange = "modify"
@@ -163,7 +161,6 @@ func (s Step) Body() []Step {
 // Status is where a step stands in a run.
 type Status string
 
-// The statuses of a step.
 const (
 	Pending    Status = "pending"
 	Running    Status = "running"

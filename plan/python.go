@@ -243,7 +243,6 @@ func extreme(sign int) pythonFunction {
 	}
 }
 
-// pythonRange is Python's range.
 func pythonRange(e *evaluator, args []ref.Val) ref.Val {
 	n, ok := integers(args...)
 	if len(n) == 1 {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -107,10 +108,7 @@ func mapKeys(m traits.Mapper) []ref.Val {
 		keys = append(keys, it.Next())
 	}
 	slices.SortFunc(keys, func(a, b ref.Val) int {
-		if order := strings.Compare(keyText(a), keyText(b)); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Type().TypeName(), b.Type().TypeName())
+		return cmp.Or(strings.Compare(keyText(a), keyText(b)), strings.Compare(a.Type().TypeName(), b.Type().TypeName()))
 	})
 	return keys
 }

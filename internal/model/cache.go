@@ -78,7 +78,7 @@ func (c *call) cachePoints() []int {
 }
 
 // markCache puts the markers into an encoded chat.
-func (c *call) markCache(body object, messages []object) error {
+func (c *call) markCache(body object, messages []object) {
 	key, marker := "cache_control", json.RawMessage(`{"type":"ephemeral"}`)
 	if c.dialect.markers == breakpoints {
 		key, marker = "prompt_cache_breakpoint", json.RawMessage(`{"mode":"explicit"}`)
@@ -87,9 +87,6 @@ func (c *call) markCache(body object, messages []object) error {
 	}
 	for _, i := range c.cachePoints() {
 		part := object{"type": json.RawMessage(`"text"`), "text": messages[i]["content"], key: marker}
-		if err := messages[i].set("content", []object{part}); err != nil {
-			return err
-		}
+		messages[i].set("content", []object{part})
 	}
-	return nil
 }

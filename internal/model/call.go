@@ -4,7 +4,6 @@ import (
 	"cmp"
 	_ "embed" // for the request for JSON
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -40,7 +39,10 @@ type call struct {
 }
 
 func newCall(e Endpoint, d dialect, r Request) *call {
-	d.format = formatFor(d.format, r.Prompt.Schema)
+	if d.format == formatObject && !describesObject(r.Prompt.Schema) {
+		// json_object would forbid the reply that is wanted.
+		d.format = formatPrompt
+	}
 	if len(r.Prompt.Tools) == 0 {
 		d.tools = toolsAsConfigured
 	}
@@ -154,10 +156,8 @@ func (c *call) message(m wire.Message) openai.ChatCompletionMessage {
 // their key order: llama.cpp builds its grammar in that order.
 type object map[string]json.RawMessage
 
-func (o object) set(key string, value any) (err error) {
-	o[key], err = json.Marshal(value)
-	return err
-}
+// set takes plain values, and parts of valid JSON, which always encode.
+func (o object) set(key string, value any) { o[key], _ = json.Marshal(value) }
 
 // amend adds to the encoded request what go-openai's types cannot hold.
 func (c *call) amend(encoded []byte) ([]byte, error) {
@@ -166,44 +166,37 @@ func (c *call) amend(encoded []byte) ([]byte, error) {
 		return nil, err
 	}
 	if t := c.endpoint.Temperature; t != nil && !c.dialect.noTemperature {
-		if err := body.set("temperature", *t); err != nil {
-			return nil, err
-		}
+		body.set("temperature", *t)
 	}
-	var err error
 	if c.viaResponses {
-		err = body.set("stream", c.endpoint.Stream)
+		body.set("stream", c.endpoint.Stream)
 	} else {
-		err = c.amendChat(body)
-	}
-	if err != nil {
-		return nil, err
+		c.amendChat(body)
 	}
 	maps.Copy(body, c.endpoint.ExtraBody)
 	return json.Marshal(body)
 }
 
-func (c *call) amendChat(body object) error {
+func (c *call) amendChat(body object) {
 	if !c.dialect.completionTokens {
 		body["max_tokens"] = body["max_completion_tokens"]
 		delete(body, "max_completion_tokens")
 	}
 	if !hasToolCalls(c.Prompt) && !c.marks() {
-		return nil
+		return
 	}
 	var messages []object
-	if err := json.Unmarshal(body["messages"], &messages); err != nil {
-		return err
+	_ = json.Unmarshal(body["messages"], &messages) // go-openai has just encoded them.
+	if hasToolCalls(c.Prompt) {
+		c.echoToolTurns(messages)
 	}
-	return errors.Join(c.echoToolTurns(messages), c.markCache(body, messages), body.set("messages", messages))
+	c.markCache(body, messages)
+	body.set("messages", messages)
 }
 
 // echoToolTurns sends back the reasoning and signatures that providers want
 // to see again before they go on from a tool call.
-func (c *call) echoToolTurns(messages []object) error {
-	if !hasToolCalls(c.Prompt) {
-		return nil
-	}
+func (c *call) echoToolTurns(messages []object) {
 	for i, turn := range c.turns {
 		// The details hold the same text, with its signature.
 		detailed := present(turn.ReasoningDetails) && !c.dialect.noDetails
@@ -212,27 +205,20 @@ func (c *call) echoToolTurns(messages []object) error {
 		}
 		wanted := c.dialect.echo == echoAlways || (c.dialect.echo == echoIfAny && turn.Reasoning != "" && !detailed)
 		if wanted && turn.Role == openai.ChatMessageRoleAssistant {
-			if err := messages[i].set("reasoning_content", turn.Reasoning); err != nil {
-				return err
-			}
+			messages[i].set("reasoning_content", turn.Reasoning)
 		}
 		if len(turn.ToolCalls) == 0 || c.dialect.noExtraContent {
 			continue
 		}
 		var uses []object
-		if err := json.Unmarshal(messages[i]["tool_calls"], &uses); err != nil {
-			return err
-		}
+		_ = json.Unmarshal(messages[i]["tool_calls"], &uses)
 		for j, use := range turn.ToolCalls {
 			if present(use.Extra) {
 				uses[j]["extra_content"] = use.Extra
 			}
 		}
-		if err := messages[i].set("tool_calls", uses); err != nil {
-			return err
-		}
+		messages[i].set("tool_calls", uses)
 	}
-	return nil
 }
 
 func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }

@@ -65,7 +65,7 @@ func (d *details) encode() json.RawMessage {
 	blocks := make([]object, len(d.blocks))
 	for i, block := range d.blocks {
 		if blocks[i] = block.fields; block.text.Len() > 0 {
-			blocks[i][block.textKey], _ = json.Marshal(block.text.String())
+			blocks[i].set(block.textKey, block.text.String())
 		}
 	}
 	data, _ := json.Marshal(blocks) // Every field came from valid JSON.

@@ -65,8 +65,8 @@ func (f *flattener) schema(value json.RawMessage, depth int) json.RawMessage {
 		}
 		return encodeList(list)
 	}
-	keys, ok := readKeys(value)
-	if !ok {
+	keys := readKeys(value)
+	if keys == nil {
 		return value
 	}
 	defer func(n int) { f.open = f.open[:n] }(len(f.open))
@@ -83,7 +83,7 @@ func (f *flattener) schema(value json.RawMessage, depth int) json.RawMessage {
 	for i, k := range keys {
 		if slices.Contains(schemaKeywords, k.Key) {
 			keys[i].Value = f.schema(k.Value, depth+1)
-		} else if named, ok := readKeys(k.Value); ok && slices.Contains(namingKeywords, k.Key) {
+		} else if named := readKeys(k.Value); named != nil && slices.Contains(namingKeywords, k.Key) {
 			for j := range named {
 				named[j].Value = f.schema(named[j].Value, depth+1)
 			}
@@ -99,8 +99,8 @@ func (f *flattener) merged(keys keyList, depth int) keyList {
 	_ = json.Unmarshal(keys.get("allOf"), &parts)
 	keys = keys.without("allOf")
 	for _, value := range parts {
-		part, ok := readKeys(value)
-		if !ok || depth > maxSchemaDepth {
+		part := readKeys(value)
+		if part == nil || depth > maxSchemaDepth {
 			continue
 		}
 		if ref := part.get("$ref"); ref != nil {
@@ -127,8 +127,7 @@ func (f *flattener) resolve(value json.RawMessage) json.RawMessage {
 	}
 	target := f.root
 	for name := range strings.SplitSeq(path, "/") {
-		keys, _ := readKeys(target)
-		target = keys.get(strings.NewReplacer("~1", "/", "~0", "~").Replace(name))
+		target = readKeys(target).get(strings.NewReplacer("~1", "/", "~0", "~").Replace(name))
 	}
 	// Each search has a cost too, so that many small references cannot take long.
 	if f.room -= len(target) + 64; f.room < 0 {
@@ -141,10 +140,8 @@ func (f *flattener) resolve(value json.RawMessage) json.RawMessage {
 // A keyList is a JSON object that keeps its order, as llama.cpp's grammar does.
 type keyList []rawjson.Member
 
-func readKeys(value json.RawMessage) (keys keyList, ok bool) {
-	keys = rawjson.Members(value)
-	return keys, keys != nil
-}
+// readKeys gives nil for a value that is not an object.
+func readKeys(value json.RawMessage) keyList { return rawjson.Members(value) }
 
 func (l keyList) index(name string) int {
 	return slices.IndexFunc(l, func(k rawjson.Member) bool { return k.Key == name })
@@ -183,9 +180,8 @@ func (l keyList) and(other keyList) keyList {
 		case k.Key == "items":
 			l[i].Value = both(l[i].Value, k.Value)
 		case k.Key == "properties":
-			properties, _ := readKeys(l[i].Value)
-			more, _ := readKeys(k.Value)
-			for _, property := range more {
+			properties := readKeys(l[i].Value)
+			for _, property := range readKeys(k.Value) {
 				if j := properties.index(property.Key); j >= 0 {
 					properties[j].Value = both(properties[j].Value, property.Value)
 				} else {

@@ -62,7 +62,6 @@ func inputItems(m openai.ChatCompletionMessage, given json.RawMessage) (items []
 	return items
 }
 
-// A response is the API's answer.
 type response struct {
 	Status     string          `json:"status"`
 	Error      json.RawMessage `json:"error"`

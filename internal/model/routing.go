@@ -33,7 +33,6 @@ type Routing struct {
 // A Version names a policy. It may be written as text or as a number.
 type Version string
 
-// UnmarshalJSON implements json.Unmarshaler.
 func (v *Version) UnmarshalJSON(data []byte) error {
 	var number json.Number
 	if json.Unmarshal(data, (*string)(v)) == nil {

@@ -91,11 +91,3 @@ func describesObject(schema json.RawMessage) bool {
 	var root struct{ Type json.RawMessage }
 	return json.Unmarshal(schema, &root) == nil && (root.Type == nil || bytes.Contains(root.Type, []byte("object")))
 }
-
-// formatFor passes over json_object when it would forbid the reply that is wanted.
-func formatFor(f format, schema json.RawMessage) format {
-	if f == formatObject && !describesObject(schema) {
-		return formatPrompt
-	}
-	return f
-}

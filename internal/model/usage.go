@@ -47,7 +47,6 @@ func PromptSize(p wire.Prompt) int {
 	return size
 }
 
-// MessageSize returns the bytes of one message.
 func MessageSize(m wire.Message) int {
 	size := len(m.Role) + len(m.Content) + len(m.Reasoning) + len(m.ToolCallID) + len(m.ReasoningDetails) + len(m.Items)
 	for _, use := range m.ToolCalls {

@@ -23,20 +23,12 @@ const minResultBytes = 80
 func Agent(task string, tools plan.Catalog, schema json.RawMessage, history []wire.Message, last bool, maxBytes int) (wire.Prompt, error) {
 	maxBytes = min(maxBytes, maxBudget)
 	schema = schemaOrNil(schema)
-	system, err := render("agent.tmpl", string(schema))
-	if err != nil {
-		return wire.Prompt{}, err
-	}
-	trimmed, err := render("agent_trimmed.tmpl", nil)
-	if err != nil {
-		return wire.Prompt{}, err
-	}
+	system := render("agent.tmpl", string(schema))
+	trimmed := render("agent_trimmed.tmpl", nil)
 	p := wire.Prompt{Messages: []wire.Message{{Role: "system", Content: system}, {Role: "user"}}}
 	var closing string
 	if last {
-		if closing, err = render("agent_last.tmpl", nil); err != nil {
-			return wire.Prompt{}, err
-		}
+		closing = render("agent_last.tmpl", nil)
 		// Only now, since a server that enforces a schema allows no tool call.
 		p.Schema = schema
 	} else if p.Tools = offers(tools, false); model.PromptSize(p) > maxBytes/2 {

@@ -51,14 +51,14 @@ func Compose(b Briefing, maxBytes int) (wire.Prompt, error) {
 }
 
 // examples returns earlier turns of the conversation, which small models follow better than a description.
-func examples(text string) (turns []wire.Message, err error) {
+func examples(text string) (turns []wire.Message) {
 	if text == "" {
-		text, err = render("examples.tmpl", nil)
+		text = render("examples.tmpl", nil)
 	}
 	for i, turn := range strings.Split(strings.TrimSpace(text), "\n---\n") {
 		turns = append(turns, wire.Message{Role: []string{"user", "assistant"}[i%2], Content: turn})
 	}
-	return turns, err
+	return turns
 }
 
 // openingTurns returns the messages up to the goal, and the tools that they show. The tools,
@@ -70,29 +70,20 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 			builtins[name] = true
 		}
 	}
-	system, err := render("system.tmpl", builtins)
-	if err != nil {
-		return nil, nil, err
-	}
-	turns, err := examples(b.Examples)
-	if err != nil {
-		return nil, nil, err
-	}
+	system := render("system.tmpl", builtins)
+	turns := examples(b.Examples)
 	var rules []json.RawMessage
 	for _, rule := range b.Rules {
 		rules = append(rules, rawjson.MustEncode(rule))
 	}
 	earlier, instructions := earlierLines(b.After), strings.TrimSpace(b.Instructions)
-	write := func(shown []listing, rooms []int) ([]wire.Message, error) {
-		goal, err := render("goal.tmpl", struct{ Tools, Instructions, Rules, Earlier, Started, Goal string }{
+	write := func(shown []listing, rooms []int) []wire.Message {
+		goal := render("goal.tmpl", struct{ Tools, Instructions, Rules, Earlier, Started, Goal string }{
 			toolLines(shown), clip.Middle(instructions, rooms[1]), fitLines(rules, rooms[2]), fitLines(earlier, rooms[3]), formatTime(b.StartedAt), b.Goal,
 		})
-		return slices.Concat([]wire.Message{{Role: "system", Content: system}}, turns, []wire.Message{{Role: "user", Content: goal}}), err
+		return slices.Concat([]wire.Message{{Role: "system", Content: system}}, turns, []wire.Message{{Role: "user", Content: goal}})
 	}
-	least, err := write(nil, make([]int, 4))
-	if err != nil {
-		return nil, nil, err
-	}
+	least := write(nil, make([]int, 4))
 	names, err := tools.forGoal(b.subject())
 	if err != nil {
 		return nil, nil, err
@@ -105,8 +96,7 @@ func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []l
 		best.line = clip.To(best.line, minListingBytes)
 		shown = append(shown, best)
 	}
-	messages, err := write(shown, rooms)
-	return messages, shown, err
+	return write(shown, rooms), shown, nil
 }
 
 // earlierLines describes the run that this one follows. Its writes come last, because

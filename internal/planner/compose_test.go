@@ -76,9 +76,9 @@ func TestTheExamplesCompile(t *testing.T) {
 	for _, name := range []string{"get_room", "list_rooms", "read_notes"} {
 		tools[name] = plan.Tool{Effect: plan.Read}
 	}
-	turns, err := examples("")
-	if err != nil || len(turns) < 8 {
-		t.Fatal(len(turns), err)
+	turns := examples("")
+	if len(turns) < 8 {
+		t.Fatal(len(turns))
 	}
 	for _, turn := range turns {
 		if turn.Role != "assistant" {

@@ -22,11 +22,8 @@ func isArray(v json.RawMessage) bool  { return len(v) > 0 && v[0] == '[' }
 func isString(v json.RawMessage) bool { return len(v) > 0 && v[0] == '"' }
 
 // text returns the value of a JSON string, and "" for any other value.
-func text(v json.RawMessage) string {
-	var s string
-	if !isString(v) || json.Unmarshal(v, &s) != nil {
-		return ""
-	}
+func text(v json.RawMessage) (s string) {
+	_ = json.Unmarshal(v, &s)
 	return s
 }
 

@@ -35,11 +35,7 @@ func WithLessons(compose func(Briefing, int) (wire.Prompt, error), b Briefing, l
 			rawjson.Pair("tools", rawjson.MustEncode(append([]string{}, l.Tools...))), rawjson.Pair("goal", optional(l.Goal)), rawjson.Pair("assumed", rawjson.Quote(l.Assumed)), rawjson.Pair("found", rawjson.Quote(l.Found)),
 		))))
 	}
-	section, err := render("lessons.tmpl", strings.Join(lines, "\n"))
-	if err != nil {
-		return wire.Prompt{}, err
-	}
-	section += "\n\n"
+	section := render("lessons.tmpl", strings.Join(lines, "\n")) + "\n\n"
 	if len(section) > maxBytes/4 {
 		return compose(b, maxBytes)
 	}

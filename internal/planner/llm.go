@@ -20,10 +20,7 @@ const minPromptBytes = 200
 // too long loses its middle, and says so. The schema may be absent.
 func LLM(prompt string, schema json.RawMessage, maxBytes int) (wire.Prompt, error) {
 	schema = schemaOrNil(schema)
-	system, err := render("llm.tmpl", string(schema))
-	if err != nil {
-		return wire.Prompt{}, err
-	}
+	system := render("llm.tmpl", string(schema))
 	p := wire.Prompt{Messages: []wire.Message{{Role: "system", Content: system}, {Role: "user"}}, Schema: schema}
 	if least := model.PromptSize(p) + min(len(prompt), minPromptBytes); least > maxBytes {
 		return wire.Prompt{}, fmt.Errorf("%w: the step takes at least %d bytes, and there is room for %d; give it a smaller schema or use a model with a larger window", ErrTooLarge, least, maxBytes)

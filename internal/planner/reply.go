@@ -64,11 +64,11 @@ var (
 func scriptIn(content string) string {
 	content = strings.TrimPrefix(withoutThinking(content), "\uFEFF")
 	blocks := fence.FindAllStringSubmatch(content, -1)
-	if _, err := syntax.Parse(content); err == nil || blocks == nil {
+	if _, faults := syntax.Parse(content); faults == nil || blocks == nil {
 		return content
 	}
 	if first, last := strings.Index(content, "\n"), strings.LastIndex(content, "```"); strings.HasPrefix(content, "```") && last > first {
-		if _, err := syntax.Parse(content[first+1 : last]); err == nil {
+		if _, faults := syntax.Parse(content[first+1 : last]); faults == nil {
 			return content[first+1 : last]
 		}
 	}
@@ -78,6 +78,6 @@ func scriptIn(content string) string {
 
 // isJSON tells a reply in JSON, which may have prose around it, from a script.
 func isJSON(content, source string, faults plan.Findings) bool {
-	_, err := syntax.Parse(source)
-	return strings.HasPrefix(strings.TrimSpace(source), "{") || faults != nil && err != nil && jsonKey.MatchString(content)
+	_, syntaxFaults := syntax.Parse(source)
+	return strings.HasPrefix(strings.TrimSpace(source), "{") || faults != nil && syntaxFaults != nil && jsonKey.MatchString(content)
 }

@@ -25,7 +25,11 @@ var planKeys = []string{"claims", "open", "intent", "files", "gaps"}
 func parseJSON(content string, tools plan.Catalog) (Decision, plan.Findings) {
 	data, err := model.ExtractJSON(content)
 	if data = compact(data); err != nil || !isObject(data) {
-		return Decision{}, notJSON(err)
+		message := `the reply must be a script, or one JSON object such as {"decision":"plan","steps":[…]}`
+		if err != nil {
+			message += ": " + err.Error()
+		}
+		return Decision{}, fault("", message)
 	}
 	keys := withoutEmpty(rawjson.Members(data))
 	if findings := checkKeys(keys); findings != nil {
@@ -61,14 +65,6 @@ func parseJSON(content string, tools plan.Catalog) (Decision, plan.Findings) {
 
 func fault(field, message string) plan.Findings {
 	return plan.Findings{{Field: field, Message: message}}
-}
-
-func notJSON(cause error) plan.Findings {
-	message := `the reply must be a script, or one JSON object such as {"decision":"plan","steps":[…]}`
-	if cause != nil {
-		message += ": " + cause.Error()
-	}
-	return fault("", message)
 }
 
 // withoutEmpty drops the keys that are null or empty text, as models write for a key
@@ -127,15 +123,10 @@ func parsePlan(keys []rawjson.Member, tools plan.Catalog) (*plan.Plan, plan.Find
 		parts = append(parts, rawjson.Pair(key, rawjson.Lookup(keys, key)))
 	}
 	p, _, err := plan.Parse(rawjson.Object(parts...), tools)
-	if err != nil {
-		var more plan.Findings
-		if !errors.As(err, &more) {
-			more = fault("", err.Error())
-		}
-		for _, finding := range more {
-			finding.Line = 0 // The model never saw the text that was parsed.
-			findings = append(findings, finding)
-		}
+	more, _ := errors.AsType[plan.Findings](err)
+	for _, finding := range more {
+		finding.Line = 0 // The model never saw the text that was parsed.
+		findings = append(findings, finding)
 	}
 	if findings != nil {
 		return nil, findings

@@ -170,10 +170,7 @@ func (r *request) calls(room int) string {
 // fit measures the prompt with every part at its least, and shares out the rest.
 func (r *request) fit(maxBytes int) (wire.Prompt, error) {
 	findings := r.findings()
-	least, err := r.least(findings)
-	if err != nil {
-		return wire.Prompt{}, err
-	}
+	least := r.least(findings)
 	if least > maxBytes {
 		return wire.Prompt{}, fmt.Errorf("%w: the goal (%d bytes), the instructions and one tool take %d bytes, and there is room for %d; shorten the goal or use a model with a larger window",
 			ErrTooLarge, len(r.b.Goal), least, maxBytes)
@@ -210,7 +207,7 @@ func (r *request) fit(maxBytes int) (wire.Prompt, error) {
 		*s.into = fitLines(s.lines, rooms[forLists+i])
 		r.view.Shortened = r.view.Shortened || rooms[forLists+i] < demands[forLists+i].need
 	}
-	return r.write()
+	return r.write(), nil
 }
 
 func (r *request) callsSize() int {
@@ -221,7 +218,7 @@ func (r *request) callsSize() int {
 }
 
 // least returns the size of the prompt with an ellipsis for each of its parts.
-func (r *request) least(findings string) (int, error) {
+func (r *request) least(findings string) int {
 	for _, s := range r.lists {
 		*s.into = fitLines(s.lines, 0)
 	}
@@ -233,27 +230,24 @@ func (r *request) least(findings string) (int, error) {
 	}
 	r.view.Draft, r.view.Findings, r.view.Script = clip.To(r.b.Draft, 0), clip.To(findings, 0), clip.To(r.b.Script.Text, 0)
 	r.view.Calls, r.view.Shortened = r.calls(0), true
-	prompt, err := r.write()
-	return model.PromptSize(prompt), err
+	return model.PromptSize(r.write())
 }
 
-func (r *request) write() (wire.Prompt, error) {
+func (r *request) write() wire.Prompt {
 	messages := slices.Clone(r.opening)
 	// Providers refuse an empty turn, and some refuse two user turns in a row.
-	reply := func(assistant, template string) error {
-		text, err := render(template, r.view)
-		switch text = strings.TrimSpace(text); {
+	reply := func(assistant, template string) {
+		switch text := strings.TrimSpace(render(template, r.view)); {
 		case text == "":
 		case strings.TrimSpace(assistant) == "":
 			messages[len(messages)-1].Content += "\n\n" + text
 		default:
 			messages = append(messages, wire.Message{Role: "assistant", Content: assistant}, wire.Message{Role: "user", Content: text})
 		}
-		return err
 	}
-	err := reply(r.view.Script, "state.tmpl")
-	if r.view.Findings != "" && err == nil {
-		err = reply(r.view.Draft, "repair.tmpl")
+	reply(r.view.Script, "state.tmpl")
+	if r.view.Findings != "" {
+		reply(r.view.Draft, "repair.tmpl")
 	}
-	return wire.Prompt{Messages: messages}, err
+	return wire.Prompt{Messages: messages}
 }

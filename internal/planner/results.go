@@ -67,8 +67,6 @@ func (l resultLine) write(room int) string {
 	return line
 }
 
-func (l resultLine) size() int { return len(l.write(-1)) }
-
 // fit writes the line in at most room bytes.
 func (l resultLine) fit(room int) string {
 	whole := l.write(-1)
@@ -163,7 +161,7 @@ func chooseResults(b Briefing, functions map[string]string, mentioned map[string
 		if err != nil {
 			return results{}, err
 		}
-		size := line.size()
+		size := len(line.write(-1))
 		shown, least := shownResult{index: i, demand: demand{size, 1}}, minItemBytes
 		if failedOrUnknown(outcomes[i]) {
 			shown.weight, least = brokenWeight, brokenWeight*minItemBytes
@@ -182,9 +180,7 @@ func (r results) load(i int) (*resultLine, error) {
 	o := r.outcomes[i]
 	id, _, _ := strings.Cut(o.ID, "[")
 	line := &resultLine{name: cmp.Or(r.names[id], id) + o.ID[len(id):], function: cmp.Or(r.functions[o.Tool], o.Tool), status: o.Status, cause: escapeMarkup(optional(o.Error))}
-	if o.item != nil {
-		line.item = escapeMarkup(o.item)
-	}
+	line.item = escapeMarkup(o.item)
 	for into, load := range map[*json.RawMessage]func() (json.RawMessage, error){&line.args: o.Args, &line.result: o.Result} {
 		if load == nil {
 			continue

@@ -11,8 +11,11 @@ var templateFiles embed.FS
 
 var templates = template.Must(template.ParseFS(templateFiles, "templates/*.tmpl"))
 
-func render(name string, data any) (string, error) {
+// render panics on a fault, which can only be in the embedded templates themselves.
+func render(name string, data any) string {
 	var out strings.Builder
-	err := templates.ExecuteTemplate(&out, name, data)
-	return strings.TrimSuffix(out.String(), "\n"), err
+	if err := templates.ExecuteTemplate(&out, name, data); err != nil {
+		panic(err)
+	}
+	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -91,13 +91,10 @@ func (c *Client) request(ctx context.Context, texts []string) (*http.Request, er
 		return nil, err
 	}
 	address.Path = strings.TrimSuffix(strings.TrimRight(address.Path, "/"), "/embeddings") + "/embeddings"
-	body, err := json.Marshal(struct {
+	body, _ := json.Marshal(struct {
 		Model string   `json:"model"`
 		Input []string `json:"input"`
-	}{c.config.Name, texts})
-	if err != nil {
-		return nil, err
-	}
+	}{c.config.Name, texts}) // Strings always encode.
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, err

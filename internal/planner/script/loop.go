@@ -256,10 +256,9 @@ func (c *compiler) stepLoop(target *syntax.Expr, source value, body []*syntax.St
 	if c.checks = outerChecks; c.writes(step) {
 		c.checks = checks{}
 	}
-	if len(step.Steps) == 0 {
-		return l
+	if len(step.Steps) > 0 {
+		c.addLoop(step, name, l)
 	}
-	c.addLoop(step, name, l)
 	return l
 }
 

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -62,10 +63,8 @@ func add(a, b value) value {
 		return b
 	case x == list && y == list:
 		return infix(a, "+", b, sumLevel, listOf(either(a.kind.element(), b.kind.element())))
-	case x == "":
-		return infix(a, "+", b, sumLevel, kind{name: y})
 	}
-	return infix(a, "+", b, sumLevel, kind{name: a.kind.name})
+	return infix(a, "+", b, sumLevel, kind{name: cmp.Or(a.kind.name, b.kind.name)})
 }
 
 // chain compiles a < b < c as a < b and b < c.

@@ -1,7 +1,7 @@
 package script
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -224,17 +224,12 @@ func (c *compiler) reuseLoop(step plan.Step) (id string, renamed map[string]stri
 		if old.ForEach == "" || len(old.Steps) != len(step.Steps) || r.used[i] || r.fresh[old.ID] || !state.hasResult() && state.Status != plan.Skipped {
 			continue
 		}
-		text, renamed := []byte(stepSignature(step)), map[string]string{}
+		renamed := map[string]string{}
 		for j, inner := range step.Steps {
 			renamed[inner.ID] = old.Steps[j].ID
 		}
-		text = word.ReplaceAllFunc(text, func(name []byte) []byte {
-			if id := renamed[string(name)]; id != "" {
-				return []byte(id)
-			}
-			return name
-		})
-		if !bytes.Equal(text, []byte(stepSignature(old))) {
+		text := word.ReplaceAllStringFunc(stepSignature(step), func(name string) string { return cmp.Or(renamed[name], name) })
+		if text != stepSignature(old) {
 			continue
 		}
 		if r.used[i] = true; state.Resumable {

@@ -5,7 +5,6 @@ package script
 
 import (
 	"cmp"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,7 +63,7 @@ func Compile(source string, ctx Context) (Program, plan.Findings) {
 	if m := heading.FindStringSubmatch(source); m != nil {
 		reason, source = strings.TrimSpace(m[3]), m[1]+m[4]+source[len(m[0]):]
 	}
-	block, findings := parse(source)
+	block, findings := syntax.Parse(source)
 	if findings != nil {
 		return Program{}, findings
 	}
@@ -81,17 +80,9 @@ func Compile(source string, ctx Context) (Program, plan.Findings) {
 	return p, nil
 }
 
-func parse(source string) ([]*syntax.Stmt, plan.Findings) {
-	block, err := syntax.Parse(source)
-	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, plan.Findings{{Line: fault.Line, Message: fault.Message}}
-	}
-	return block, nil
-}
-
 // CheckSyntax is all that can be checked of a script without its tools. The error is plan.Findings.
 func CheckSyntax(source string) error {
-	if _, findings := parse(source); findings != nil {
+	if _, findings := syntax.Parse(source); findings != nil {
 		return findings
 	}
 	return nil

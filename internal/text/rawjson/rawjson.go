@@ -37,7 +37,6 @@ type Member struct {
 	Value json.RawMessage
 }
 
-// Pair returns a Member.
 func Pair(key string, value json.RawMessage) Member { return Member{key, value} }
 
 // Members returns those of an object, repeated keys too. It is nil only for a value that is not an object.

@@ -91,7 +91,7 @@ func (d *decoder) byKind(n *Node, v reflect.Value, path string) (want string) {
 			return "true or false"
 		}
 		v.SetBool(strings.EqualFold(n.Text, "true"))
-	case v.CanInt() || v.CanUint():
+	case v.CanInt():
 		return setInteger(n, v)
 	case v.CanFloat():
 		number, err := strconv.ParseFloat(jsonNumber(n.Text), v.Type().Bits())
@@ -149,16 +149,10 @@ func setInteger(n *Node, v reflect.Value) (want string) {
 		}
 		whole = int64(number)
 	}
-	switch {
-	case v.CanInt() && !v.OverflowInt(whole):
-		v.SetInt(whole)
-	case v.CanUint() && whole < 0:
-		return "0 or more"
-	case v.CanUint() && !v.OverflowUint(uint64(whole)):
-		v.SetUint(uint64(whole))
-	default:
+	if v.OverflowInt(whole) {
 		return "a smaller number"
 	}
+	v.SetInt(whole)
 	return ""
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/planward/planward/internal/text/rawjson"
 )
 
-// The limits of a document.
 const (
 	// MaxBytes bounds a document, also once its aliases are expanded.
 	MaxBytes = 8 << 20
@@ -21,10 +20,8 @@ const (
 	MaxDepth = 64
 )
 
-// Kind is the type of a Node.
 type Kind int
 
-// The kinds of node.
 const (
 	Null Kind = iota
 	Bool

@@ -142,7 +142,7 @@ type common struct {
 
 type settings struct {
 	common
-	Port   *uint16           `json:"port"`
+	Port   *int16            `json:"port"`
 	Ratio  float64           `json:"ratio,omitempty"`
 	On     bool              `json:"on"`
 	Counts []int             `json:"counts"`
@@ -167,7 +167,7 @@ func decode(t *testing.T, source string) (settings, error) {
 func TestDecode(t *testing.T) {
 	got, err := decode(t, "{name: 007, port: 80, ratio: .5, on: true, counts: [1e3, 2.0], nested: {a: {name: true}, b: }, raw: {z: 1, a: 2}, any: 9007199254740993, node: x}")
 	want := settings{
-		common: common{"007"}, Port: new(uint16(80)), Ratio: 0.5, On: true, Counts: []int{1000, 2},
+		common: common{"007"}, Port: new(int16(80)), Ratio: 0.5, On: true, Counts: []int{1000, 2},
 		Nested: map[string]common{"a": {"true"}, "b": {}}, Raw: json.RawMessage(`{"z":1,"a":2}`),
 		Any: json.Number("9007199254740993"), Node: &Node{Kind: String, Line: 1, Text: "x"},
 	}

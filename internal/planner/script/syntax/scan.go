@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/planward/planward/plan"
 )
 
 type tokenKind int
@@ -42,9 +44,9 @@ type scanner struct {
 	comment []string
 }
 
-// fail stops the parse. Parse recovers the error.
+// fail stops the parse. Parse recovers the finding.
 func (s *scanner) fail(format string, args ...any) {
-	panic(&Error{s.token.line, fmt.Sprintf(format, args...)})
+	panic(plan.Finding{Line: s.token.line, Message: fmt.Sprintf(format, args...)})
 }
 
 func (s *scanner) rest() string { return s.source[s.at:] }

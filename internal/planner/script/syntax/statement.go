@@ -3,9 +3,10 @@ package syntax
 import (
 	"slices"
 	"strings"
+
+	"github.com/planward/planward/plan"
 )
 
-// The limits on a script.
 const (
 	MaxBytes = 1 << 20
 	maxDepth = 60
@@ -16,16 +17,16 @@ type parser struct {
 	depth int
 }
 
-// Parse returns a script's statements, or its first fault as an *Error.
-func Parse(source string) (block []*Stmt, err error) {
+// Parse returns a script's statements, or its first fault.
+func Parse(source string) (block []*Stmt, findings plan.Findings) {
 	if len(source) > MaxBytes {
-		return nil, &Error{1, "the script is larger than the limit of 1 MB: let a tool read large values"}
+		return nil, plan.Findings{{Line: 1, Message: "the script is larger than the limit of 1 MB: let a tool read large values"}}
 	}
 	defer func() {
 		switch fault := recover().(type) {
 		case nil:
-		case *Error:
-			block, err = nil, fault
+		case plan.Finding:
+			block, findings = nil, plan.Findings{fault}
 		default:
 			panic(fault)
 		}

@@ -5,17 +5,6 @@
 // or take no f-strings.
 package syntax
 
-import "fmt"
-
-// An Error is a fault at one line of a script.
-type Error struct {
-	Line    int
-	Message string
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
-
-// StmtKind says what a statement does.
 type StmtKind int
 
 // The kinds of statement. Imports, pass and docstrings are dropped by the parser.
@@ -36,7 +25,6 @@ const (
 	Return
 )
 
-// A Stmt is one statement.
 type Stmt struct {
 	Kind StmtKind
 	Line int
@@ -47,7 +35,6 @@ type Stmt struct {
 	Body, Else         []*Stmt
 }
 
-// ExprKind says what an expression is.
 type ExprKind int
 
 // The kinds of expression, with the fields of Expr that each one uses.
@@ -88,7 +75,6 @@ const (
 	Lambda
 )
 
-// An Expr is one expression.
 type Expr struct {
 	Kind     ExprKind
 	Line     int
