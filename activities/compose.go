@@ -55,7 +55,7 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 		out.MaxOutput, out.Timeout = 1, plan.DefaultTimeout
 	} else {
 		usual := cmp.Or(choice.MaxTokens, a.models[choice.Model].OutputTokens())
-		wanted := max(min(usual, cmp.Or(in.MaxOutput, usual)), in.MinOutput)
+		wanted := max(usual, in.MinOutput)
 		out.MaxOutput, out.OutputCap = min(wanted, cmp.Or(choice.MaxTokens, wanted)), choice.MaxTokens
 	}
 	if window > 0 {

@@ -57,7 +57,7 @@ func (a *Activities) recall(ctx context.Context, goal string, saved *plan.Plan, 
 	}
 	var relevant []string
 	if saved != nil {
-		goal, relevant = saved.Goal, lessons.ToolsOf(saved.Steps)
+		goal, relevant = saved.Goal, plan.ToolsOf(saved.Steps...)
 	} else if relevant, err = planner.ShownTools(tools, goal); err != nil {
 		a.log.Warn("the tools could not be searched for lessons", zap.Error(err))
 	}

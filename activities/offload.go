@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -30,7 +29,7 @@ func (a *Activities) placeArgs(ctx context.Context, steps []plan.Step) error {
 	var values []wire.Value
 	room := maxPlanArgsBytes
 	for _, step := range bySize {
-		if len(step.Args) <= room && depth(step.Args) <= plan.MaxArgsDepth {
+		if len(step.Args) <= room && rawjson.Depth(step.Args) <= plan.MaxArgsDepth {
 			literal := plan.Literal(step.Args)
 			// This is the encoding in which a plan travels.
 			if sent, _ := json.Marshal(literal); len(sent) <= room {
@@ -45,22 +44,6 @@ func (a *Activities) placeArgs(ctx context.Context, steps []plan.Step) error {
 		stored[i].Args, stored[i].StoredArgs = nil, &plan.Stored{Blob: ref.Blob, Item: ref.Item, Bytes: ref.Bytes}
 	}
 	return err
-}
-
-func depth(value json.RawMessage) (deepest int) {
-	tokens := json.NewDecoder(bytes.NewReader(value))
-	tokens.UseNumber()
-	for open := 0; ; {
-		switch token, err := tokens.Token(); {
-		case err != nil:
-			return deepest
-		case token == json.Delim('{') || token == json.Delim('['):
-			open++
-			deepest = max(deepest, open)
-		case token == json.Delim('}') || token == json.Delim(']'):
-			open--
-		}
-	}
 }
 
 // loadLedger returns the entries in the blob store, and then those that have been made since.

@@ -55,7 +55,7 @@ func (a *Activities) preset(ctx context.Context, ref wire.Preset) (*preset.Prese
 	if p := a.presets.open[key]; p != nil {
 		return p, nil
 	}
-	p, err := open(context.WithoutCancel(ctx), preset.Env{Config: a.config, DataDir: a.dataDir, Tools: a.tools.Catalog(), Tool: a.tools.Tool, Log: a.log}, options)
+	p, err := open(context.WithoutCancel(ctx), preset.Env{Config: a.config, DataDir: a.dataDir, Tool: a.tools.Tool, Log: a.log}, options)
 	if err != nil {
 		return nil, fmt.Errorf("preset %s: %w", ref.Name, err)
 	}
@@ -136,7 +136,7 @@ func (a *Activities) advance(ctx context.Context, in wire.AdvanceInput) (out wir
 		}
 		return data
 	}
-	progress := preset.Progress{Args: load(in.Args), State: load(in.State), Left: in.Left, Now: in.Now}
+	progress := preset.Progress{Args: load(in.Args), State: load(in.State), Now: in.Now}
 	for _, reply := range in.Replies {
 		progress.Replies = append(progress.Replies, preset.Reply{Result: load(reply.Result), Error: reply.Error, Limit: reply.Limit})
 	}
@@ -167,7 +167,7 @@ func (a *Activities) advance(ctx context.Context, in wire.AdvanceInput) (out wir
 		if call.Tool == "" {
 			call.Args = rawjson.MustEncode(jobArgs{Prompt: call.Prompt, Schema: call.Schema})
 		}
-		out.Calls = append(out.Calls, wire.RoutineCall{Title: clip.To(call.Title, 200), Tool: call.Tool, Task: call.Task, Args: keep(call.Args), MaxTokens: call.MaxTokens})
+		out.Calls = append(out.Calls, wire.RoutineCall{Title: clip.To(call.Title, 200), Tool: call.Tool, Task: call.Task, Args: keep(call.Args)})
 	}
 	return out, err
 }

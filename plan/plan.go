@@ -2,7 +2,10 @@
 // order, lint, diff and estimate. It is pure: no Temporal and no I/O.
 package plan
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // A Plan is a goal and the tool calls that reach it.
 type Plan struct {
@@ -173,3 +176,14 @@ const (
 
 // Broken reports whether the step ended in a way that calls for a replan.
 func (s Status) Broken() bool { return s == Failed || s == Unexpected }
+
+// ToolsOf lists, sorted, the tools that steps call.
+func ToolsOf(steps ...Step) (names []string) {
+	for _, step := range steps {
+		if names = append(names, ToolsOf(step.Steps...)...); step.Tool != "" {
+			names = append(names, step.Tool)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -16,8 +16,7 @@ func runRoutine(ctx workflow.Context, in delegation) (*wire.ChildResult, error) 
 	d, ctx := newDelegate(ctx, in)
 	next := wire.AdvanceInput{Preset: d.Setup.Preset, Tool: in.Tool, Args: in.Args}
 	for range maxMoves {
-		next.Left, next.Now = d.left(ctx).Usage, workflow.Now(ctx)
-		next.Left.CostUSD = 0
+		next.Now = workflow.Now(ctx)
 		move, ok := local[wire.Move](ctx, d.execution, wire.Advance, "decide the next calls of "+in.Step, next)
 		if !ok || len(move.Calls) == 0 || !(caller{d.execution}).backOff(ctx, move.Wait.Std(), in.Step) {
 			got := d.result(move.Result, move.Fault)
@@ -54,7 +53,7 @@ func (d *delegate) prompt(ctx workflow.Context, call wire.RoutineCall) wire.Rout
 	state := &wire.ModelCall{}
 	for {
 		_ = workflow.Await(ctx, func() bool { return !d.asking })
-		result, got := modelCaller{d.execution}.ask(ctx, state, d.in.Step, wire.ComposeInput{Task: call.Task, Job: &wire.Job{Args: call.Args}, MaxOutput: call.MaxTokens})
+		result, got := modelCaller{d.execution}.ask(ctx, state, d.in.Step, wire.ComposeInput{Task: call.Task, Job: &wire.Job{Args: call.Args}})
 		if got.blocked == "" {
 			return wire.RoutineReply{Result: result, Error: got.held + got.fault, Limit: got.held != ""}
 		}

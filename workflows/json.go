@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/rawjson"
 )
 
 const maxDepth = 64
@@ -27,7 +28,7 @@ func decodeStrict(data json.RawMessage, into any, keys string) error {
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return fmt.Errorf("%s is not a JSON object", clip.To(string(data), 60))
 	}
-	if tooDeep(data) {
+	if rawjson.Depth(data) > maxDepth {
 		return fmt.Errorf("it nests more than %d deep", maxDepth)
 	}
 	if !json.Valid(data) {
@@ -62,21 +63,4 @@ func typeName(t reflect.Type) string {
 		return "a list"
 	}
 	return "an object"
-}
-
-func tooDeep(data []byte) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(data) && depth <= maxDepth; i++ {
-		switch c := data[i]; {
-		case quoted && c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case !quoted && (c == '{' || c == '['):
-			depth++
-		case !quoted && (c == '}' || c == ']'):
-			depth--
-		}
-	}
-	return depth > maxDepth
 }

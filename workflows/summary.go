@@ -60,13 +60,7 @@ func (r reporter) summary() (*wire.Earlier, error) {
 		e.Before = e.Before[max(0, len(e.Before)-maxGoals):]
 	}
 	steps := r.current().Plan.Steps
-	for _, step := range steps {
-		for _, call := range append([]plan.Step{step}, step.Steps...) {
-			if call.Tool != "" && !slices.Contains(e.Tools, call.Tool) {
-				e.Tools = append(e.Tools, call.Tool)
-			}
-		}
-	}
+	e.Tools = plan.ToolsOf(steps...)
 	shortened := func(data json.RawMessage, limit int) json.RawMessage {
 		if len(data) > limit {
 			return encode(clip.To(string(data), limit))

@@ -110,7 +110,7 @@ func (t *trial) observe(ctx context.Context, status workflows.Status) (got score
 	}
 	load(nil, status.AnswerRef, &got.Answer)
 	if t.PlanOnly() && got.Plan != nil {
-		got.Used = suite.ToolsOf(got.Plan.Steps)
+		got.Used = plan.ToolsOf(got.Plan.Steps...)
 	}
 	for _, step := range status.Steps {
 		if step.Tool != "" && started(step) {

@@ -21,10 +21,8 @@ import (
 type Env struct {
 	Config  *config.Config
 	DataDir string
-	// Tools are those of the config.
-	Tools plan.Catalog
-	Tool  func(name string) (tool.Tool, bool)
-	Log   *zap.Logger
+	Tool    func(name string) (tool.Tool, bool)
+	Log     *zap.Logger
 }
 
 // A Kind is a preset as a worker lists it.
@@ -116,9 +114,7 @@ type Routine struct {
 type Progress struct {
 	Args, State json.RawMessage
 	Replies     []Reply
-	// Left is what remains of its share of the limits. Cost is left out.
-	Left plan.Usage
-	Now  time.Time
+	Now         time.Time
 }
 
 // A Move is more calls, or the end.
@@ -147,8 +143,6 @@ type Call struct {
 	Task   string
 	Prompt string
 	Schema json.RawMessage
-	// MaxTokens, if set, bounds the reply.
-	MaxTokens int
 }
 
 // A Reply is a call's result, or why there is none after all retries and repairs.

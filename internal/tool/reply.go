@@ -55,7 +55,7 @@ func Result(reply []byte) (json.RawMessage, error) {
 	switch {
 	case len(value) == 0:
 		return json.RawMessage("{}"), nil
-	case tooDeep(value):
+	case rawjson.Depth(value) > MaxDepth:
 		return nil, Errorf(Failed, "the tool ran, but its reply nests more than %d levels deep: have it return a flatter value", MaxDepth)
 	case json.Valid(value):
 		return value, nil
@@ -68,32 +68,6 @@ func Result(reply []byte) (json.RawMessage, error) {
 // TooLarge is the error for a reply over MaxReplyBytes.
 func TooLarge() error {
 	return Errorf(Failed, "the tool ran, but its reply is larger than %d MiB: ask it for less at a time", MaxReplyBytes>>20)
-}
-
-// tooDeep reports whether text starts as JSON that nests past MaxDepth.
-func tooDeep(text []byte) bool {
-	if text[0] != '{' && text[0] != '[' {
-		return false
-	}
-	depth, quoted := 0, false
-	for at := 0; at < len(text); at++ {
-		switch c := text[at]; {
-		case quoted && c == '\\':
-			at++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			if depth++; depth > MaxDepth {
-				return true
-			}
-		case c == '}' || c == ']':
-			if depth--; depth == 0 {
-				return false
-			}
-		}
-	}
-	return false
 }
 
 // Excerpt returns the start of text on one line, for an error. Redact text

@@ -173,7 +173,7 @@ func (f *File) Check(configured plan.Catalog) error {
 		if err != nil {
 			f.fault(i, "expect.plan", "%v", err)
 		} else if reference != nil {
-			known("expect.plan", ToolsOf(reference.Steps)...)
+			known("expect.plan", plan.ToolsOf(reference.Steps...)...)
 		}
 	}
 	return f.err()
@@ -228,18 +228,6 @@ func (c Case) Reference(tools plan.Catalog) (*plan.Plan, error) {
 		}
 	}
 	return p, nil
-}
-
-// ToolsOf lists, sorted, the tools that steps call.
-func ToolsOf(steps []plan.Step) []string {
-	var names []string
-	for _, step := range steps {
-		if names = append(names, ToolsOf(step.Steps)...); step.Tool != "" {
-			names = append(names, step.Tool)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 func nearest(name string, known []string) string {

@@ -19,14 +19,7 @@ func NewOffer(s wire.Settings, steps []plan.Step, needed []string) Offer {
 	if len(steps) == 0 || len(s.Offered) == 0 {
 		return nil
 	}
-	tools := slices.Clone(needed)
-	for _, step := range steps {
-		tools = append(tools, step.Tool)
-		for _, inner := range step.Steps {
-			tools = append(tools, inner.Tool)
-		}
-	}
-	tools = slices.DeleteFunc(tools, func(name string) bool { return s.Offered[name] == "" })
+	tools := slices.DeleteFunc(slices.Concat(needed, plan.ToolsOf(steps...)), func(name string) bool { return s.Offered[name] == "" })
 	slices.Sort(tools)
 	return slices.Compact(tools)
 }

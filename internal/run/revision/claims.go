@@ -14,7 +14,7 @@ func CarryClaims(current, next *plan.Plan, progress Progress, tools plan.Catalog
 	for _, old := range current.Steps {
 		i := slices.IndexFunc(next.Steps, func(s plan.Step) bool { return s.ID == old.ID && s.Tool == old.Tool })
 		if i < 0 {
-			i = slices.IndexFunc(next.Steps, func(s plan.Step) bool { return writes(s, tools) && slices.Equal(toolsOf(s), toolsOf(old)) })
+			i = slices.IndexFunc(next.Steps, func(s plan.Step) bool { return writes(s, tools) && slices.Equal(plan.ToolsOf(s), plan.ToolsOf(old)) })
 		}
 		switch {
 		case progress[old.ID].Status == plan.Done:

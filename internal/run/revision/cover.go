@@ -28,10 +28,8 @@ type lineage struct {
 
 func (v Version) lineages(progress Progress) map[string]lineage {
 	tools := plan.Catalog{}
-	for _, step := range v.Plan.Steps {
-		for _, name := range toolsOf(step) {
-			tools[name] = plan.Tool{Name: name, Effect: plan.Read}
-		}
+	for _, name := range plan.ToolsOf(v.Plan.Steps...) {
+		tools[name] = plan.Tool{Name: name, Effect: plan.Read}
 	}
 	for _, name := range v.WriteTools {
 		tools[name] = plan.Tool{Name: name, Effect: plan.Write}

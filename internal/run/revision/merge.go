@@ -115,16 +115,7 @@ func Same(current, next *plan.Plan, frozen int, progress Progress) bool {
 
 // WriteTools lists, sorted, the tools of a plan that are writes.
 func WriteTools(steps []plan.Step, tools plan.Catalog) []string {
-	var names []string
-	for _, step := range steps {
-		for _, name := range toolsOf(step) {
-			if tools[name].Writes() {
-				names = append(names, name)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return slices.DeleteFunc(plan.ToolsOf(steps...), func(name string) bool { return !tools[name].Writes() })
 }
 
 func index(steps []plan.Step) map[string]plan.Step {
@@ -135,19 +126,8 @@ func index(steps []plan.Step) map[string]plan.Step {
 	return byID
 }
 
-func toolsOf(step plan.Step) []string {
-	if step.Tool != "" {
-		return []string{step.Tool}
-	}
-	var names []string
-	for _, inner := range step.Steps {
-		names = append(names, toolsOf(inner)...)
-	}
-	return names
-}
-
 func writes(step plan.Step, tools plan.Catalog) bool {
-	return slices.ContainsFunc(toolsOf(step), func(name string) bool { return tools[name].Writes() })
+	return slices.ContainsFunc(plan.ToolsOf(step), func(name string) bool { return tools[name].Writes() })
 }
 
 func sameCall(a, b plan.Step) bool {

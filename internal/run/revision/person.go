@@ -19,7 +19,7 @@ func NeedsPerson(vouched, next *plan.Plan, frozen int, edited wire.Edited, progr
 		old, ok := known[step.ID]
 		unchanged := ok && identity(old) == identity(step)
 		touched := slices.Contains(edited.Steps, step.ID) ||
-			slices.ContainsFunc(toolsOf(step), func(name string) bool { return slices.Contains(edited.Tools, name) })
+			slices.ContainsFunc(plan.ToolsOf(step), func(name string) bool { return slices.Contains(edited.Tools, name) })
 		switch {
 		case repeats(step) && (!unchanged || progress[step.ID].Status.Broken()):
 			return "the model asks to repeat a write in step " + step.ID

@@ -74,8 +74,6 @@ type ComposeInput struct {
 	Setbacks []Setback
 	// MaxBytes, if set, bounds the prompt below what the model would take.
 	MaxBytes int
-	// MaxOutput, if set, lowers the room for the reply.
-	MaxOutput int
 	// MinOutput, if set, raises the room for the reply, up to the user's cap.
 	MinOutput int
 	// TokensLeft is what the run has not used. The prompt shrinks to fit, if it can.

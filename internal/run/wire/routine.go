@@ -19,7 +19,6 @@ type AdvanceInput struct {
 	Tool        string
 	Args, State Value
 	Replies     []RoutineReply
-	Left        plan.Usage
 	Now         time.Time
 }
 
@@ -35,11 +34,10 @@ type Move struct {
 
 // A RoutineCall is a read or, with a Task, a model call with the arguments of llm.
 type RoutineCall struct {
-	Title     string `json:"title,omitempty"`
-	Tool      string `json:"tool,omitempty"`
-	Task      string `json:"task,omitempty"`
-	Args      Value  `json:"args"`
-	MaxTokens int    `json:"max_tokens,omitempty"`
+	Title string `json:"title,omitempty"`
+	Tool  string `json:"tool,omitempty"`
+	Task  string `json:"task,omitempty"`
+	Args  Value  `json:"args"`
 }
 
 // A RoutineReply is a call's result, or why there is none.

@@ -65,7 +65,7 @@ func fromVersions(s wire.Surprise, before, after *plan.Plan) wire.Lesson {
 		return wire.Lesson{}
 	}
 	if after == nil {
-		return wire.Lesson{Tools: ToolsOf(before.Steps), Assumed: "the goal needs " + describeAll(before.Steps), Found: "a person said: " + s.Found}
+		return wire.Lesson{Tools: plan.ToolsOf(before.Steps...), Assumed: "the goal needs " + describeAll(before.Steps), Found: "a person said: " + s.Found}
 	}
 	var changes []string
 	var changed []string
@@ -78,26 +78,14 @@ func fromVersions(s wire.Surprise, before, after *plan.Plan) wire.Lesson {
 		return slices.DeleteFunc(slices.Clone(steps), func(step plan.Step) bool { return !slices.Contains(changed, step.ID) })
 	}
 	old := among(before.Steps)
-	l := wire.Lesson{Tools: ToolsOf(append(among(after.Steps), old...)), Assumed: "the goal needs " + describeAll(old)}
+	l := wire.Lesson{Tools: plan.ToolsOf(append(among(after.Steps), old...)...), Assumed: "the goal needs " + describeAll(old)}
 	if len(old) == 0 {
-		l.Assumed = "the goal needs only " + strings.Join(ToolsOf(before.Steps), ", ")
+		l.Assumed = "the goal needs only " + strings.Join(plan.ToolsOf(before.Steps...), ", ")
 	}
 	if l.Found = "a person's edit: " + strings.Join(changes, "; "); s.Kind == wire.LessonReview {
 		l.Found = strings.TrimSpace("a review changed the plan: " + s.Found + " (" + strings.Join(changes, "; ") + ")")
 	}
 	return l
-}
-
-// ToolsOf returns the tools that steps call, sorted.
-func ToolsOf(steps []plan.Step) []string {
-	var names []string
-	for _, step := range steps {
-		if names = append(names, ToolsOf(step.Steps)...); step.Tool != "" {
-			names = append(names, step.Tool)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 func describeAll(steps []plan.Step) string {

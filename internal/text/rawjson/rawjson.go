@@ -98,3 +98,24 @@ func Array(elements ...json.RawMessage) json.RawMessage {
 	}
 	return append(out, ']')
 }
+
+// Depth returns how deep the array or object that text starts with nests. Unlike
+// the other functions here, it takes any text, so that it can guard a decoder.
+func Depth(text []byte) (deepest int) {
+	depth, quoted := 0, false
+	text = bytes.TrimSpace(text)
+	for at := 0; at < len(text) && (at == 0 || depth > 0); at++ {
+		switch c := text[at]; {
+		case quoted && c == '\\':
+			at++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '{' || c == '['):
+			depth++
+			deepest = max(deepest, depth)
+		case !quoted && (c == '}' || c == ']'):
+			depth--
+		}
+	}
+	return deepest
+}

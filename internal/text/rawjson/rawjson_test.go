@@ -25,3 +25,14 @@ func TestOtherValuesHaveNoParts(t *testing.T) {
 		}
 	}
 }
+
+func TestDepth(t *testing.T) {
+	for text, want := range map[string]int{
+		``: 0, `7`: 0, `"[[["`: 0, `plain [[[ text`: 0, ` []`: 1, `{"a": [1, {"b": 2}], "c": []}`: 3,
+		`["\"[[", "]"]`: 1, `[[[`: 3, `[1] and then [[[`: 1,
+	} {
+		if got := Depth([]byte(text)); got != want {
+			t.Errorf("Depth(%s) = %d, want %d", text, got, want)
+		}
+	}
+}
