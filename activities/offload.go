@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/planward/planward/internal/run/ledger"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
@@ -69,9 +70,9 @@ func (a *Activities) loadLedger(ctx context.Context, in wire.UndoInput) (ledger 
 // offloadLedger moves a large ledger to the blob store, with the run that the undo took over. That
 // run's state may have all but filled a payload, and an undo adds an entry for each write.
 // planned holds the hashes of the calls to come.
-func (a *Activities) offloadLedger(ctx context.Context, in wire.UndoInput, ledger []wire.Entry, planned map[string]bool) (*wire.Shelved, error) {
+func (a *Activities) offloadLedger(ctx context.Context, in wire.UndoInput, all []wire.Entry, planned map[string]bool) (*wire.Shelved, error) {
 	const latest, maxShownBytes = 20, 2 << 10
-	entries := rawjson.MustEncode(ledger)
+	entries := rawjson.MustEncode(all)
 	// Before has the ledger in it.
 	takenOver := entries
 	if in.Before != nil {
@@ -87,27 +88,17 @@ func (a *Activities) offloadLedger(ctx context.Context, in wire.UndoInput, ledge
 		s.Before, err = a.storeBlob(ctx, packed)
 	}
 	equal := map[string]bool{}
-	for i, entry := range ledger {
-		if i < len(ledger)-latest && (!planned[entry.Hash] || equal[entry.Hash]) {
-			s.Tallies = tally(s.Tallies, entry)
+	for i, entry := range all {
+		if i < len(all)-latest && (!planned[entry.Hash] || equal[entry.Hash]) {
+			s.Tallies = ledger.Tally(s.Tallies, entry)
 			continue
 		}
-		if entry.Result = (wire.Value{}); i < len(ledger)-latest || len(entry.Args.JSON) > maxShownBytes {
+		if entry.Result = (wire.Value{}); i < len(all)-latest || len(entry.Args.JSON) > maxShownBytes {
 			entry.Args = wire.Value{}
 		}
 		s.Kept, equal[entry.Hash] = append(s.Kept, entry), true
 	}
 	return s, err
-}
-
-func tally(tallies []wire.Tally, entry wire.Entry) []wire.Tally {
-	done := entry.State == wire.WriteDone
-	i := slices.IndexFunc(tallies, func(t wire.Tally) bool { return t.Tool == entry.Tool && t.Done == done })
-	if i < 0 {
-		return append(tallies, wire.Tally{Tool: entry.Tool, Done: done, Count: 1})
-	}
-	tallies[i].Count++
-	return tallies
 }
 
 // storeBlob puts a value in the blob store, however small it is.

@@ -150,7 +150,6 @@ type WriteStatus struct {
 	State string `json:"state,omitempty"`
 }
 
-// The kinds of question.
 const (
 	QuestionAsk            = "ask"
 	QuestionConfirm        = "confirm"

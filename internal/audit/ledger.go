@@ -10,7 +10,6 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// The outcomes of a Write.
 const (
 	outcomeDone     = "done"
 	outcomeFailed   = "failed"

@@ -10,7 +10,6 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// Verdict is what an audit concludes.
 type Verdict string
 
 // The verdicts. A violation outweighs what is missing.
@@ -54,7 +53,6 @@ type Place struct {
 	Event     int64  `json:"event,omitempty"`
 }
 
-// A Finding is one thing that an audit found.
 type Finding struct {
 	Promise string `json:"promise,omitempty"`
 	// Check is the stable name of the check that failed, such as "arguments".
@@ -139,7 +137,6 @@ func (r *Report) String() string {
 	return b.String()
 }
 
-// Where gives the place in words.
 func (p Place) Where() string {
 	text := p.Run
 	if p.Execution != "" {

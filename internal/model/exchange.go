@@ -45,7 +45,6 @@ type exchange struct {
 	readErr  error
 }
 
-// Do implements openai.HTTPDoer.
 func (x *exchange) Do(original *http.Request) (*http.Response, error) {
 	request, err := x.rewrite(original)
 	if err != nil {

@@ -51,7 +51,6 @@ type Summary struct {
 	WhyUnread     string `json:"-"`
 }
 
-// NewSummary returns the summary of no runs.
 func NewSummary(since time.Time) *Summary {
 	return &Summary{Since: since.UTC(), Exhausted: map[string]int{}}
 }

@@ -14,12 +14,10 @@ type Amount struct {
 	Slots int `json:"slots,omitempty"`
 }
 
-// Add returns a + b.
 func (a Amount) Add(b Amount) Amount {
 	return Amount{a.Plus(b.Usage), a.Time + b.Time, a.Replans + b.Replans, a.Slots + b.Slots}
 }
 
-// Sub returns a - b.
 func (a Amount) Sub(b Amount) Amount {
 	return Amount{a.Minus(b.Usage), a.Time - b.Time, a.Replans - b.Replans, a.Slots - b.Slots}
 }

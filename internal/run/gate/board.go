@@ -84,7 +84,6 @@ type Editing struct {
 	Refusal *string `json:"-"`
 }
 
-// Open adds a gate, and returns it.
 func (b *Board) Open(g Gate) *Gate {
 	g.First, g.DigestReused = len(b.Digests) == 0, slices.Contains(b.Digests, g.Digest)
 	b.Digests, b.Gates = append(b.Digests, g.Digest), append(b.Gates, g)

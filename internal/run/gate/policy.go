@@ -34,7 +34,6 @@ type Case struct {
 // An Admission is what happens to a new version.
 type Admission int
 
-// The admissions.
 const (
 	// Ask opens the gate now, or passes it by auto-approval.
 	Ask Admission = iota

@@ -16,7 +16,6 @@ type Ledger struct {
 	equal map[string][]*wire.Entry
 }
 
-// New returns a ledger that holds these entries.
 func New(entries []wire.Entry) Ledger {
 	var l Ledger
 	for _, entry := range entries {
@@ -82,7 +81,6 @@ func (l *Ledger) Abandon(ended func(run string) bool) {
 // Repeated reports whether more than one write has this hash.
 func (l *Ledger) Repeated(hash string) bool { return len(l.equal[hash]) > 1 }
 
-// Count counts the writes in a state.
 func (l *Ledger) Count(state wire.WriteState) (n int) {
 	for _, entry := range l.entries {
 		if entry.State == state {
@@ -104,7 +102,6 @@ func (l *Ledger) Steps() map[string]string {
 // All returns the entries themselves. A caller may move their values to the blob store, and change nothing else.
 func (l *Ledger) All() []*wire.Entry { return l.entries }
 
-// Copy returns a copy of the entries.
 func (l *Ledger) Copy() []wire.Entry {
 	entries := make([]wire.Entry, len(l.entries))
 	for i, entry := range l.entries {
@@ -113,13 +110,10 @@ func (l *Ledger) Copy() []wire.Entry {
 	return entries
 }
 
-// IsZero reports whether the ledger is empty.
 func (l Ledger) IsZero() bool { return len(l.entries) == 0 }
 
-// MarshalJSON implements json.Marshaler.
 func (l Ledger) MarshalJSON() ([]byte, error) { return json.Marshal(l.entries) }
 
-// UnmarshalJSON implements json.Unmarshaler.
 func (l *Ledger) UnmarshalJSON(data []byte) error {
 	var entries []wire.Entry
 	err := json.Unmarshal(data, &entries)

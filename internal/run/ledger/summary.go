@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/planward/planward/internal/run/wire"
@@ -10,54 +11,41 @@ import (
 // Summary says what the writes changed, as in "Changed: issue_refund (2 calls), email_customer (1 call)."
 // It is empty if there are none. Archived counts the earlier entries that are in the blob store.
 func (l *Ledger) Summary(archived []wire.Tally) string {
-	var done, unsure toolCounts
-	add := func(tool string, isDone bool, count int) {
-		if isDone {
-			done.add(tool, count)
-		} else {
-			unsure.add(tool, count)
+	tallies := slices.Clone(archived)
+	for _, entry := range l.entries {
+		tallies = Tally(tallies, *entry)
+	}
+	return strings.TrimSpace(sentence("Changed", tallies, true) + " " + sentence("May have changed", tallies, false))
+}
+
+// Tally counts one more write. The tallies stay in the order in which each tool was first called.
+func Tally(tallies []wire.Tally, entry wire.Entry) []wire.Tally {
+	done := entry.State == wire.WriteDone
+	i := slices.IndexFunc(tallies, func(t wire.Tally) bool { return t.Tool == entry.Tool && t.Done == done })
+	if i < 0 {
+		return append(tallies, wire.Tally{Tool: entry.Tool, Done: done, Count: 1})
+	}
+	tallies[i].Count++
+	return tallies
+}
+
+func sentence(lead string, tallies []wire.Tally, done bool) string {
+	const mostTools = 20
+	var parts []string
+	for _, t := range tallies {
+		switch {
+		case t.Done != done:
+		case t.Count == 1:
+			parts = append(parts, t.Tool+" (1 call)")
+		default:
+			parts = append(parts, fmt.Sprintf("%s (%d calls)", t.Tool, t.Count))
 		}
 	}
-	for _, tally := range archived {
-		add(tally.Tool, tally.Done, tally.Count)
-	}
-	for _, entry := range l.entries {
-		add(entry.Tool, entry.State == wire.WriteDone, 1)
-	}
-	return strings.TrimSpace(done.sentence("Changed") + " " + unsure.sentence("May have changed"))
-}
-
-// toolCounts counts calls, in the order in which each tool was first called.
-type toolCounts struct {
-	tools []string
-	calls map[string]int
-}
-
-func (c *toolCounts) add(tool string, count int) {
-	if c.calls == nil {
-		c.calls = map[string]int{}
-	}
-	if c.calls[tool] == 0 {
-		c.tools = append(c.tools, tool)
-	}
-	c.calls[tool] += count
-}
-
-func (c *toolCounts) sentence(lead string) string {
-	const mostTools = 20
-	if len(c.tools) == 0 {
+	if len(parts) == 0 {
 		return ""
 	}
-	var parts []string
-	for _, tool := range c.tools[:min(len(c.tools), mostTools)] {
-		if c.calls[tool] == 1 {
-			parts = append(parts, tool+" (1 call)")
-		} else {
-			parts = append(parts, fmt.Sprintf("%s (%d calls)", tool, c.calls[tool]))
-		}
-	}
-	if len(c.tools) > mostTools {
-		parts = append(parts, fmt.Sprintf("and %d more tools", len(c.tools)-mostTools))
+	if len(parts) > mostTools {
+		parts = append(parts[:mostTools], fmt.Sprintf("and %d more tools", len(parts)-mostTools))
 	}
 	return lead + ": " + strings.Join(parts, ", ") + "."
 }

@@ -4,7 +4,6 @@ package phase
 // A Phase is one thing that a run's main loop can do.
 type Phase int
 
-// The phases.
 const (
 	// Wait does nothing until an event comes.
 	Wait Phase = iota

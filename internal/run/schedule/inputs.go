@@ -12,7 +12,6 @@ import (
 // Inputs answers questions about the results that a unit's expressions use.
 type Inputs struct{ unit *Unit }
 
-// Inputs returns the unit's inputs.
 func (u *Unit) Inputs() Inputs { return Inputs{u} }
 
 func (in Inputs) task(name string) *Task { return in.unit.tasks[in.unit.Resolve(name)] }

@@ -41,7 +41,6 @@ func New(steps []plan.Step, nodes []plan.Node, tasks map[string]*Task, answered 
 	return s
 }
 
-// Unit returns the unit with that id, or nil.
 func (s *Schedule) Unit(id string) *Unit { return s.units[id] }
 
 // All lists the units in order, each for_each step followed by its members.
@@ -53,7 +52,6 @@ func (s *Schedule) All() []*Unit {
 	return all
 }
 
-// Finished reports whether every step is over.
 func (s *Schedule) Finished() bool { return s.unfinished == 0 }
 
 // AnyParked reports whether a unit waits for a person, a timer or a child.

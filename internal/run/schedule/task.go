@@ -80,7 +80,6 @@ type Child struct {
 	CancelRequested bool              `json:"told,omitempty"`
 }
 
-// Is reports whether the task has that status.
 func (t *Task) Is(status plan.Status) bool { return t != nil && t.Status == status }
 
 // Started reports whether the step is past pending.

@@ -45,7 +45,6 @@ type ToolOffer struct {
 // ModelOutcome says how one attempt at a model call ended.
 type ModelOutcome string
 
-// The outcomes of a model call.
 const (
 	ModelOK ModelOutcome = "ok"
 	// ModelDown is a transient error: no connection, a time-out, 429 or 5xx.

@@ -16,7 +16,6 @@ const (
 	Deliver     = "planward.Deliver"     // Delivery to nothing
 )
 
-// The types of a Notice.
 const (
 	NoticeApproval = "run.awaiting_approval"
 	NoticeQuestion = "run.awaiting_answer"
@@ -30,7 +29,6 @@ type Notice struct {
 	Data      NoticeData `json:"data"`
 }
 
-// NoticeData is what a Notice says of its run.
 type NoticeData struct {
 	ID     string `json:"id"`
 	Goal   string `json:"goal"`

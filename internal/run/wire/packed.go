@@ -25,7 +25,6 @@ type packing struct {
 	Gzip  []byte          `json:"gzip,omitempty"`
 }
 
-// MarshalJSON implements json.Marshaler.
 func (p Packed[T]) MarshalJSON() ([]byte, error) {
 	plain, err := json.Marshal(p.Value)
 	if err != nil {
@@ -45,7 +44,6 @@ func (p Packed[T]) MarshalJSON() ([]byte, error) {
 	return json.Marshal(packing{Gzip: packed.Bytes()})
 }
 
-// UnmarshalJSON implements json.Unmarshaler.
 func (p *Packed[T]) UnmarshalJSON(data []byte) error {
 	var in packing
 	if err := json.Unmarshal(data, &in); err != nil {

@@ -1,6 +1,5 @@
 package wire
 
-// The kinds of Record.
 const (
 	// RecordVersion numbers the plan of the Check verdict that has its digest.
 	RecordVersion = "version"

@@ -26,10 +26,8 @@ type Value struct {
 	Bytes int `json:"bytes,omitempty"`
 }
 
-// Inline returns a Value that holds data itself.
 func Inline(data json.RawMessage) Value { return Value{JSON: data} }
 
-// IsZero reports whether the value is absent.
 func (v Value) IsZero() bool { return len(v.JSON) == 0 && v.Blob == "" }
 
 // ShortHash returns the first hex digits of a text's SHA-256. Keys and ids are made with it.

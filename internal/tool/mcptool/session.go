@@ -104,7 +104,6 @@ func (s *Server) handshake(ctx context.Context, version string) (*session, error
 	return c, nil
 }
 
-// Connect implements mcp.Transport.
 func (c *session) Connect(context.Context) (mcp.Connection, error) { return c, nil }
 
 func (c *session) Write(ctx context.Context, message jsonrpc.Message) error {
