@@ -199,8 +199,7 @@ func TestPages(t *testing.T) {
 		{"text/plain; charset=iso-8859-2", "\xb3\xf3d\xbc <b>", "łódź <b>"},
 		{"text/html", "<p>café</p>", "café"},
 		{"text/html; charset=utf-8", "<!--" + strings.Repeat(" ", 2000) + "--><p>café</p>", "café"},
-		// With no encoding named, only the first 1,024 bytes can show that a page is UTF-8.
-		{"text/html", "<!--" + strings.Repeat(" ", 2000) + "--><p>café</p>", "cafÃ©"},
+		{"text/html", "<!--" + strings.Repeat(" ", 2000) + "--><p>café</p>", "café"},
 		{"application/json", strings.Repeat(" ", 2000) + `"café"`, `"café"`},
 		{"text/html", "<p>caf\xe9</p>", "café"},
 		{"text/plain; charset=utf-8", "\ufeffcaf\xe9\r\nbar", "caf\uFFFD\nbar"},
