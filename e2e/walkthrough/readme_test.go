@@ -117,7 +117,8 @@ func follow(term *terminal, steps [][]string) {
 	}
 	var s workflows.Status
 	must(t, json.Unmarshal([]byte(printed[1]), &s))
-	const want = "completed at version 2, after 2 model calls and 5 tool calls: ANSWER"
+	const want = "completed at version 2, after 2 model calls and 5 tool calls: " +
+		"The kettle is out of stock for 21 days, so the customer was refunded 39.99 USD and told why."
 	if got := fmt.Sprintf("%s at version %d, after %d model calls and %d tool calls: %s", s.Status, s.Version, s.Usage.ModelCalls, s.Usage.ToolCalls, s.Answer); got != want {
 		t.Errorf("the run ended\n%s\nwant\n%s", got, want)
 	}

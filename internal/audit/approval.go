@@ -48,11 +48,6 @@ func checkCarryOver(approved, next outline, progress stepStates) string {
 	if !maps.EqualFunc(approved.Plan.Vars, next.Plan.Vars, func(a, b plan.Var) bool { return sameJSON(a.Default, b.Default) }) {
 		return "it changes a var"
 	}
-	for _, step := range approved.Plan.Steps {
-		if approved.writes(step.ID) && !next.writes(step.ID) {
-			return "it drops the write " + step.ID
-		}
-	}
 	checked := map[string]bool{}
 	for i, step := range next.Plan.Steps {
 		switch state := progress[step.ID]; {
@@ -65,6 +60,11 @@ func checkCarryOver(approved, next outline, progress stepStates) string {
 			}
 		case state.Resumable && !state.Passed:
 			return "it drops the remaining items of " + step.ID
+		}
+	}
+	for _, step := range approved.Plan.Steps {
+		if approved.writes(step.ID) && !next.writes(step.ID) {
+			return "it drops the write " + step.ID
 		}
 	}
 	return ""
