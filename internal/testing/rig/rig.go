@@ -31,6 +31,7 @@ import (
 
 	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/internal/observe/logging"
+	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/yamldoc"
@@ -106,12 +107,12 @@ func New(t testing.TB, o Options) *Rig {
 	var err error
 	r.log, err = logging.New(&r.logged, "warn")
 	r.must(err)
-	r.Client, err = client.DialContext(t.Context(), client.Options{
+	r.Client, err = client.DialContext(t.Context(), runs.Tune(client.Options{
 		HostPort: r.Address, Logger: logging.SDK(r.log), Identity: r.Queue,
 		ConnectionOptions: client.ConnectionOptions{
 			TLS: testbed.TLS(r.Address), GetSystemInfoTimeout: testbed.Patience, DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(r.intercept)},
 		},
-	})
+	}))
 	r.must(err)
 
 	mux := http.NewServeMux()
