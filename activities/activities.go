@@ -144,6 +144,7 @@ func (a *Activities) Register(w worker.Registry) {
 		wire.AwaitChild:  awaitChild,
 		wire.ReadEarlier: readEarlier,
 		wire.Relay:       localActivity(r, (*Activities).relay),
+		wire.Project:     localActivity(r, (*Activities).project),
 		wire.Compute:     localActivity(r, (*Activities).compute),
 		wire.LoadSetup:   localActivity(r, (*Activities).loadSetup),
 		wire.Check:       localActivity(r, (*Activities).check),

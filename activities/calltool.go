@@ -104,15 +104,27 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 		}
 	}
 
+	var claim claimed
+	if in.Key != "" {
+		// This comes after the lease, so a worker that dies with a claim leaves its write in doubt.
+		if claim, err = a.claim(ctx, spec, args, in); err != nil {
+			return a.failure(Busy(fmt.Errorf("the write could not be checked against those of other runs: %w", err), 0)), nil
+		} else if claim.held {
+			return wire.ToolOutput{Outcome: tool.Refused, Earlier: claim.earlier, Error: "it was not sent, as it " + claim.earlier.Describe()}, nil
+		}
+	}
 	began := time.Now()
 	result, err := invoke(ctx, t, args, in.Timeout.Std())
 	elapsed := plan.Duration(time.Since(began))
 	if err != nil {
 		out := a.failure(err)
-		out.Elapsed = elapsed
+		if out.Elapsed = elapsed; out.Outcome == tool.Refused || out.Outcome == tool.Busy {
+			a.free(ctx, claim.fresh)
+		}
 		return out, nil
 	}
-	out := wire.ToolOutput{Outcome: tool.OK, Elapsed: elapsed}
+	a.free(ctx, in.Frees)
+	out := wire.ToolOutput{Outcome: tool.OK, Elapsed: elapsed, Repeats: claim.earlier}
 	// A failed expect quotes what it saw, so it must see what is stored.
 	result = a.redactor.JSON(result)
 	if out.Result, err = a.storeOutcome(ctx, result); err != nil {

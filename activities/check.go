@@ -246,6 +246,7 @@ func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *pl
 	v.Nodes, v.WriteTools, v.Estimate = plan.Analyze(&next, setup.Tools), revision.WriteTools(next.Steps, setup.Tools), plan.Measure(&next, lint)
 	v.OwnWords = c.Author == wire.AuthorModel && next.Answer != "" && !next.AnswerRestsOnCalls()
 	c.compare(&next)
+	c.markOutbound(&next)
 	return nil
 }
 
@@ -269,6 +270,29 @@ func (c *checker) compare(next *plan.Plan) {
 		v.NeedsPerson = revision.NeedsPerson(c.Vouched, next, v.Frozen, c.Edited, c.progress)
 	case c.Author == wire.AuthorPerson && c.Text != nil:
 		v.Edited, v.Edits = revision.WithEdits(c.Edited, c.Current, next, setup.Tools), describeChanges(c.Current, next)
+	}
+}
+
+// markOutbound finds the reads that could carry a private result to a stranger, and so wait like writes.
+func (c *checker) markOutbound(next *plan.Plan) {
+	v, tools := &c.verdict, c.Setup.Tools
+	if !c.Setup.ChangeSets || !slices.ContainsFunc(slices.Collect(maps.Values(tools)), func(t plan.Tool) bool { return t.Outbound }) {
+		return
+	}
+	private := plan.Private(c.Current, plan.Analyze(c.Current, tools), tools, c.Informed)
+	informed := c.KnowsPrivate || slices.ContainsFunc(c.Steps, func(s wire.StepState) bool { return private[s.ID] })
+	if v.Informed = c.Informed; informed && !c.Reply.IsZero() {
+		v.Informed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Informed, revision.Changed(c.Current, next)))))
+	}
+	plan.Private(next, v.Nodes, tools, v.Informed)
+	if c.Approved == nil {
+		return
+	}
+	changed := revision.Changed(c.Approved, next)
+	for i, step := range next.Steps[v.Frozen:] {
+		if v.Uncovered == "" && v.Nodes[v.Frozen+i].Outbound && len(changed) > 0 {
+			v.Uncovered = "step " + step.ID + " sends its arguments outside, and they may have changed"
+		}
 	}
 }
 

@@ -189,9 +189,7 @@ func (a *Activities) briefing(ctx context.Context, task string, b *wire.Briefing
 		}
 		return func() (json.RawMessage, error) { return a.load(ctx, v) }
 	}
-	started, results := map[string]plan.Status{}, map[string]wire.Value{}
 	for _, s := range b.Steps {
-		started[s.ID], results[s.ID] = s.Status, s.Result
 		// The calls of a loop that went well are in the loop's own result.
 		if !s.Member || s.Status.Broken() || s.Status == plan.Unknown {
 			out.Outcomes = append(out.Outcomes, planner.Outcome{
@@ -199,9 +197,10 @@ func (a *Activities) briefing(ctx context.Context, task string, b *wire.Briefing
 			})
 		}
 	}
-	if task == wire.TaskReview {
-		scope, _ := a.scope(ctx, wire.Scope{Values: results, StartedAt: b.StartedAt})
-		out.Calls = plan.Preview(b.Plan, b.Setup.Tools, started, scope)
+	if task == wire.TaskReview || !b.Shown.IsZero() {
+		if err := a.addChanges(ctx, b, &out); err != nil {
+			return out, err
+		}
 	}
 	if b.Draft.IsZero() {
 		return out, nil

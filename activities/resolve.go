@@ -34,6 +34,12 @@ func planFault(field string, err error) (string, error) {
 func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wire.Prepared, err error) {
 	out.Step = in.Step
 	scope, _ := a.scope(ctx, in.Scope)
+	if in.Excepted {
+		if item, _ := scope.Lookup("item"); string(item) == "null" {
+			out.Skip, out.Excepted = "it depends on a call that a person left out", true
+			return out, nil
+		}
+	}
 	if out.Skip, out.Fault, err = checkConditions(scope, in.When...); err != nil || out.Skip+out.Fault != "" {
 		return out, err
 	}
@@ -41,6 +47,11 @@ func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wir
 	if err != nil {
 		out.Fault, err = planFault("args", err)
 		return out, err
+	}
+	if in.Gated != nil {
+		if err := a.identify(ctx, in, args, &out); err != nil || out.Excepted {
+			return out, err
+		}
 	}
 	if err = plan.CheckCall(in.Tool, args, in.Rules); err == nil {
 		out.Builtin, err = builtinArgs(in.Tool.Name, args)
@@ -167,6 +178,9 @@ func (a *Activities) conclude(ctx context.Context, in wire.ConcludeInput) (out w
 		out.Answer, err = scope.Text(in.Template)
 	} else {
 		out.Answer, err = a.asText(ctx, in.Last)
+	}
+	if !in.Changes.IsZero() {
+		out.Answer, err = a.checkAnswer(ctx, in, out.Answer, err)
 	}
 	if err != nil {
 		out.Fault, err = planFault("", err)

@@ -48,6 +48,10 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 		}
 	}
 	s.Instructions, s.Gate, s.GateTimeout, s.AutoApprove = strings.TrimSpace(p.Instructions+"\n\n"+c.Instructions), c.Approval.When, c.Approval.Timeout, in.AutoApprove
+	s.ChangeSets, s.Refresh = true, c.Approval.Refresh
+	if s.Gate == wire.GateWrites && (p.ApprovesPlan || in.Undo) {
+		s.Gate = wire.GateFirst
+	}
 	switch {
 	case in.Review != "":
 		s.Review = in.Review

@@ -60,7 +60,11 @@ func (a *Activities) planUndo(ctx context.Context, in wire.UndoInput) (out wire.
 			u.gap(entry, err)
 		// A call of an earlier part that was not made is one that a person took out.
 		case in.SoFar == nil || i < in.SoFar.Left:
-			u.add(entry, undo.Tool, args)
+			made, err := a.load(ctx, entry.Args)
+			if err != nil {
+				return out, err
+			}
+			u.Frees[u.add(entry, undo.Tool, args)] = claimOf(in.Tools[entry.Tool], made, entry.Key)
 		}
 	}
 	u.finish(in.SoFar)
@@ -150,7 +154,7 @@ type undoer struct {
 func newUndoer(ledger []wire.Entry, soFar *wire.UndoProgress) *undoer {
 	u := &undoer{undoneBy: map[string]wire.Entry{}, made: map[string]bool{}, planned: map[string]bool{}, named: map[string]int{}, unnamed: map[string]int{}}
 	u.Plan, u.Undoes, u.Progress.Calls = &plan.Plan{Steps: []plan.Step{}}, map[string]string{}, map[string]int{}
-	if soFar != nil {
+	if u.Frees = map[string]*wire.Claim{}; soFar != nil {
 		u.Progress.Planned = soFar.Planned
 	}
 	for _, entry := range ledger {
@@ -161,7 +165,8 @@ func newUndoer(ledger []wire.Entry, soFar *wire.UndoProgress) *undoer {
 
 var notInID = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
-func (u *undoer) add(entry wire.Entry, tool string, args json.RawMessage) {
+// add returns the id of the new step.
+func (u *undoer) add(entry wire.Entry, tool string, args json.RawMessage) string {
 	name := strings.TrimSuffix(notInID.ReplaceAllString(entry.Step, "_"), "_")
 	name = "undo_" + name[:min(len(name), 48)]
 	id := name
@@ -176,6 +181,7 @@ func (u *undoer) add(entry wire.Entry, tool string, args json.RawMessage) {
 	u.Undoes[id], u.planned[hash] = entry.Key, true
 	u.bytes += len(args)
 	u.Progress.Calls[tool]++
+	return id
 }
 
 // postpone leaves the entry at an index of the ledger to a later part.

@@ -10,6 +10,8 @@ import (
 type Node struct {
 	// Write is true if the step, or any step of its body, is a write.
 	Write bool `json:"write,omitempty"`
+	// Outbound is true for a read that waits like a write, or a body with one. Private sets it.
+	Outbound bool `json:"outbound,omitempty"`
 	// Barrier is true if it keeps its place in the list: a write, or a body with a write, that is
 	// not independent, or a step that may end the run.
 	Barrier bool `json:"barrier,omitempty"`
@@ -85,6 +87,9 @@ func (n Node) within(self string, scopes ...map[string]int) Node {
 	n.Optional = stepsAmong(n.Optional, self, scopes...)
 	return n
 }
+
+// Gated reports whether the step, or any step of its body, needs an approval.
+func (n Node) Gated() bool { return n.Write || n.Outbound }
 
 // SkippedWith returns the steps whose being skipped skips this one.
 func (n Node) SkippedWith() []string { return without(n.Uses, n.Optional) }

@@ -26,6 +26,11 @@ func (p partial) checkCall(tool Tool, rules []Rule) []fault {
 	if valid {
 		faults = p.checkBuiltin(tool.Name)
 	}
+	if tool.Once != nil && valid && len(p.holes) == 0 {
+		if _, err := tool.Once.KeyOf(appendJSON(nil, p.value)); err != nil {
+			faults = append(faults, fault{message: err.Error()})
+		}
+	}
 	for _, rule := range rules {
 		if rule.Tool != tool.Name {
 			continue
@@ -94,6 +99,20 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 	report("output", compileSchema(tool.Output).err)
 	if !ShapeOf(tool.Input).may("object") {
 		report("input", errors.New("must describe an object, as arguments have names"))
+	}
+	summary, err := parseTemplate(tool.Summary)
+	report("summary", err)
+	for _, x := range summary.expressions() {
+		report("summary", x.checkNames([]string{nameArgs}))
+	}
+	if o := tool.Once; o != nil {
+		if !tool.Writes() {
+			report("once", errors.New("only a write is made once: remove it, or set effect: write"))
+		}
+		if o.Within < 0 {
+			report("once.within", errors.New("must be more than 0s, or left out to keep a key for ever"))
+		}
+		report("once.key", compile(o.Key).checkNames([]string{nameArgs}))
 	}
 	if r := tool.Reconcile; r != nil {
 		if !tool.Writes() {

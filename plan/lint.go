@@ -56,6 +56,7 @@ func Lint(p *Plan, c Context) Findings {
 	l.claims()
 	l.files()
 	l.order()
+	l.outboundAgents()
 	l.limits()
 	return l.findings
 }

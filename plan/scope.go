@@ -27,6 +27,9 @@ type Scope struct {
 	Lookup    func(name string) (json.RawMessage, error)
 	Vars      map[string]Var
 	StartedAt time.Time
+
+	// decoded holds large values, by their first byte. It is nil unless Cached made the scope.
+	decoded map[*byte]ref.Val
 }
 
 // Test evaluates a bare expression that must give a boolean.
@@ -107,12 +110,19 @@ func (r *resolver) load(name string) (ref.Val, error) {
 		r.globals[name] = nil
 		return nil, nil
 	}
+	r.work += len(data) / 3
+	if r.globals[name] = r.scope.decoded[&data[0]]; r.globals[name] != nil {
+		return r.globals[name], nil
+	}
 	value, err := decodeJSON(data)
 	if err != nil {
+		delete(r.globals, name)
 		return nil, fmt.Errorf("read %s: %w", excerpt(name), err)
 	}
-	r.work += len(data) / 3
 	r.globals[name] = jsonAdapter{}.NativeToValue(value)
+	if r.scope.decoded != nil && name != nameVars && len(data) > 1<<10 {
+		r.scope.decoded[&data[0]] = r.globals[name]
+	}
 	return r.globals[name], nil
 }
 

@@ -1,6 +1,9 @@
 package plan
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // Effect says whether a tool changes anything.
 type Effect string
@@ -21,6 +24,11 @@ type Tool struct {
 	Idempotent bool `json:"idempotent,omitempty"`
 	// Confirm asks a person before every call.
 	Confirm bool `json:"confirm,omitempty"`
+	// Outbound marks a read whose arguments go to a stranger.
+	Outbound bool `json:"outbound,omitempty"`
+	// Summary is a template over `args` that tells an approver, in one line, what a call does.
+	Summary string `json:"summary,omitempty"`
+	Once    *Once  `json:"once,omitempty"`
 	// NoCache makes every read a call, even if an equal one was just made.
 	NoCache bool `json:"no_cache,omitempty"`
 	// Timeout bounds one attempt. Zero means DefaultTimeout.
@@ -55,6 +63,29 @@ type Reconcile struct {
 	SettlesWithin Duration `json:"settles_within,omitempty"`
 }
 
+// Once allows one write for each key, across runs, unless a person who is shown the first approves another.
+type Once struct {
+	// Key is an expression over `args`.
+	Key string `json:"key"`
+	// Within is how long a key stays taken. Zero is for ever.
+	Within Duration `json:"within,omitempty"`
+}
+
+// KeyOf returns a call's key, as JSON.
+func (o *Once) KeyOf(args json.RawMessage) (json.RawMessage, error) {
+	key, err := scopeOf(nameArgs, args).Eval(o.Key)
+	if err != nil {
+		return nil, fmt.Errorf("the tool's once.key cannot be worked out: %w", err)
+	}
+	return Canonical(key)
+}
+
+// Summarize returns the tool's summary of a call, or "" if it has none or the arguments do not fit it.
+func (t Tool) Summarize(args json.RawMessage) string {
+	text, _ := scopeOf(nameArgs, args).Text(t.Summary)
+	return text
+}
+
 // Undo names the call that reverses a write. Its arguments see the write's
 // `args` and `result`.
 type Undo struct {
@@ -72,6 +103,12 @@ type Rule struct {
 	Deny    string `json:"deny"`
 	Message string `json:"message,omitempty"`
 }
+
+// The names of the tools that the config's search and fetch give.
+const (
+	ToolWebSearch = "web_search"
+	ToolWebGet    = "web_get"
+)
 
 // The names of the tools that the engine itself provides.
 const (

@@ -59,7 +59,11 @@ func (c caller) cachedRead(ctx workflow.Context, in wire.ToolInput, hash, title 
 func (c caller) read(ctx workflow.Context, in wire.ToolInput, title string) (got readReply) {
 	var failures retry.Counter
 	in.Version = c.current().Number
-	for need := (plan.Usage{ToolCalls: 1}); ; need.ToolCalls = 0 {
+	need := plan.Usage{ToolCalls: 1}
+	if in.Refresh || in.Purpose == wire.PurposeAhead {
+		need.ToolCalls = 0 // These have room of their own.
+	}
+	for ; ; need.ToolCalls = 0 {
 		if got.held = c.awaitRoom(ctx, need); got.held != "" {
 			return got
 		}

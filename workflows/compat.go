@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/wire"
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -46,4 +48,25 @@ func (m *message) UnmarshalJSON(data []byte) error {
 		}
 	}
 	return err
+}
+
+// preview is what the gate of a run with no change sets shows: the first writes whose inputs are all in.
+// Its local activities are in those runs' histories.
+func (k *gatekeeper) preview(ctx workflow.Context, g *gate.Gate) {
+	const maxPreviews, maxPreviewBytes = 50, 128 << 10
+	size := 0
+	for _, u := range k.steps.All() {
+		if !u.IsWrite() || len(u.Node.Inputs) == 0 || !u.Inputs().Known() || u.Task().Started() || u.Loop != nil && !u.Loop.Task().Active() {
+			continue
+		}
+		in := step{execution: k.execution, Unit: u}.prepareInput()
+		in.When = nil
+		call, ok := local[wire.Prepared](ctx, k.execution, wire.Prepare, "preview "+u.ID, in)
+		if size += len(call.Args.JSON); !ok || size > maxPreviewBytes || len(g.Calls) == maxPreviews {
+			return
+		}
+		if call.Args.JSON != nil {
+			g.Calls, g.Hashes = append(g.Calls, gate.Call{Step: u.ID, Tool: u.Step.Tool, Args: call.Args.JSON}), append(g.Hashes, call.Hash)
+		}
+	}
 }

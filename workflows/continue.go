@@ -80,6 +80,9 @@ func archive(ctx workflow.Context, e *execution) {
 		plans[i] = wire.Inline(encode(v.Plan))
 		values = append(values, &plans[i])
 	}
+	for _, hash := range workflow.DeterministicKeys(e.Ahead) {
+		values = append(values, e.Ahead[hash])
+	}
 	for _, u := range e.steps.All() {
 		if t := u.Task(); t != nil {
 			values = append(values, &t.Items, &t.Args, &t.Result)

@@ -37,7 +37,7 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 		if m.Version != nil {
 			s.OtherVersions = append(s.OtherVersions, m.Version)
 		}
-		record(ctx, fmt.Sprintf("version %d waits for approval", g.Version), wire.Record{Record: wire.RecordGate, Version: g.Version, Digest: g.Digest, Run: g.Run})
+		record(ctx, fmt.Sprintf("version %d waits for approval", g.Version), wire.Record{Record: wire.RecordGate, Version: g.Version, Digest: g.Digest, Run: g.Run, Changes: g.Shown.Whole()})
 		notifier(c).gateOpened(ctx, g)
 	case askQuestion:
 		q := m.Question
@@ -120,7 +120,7 @@ func (c coordinator) accept(ctx workflow.Context, in personInput) {
 	}
 	for _, v := range c.Shared.OtherVersions {
 		if v.Number == d.Version && d.Kind == gate.Approve {
-			v.Approval = &Approval{Kind: wire.ByPerson, By: d.By, At: workflow.Now(ctx)}
+			v.Approval = &Approval{Kind: wire.ByPerson, By: d.By, At: workflow.Now(ctx), CallsOnly: c.Setup.ByValue(), Except: d.Except}
 		}
 	}
 	c.reply(ctx, in.run, reply{Decision: d})

@@ -26,6 +26,8 @@ type execution struct {
 	coroutines
 	// writeBlocked is true when a write is ready, but a review or an approval must come first.
 	writeBlocked bool
+	// uncovered is true if what blocks it is that the version's approval does not cover its values.
+	uncovered bool
 
 	locals   localActivities
 	reads    map[string]*cachedRead

@@ -92,6 +92,9 @@ func (f finisher) judge(ctx workflow.Context) {
 func (f finisher) writeAnswer(ctx workflow.Context) {
 	p := f.current().Plan
 	in := wire.ConcludeInput{Template: p.Answer, Scope: wire.Scope{Values: map[string]wire.Value{}, Vars: p.Vars, StartedAt: f.StartedAt}}
+	if len(f.Exceptions)+len(f.Edits) > 0 {
+		in.Changes, in.Changed = f.Shown.Whole(), reporter{f.execution}.changed()
+	}
 	for _, u := range f.steps.Steps {
 		result := u.Task().Result
 		if result.IsZero() {

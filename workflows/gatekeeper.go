@@ -13,10 +13,8 @@ import (
 
 const (
 	// maxFeedback bounds the revisions that people may ask the planner for.
-	maxFeedback     = 5
-	maxEdits        = 50
-	maxPreviews     = 50
-	maxPreviewBytes = 128 << 10
+	maxFeedback = 5
+	maxEdits    = 50
 )
 
 // A gatekeeper gets the run's own versions approved, and acts on people's decisions.
@@ -31,11 +29,22 @@ func (k *gatekeeper) policy() gate.Case {
 	toCome := k.Lint.Nodes[k.current().Frozen:]
 	return gate.Case{
 		When: k.Setup.Gate, AutoApprove: k.Setup.AutoApprove, PlanOnly: k.Requested.PlanOnly, Saved: k.Requested.Saved, Undo: k.IsUndo,
-		ReachedGate: k.ReachedGate, Approved: k.Approved != 0,
-		HasSteps: len(toCome) > 0, HasWrites: slices.ContainsFunc(toCome, func(n plan.Node) bool { return n.Write }),
+		ByValue: k.Setup.ByValue(), ReachedGate: k.ReachedGate, Approved: k.Approved != 0,
+		HasSteps: len(toCome) > 0, HasWrites: slices.ContainsFunc(toCome, plan.Node.Gated),
 		NewSettings: k.Offer.Describe(k.Setup.Settings), PersonRequired: k.PersonRequired,
-		NoAutoApproval: k.Lint.NeedsPerson, NoCarryOver: k.Lint.Uncovered,
+		NoAutoApproval: k.Lint.NeedsPerson, NoCarryOver: k.Lint.Uncovered, Uncovered: k.whyAgain(),
 	}
+}
+
+// whyAgain says why a plan that was approved needs another approval.
+func (k *gatekeeper) whyAgain() string {
+	switch {
+	case k.current().Again == 0:
+		return ""
+	case k.FactsChanged:
+		return "the facts changed while it waited, and these calls changed with them"
+	}
+	return "these calls have values that were not shown at the last gate"
 }
 
 // admit gives a new version what it needs before it may run.
@@ -44,14 +53,19 @@ func (k *gatekeeper) admit(ctx workflow.Context) {
 	v, policy := k.current(), k.policy()
 	reads, onlyReads := gate.CountReads(v.Plan.Steps[v.Frozen:], k.Lint.Nodes[v.Frozen:], k.Setup.Tools)
 	policy.Explores = v.Plan.Open && onlyReads && k.Explored+reads <= k.Setup.Limits.Explore
-	switch policy.Admit() {
+	admission := policy.Admit()
+	if admission != gate.CarryOver {
+		k.Cover = nil
+	}
+	switch admission {
 	case gate.Ask:
 		k.requestApproval(ctx)
 	case gate.AskAtFirstWrite:
 	case gate.Explore:
 		k.Explored += reads
 	case gate.CarryOver:
-		k.approve(ctx, Approval{Kind: wire.ByCarry, From: k.Approved, By: k.version(k.Approved).Approval.By})
+		last := k.version(k.Approved).Approval
+		k.approve(ctx, Approval{Kind: wire.ByCarry, From: k.Approved, By: last.By, CallsOnly: last.CallsOnly})
 	case gate.DoNotRun:
 		k.stop(Completed, "the plan passed lint, and was not run")
 	}
@@ -62,24 +76,74 @@ func (k *gatekeeper) updateOffer() {
 	k.Offer = gate.NewOffer(k.Setup.Settings, k.current().Plan.Steps[k.current().Frozen:], k.Offer)
 }
 
+// approveNextWrites gets an approval for the write that is blocked. It may first make
+// some reads ahead, or let approved calls go, after which that write blocks again.
+func (k *gatekeeper) approveNextWrites(ctx workflow.Context) {
+	approved, uncovered := k.current().Approval != nil, k.uncovered
+	if k.uncovered = false; approved && !uncovered {
+		return
+	}
+	if !k.Setup.ChangeSets || k.policy().Why() == "" {
+		if !approved || (versions{k.execution}).again(ctx) {
+			k.requestApproval(ctx)
+		}
+		return
+	}
+	changes := projector{k.execution}
+	got, ok := changes.project(ctx, wire.ProjectInput{ReadAhead: k.Setup.ByValue(), Origin: changes.origin()})
+	switch {
+	case !ok:
+	case len(got.Reads) > 0:
+		rereader{k.execution}.readAhead(ctx, got.Reads)
+	case approved && len(k.Cover) > len(got.Dropped) && k.steps.Defer(idsOf(got.Calls)):
+		k.reschedule()
+	case !approved || versions{k.execution}.again(ctx):
+		k.openGate(ctx, &got)
+	}
+}
+
+func idsOf(calls []wire.Offered) (ids []string) {
+	for _, call := range calls {
+		ids = append(ids, call.ID)
+	}
+	return ids
+}
+
 // requestApproval opens the gate on the current version, or passes it by auto-approval, unless it is approved already.
 func (k *gatekeeper) requestApproval(ctx workflow.Context) {
-	v, why := k.current(), k.policy().Why()
-	if v.Approval != nil {
-		return
-	}
-	if why == "" {
+	changes := projector{k.execution}
+	switch v := k.current(); {
+	case v.Approval != nil:
+	case k.policy().Why() == "":
 		link{k.execution}.send(ctx, message{Kind: passGate, Digest: v.Digest})
 		k.approve(ctx, Approval{Kind: wire.ByAuto})
-		return
+	case !k.Setup.ChangeSets:
+		k.openGate(ctx, nil)
+	default:
+		if got, ok := changes.project(ctx, wire.ProjectInput{Origin: changes.origin()}); ok {
+			k.openGate(ctx, &got)
+		}
 	}
-	g := &gate.Gate{Version: v.Number, Digest: v.Digest, Why: why, Run: k.self(), Changes: k.Lint.Changes, NewSettings: k.Offer.Fingerprints(k.Setup.Settings)}
+}
+
+// openGate takes no change set in a run that has none.
+func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
+	v := k.current()
+	g := &gate.Gate{
+		Version: v.Number, Digest: v.Digest, Why: k.policy().Why(), Run: k.self(), Changes: k.Lint.Changes, Failures: k.Lint.Failures,
+		NewSettings: k.Offer.Fingerprints(k.Setup.Settings),
+	}
 	if k.Setup.Model == "" || k.IsUndo {
 		g.NoFeedback = "there is no planner to revise this plan"
 	} else if len(k.Feedback) >= maxFeedback {
 		g.NoFeedback = fmt.Sprintf("the planner has revised the plan on feedback %d times, which is the most", maxFeedback)
 	}
-	k.preview(ctx, g)
+	if got == nil {
+		k.preview(ctx, g)
+	} else {
+		projector{k.execution}.keep(*got)
+		g.Shown, g.Offered, g.Others = &got.Changes, got.Calls, got.Others
+	}
 	if timeout := k.Setup.GateTimeout; timeout > 0 {
 		g.Expires = workflow.Now(ctx).Add(timeout.Std())
 	}
@@ -89,26 +153,6 @@ func (k *gatekeeper) requestApproval(ctx workflow.Context) {
 		m.Version = v
 	}
 	link{k.execution}.send(ctx, m)
-}
-
-// preview resolves the arguments of the writes whose inputs are all in, so that
-// the approver sees values and not only expressions.
-func (k *gatekeeper) preview(ctx workflow.Context, g *gate.Gate) {
-	size := 0
-	for _, u := range k.steps.All() {
-		if !u.IsWrite() || len(u.Node.Inputs) == 0 || !u.Inputs().Known() || u.Task().Started() || u.Loop != nil && !u.Loop.Task().Active() {
-			continue
-		}
-		in := step{execution: k.execution, Unit: u}.prepareInput()
-		in.When = nil
-		call, ok := local[wire.Prepared](ctx, k.execution, wire.Prepare, "preview "+u.ID, in)
-		if size += len(call.Args.JSON); !ok || size > maxPreviewBytes || len(g.Calls) == maxPreviews {
-			return
-		}
-		if call.Args.JSON != nil {
-			g.Calls, g.Hashes = append(g.Calls, gate.Call{Step: u.ID, Tool: u.Step.Tool, Args: call.Args.JSON}), append(g.Hashes, call.Hash)
-		}
-	}
 }
 
 // approve lets the current version run.
@@ -123,7 +167,8 @@ func (k *gatekeeper) approve(ctx workflow.Context, approval Approval) {
 	accepted := k.Offer.Accept(&k.Setup.Settings)
 	k.Offer = nil
 	record(ctx, fmt.Sprintf("version %d approved (%s)", v.Number, approval.Kind), wire.Record{
-		Record: wire.RecordApproval, Version: v.Number, Digest: v.Digest, How: approval.Kind, By: approval.By, From: approval.From, Settings: accepted,
+		Record: wire.RecordApproval, Version: v.Number, Digest: v.Digest, How: approval.Kind, By: approval.By, From: approval.From,
+		Settings: accepted, Except: approval.Except,
 	})
 }
 
@@ -168,14 +213,24 @@ func (k *gatekeeper) applyDecision(ctx workflow.Context) bool {
 	case gate.Edit:
 		return k.applyEdit(ctx, d)
 	case gate.Approve:
-		k.ShownCalls = append(k.ShownCalls, k.ownGate().Hashes...)
-		k.approve(ctx, Approval{Kind: wire.ByPerson, By: d.By})
+		k.applyApproval(ctx, d)
 	default:
 		k.reject(ctx, d)
 	}
 	k.closeGate(ctx)
 	k.Decision = nil
 	return true
+}
+
+func (k *gatekeeper) applyApproval(ctx workflow.Context, d *gate.Decision) {
+	g := *k.ownGate()
+	k.ShownCalls = append(k.ShownCalls, g.Hashes...)
+	k.approve(ctx, Approval{Kind: wire.ByPerson, By: d.By, CallsOnly: k.Setup.ByValue(), Except: d.Except})
+	if k.Setup.ChangeSets {
+		k.newEpoch()
+		projector{k.execution}.accept(ctx, g, d)
+		rereader{k.execution}.refresh(ctx)
+	}
 }
 
 func (k *gatekeeper) reject(ctx workflow.Context, d *gate.Decision) {
@@ -185,8 +240,9 @@ func (k *gatekeeper) reject(ctx workflow.Context, d *gate.Decision) {
 		k.stop(Rejected, fmt.Sprintf("version %d was rejected%s", d.Version, by(d.By)))
 		return
 	}
+	rereader{k.execution}.reopenLoops(ctx)
 	k.Feedback = append(k.Feedback, fmt.Sprintf("On version %d: %s", d.Version, d.Feedback))
-	k.PlannerTask = &plannerTask{Task: wire.TaskReplan}
+	k.PlannerTask = &plannerTask{Task: wire.TaskReplan, OnFeedback: true}
 	k.noteSurprise(wire.Surprise{Kind: wire.LessonFeedback, From: d.Version, Found: d.Feedback})
 }
 
@@ -198,6 +254,7 @@ func (k *gatekeeper) applyEdit(ctx workflow.Context, d *gate.Decision) bool {
 	if k.editMustWait() {
 		return false
 	}
+	rereader{k.execution}.reopenLoops(ctx)
 	if faults, ok := k.edit(ctx, d.Plan, d.By); ok {
 		outcome := editOutcome{Tools: k.Edited.Tools}
 		if len(faults) > 0 {

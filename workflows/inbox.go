@@ -132,7 +132,8 @@ func (in inbox) update(ctx workflow.Context, name string, payload converter.RawV
 	if g := in.Shared.GateOf(edit.Run); g != nil {
 		return &Accepted{Version: g.Version}, nil
 	}
-	return &Accepted{}, nil
+	// Its gate opens once its reads have run.
+	return &Accepted{Version: in.Shared.LastVersion}, nil
 }
 
 // ignore lists a signal that changed nothing, so that its sender can find out why.

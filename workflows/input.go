@@ -94,6 +94,9 @@ type Approve struct {
 	Version int    `json:"version,omitempty"`
 	Digest  string `json:"digest,omitempty"`
 	By      string `json:"by,omitempty"`
+	// Except names the calls of the change set to leave out, or loops of them. Include lifts earlier exceptions.
+	Except  []string `json:"except,omitempty"`
+	Include []string `json:"include,omitempty"`
 }
 
 // Reject turns the waiting version down. With feedback the planner revises it;

@@ -23,6 +23,10 @@ import (
 type Snapshot struct {
 	Status   Status
 	Versions []Version
+	// Changes is the change set that waits or, with none, the run's last. It is nil if the run has had no gate.
+	// If it leaves calls out, ChangesRef names all of it.
+	Changes    *ChangeSet
+	ChangesRef *Ref
 }
 
 // Inspect replays one execution's history. It needs no worker and runs no step.
@@ -42,6 +46,9 @@ func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 	snapshot := &Snapshot{Status: *r.status(&Page{})}
 	snapshot.Status.Steps = r.stepStatuses(r.steps.All(), math.MaxInt)
 	snapshot.Status.Questions = append([]Question{}, r.Shared.Questions...)
+	if snapshot.Changes, snapshot.ChangesRef = snapshot.Status.Changes, snapshot.Status.ChangesRef; snapshot.Changes == nil && r.Shown != nil {
+		snapshot.Changes, snapshot.ChangesRef = &r.Shown.Set, refTo(r.Shown.Stored)
+	}
 	for _, v := range r.allVersions() {
 		snapshot.Versions = append(snapshot.Versions, *v)
 	}

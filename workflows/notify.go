@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/gate"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
@@ -35,12 +36,19 @@ func (n notifier) gateOpened(ctx workflow.Context, g *gate.Gate) {
 		return
 	}
 	data := wire.NoticeData{Status: string(AwaitingApproval), Reason: g.Why, Version: g.Version, Digest: g.Digest}
-	versions := n.allVersions()
-	if i := slices.IndexFunc(versions, func(v *Version) bool { return v.Number == g.Version && v.Plan != nil }); i >= 0 {
-		writes, stored := writesToCome(versions[i], g)
-		data.Writes, data.WritesLeftOut = fitWrites(writes)
-		data.WritesLeftOut += stored
+	set := g.ChangeSet()
+	var writes []wire.NoticeWrite
+	for _, c := range slices.Concat(set.Calls, set.Others) {
+		// An approval of the plan covers the calls whose values are not known too.
+		if c.State == "" || c.State == changeset.Later && !n.Setup.ByValue() {
+			writes = append(writes, n.noticeWrite(g.Version, c))
+		}
 	}
+	data.Writes, _ = fitWrites(writes)
+	if data.WritesLeftOut = set.Count - len(data.Writes); !n.Setup.ByValue() {
+		data.WritesLeftOut += set.States[changeset.Later]
+	}
+	data.Changes = new(set.Head(0, 0))
 	n.announce(ctx, wire.NoticeApproval, data)
 }
 
@@ -85,30 +93,19 @@ func (n notifier) announce(ctx workflow.Context, kind string, data wire.NoticeDa
 	n.mail.track(n.base, child.GetChildWorkflowExecution())
 }
 
-// writesToCome lists the writes of a version that have not run, with the values that its gate knows.
-// Those whose arguments are in the blob store are only counted.
-func writesToCome(v *Version, g *gate.Gate) (writes []wire.NoticeWrite, stored int) {
-	for _, step := range v.Plan.Steps[v.Frozen:] {
-		if step.StoredArgs != nil {
-			stored++
+func (n notifier) noticeWrite(version int, c changeset.Call) wire.NoticeWrite {
+	w := wire.NoticeWrite{Step: c.ID, Tool: c.Tool, Args: c.Args, Summary: c.Summary, Repeat: c.Repeat || c.Earlier != nil}
+	for _, v := range n.allVersions() {
+		if v.Number != version || v.Plan == nil {
 			continue
 		}
-		calls := step.Body()
-		if calls == nil {
-			calls = []plan.Step{step}
-		}
-		for _, call := range calls {
-			if !slices.Contains(v.WriteTools, call.Tool) {
-				continue
+		if i := slices.IndexFunc(v.Plan.Steps, func(step plan.Step) bool { return changeset.Names(step.ID, c.ID) }); i >= 0 {
+			if w.Title = clip.To(v.Plan.Steps[i].Title, maxTitleBytes); c.Item == nil {
+				w.ForEach = v.Plan.Steps[i].ForEach
 			}
-			w := wire.NoticeWrite{Step: step.ID, Title: clip.To(step.Title, maxTitleBytes), Tool: call.Tool, Args: call.Args, ForEach: step.ForEach, Repeat: step.Repeat || call.Repeat}
-			if known := g.Args(step.ID); known != nil {
-				w.Args = known
-			}
-			writes = append(writes, w)
 		}
 	}
-	return writes, stored
+	return w
 }
 
 // fitWrites leaves out whole writes, never a part of one.

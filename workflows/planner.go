@@ -28,6 +28,8 @@ type plannerTask struct {
 	Question string         `json:"question,omitempty"`
 	// Change is true once a reply has said that the goal asks for a change. A repair cannot take that back.
 	Change bool `json:"change,omitempty"`
+	// OnFeedback is true if a person asked for it at a gate.
+	OnFeedback bool `json:"on_feedback,omitempty"`
 }
 
 // A planner gets new versions of the plan from the model.
@@ -98,10 +100,13 @@ func (p planner) briefing(ctx workflow.Context) *wire.Briefing {
 	b := &wire.Briefing{
 		Setup: new(p.Setup), Goal: p.Goal, Steps: versions{p.execution}.stepStates(ctx), Failures: t.Failures, Edits: p.Edits, Feedback: p.Feedback,
 		Used: p.Used.Plus(p.Reserved.Usage), Replans: p.Used.Replans, Queries: t.Queries, Draft: t.Draft, Findings: t.Findings,
-		StartedAt: p.StartedAt, Now: workflow.Now(ctx), Script: p.Lint.Script, After: p.After,
+		StartedAt: p.StartedAt, Now: workflow.Now(ctx), Script: p.Lint.Script, After: p.After, Exceptions: p.Exceptions,
 	}
 	if len(p.Versions) > 0 {
 		b.Plan = p.current().Plan
+	}
+	if t.OnFeedback {
+		b.Shown = p.Shown.Whole()
 	}
 	if !p.ReachedGate {
 		b.Explore = p.Setup.Limits.Explore - p.Explored
@@ -185,6 +190,7 @@ func (p planner) revise(ctx workflow.Context, verdict wire.Verdict) {
 		if task == wire.TaskReview {
 			p.noteSurprise(wire.Surprise{Kind: wire.LessonReview, From: before, To: p.current().Number, Found: verdict.Reason})
 		}
+		p.Lint.Failures = p.PlannerTask.Failures
 		p.PlanClosed = task == wire.TaskExtend && verdict.Frozen == len(verdict.Plan.Steps)
 		// The gate that may open now must not show the run as still planning.
 		p.PlannerTask, p.Unreviewed = nil, false

@@ -63,7 +63,7 @@ func (p *publisher) details(ctx workflow.Context) string {
 			fmt.Fprintf(&b, "**Gap:** %s\n\n", markdown.Inline(gap, 400))
 		}
 	}
-	p.checklist.Write(&b, p.steps, p.ownGate(), p.current().WriteTools)
+	p.checklist.Write(&b, p.steps, p.current().WriteTools)
 	return b.String()
 }
 
@@ -82,6 +82,9 @@ func (p *publisher) writeWaits(ctx workflow.Context, b *strings.Builder) {
 	}
 	if g := p.Shared.Waiting(); g != nil {
 		fmt.Fprintf(b, "**Waiting for approval** of version %d: %s.\n", g.Version, markdown.Inline(g.Why, 400))
+		b.WriteString("\n")
+		checklist.WriteChanges(b, g.ChangeSet())
+		b.WriteString("\n")
 		if g.Run != p.self() {
 			p.writeChildPlan(b, g)
 		} else if reason := p.current().Reason; reason != "" {
@@ -107,7 +110,7 @@ func (p *publisher) writeChildPlan(b *strings.Builder, g *gate.Gate) {
 	fmt.Fprintf(b, "It is the plan of the child run %s:\n\n", markdown.Code(g.Run, 400))
 	for _, v := range p.Shared.OtherVersions {
 		if v.Number == g.Version && v.Plan != nil {
-			checklist.WritePending(b, v.Plan.Steps[v.Frozen:], g, v.WriteTools)
+			checklist.WritePending(b, v.Plan.Steps[v.Frozen:], v.WriteTools)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (r reporter) status(page *Page) *Status {
 		ID: r.id, Goal: r.Goal, Status: r.phase(), Version: v.Number, Digest: v.Digest, Replans: r.Used.Replans,
 		Questions: append([]Question{}, r.Shared.Questions[:min(len(r.Shared.Questions), maxQuestions)]...),
 		Claims:    r.claims(), Answer: r.Answer.Answer, AnswerRef: refTo(r.Answer.Whole),
-		Gaps: []string{}, Ignored: append([]Ignored{}, r.Shared.Ignored...), Notes: r.Setup.Notes,
+		Gaps: []string{}, Ignored: append([]Ignored{}, r.Shared.Ignored...), Notes: slices.Concat(r.Setup.Notes, r.repeatNotes()),
 		Usage: r.Used.Usage, TimeUsed: r.Used.Time, Limits: r.Setup.Limits, Model: r.Setup.Model, Idle: r.idle(),
 		Preset: r.Setup.Preset.Name, Changed: r.changed(), OwnWords: r.ownWords(), Paused: r.paused(),
 		WritesInFlight: r.Shared.Ledger.Count(wire.WriteSent),
@@ -81,6 +81,9 @@ func (r reporter) status(page *Page) *Status {
 	}
 	if g := r.Shared.Waiting(); g != nil {
 		s.Gate, s.Version, s.Digest = r.gateStatus(g), g.Version, g.Digest
+		if s.Changes = g.ChangeSet(); g.Shown != nil {
+			s.ChangesRef = refTo(g.Shown.Stored)
+		}
 	}
 	units := r.steps.All()
 	limit := pageSteps
@@ -99,8 +102,9 @@ func (r reporter) status(page *Page) *Status {
 func (r reporter) gateStatus(g *gate.Gate) *Gate {
 	const maxEarlier, maxArgsBytes = 20, 2 << 10
 	shown := &Gate{Version: g.Version, Digest: g.Digest, First: g.First, Why: g.Why, Run: g.Run, Expires: g.Expires, NewSettings: g.NewSettings, Changes: g.Changes}
-	for _, call := range g.Calls {
-		shown.Calls = append(shown.Calls, WriteStatus{Step: call.Step, Tool: call.Tool, Args: call.Args})
+	shown.CallsOnly, shown.Failures = r.Setup.ByValue(), g.Failures
+	for _, call := range g.ChangeSet().Calls {
+		shown.Calls = append(shown.Calls, WriteStatus{Step: call.ID, Tool: call.Tool, Args: call.Args})
 	}
 	writes, undone := r.Shared.Ledger.All(), map[string]bool{}
 	for _, entry := range slices.Backward(writes[max(0, len(writes)-maxEarlier):]) {
@@ -136,7 +140,9 @@ func (r reporter) stepStatuses(units []*schedule.Unit, room int) []StepStatus {
 	for i, u := range units {
 		s := &steps[i]
 		*s = StepStatus{ID: u.ID, Title: clip.To(u.Step.Title, maxTitleBytes), Tool: u.Step.Tool, Kind: u.Step.Kind(), Effect: plan.Read}
-		s.Status, s.Error = u.Status(r.Ended != "")
+		if s.Status, s.Error = u.Status(r.Ended != ""); u.AwaitsFirstWrite() && r.current().Approval == nil {
+			s.Status, s.Error = plan.Pending, ""
+		}
 		if u.Node.Write {
 			s.Effect = plan.Write
 		}
@@ -183,7 +189,7 @@ func (r reporter) claims() []ClaimStatus {
 func (r reporter) findGaps() []string {
 	run := gaps.Run{
 		Plan: r.current().Plan, Steps: r.steps, Progress: r.Progress, Declined: r.Stop.Phase == Declined, PlanClosed: r.PlanClosed,
-		Objection: r.Objection, RequiredClaims: r.RequiredClaims, Causes: r.Gaps, Others: slices.Concat(r.Lint.Gaps, r.Irreversible),
+		Objection: r.Objection, RequiredClaims: r.RequiredClaims, Causes: r.Gaps, Others: slices.Concat(r.Vanished, r.Lint.Gaps, r.Irreversible),
 	}
 	// An undo has already named the earlier writes that are in doubt, as irreversible.
 	if !r.IsUndo {

@@ -46,7 +46,7 @@ func (s starter) resume(ctx workflow.Context, in Input) error {
 	s.Requested = earlier.Requested
 	s.Requested.Limits, s.Requested.Review = overlay(earlier.Requested.Limits, in.Limits), cmp.Or(in.Review, earlier.Requested.Review)
 	setup := wire.SetupInput{
-		Goal: earlier.Goal, AutoApprove: in.AutoApprove, NeedsModel: earlier.PlannerTask != nil && in.Plan == nil, Resumes: true,
+		Goal: earlier.Goal, AutoApprove: in.AutoApprove, NeedsModel: earlier.PlannerTask != nil && in.Plan == nil, Resumes: true, Undo: earlier.IsUndo,
 		UndoCalls: earlier.Undoing.Calls, Starter: in.Settings, Held: earlier.Setup.Settings.Tools,
 	}
 	if earlier.Requested.Saved {
@@ -87,11 +87,12 @@ func (s *state) reopen(ctx workflow.Context) {
 	s.Decision, s.Answers, s.ResumedConfig, s.Shared.Editing = nil, nil, "", nil
 	// Whoever resumes has often just put right what a require found wrong.
 	s.Epoch++
+	s.Ahead, s.Refreshing = keepResults(s.Ahead), nil
 	s.Shared.closeAll(func(run string) bool { return run == "" })
 	// A review that could not change the plan is made again.
 	s.Unreviewed, s.Objection = s.Unreviewed || s.Objection != "", ""
 	if t := s.PlannerTask; t != nil {
-		s.PlannerTask = &plannerTask{Task: t.Task, Failures: t.Failures, Queries: t.Queries, Change: t.Change}
+		s.PlannerTask = &plannerTask{Task: t.Task, Failures: t.Failures, Queries: t.Queries, Change: t.Change, OnFeedback: t.OnFeedback}
 	}
 	var children budget.Amount
 	for _, id := range workflow.DeterministicKeys(s.Tasks) {
@@ -109,6 +110,16 @@ func (s *state) reopen(ctx workflow.Context) {
 	}
 	// The calls in flight at a termination are charged at their upper bound.
 	s.Used, s.Reserved = s.Used.Add(s.Reserved.Sub(children)), children
+}
+
+// keepResults drops the reads ahead that failed, so that they are tried again.
+func keepResults(ahead map[string]*wire.Value) map[string]*wire.Value {
+	for _, hash := range workflow.DeterministicKeys(ahead) {
+		if ahead[hash].IsZero() {
+			delete(ahead, hash)
+		}
+	}
+	return ahead
 }
 
 // overlay returns the limits of base with those that over states.

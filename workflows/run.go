@@ -21,6 +21,7 @@ func Register(w worker.WorkflowRegistry) {
 	w.RegisterWorkflowWithOptions(PlanAndExecute, workflow.RegisterOptions{Name: WorkflowType})
 	w.RegisterWorkflowWithOptions(runAgent, workflow.RegisterOptions{Name: wire.AgentWorkflow})
 	w.RegisterWorkflowWithOptions(runRoutine, workflow.RegisterOptions{Name: wire.RoutineWorkflow})
+	w.RegisterWorkflowWithOptions(holdOnceKey, workflow.RegisterOptions{Name: wire.OnceWorkflow})
 	w.RegisterWorkflowWithOptions(notify, workflow.RegisterOptions{Name: wire.NotifyWorkflow})
 }
 
@@ -29,6 +30,11 @@ func Register(w worker.WorkflowRegistry) {
 // in it gets a clear error; start the workflow by WorkflowType to pass an Input.
 func PlanAndExecute(ctx workflow.Context, input json.RawMessage) (*Status, error) {
 	return newRun(ctx).main(input)
+}
+
+// holdOnceKey does nothing. Temporal lets only one open workflow have its id, and ends it when the key's time is up.
+func holdOnceKey(ctx workflow.Context) error {
+	return workflow.Await(ctx, func() bool { return false })
 }
 
 // A run is the main loop of PlanAndExecute, and the parts that it hands each phase to.
@@ -87,7 +93,7 @@ func (r *run) advance(ctx workflow.Context) (moved bool) {
 	case phase.Review:
 		r.PlannerTask = &plannerTask{Task: wire.TaskReview}
 	case phase.RequestApproval:
-		r.gatekeeper.requestApproval(ctx)
+		r.gatekeeper.approveNextWrites(ctx)
 	case phase.AwaitApproval:
 		r.gatekeeper.watchExpiry(ctx)
 		return false
@@ -104,6 +110,7 @@ func (r *run) advance(ctx workflow.Context) (moved bool) {
 	case phase.UndoNextPart:
 		undoer{starter{r}}.nextPart(ctx)
 	case phase.Complete:
+		projector{r.execution}.findVanished(ctx)
 		r.stop(Completed, "")
 	case phase.WindDown:
 		finisher{r.execution, r.gatekeeper}.windDown(ctx)

@@ -143,6 +143,8 @@ func readInput(raw json.RawMessage) (Input, error) {
 		return in, errors.New("the input has neither a goal nor a plan: " + usage)
 	case len(in.Goal) > wire.MaxGoalBytes:
 		return in, fmt.Errorf("the goal is %d bytes, over the limit of %d: shorten it, and let a tool read the rest", len(in.Goal), wire.MaxGoalBytes)
+	case in.Approved != nil && len(in.Approved.Except)+len(in.Approved.Include) > 0:
+		return in, errors.New("an approval in advance covers a whole plan: take the calls out of the plan in place of except")
 	case in.Plan == nil && (len(in.Vars) > 0 || in.Approved != nil):
 		return in, errors.New("vars and approved belong to a saved plan: add the plan, or leave them out")
 	}

@@ -32,6 +32,8 @@ type state struct {
 	Pauses pauses `json:"pauses,omitempty"`
 
 	approvals
+	coverage
+	rereads
 	replanning
 	undoState
 	budget.Budget
@@ -86,6 +88,9 @@ type linted struct {
 	NeedsPerson string      `json:"needs_person,omitempty"`
 	Script      wire.Script `json:"script,omitzero"`
 	OwnWords    bool        `json:"own_words,omitempty"`
+	Informed    []string    `json:"informed,omitempty"`
+	// Failures are those that the planner was told of when it wrote the version.
+	Failures []string `json:"failures,omitempty"`
 }
 
 // approvals is what people have decided, and what they have yet to decide.
@@ -100,7 +105,7 @@ type approvals struct {
 	PersonRequired string `json:"insist,omitempty"`
 	// Decision is a person's decision on the current version, yet to be acted on.
 	Decision *gate.Decision `json:"decision,omitempty"`
-	// ShownCalls holds the hashes of the calls that an approver saw with their values.
+	// ShownCalls holds the hashes of the previews that an approver saw, in a run with no change sets.
 	ShownCalls []string    `json:"seen,omitempty"`
 	Edited     wire.Edited `json:"edited,omitzero"`
 	Edits      []string    `json:"edits,omitempty"`
@@ -138,8 +143,9 @@ type replanning struct {
 type undoState struct {
 	IsUndo bool `json:"undo,omitempty"`
 	// Undoes maps steps to the keys of the writes that they reverse.
-	Undoes  map[string]string `json:"undoes,omitempty"`
-	Undoing wire.UndoProgress `json:"undoing,omitzero"`
+	Undoes  map[string]string      `json:"undoes,omitempty"`
+	Frees   map[string]*wire.Claim `json:"frees,omitempty"`
+	Undoing wire.UndoProgress      `json:"undoing,omitzero"`
 	// Irreversible names the writes that the undo cannot reverse.
 	Irreversible []string `json:"irreversible,omitempty"`
 	// Before is the run that the undo took over, until the undo is approved.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/plan"
 )
 
@@ -50,8 +51,11 @@ type Status struct {
 	Digest  string `json:"digest,omitempty"`
 	Replans int    `json:"replans"`
 	// Gate is set while a version waits for approval. It may be a child's.
-	Gate  *Gate        `json:"gate,omitempty"`
-	Steps []StepStatus `json:"steps"`
+	Gate *Gate `json:"gate,omitempty"`
+	// Changes is the change set of Gate. If it leaves calls out, ChangesRef names all of it.
+	Changes    *ChangeSet   `json:"changes,omitempty"`
+	ChangesRef *Ref         `json:"changes_ref,omitempty"`
+	Steps      []StepStatus `json:"steps"`
 	// StepsOffset and StepsTotal place Steps in the whole list.
 	StepsOffset int           `json:"steps_offset,omitempty"`
 	StepsTotal  int           `json:"steps_total"`
@@ -86,6 +90,9 @@ type Status struct {
 	WritesInFlight int `json:"writes_in_flight,omitempty"`
 }
 
+// A ChangeSet is the calls that wait for an approval, with their values.
+type ChangeSet = changeset.Set
+
 // A Gate is a version that waits for approval.
 type Gate struct {
 	Version int    `json:"version"`
@@ -101,8 +108,12 @@ type Gate struct {
 	NewSettings []string `json:"new_settings,omitempty"`
 	// Changes is the start of the diff from the last approved version, as text.
 	Changes []string `json:"changes,omitempty"`
-	// Calls are the writes to come whose arguments are already known, resolved.
-	// Approving the gate confirms these values.
+	// CallsOnly is true if an approval covers the calls of the change set and no
+	// others. Otherwise it covers the plan's steps, whatever their values turn out to be.
+	CallsOnly bool `json:"calls_only,omitempty"`
+	// Failures are the steps that went wrong, and so led to this version.
+	Failures []string `json:"failures,omitempty"`
+	// Calls are those of Status.Changes, with only their arguments.
 	Calls []WriteStatus `json:"calls,omitempty"`
 	// EarlierWrites are the latest writes that the run has already sent.
 	EarlierWrites []WriteStatus `json:"earlier_writes,omitempty"`
@@ -211,6 +222,8 @@ type Version struct {
 	WriteTools []string `json:"write_tools,omitempty"`
 	// Frozen is how many of its first steps had run before it was made.
 	Frozen int `json:"frozen,omitempty"`
+	// Again is the version whose plan this is too, if that came back to a gate for more calls.
+	Again int `json:"again,omitempty"`
 	// Base is the version to show a diff against: the last approved one, or else
 	// the one before. It is zero for a first plan.
 	Base     int           `json:"base,omitempty"`
@@ -233,4 +246,7 @@ type Approval struct {
 	At   time.Time `json:"at"`
 	// From is the version whose approval carried over.
 	From int `json:"from,omitempty"`
+	// CallsOnly is as for a Gate. Except names the calls that it left out.
+	CallsOnly bool     `json:"calls_only,omitempty"`
+	Except    []string `json:"except,omitempty"`
 }

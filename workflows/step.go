@@ -47,6 +47,10 @@ func (s step) run(ctx workflow.Context) {
 // begin does all that comes before a pending step's call, and reports whether the call may be made now.
 func (s step) begin(ctx workflow.Context) bool {
 	switch skipped := s.Inputs().Skipped(); {
+	case skipped != "" && s.Inputs().Excepted(skipped):
+		s.task.Excepted = true
+		s.end(ctx, plan.Skipped, "it depends on step "+skipped+", which a person left out")
+		return false
 	case skipped != "":
 		s.end(ctx, plan.Skipped, "step "+skipped+" was skipped")
 		return false
@@ -59,6 +63,9 @@ func (s step) begin(ctx workflow.Context) bool {
 	}
 	// The one question that a pending step can have is its confirmation.
 	if answer, ok := s.takeAnswer(&s.task.Question); ok {
+		if s.Setup.ChangeSets {
+			s.newEpoch()
+		}
 		if s.task.Confirmed = answer.Answer == "yes"; !s.task.Confirmed {
 			s.end(ctx, plan.Failed, "a person declined this call; do not make it again")
 			return false
@@ -75,20 +82,25 @@ func (s step) begin(ctx workflow.Context) bool {
 	return true
 }
 
+// needsApproval is true for a write, and for a read that reaches outside unless its address needs none.
+func (s step) needsApproval() bool { return s.Node.Write || s.task.Key != "" }
+
 // mayStart reports whether the call may be made. A write also needs its review and its approval.
 func (s step) mayStart() bool {
-	if !s.Node.Write {
+	if !s.needsApproval() {
 		return !s.stopping()
 	}
-	return s.writesOpen() && !s.reviewDue() && s.current().Approval != nil
+	return s.writesOpen() && !s.reviewDue() && s.covers(s.task.Key)
 }
 
 // postpone puts a write that may not start back in the queue, and asks for the review or the approval that it lacks.
 func (s step) postpone() {
-	if s.Node.Write {
-		s.writeBlocked = s.writeBlocked || s.writesOpen()
-		s.steps.Enqueue(s.Unit)
+	if !s.needsApproval() {
+		return
 	}
+	s.uncovered = s.uncovered || s.writesOpen() && !s.reviewDue()
+	s.writeBlocked = s.writeBlocked || s.writesOpen()
+	s.steps.Enqueue(s.Unit)
 }
 
 func (s step) scope() wire.Scope { return s.Inputs().Scope(s.current().Plan.Vars, s.StartedAt) }
@@ -96,7 +108,7 @@ func (s step) scope() wire.Scope { return s.Inputs().Scope(s.current().Plan.Vars
 func (s step) prepareInput() wire.PrepareInput {
 	return wire.PrepareInput{
 		Step: s.ID, Tool: s.tool(s.Step.Tool), Rules: s.Setup.Rules, When: s.Inputs().Conditions(),
-		Args: s.Step.Template(), Verbatim: wire.StoredArgs(s.Step), Scope: s.scope(),
+		Args: s.Step.Template(), Verbatim: wire.StoredArgs(s.Step), Scope: s.scope(), Gated: s.gated(), Excepted: s.followsException(),
 	}
 }
 
@@ -106,7 +118,7 @@ func (s step) resolveArgs(ctx workflow.Context) bool {
 		return true
 	}
 	call, ok := local[wire.Prepared](ctx, s.execution, wire.Prepare, "resolve "+s.ID, s.prepareInput())
-	if !ok || s.endEarly(ctx, call.Skip, call.Fault) {
+	if s.task.Key, s.task.Excepted = call.Key, call.Excepted; !ok || s.endEarly(ctx, call.Skip, call.Fault) {
 		return false
 	}
 	s.task.Args, s.task.Hash, s.task.Builtin, s.task.FromModel = call.Args, call.Hash, call.Builtin, s.Inputs().FromModel()
@@ -127,12 +139,13 @@ func (s step) endEarly(ctx workflow.Context, skip, fault string) (ended bool) {
 // confirm asks about a call that the approval alone does not cover. It returns false if the step must wait for the answer.
 func (s step) confirm(ctx workflow.Context) bool {
 	var why string
+	_, shown := s.Cover[s.task.Key]
 	switch {
 	case s.task.Confirmed:
 		return true
 	case s.tool(s.Step.Tool).Confirm:
 		why = "Every call of this tool is confirmed."
-	case s.Node.Write && s.Step.Tool != plan.ToolSubplan && s.task.FromModel && !slices.Contains(s.ShownCalls, s.task.Hash):
+	case s.Node.Write && s.Step.Tool != plan.ToolSubplan && s.task.FromModel && !shown && !slices.Contains(s.ShownCalls, s.task.Hash):
 		why = "Its arguments hold values that a model wrote, and the approver did not see."
 	default:
 		return true
@@ -154,6 +167,9 @@ func (s step) read(ctx workflow.Context) {
 	}
 	t.Status, t.Epoch = plan.Running, s.Epoch
 	in := wire.ToolInput{Step: s.ID, Tool: s.Step.Tool, Args: t.Args, Purpose: wire.PurposeStep, Expect: s.Inputs().StandaloneExpect(), Confirmed: t.Confirmed}
+	if s.Refreshing[s.ID] != "" && s.RefreshCalls < s.Setup.Limits.MaxToolCalls {
+		in.Refresh, s.RefreshCalls = true, s.RefreshCalls+1
+	}
 	var got readReply
 	if poll == nil {
 		got = caller{s.execution}.cachedRead(ctx, in, t.Hash, s.Step.Title)
@@ -220,7 +236,9 @@ func (s step) conclude(ctx workflow.Context, result wire.Value, unmet string) {
 	// A script seldom checks its writes. In a loop, the first item's results show the planner what they look like.
 	checked := s.Step.Expect != "" || s.Lint.Script.Text != "" && s.Item > 0
 	expected := s.Node.Write && checked && unmet == "" || s.Step.Tool == plan.ToolWait
-	s.Unreviewed = s.Unreviewed || !expected || s.Setup.Review == plan.ReviewEveryStep
+	if !s.unchanged(s.ID, result) {
+		s.Unreviewed = s.Unreviewed || !expected || s.Setup.Review == plan.ReviewEveryStep
+	}
 	if unmet != "" {
 		s.end(ctx, plan.Unexpected, unmet)
 	} else {
@@ -231,6 +249,7 @@ func (s step) conclude(ctx workflow.Context, result wire.Value, unmet string) {
 // end lets the steps that wait for this one start or, if it is broken, asks for a replan.
 func (s step) end(ctx workflow.Context, status plan.Status, why string) {
 	s.task.End(status, why, workflow.Now(ctx))
+	delete(s.Cover, s.task.Key)
 	if !status.Broken() {
 		if status == plan.Done && !s.Step.Computed() {
 			s.Progress++

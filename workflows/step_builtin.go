@@ -79,6 +79,10 @@ func (s builtinStep) llm(ctx workflow.Context) {
 		return
 	}
 	t.Status, t.FromModel, t.Call = plan.Running, true, cmp.Or(t.Call, &wire.ModelCall{})
+	if ahead := s.Ahead[t.Hash]; ahead != nil && !ahead.IsZero() && s.checkExpect(ctx, *ahead, nil) == "" {
+		s.conclude(ctx, *ahead, "")
+		return
+	}
 	for {
 		result, got := model.ask(ctx, t.Call, s.ID, wire.ComposeInput{Task: wire.TaskLLM, Job: &wire.Job{Args: t.Args}})
 		t.Attempts += got.attempts
@@ -93,6 +97,10 @@ func (s builtinStep) llm(ctx workflow.Context) {
 			unmet := s.checkExpect(ctx, result, nil)
 			if unmet != "" && model.reroute(ctx, t.Call, wire.TaskLLM, causeExpect) {
 				continue
+			}
+			if s.Setup.ByValue() && unmet == "" && !s.Setup.AutoApprove {
+				// A refresh must not change a text that was approved, unless its prompt has changed.
+				s.keepAhead(t.Hash, result)
 			}
 			s.conclude(ctx, result, unmet)
 		}

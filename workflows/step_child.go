@@ -110,6 +110,7 @@ func (s childStep) input(share budget.Amount) (workflowType string, input any) {
 		Requested: requested{Preset: s.Requested.Preset}, Setup: s.Setup, Pauses: s.Pauses,
 		// What a person has edited binds the child's planner as it does this run's.
 		approvals: approvals{Edited: wire.Edited{Tools: s.Edited.Tools}, Edits: s.Edits},
+		coverage:  coverage{Exceptions: s.Exceptions},
 	}
 	first.Setup.Notes, first.Setup.Limits = nil, share.Limits(s.Setup.Limits)
 	if s.Step.Tool == plan.ToolSubplan {

@@ -47,7 +47,7 @@ func (s loopStep) gather(ctx workflow.Context) (ok bool) {
 	results := make([]wire.Value, len(s.Members))
 	for i, member := range s.Members {
 		if t := member.Task(); t != nil {
-			results[i], s.task.FromModel = t.Result, s.task.FromModel || t.FromModel
+			results[i], s.task.FromModel, s.task.Excepted = t.Result, s.task.FromModel || t.FromModel, s.task.Excepted || t.Excepted
 		}
 	}
 	s.task.Result, ok = collect(ctx, s.execution, s.Unit, results)

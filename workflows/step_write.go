@@ -42,7 +42,7 @@ func (s writeStep) enterLedger(ctx workflow.Context) bool {
 	}
 	got, ok := link{s.execution}.request(ctx, message{Kind: addWrite, NewWrite: &newWrite{
 		Entry:  wire.Entry{Hash: t.Hash, Run: s.self(), Step: s.ID, Tool: s.Step.Tool, Args: t.Args, Undoes: s.Undoes[s.ID]},
-		Repeat: s.Step.Repeat || s.Loop != nil && s.Loop.Step.Repeat,
+		Repeat: s.repeats(),
 	}})
 	switch {
 	case got.Stopping:
@@ -159,6 +159,7 @@ func (s *sender) attempt(ctx workflow.Context, need plan.Usage) (out wire.ToolOu
 		Attempt: t.Attempts, Timeout: s.tool(s.Step.Tool).Timeout, Expect: s.Inputs().StandaloneExpect(), Confirmed: t.Confirmed,
 		Key: t.Write.Key, Again: s.doubt != "", Execution: t.Write.Execution, Lease: plan.Duration(lease.Term), Settings: t.Write.Settings,
 		Since: cmp.Or(t.Write.WithheldAt, s.LedgerSince), Decided: s.Inputs().FixedAt(v.At), Derived: !fromInput,
+		Origin: s.origin(s.inDoubt() || !t.Write.DoubtedAt.IsZero()), Frees: s.Frees[s.ID],
 	}, need, s.Step.Title)
 	s.attempts.open--
 	s.newEpoch()
@@ -168,7 +169,14 @@ func (s *sender) attempt(ctx workflow.Context, need plan.Usage) (out wire.ToolOu
 // afterAttempt acts on an attempt's outcome, and returns the wait before the next, if there is to be one.
 func (s *sender) afterAttempt(ctx workflow.Context, out wire.ToolOutput, lost bool) (wait time.Duration, again bool) {
 	w, idempotent := s.task.Write, s.tool(s.Step.Tool).Idempotent
+	if out.Repeats != nil && out.Outcome == tool.OK {
+		s.noteRepeat(s.Unit, out.Repeats)
+	}
 	switch {
+	case out.Earlier != nil && s.Setup.ChangeSets && !s.inDoubt():
+		s.holdForPerson(s.task.Key, out.Earlier, s.Label()+" "+out.Earlier.Describe())
+		s.requeue(ctx)
+		return 0, false
 	case out.Outcome == tool.OK:
 		s.mark(ctx, wire.WriteDone, out.Result)
 		s.task.FromModel = false

@@ -43,7 +43,7 @@ func (u undoer) begin(ctx workflow.Context, in Input) error {
 		},
 	})
 	// A write is reversed where it was made.
-	setup := wire.SetupInput{AutoApprove: in.AutoApprove, Starter: in.Settings, Held: earlier.Setup.Settings.Tools}
+	setup := wire.SetupInput{Undo: true, AutoApprove: in.AutoApprove, Starter: in.Settings, Held: earlier.Setup.Settings.Tools}
 	if err := u.loadSetup(ctx, setup); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (u undoer) planPart(ctx workflow.Context, soFar *wire.UndoProgress) (wire.U
 }
 
 func (u undoer) notePart(part wire.UndoPlan) {
-	u.IsUndo, u.Undoes, u.Irreversible, u.Undoing = true, part.Undoes, part.Gaps, part.Progress
+	u.IsUndo, u.Undoes, u.Frees, u.Irreversible, u.Undoing = true, part.Undoes, part.Frees, part.Gaps, part.Progress
 }
 
 func (u undoer) startPart(ctx workflow.Context, part wire.UndoPlan) error {
@@ -108,6 +108,7 @@ func (u undoer) nextPart(ctx workflow.Context) {
 	}
 	u.Shared.OtherVersions = slices.Concat(u.Shared.OtherVersions, u.Versions)
 	u.Versions, u.Lint, u.Tasks, u.Approved, u.Vouched = nil, linted{}, map[string]*schedule.Task{}, 0, 0
+	u.coverage = coverage{}
 	u.reschedule()
 	if err := u.startPart(ctx, part); err != nil {
 		// The undo ends on the part that it has done.

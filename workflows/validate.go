@@ -76,8 +76,8 @@ func readDecision(name string, data json.RawMessage) (d gate.Decision, err error
 	switch name {
 	case SignalApprove:
 		var a Approve
-		err = decodeStrict(data, &a, "version, digest, by")
-		d = gate.Decision{Version: a.Version, Digest: a.Digest, By: a.By}
+		err = decodeStrict(data, &a, "version, digest, by, except, include")
+		d = gate.Decision{Version: a.Version, Digest: a.Digest, By: a.By, Except: a.Except, Include: a.Include}
 	case SignalReject:
 		var j Reject
 		err = decodeStrict(data, &j, "version, by, feedback")

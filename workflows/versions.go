@@ -26,6 +26,7 @@ func (v versions) check(ctx workflow.Context, in wire.CheckInput) (wire.Verdict,
 	in.Approved, in.ApprovedWrites = approved.Plan, approved.WriteTools
 	in.Vouched, in.Base = v.version(v.Vouched).Plan, v.version(v.baseVersion()).Plan
 	in.ReplansLeft, in.Undo = v.left(ctx).Replans, v.IsUndo
+	in.Informed, in.KnowsPrivate = v.Lint.Informed, v.After != nil || len(v.Setup.Lessons) > 0 || v.Root != ""
 	if len(v.Versions) > 0 {
 		in.Current, in.Script = v.current().Plan, v.Lint.Script
 	}
@@ -55,9 +56,10 @@ func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author strin
 	v.Versions = append(v.Versions, next)
 	v.Lint = linted{
 		Nodes: verdict.Nodes, Changes: verdict.Changes, Gaps: verdict.Gaps, Uncovered: verdict.Uncovered,
-		NeedsPerson: verdict.NeedsPerson, Script: verdict.Script, OwnWords: verdict.OwnWords,
+		NeedsPerson: verdict.NeedsPerson, Script: verdict.Script, OwnWords: verdict.OwnWords, Informed: verdict.Informed,
 	}
 	v.Failures, v.NoMoreReplans, v.Exhausted, v.Objection, v.PlanClosed, v.writeBlocked = nil, "", "", "", false, false
+	v.uncovered, v.Refreshing = false, nil
 	if len(v.Versions) == 1 && author == wire.AuthorFile {
 		v.Vouched = next.Number
 	}
@@ -70,6 +72,24 @@ func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author strin
 	for _, t := range dropped {
 		link(v).withdraw(ctx, &t.Question)
 	}
+	return true
+}
+
+// again gives the current plan a new version number, with no approval. Each gate has a number
+// of its own, so that a decision can never count for calls that were worked out after it was read.
+func (v versions) again(ctx workflow.Context) bool {
+	numbered, ok := link(v).request(ctx, message{Kind: nextVersion})
+	if !ok {
+		return false
+	}
+	next := *v.current()
+	next.Again, next.Number, next.At, next.Base, next.Approval = next.Number, numbered.Version, workflow.Now(ctx), 0, nil
+	next.Reason, next.Warnings = fmt.Sprintf("the plan of version %d, with more calls to approve", next.Again), nil
+	record(ctx, fmt.Sprintf("version %d, with the same plan", next.Number), wire.Record{
+		Record: wire.RecordVersion, Version: next.Number, Digest: next.Digest, Author: next.Author, From: next.Again,
+	})
+	v.Versions = append(v.Versions, &next)
+	v.Lint.Changes, v.Lint.Failures, v.Lint.Uncovered, v.Lint.NeedsPerson = nil, nil, "", ""
 	return true
 }
 
@@ -89,6 +109,7 @@ func (v versions) stepStates(ctx workflow.Context) (states []wire.StepState) {
 		states = append(states, wire.StepState{
 			ID: u.ID, Tool: u.Step.Tool, Status: status, Error: why, Args: t.Args, Result: t.Result,
 			Items: t.Items, Member: u.Loop != nil, Passed: t.ReplannedAt > 0, Stale: stale[u.ID], Resumable: resumable,
+			Key: t.Key, Excepted: t.Excepted,
 		})
 	}
 	for _, u := range v.steps.Steps {

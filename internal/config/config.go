@@ -61,11 +61,13 @@ type Config struct {
 
 // Approval says when a person is asked.
 type Approval struct {
-	// When is "first", "writes" or "always".
+	// When is "writes", "first" or "always".
 	When string `json:"when"`
 	// Timeout is zero when a gate waits for ever.
 	Timeout   plan.Duration `json:"timeout"`
 	AllowAuto bool          `json:"allow_auto"`
+	// Refresh makes the reads again that an approved change set rests on, if they are older than fresh_for.
+	Refresh bool `json:"refresh"`
 }
 
 // Settings are the keys that a tool from any source may have.

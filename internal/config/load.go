@@ -99,7 +99,7 @@ type loader struct {
 }
 
 func parse(text []byte, path, dir string) (*Config, error) {
-	l := &loader{Config: &Config{Path: path, Dir: absolute(dir), Approval: Approval{When: "first", AllowAuto: true}}}
+	l := &loader{Config: &Config{Path: path, Dir: absolute(dir), Approval: Approval{When: "writes", AllowAuto: true, Refresh: true}}}
 	if len(text) > 0 {
 		var err error
 		if l.root, err = yamldoc.Parse(text); err != nil {

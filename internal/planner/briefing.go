@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
@@ -38,8 +39,9 @@ type Briefing struct {
 	Plan *plan.Plan
 	// Script is what Plan was compiled from, if it was.
 	Script wire.Script
-	// Calls are the writes that Plan would make next. They are shown at a review.
-	Calls []plan.Call
+	// Calls are the writes that Plan would make next, and Totals their counts and sums. They are shown at a review, and with feedback.
+	Calls  []changeset.Call
+	Totals []changeset.Total
 	// Outcomes holds the steps that started, in order. The rest of Plan.Steps
 	// are still to come. The calls of a broken for_each step appear too, with
 	// ids such as "roll[2].restart".

@@ -13,6 +13,7 @@ import (
 
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/planner/script"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
@@ -46,7 +47,7 @@ func TestThePlannerSeesItsOwnScriptAndResultsByName(t *testing.T) {
 		{ID: "order", Status: plan.Done, Result: loads(`1`)}, {ID: "order_2", Status: plan.Done, Result: loads(`2`)}, {ID: "result_2", Status: plan.Done, Result: loads(`3`)},
 		{ID: "each", Status: plan.Done, Items: loads(`["L1","L2","L3"]`), Result: loads(`[{"fine":4},null,{"fine":0}]`)},
 	}
-	b.Calls = []plan.Call{{Tool: "issue_refund", Args: raw(`{"amount":34.5,"order_id":"1042"}`)}, {Tool: "issue_refund", Args: raw(`{"amount":"${x.y}"}`), Unsure: true}}
+	b.Calls = []changeset.Call{{Tool: "issue_refund", Args: raw(`{"amount":34.5,"order_id":"1042"}`)}, {Tool: "issue_refund", Args: raw(`{"amount":"${x.y}"}`), Unsure: true}}
 	p := compose(t, b, 50_000)
 	if own := p.Messages[len(p.Messages)-2]; own.Role != "assistant" || own.Content != b.Script.Text {
 		t.Errorf("the turn before the last is %+v", own)
@@ -240,7 +241,7 @@ func TestComposeKeepsItsBudgetAndItsPrefix(t *testing.T) {
 		b.Queries, b.Draft = append(texts.Draw(t, "queries"), "humidity"), longText().Draw(t, "draft")
 		b.Script.Text = longText().Draw(t, "script")
 		for _, args := range rapid.SliceOfN(jsonValue(2), 0, 5).Draw(t, "calls") {
-			b.Calls = append(b.Calls, plan.Call{Tool: "issue_refund", Args: rawjson.Object(rawjson.Pair("a", args))})
+			b.Calls = append(b.Calls, changeset.Call{Tool: "issue_refund", Args: rawjson.Object(rawjson.Pair("a", args))})
 		}
 		for _, message := range texts.Draw(t, "findings") {
 			b.Findings = append(b.Findings, plan.Finding{Message: message})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/model"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/rawjson"
@@ -156,7 +157,7 @@ func (r *request) calls(room int) string {
 	each := max(minCallBytes, room/max(1, len(r.b.Calls)))
 	for _, call := range r.b.Calls {
 		line := callText(r.tools.functions[call.Tool], safeJSON(call.Args), each)
-		if call.Unsure {
+		if call.Unsure || call.State == changeset.Later && call.Reason != "" {
 			line += "  # depends on results to come"
 		}
 		if room -= len(line) + 1; room < 0 {

@@ -52,6 +52,9 @@ type Preset struct {
 	// Review stands unless the run states one.
 	Review plan.Review
 
+	// ApprovesPlan opens the gate on the plan before anything runs, where the config would wait for the first write.
+	ApprovesPlan bool
+
 	// NoIntent is for work that makes no write, whatever its goal sounds like.
 	NoIntent bool
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/text/markdown"
 	"github.com/planward/planward/plan"
@@ -36,8 +36,8 @@ type lineKey struct {
 	why, args, open int
 }
 
-// Write lists the steps around the first that is not over. G is the run's gate, or nil.
-func (l *List) Write(b *strings.Builder, steps *schedule.Schedule, g *gate.Gate, writeTools []string) {
+// Write lists the steps around the first that is not over.
+func (l *List) Write(b *strings.Builder, steps *schedule.Schedule, writeTools []string) {
 	if l.steps != steps || len(l.lines) > 10*maxSteps {
 		*l = List{steps: steps, lines: map[lineKey]string{}}
 	}
@@ -50,7 +50,7 @@ func (l *List) Write(b *strings.Builder, steps *schedule.Schedule, g *gate.Gate,
 		fmt.Fprintf(b, "- … %d earlier steps\n", first)
 	}
 	for i := first; i < len(all); i++ {
-		line := l.line(all[i], g, writeTools)
+		line := l.line(all[i], writeTools)
 		if i == first+maxSteps || b.Len()+len(line) > maxBytes {
 			fmt.Fprintf(b, "- … %d more steps, which the `plan` query shows\n", len(all)-i)
 			return
@@ -59,27 +59,26 @@ func (l *List) Write(b *strings.Builder, steps *schedule.Schedule, g *gate.Gate,
 	}
 }
 
-func (l *List) line(u *schedule.Unit, g *gate.Gate, writeTools []string) string {
+func (l *List) line(u *schedule.Unit, writeTools []string) string {
 	t := u.Task()
 	if t == nil {
 		t = &schedule.Task{Status: plan.Pending}
 	}
-	// Approving confirms the values that a gate has, so they are shown in place of the expressions.
-	args := g.Args(u.ID)
-	if args == nil {
-		args = t.Args.JSON
+	args, status := t.Args.JSON, t.Status
+	if u.AwaitsFirstWrite() {
+		status = plan.Pending
 	}
-	key := lineKey{u.ID, t.Status, len(t.Error), len(args), u.Open}
+	key := lineKey{u.ID, status, len(t.Error), len(args), u.Open}
 	if line, ok := l.lines[key]; ok {
 		return line
 	}
 	var b strings.Builder
-	writeStep(&b, *u.Step, t.Status, args, writeTools)
-	if u.IsLoop() && t.Active() {
+	writeStep(&b, *u.Step, status, args, writeTools)
+	if u.IsLoop() && status == plan.Running {
 		fmt.Fprintf(&b, ", %d of %d calls over", len(u.Members)-u.Open, len(u.Members))
 	}
-	if t.Status != plan.Pending && t.Status != plan.Done {
-		fmt.Fprintf(&b, " *%s*", t.Status)
+	if status != plan.Pending && status != plan.Done {
+		fmt.Fprintf(&b, " *%s*", status)
 	}
 	if t.Error != "" {
 		b.WriteString(": " + markdown.Code(strings.ReplaceAll(t.Error, "`", "'"), 300))
@@ -89,14 +88,45 @@ func (l *List) line(u *schedule.Unit, g *gate.Gate, writeTools []string) string 
 }
 
 // WritePending lists steps that wait at a gate, in up to half of the room.
-func WritePending(b *strings.Builder, steps []plan.Step, g *gate.Gate, writeTools []string) {
+func WritePending(b *strings.Builder, steps []plan.Step, writeTools []string) {
 	for _, step := range steps {
 		if b.Len() > maxBytes/2 {
 			b.WriteString("- … and more, which the `plan` query shows\n")
 			return
 		}
-		writeStep(b, step, plan.Pending, g.Args(step.ID), writeTools)
+		writeStep(b, step, plan.Pending, nil, writeTools)
 		b.WriteString("\n")
+	}
+}
+
+// WriteChanges shows a change set's totals, and as many of its calls as fit in a third of the room.
+func WriteChanges(b *strings.Builder, set *changeset.Set) {
+	for _, t := range set.Tools {
+		fmt.Fprintf(b, "- %s: %s\n", markdown.Code(t.Tool, 200), markdown.Inline(t.Describe(), 1000))
+	}
+	for _, warning := range set.Warnings {
+		fmt.Fprintf(b, "- **Warning:** %s\n", markdown.Inline(warning, 500))
+	}
+	b.WriteString("\n")
+	listed := 0
+	for _, c := range set.Calls {
+		if b.Len()+len(c.Args) > maxBytes/3 {
+			break
+		}
+		fmt.Fprintf(b, "- **%s** %s %s", markdown.Inline(c.ID, 200), markdown.Code(c.Tool, 200), markdown.JSON(c.Args, maxBytes))
+		if listed++; c.Earlier != nil {
+			b.WriteString(" **REPEAT:** it " + markdown.Inline(c.Earlier.Describe(), 600))
+		}
+		b.WriteString("\n")
+	}
+	if listed < set.Count {
+		fmt.Fprintf(b, "- … and %d more calls, which `planward show --changes` lists\n", set.Count-listed)
+	}
+	if set.Repeats > 0 {
+		fmt.Fprintf(b, "- **Calls that repeat an earlier write:** %d\n", set.Repeats)
+	}
+	if set.Unseen > 0 {
+		fmt.Fprintf(b, "- Values that are not known yet: %d\n", set.Unseen)
 	}
 }
 

@@ -43,6 +43,8 @@ func (r Run) ofSteps() []string {
 	var causes, effects []string
 	for _, u := range r.Steps.All() {
 		switch t := u.Task(); {
+		case t.Is(plan.Skipped) && t.Excepted && !u.Step.Computed():
+			causes = append(causes, fmt.Sprintf("%s did not run: %s", u.Label(), t.Error))
 		case u.Loop != nil && !u.Loop.Task().Active() && !t.Is(plan.Done):
 		case t != nil && t.Held:
 			causes = append(causes, fmt.Sprintf("%s did not run: %s", u.Label(), t.Error))

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 // A Gate is a version that waits for a person.
@@ -19,7 +22,13 @@ type Gate struct {
 	NewSettings []string  `json:"new_settings,omitempty"`
 	// Changes is the start of the diff from the last approved version.
 	Changes []string `json:"changes,omitempty"`
-	// Calls are the writes whose arguments are known, and Hashes are theirs.
+	// Shown is its change set, of which Offered are the calls that are up for approval, and Others the ids of the rest.
+	Shown   *wire.Changes  `json:"shown,omitempty"`
+	Offered []wire.Offered `json:"offered,omitempty"`
+	Others  []string       `json:"others,omitempty"`
+	// Failures are those that led to this version.
+	Failures []string `json:"failures,omitempty"`
+	// Calls and Hashes are the previews that a run with no change sets shows.
 	Calls  []Call   `json:"calls,omitempty"`
 	Hashes []string `json:"hashes,omitempty"`
 	// NoFeedback says why a rejection with feedback cannot be acted on.
@@ -39,11 +48,26 @@ type Call struct {
 	Args json.RawMessage `json:"args,omitempty"`
 }
 
-// Args returns the resolved arguments of a step's write, if there is a gate and it has them.
-func (g *Gate) Args(step string) json.RawMessage {
-	if g != nil {
-		if i := slices.IndexFunc(g.Calls, func(c Call) bool { return c.Step == step }); i >= 0 {
-			return g.Calls[i].Args
+// ChangeSet returns the head of the gate's change set. That of a run with none is made of its previews.
+func (g *Gate) ChangeSet() *changeset.Set {
+	if g.Shown != nil {
+		return &g.Shown.Set
+	}
+	set := &changeset.Set{Count: len(g.Calls), Tools: []changeset.Total{}, Calls: []changeset.Call{}, Warnings: []string{
+		"this run began under an earlier release, so it lists only some of its calls, and an approval covers all the steps of its plan",
+	}}
+	for _, call := range g.Calls {
+		set.Calls = append(set.Calls, changeset.Call{ID: call.Step, Tool: call.Tool, Args: call.Args})
+	}
+	return set
+}
+
+// checkCalls makes sure that each of some ids names a call of the gate.
+func (g *Gate) checkCalls(ids []string) error {
+	for _, typed := range ids {
+		named := func(id string) bool { return changeset.Names(typed, id) }
+		if !slices.ContainsFunc(g.Others, named) && !slices.ContainsFunc(g.Offered, func(c wire.Offered) bool { return named(c.ID) }) {
+			return fmt.Errorf("the change set of version %d has no call %.100q: `planward show RUN --changes` lists their ids", g.Version, typed)
 		}
 	}
 	return nil
@@ -65,6 +89,8 @@ type Decision struct {
 	By       string          `json:"by,omitempty"`
 	Feedback string          `json:"feedback,omitempty"`
 	Plan     json.RawMessage `json:"plan,omitempty"`
+	Except   []string        `json:"except,omitempty"`
+	Include  []string        `json:"include,omitempty"`
 }
 
 // A Board numbers the versions of a run and its children, and holds their open gates.
@@ -143,6 +169,9 @@ func (b *Board) Match(d Decision, running Running) (*Gate, error) {
 		return nil, fmt.Errorf("the digest is not that of version %d, which is %s", g.Version, g.Digest)
 	case d.Feedback != "" && g.NoFeedback != "":
 		return nil, errors.New(g.NoFeedback + ": edit the plan, or reject it without feedback")
+	}
+	if err := g.checkCalls(slices.Concat(d.Except, d.Include)); err != nil {
+		return nil, err
 	}
 	return g, nil
 }

@@ -12,6 +12,8 @@ type Case struct {
 	// When is the config's approval.when.
 	When                               string
 	AutoApprove, PlanOnly, Saved, Undo bool
+	// ByValue is true if a person's approval covers only the calls that the gate shows.
+	ByValue bool
 	// ReachedGate is true once the run has come to its first gate, and Approved while an earlier version's approval stands.
 	ReachedGate, Approved bool
 
@@ -29,6 +31,8 @@ type Case struct {
 	NoAutoApproval string
 	// NoCarryOver says why the last approval does not cover it.
 	NoCarryOver string
+	// Uncovered says why a plan that was approved is back at a gate.
+	Uncovered string
 }
 
 // An Admission is what happens to a new version.
@@ -55,6 +59,8 @@ func (c Case) Admit() Admission {
 		return Explore
 	case c.PlanOnly:
 		return DoNotRun
+	case c.PersonRequired != "" && c.NewSettings == "" && c.ByValue && c.HasWrites:
+		return AskAtFirstWrite
 	case c.PersonRequired != "" || c.NewSettings != "":
 		return Ask
 	case c.Approved && c.When != wire.GateAlways && c.NoCarryOver == "":
@@ -80,6 +86,8 @@ func (c Case) Why() string {
 		return ""
 	case c.NoCarryOver != "":
 		return c.NoCarryOver
+	case c.Uncovered != "":
+		return c.Uncovered
 	case c.Undo:
 		return "an undo needs its own approval"
 	case c.Approved:
@@ -99,7 +107,7 @@ func CountReads(steps []plan.Step, nodes []plan.Node, tools plan.Catalog) (reads
 			calls, times = steps[i].Body(), steps[i].MaxItems
 		}
 		for _, call := range calls {
-			if node.Write || call.Poll != nil || call.Require != "" || call.Tool == plan.ToolAgent || tools[call.Tool].Routine != nil {
+			if node.Gated() || call.Poll != nil || call.Require != "" || call.Tool == plan.ToolAgent || tools[call.Tool].Routine != nil {
 				return 0, false
 			}
 			if !call.Computed() {

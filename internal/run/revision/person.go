@@ -70,6 +70,17 @@ func repeats(step plan.Step) bool {
 	return step.Repeat || slices.ContainsFunc(step.Steps, repeats)
 }
 
+// Changed lists the steps of after that before does not have, or has in another form.
+func Changed(before, after *plan.Plan) (ids []string) {
+	was := index(before.Steps)
+	for _, step := range after.Steps {
+		if twin, ok := was[step.ID]; !ok || identity(twin) != identity(step) {
+			ids = append(ids, step.ID)
+		}
+	}
+	return ids
+}
+
 // WithEdits adds to edited the steps that differ between two versions, and the
 // write tools that they use. A later plan that brings back the old call under a
 // new id is caught by its tool.

@@ -46,6 +46,20 @@ func (in Inputs) Skipped() string {
 	return ""
 }
 
+// Excepted reports whether the step of that name was skipped because of a person's exception.
+func (in Inputs) Excepted(name string) bool { return in.task(name) != nil && in.task(name).Excepted }
+
+// Writes maps the names of the writes that the arguments come from to their keys.
+func (in Inputs) Writes(s *Schedule) map[string]string {
+	keys := map[string]string{}
+	for _, name := range in.unit.Node.Inputs {
+		if u := s.units[in.unit.Resolve(name)]; u != nil && u.IsWrite() && u.Step.Tool != plan.ToolSubplan && u.Task() != nil {
+			keys[name] = u.Task().Key
+		}
+	}
+	return keys
+}
+
 // Scope returns what the unit's expressions can see.
 func (in Inputs) Scope(vars map[string]plan.Var, startedAt time.Time) wire.Scope {
 	u := in.unit

@@ -66,23 +66,27 @@ func (s *Schedule) WriteQueued() bool { return len(s.writes) > 0 }
 // Expand adds the calls of a for_each step whose items are known, ordered as if they were written out.
 func (s *Schedule) Expand(loop *Unit) {
 	body := loop.Step.Body()
-	var steps []plan.Step
-	var nodes []plan.Node
+	var first, last []*Unit
 	for item := range loop.Task().Count {
+		_, deferred := slices.BinarySearch(loop.Task().Last, item)
 		for i := range body {
-			u := &Unit{
-				ID: memberID(loop, item, body[i].ID), Step: &body[i], Node: &loop.Node.Body[i], Loop: loop, Item: item,
-				tasks: s.tasks, order: [2]int{loop.order[0], len(loop.Members)},
+			u := &Unit{ID: memberID(loop, item, body[i].ID), Step: &body[i], Node: &loop.Node.Body[i], Loop: loop, Item: item, tasks: s.tasks}
+			if loop.Members = append(loop.Members, u); deferred {
+				last = append(last, u)
+			} else {
+				first = append(first, u)
 			}
-			node := plan.Node{Barrier: u.Node.Barrier}
-			for _, name := range u.Node.Uses {
-				node.Uses = append(node.Uses, u.Resolve(name))
-			}
-			loop.Members = append(loop.Members, u)
-			steps, nodes = append(steps, plan.Step{ID: u.ID}), append(nodes, node)
 		}
 	}
-	loop.Open = s.connect(loop.Members, plan.Waits(steps, nodes))
+	ordered := append(first, last...)
+	steps, nodes := make([]plan.Step, len(ordered)), make([]plan.Node, len(ordered))
+	for i, u := range ordered {
+		u.order, steps[i].ID, nodes[i].Barrier = [2]int{loop.order[0], i}, u.ID, u.Node.Barrier
+		for _, name := range u.Node.Uses {
+			nodes[i].Uses = append(nodes[i].Uses, u.Resolve(name))
+		}
+	}
+	loop.Open = s.connect(ordered, plan.Waits(steps, nodes))
 	// A new version may have put steps above a loop that is half done.
 	if loop.Task().Active() && loop.waits == 0 {
 		s.enqueueMembers(loop)
@@ -121,7 +125,7 @@ func (s *Schedule) Enqueue(u *Unit) {
 	case t.Active(), t != nil && t.Question != "":
 		s.Park(u)
 	case t.Started(), t != nil && t.Held, u.waits > 0:
-	case u.IsWrite():
+	case u.IsGated():
 		heap.Push(&s.writes, u)
 	default:
 		heap.Push(&s.reads, u)

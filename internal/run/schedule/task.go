@@ -17,8 +17,10 @@ type Task struct {
 	Status plan.Status `json:"status"`
 	Args   wire.Value  `json:"args,omitzero"`
 	Hash   string      `json:"hash,omitempty"`
-	Result wire.Value  `json:"result,omitzero"`
-	Error  string      `json:"error,omitempty"`
+	// Key is what an approval must cover. It is empty for a call that needs none.
+	Key    string     `json:"key,omitempty"`
+	Result wire.Value `json:"result,omitzero"`
+	Error  string     `json:"error,omitempty"`
 	// At is when it ended, and Epoch the run's epoch when its read began.
 	At       time.Time `json:"at,omitzero"`
 	Epoch    int       `json:"write_mark,omitempty"`
@@ -28,6 +30,8 @@ type Task struct {
 	// FromModel is true if the result holds or rests on what a model wrote.
 	FromModel bool `json:"authored,omitempty"`
 	Confirmed bool `json:"confirmed,omitempty"`
+	// Excepted is true if it was skipped because a person left it out, or left out a call that it depends on.
+	Excepted bool `json:"excepted,omitempty"`
 	// Gaps are those that the step names beside its result.
 	Gaps []string `json:"gaps,omitempty"`
 	// Held keeps a pending step from starting until the next version or resume.
@@ -49,6 +53,8 @@ type Task struct {
 	Call    *wire.ModelCall `json:"call,omitempty"`
 	Items   wire.Value      `json:"items,omitzero"`
 	Count   int             `json:"count,omitempty"`
+	// Last lists, sorted, the items of a loop that go after all the others.
+	Last []int `json:"last,omitempty"`
 }
 
 // Write is the state of a write that is in the ledger and has not ended.

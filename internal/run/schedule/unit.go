@@ -37,6 +37,9 @@ func (u *Unit) IsLoop() bool { return u.Step.ForEach != "" }
 // IsWrite reports whether the unit is one call that writes.
 func (u *Unit) IsWrite() bool { return u.Node.Write && !u.IsLoop() }
 
+// IsGated reports whether the unit is one call that needs an approval. It queues with the writes.
+func (u *Unit) IsGated() bool { return u.Node.Gated() && !u.IsLoop() }
+
 // Parked reports whether the unit waits for a person, a timer or a child.
 func (u *Unit) Parked() bool { return u.parked }
 
@@ -114,6 +117,11 @@ func (u *Unit) BrokenMember() *Unit {
 		}
 	}
 	return nil
+}
+
+// AwaitsFirstWrite reports whether the unit is a loop that has listed its items, and made none of its writes yet.
+func (u *Unit) AwaitsFirstWrite() bool {
+	return u.IsLoop() && u.Node.Write && u.Task().Is(plan.Running) && !slices.ContainsFunc(u.Members, (*Unit).wrote) && u.BrokenMember() == nil
 }
 
 // Status returns the unit's status and error. A for_each step has failed if one of its calls

@@ -42,6 +42,9 @@ type StepState struct {
 	Resumable bool
 	// Passed marks a broken step that an earlier revision has dealt with.
 	Passed bool
+	// Key and Excepted are those of its task.
+	Key      string
+	Excepted bool
 }
 
 // A Script is the text that a version was compiled from, and what its variables stood for.
@@ -93,6 +96,10 @@ type CheckInput struct {
 	Vouched        *plan.Plan
 	Base           *plan.Plan
 	Edited         Edited
+	// Informed names the steps of Current that a model wrote after it had seen a private result.
+	// KnowsPrivate is true if the planner has been told of one that is not this run's own.
+	Informed     []string
+	KnowsPrivate bool
 }
 
 // A Verdict is a proposal, read and linted.
@@ -137,6 +144,8 @@ type Verdict struct {
 	Doubted []string `json:"doubted,omitempty"`
 	// Edited is CheckInput.Edited, with this proposal's changes if a person made it.
 	Edited Edited `json:"edited,omitzero"`
+	// Informed is CheckInput.Informed, for the new version.
+	Informed []string `json:"informed,omitempty"`
 	// Edits describes a person's changes, for the planner.
 	Edits []string `json:"edits,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/plan"
 )
 
@@ -27,6 +28,9 @@ type Briefing struct {
 	StartedAt, Now time.Time
 	Script         Script
 	After          *Earlier
+	// Shown is the change set that a person's feedback is about.
+	Shown      Value
+	Exceptions []changeset.Exception
 }
 
 // Earlier is what a planner is told of the run that its own follows on from.
@@ -72,6 +76,8 @@ type ComposeInput struct {
 	Briefing *Briefing
 	Job      *Job
 	Setbacks []Setback
+	// Ahead goes into ModelInput.
+	Ahead string
 	// MaxBytes, if set, bounds the prompt below what the model would take.
 	MaxBytes int
 	// MinOutput, if set, raises the room for the reply, up to the user's cap.
@@ -115,6 +121,8 @@ type ModelInput struct {
 	Step   string `json:"step,omitempty"`
 	Route  Route  `json:"route"`
 	Prompt Value  `json:"prompt"`
+	// Ahead is the hash of an llm step's call that is made ahead of its place.
+	Ahead string `json:"ahead,omitempty"`
 	// Attempt counts from 1. The first is the one that counts as a call.
 	Attempt   int           `json:"attempt"`
 	MaxInput  int           `json:"max_input"`

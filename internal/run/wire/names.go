@@ -24,6 +24,7 @@ const (
 	LoadSetup = "planward.LoadSetup" // SetupInput to Packed[Setup]
 	Check     = "planward.Check"     // CheckInput to Packed[Verdict]
 	Prepare   = "planward.Prepare"   // PrepareInput to Prepared
+	Project   = "planward.Project"   // ProjectInput to Packed[Projected]
 	Compute   = "planward.Compute"   // ComputeInput to Computed
 	Judge     = "planward.Judge"     // JudgeInput to Judgement
 	ListItems = "planward.ListItems" // ListInput to Items
@@ -46,6 +47,8 @@ const (
 	AgentWorkflow = "planward.Agent"
 	// RoutineWorkflow is the child workflow of a step whose tool is a routine.
 	RoutineWorkflow = "planward.Routine"
+	// OnceWorkflow holds a once key for as long as it is open.
+	OnceWorkflow = "planward.Once"
 	// QueryCheckpoint gives a run's whole state, for a resume or an undo: the Checkpoint that starts at an offset.
 	QueryCheckpoint = "planward.checkpoint_at"
 	// ErrorBadInput is the type of the error for input that can never work.

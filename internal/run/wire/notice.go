@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/plan"
 )
 
@@ -40,6 +41,8 @@ type NoticeData struct {
 	Reason  string `json:"reason,omitempty"`
 	Version int    `json:"version,omitempty"`
 	Digest  string `json:"digest,omitempty"`
+	// Changes has the counts and sums of the change set. Its calls are in Writes.
+	Changes *changeset.Set `json:"changes,omitempty"`
 	// Writes are those that wait for the approval or the answer. WritesLeftOut
 	// counts those that did not fit.
 	Writes        []NoticeWrite `json:"writes,omitempty"`
@@ -59,6 +62,7 @@ type NoticeWrite struct {
 	Title   string          `json:"title,omitempty"`
 	Tool    string          `json:"tool"`
 	Args    json.RawMessage `json:"args,omitempty"`
+	Summary string          `json:"summary,omitempty"`
 	ForEach string          `json:"for_each,omitempty"`
 	Repeat  bool            `json:"repeat,omitempty"`
 }

@@ -11,6 +11,8 @@ const (
 	RecordAnswer    = "answer"
 	// RecordReplan is one count against max_replans.
 	RecordReplan = "replan"
+	// RecordRewind says that some steps, which have made no write, start afresh.
+	RecordRewind = "rewind"
 )
 
 // How an approval or a confirmation was given.
@@ -29,10 +31,16 @@ type Record struct {
 	Digest  string `json:"digest,omitempty"`
 	Author  string `json:"author,omitempty"`
 	// Run is the child run that the gate or question belongs to.
-	Run  string `json:"run,omitempty"`
-	How  string `json:"how,omitempty"`
-	By   string `json:"by,omitempty"`
-	From int    `json:"from,omitempty"`
+	Run string `json:"run,omitempty"`
+	How string `json:"how,omitempty"`
+	By  string `json:"by,omitempty"`
+	// From is the version whose approval carries over or, for a version, the one whose plan it has again.
+	From int `json:"from,omitempty"`
+	// Changes is the whole change set that a gate shows.
+	Changes Value `json:"changes,omitzero"`
+	// Except names the calls that an approval leaves out, and Steps those that start afresh.
+	Except []string `json:"except,omitempty"`
+	Steps  []string `json:"steps,omitempty"`
 	// Settings are the fingerprints, by tool, that an approval gives the run in place of its own.
 	Settings map[string]string `json:"settings,omitempty"`
 

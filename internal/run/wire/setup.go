@@ -28,6 +28,8 @@ type SetupInput struct {
 	NeedsModel  bool
 	// DefaultLimits keeps the limits from growing.
 	DefaultLimits bool
+	// Undo is true for an undo, whose plan holds nothing but values.
+	Undo bool
 	// Resumes is true if Plan revises a run that has begun.
 	Resumes bool
 	// UndoCalls counts, by tool, the calls of an undo. The limits grow to fit those, and not Saved.
@@ -52,9 +54,13 @@ type Setup struct {
 	Instructions string          `json:"instructions,omitempty"`
 	Gate         string          `json:"gate"`
 	GateTimeout  plan.Duration   `json:"gate_timeout,omitempty"`
-	AutoApprove  bool            `json:"auto_approve,omitempty"`
-	Review       plan.Review     `json:"review"`
-	Limits       plan.Limits     `json:"limits"`
+	// ChangeSets is false in a run that began before there were any. It keeps the rules that it began under.
+	ChangeSets bool `json:"change_sets,omitempty"`
+	// Refresh makes stale reads again after an approval.
+	Refresh     bool        `json:"refresh,omitempty"`
+	AutoApprove bool        `json:"auto_approve,omitempty"`
+	Review      plan.Review `json:"review"`
+	Limits      plan.Limits `json:"limits"`
 	// MaxItems bounds a loop of a script. It is max_tool_calls before that grew to fit a saved plan.
 	MaxItems int `json:"max_items,omitempty"`
 	// Model is the name of the planner's model. It is empty if there is none.
@@ -69,6 +75,9 @@ type Setup struct {
 	Learn   bool     `json:"learn,omitempty"`
 	Lessons []Lesson `json:"lessons,omitempty"`
 }
+
+// ByValue reports whether a person's approval covers only the calls that the gate showed.
+func (s *Setup) ByValue() bool { return s.ChangeSets && s.Gate == GateWrites }
 
 // A Checkpoint is a piece of a run's packed state, which may be larger than a payload.
 type Checkpoint struct {

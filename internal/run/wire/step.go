@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 )
@@ -31,6 +32,19 @@ type PrepareInput struct {
 	Scope Scope
 	// Verbatim, if set, stands in for Args, and holds no expressions.
 	Verbatim Value
+	// Gated is set for a call that needs an approval, in a run with change sets.
+	Gated *Gated
+	// Excepted is true if the loop's list comes from a loop of which a person left calls out. A null item is one of those.
+	Excepted bool
+}
+
+// Gated is what a call's key is made from, beside its arguments.
+type Gated struct {
+	Repeat     bool
+	Writes     map[string]string
+	Exceptions []changeset.Exception
+	// Searches are the results of the run's web searches.
+	Searches []Value
 }
 
 // Prepared is a call that is ready, skipped or at fault.
@@ -40,6 +54,10 @@ type Prepared struct {
 	Fault string `json:"fault,omitempty"`
 	Args  Value  `json:"args,omitzero"`
 	Hash  string `json:"hash,omitempty"`
+	// Key is what an approval must cover. It is empty for a call that needs none.
+	Key string `json:"key,omitempty"`
+	// Excepted is true if it is skipped because of a person's exception.
+	Excepted bool `json:"excepted,omitempty"`
 	// Builtin is set for a built-in tool.
 	Builtin *Builtin `json:"builtin,omitempty"`
 }
@@ -125,6 +143,8 @@ const (
 	PurposeReconcile = "reconcile"
 	PurposeRoutine   = "routine"
 	PurposeAgent     = "agent"
+	// PurposeAhead is a read that is made ahead of its place, to fill in a change set.
+	PurposeAhead = "ahead"
 )
 
 // ToolInput is one attempt at a tool call.
@@ -140,6 +160,8 @@ type ToolInput struct {
 	Timeout plan.Duration `json:"timeout"`
 	// Expect is set if it looks at nothing but the result.
 	Expect string `json:"expect,omitempty"`
+	// Refresh marks a step's read that is made again because its gate outlasted fresh_for.
+	Refresh bool `json:"refresh,omitempty"`
 	// Confirmed says that the call needs no further confirmation.
 	Confirmed bool `json:"confirmed,omitempty"`
 	// Settings is the fingerprint that the run holds for the tool. A worker with another does not make the call.
@@ -163,6 +185,9 @@ type ToolInput struct {
 	// Derived means that the run's input alone does not fix the arguments. After a reset
 	// they may come out otherwise, and the key with them.
 	Derived bool `json:"derived,omitempty"`
+	// Origin is set for a write that is checked against those of other runs. Frees is set for an undo's.
+	Origin *Origin `json:"origin,omitempty"`
+	Frees  *Claim  `json:"frees,omitempty"`
 }
 
 // ToolOutput is how one attempt ended.
@@ -185,6 +210,10 @@ type ToolOutput struct {
 	Settings string `json:"settings,omitempty"`
 	// Conflict marks a refusal that, to a resend, means that the first send is still being handled.
 	Conflict bool `json:"conflict,omitempty"`
+	// Earlier means that nothing was sent, as the write would repeat that one, and no approver was shown it.
+	Earlier *changeset.Earlier `json:"earlier,omitempty"`
+	// Repeats is another run's equal write, which did not hold this one back.
+	Repeats *changeset.Earlier `json:"repeats,omitempty"`
 }
 
 // ConcludeInput is what the run's answer is made from.
@@ -193,6 +222,9 @@ type ConcludeInput struct {
 	Scope    Scope
 	// Last is the answer if there is no template.
 	Last Value
+	// Changes is the last change set, whose replaced values the answer must not state. Changed sums up the writes.
+	Changes Value
+	Changed string
 }
 
 // A Conclusion is the run's answer.

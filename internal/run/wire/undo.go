@@ -36,7 +36,9 @@ type UndoProgress struct {
 type UndoPlan struct {
 	Plan *plan.Plan `json:"plan"`
 	// Undoes maps each step to the key of the write that it reverses.
-	Undoes   map[string]string `json:"undoes,omitempty"`
+	Undoes map[string]string `json:"undoes,omitempty"`
+	// Frees maps each step to what that write holds against other runs.
+	Frees    map[string]*Claim `json:"frees,omitempty"`
 	Gaps     []string          `json:"gaps,omitempty"`
 	Progress UndoProgress      `json:"progress,omitzero"`
 	// Part says which of the calls these are, unless they are all.

@@ -92,7 +92,23 @@ func (f folder) removeIfOlder(_ context.Context, key string, than time.Time) (bo
 }
 
 func (f folder) write(ctx context.Context, key string, data []byte) error {
-	err := f.commit(ctx, key, data)
+	return explainFull(f.commit(ctx, key, data, os.Rename))
+}
+
+// create links the file into place, as a link does not replace what is there.
+func (f folder) create(ctx context.Context, key string, data []byte) error {
+	return explainFull(f.commit(ctx, key, data, func(temp, file string) error {
+		switch err := os.Link(temp, file); {
+		case errors.Is(err, fs.ErrExist):
+			return ErrExists
+		case err != nil: // Some file systems have no links.
+			return os.Rename(temp, file)
+		}
+		return nil
+	}))
+}
+
+func explainFull(err error) error {
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return fmt.Errorf("the disk is full (%w): free some space", syscall.ENOSPC)
 	}
@@ -100,8 +116,8 @@ func (f folder) write(ctx context.Context, key string, data []byte) error {
 }
 
 // commit writes a temporary file beside the final one, since a rename is atomic only within one file system.
-func (f folder) commit(ctx context.Context, key string, data []byte) error {
-	if err := f.create(); err != nil {
+func (f folder) commit(ctx context.Context, key string, data []byte, place func(temp, file string) error) error {
+	if err := f.makeRoot(); err != nil {
 		return err
 	}
 	file := filepath.Join(string(f), key)
@@ -117,7 +133,7 @@ func (f folder) commit(ctx context.Context, key string, data []byte) error {
 	if err := errors.Join(err, temp.Sync(), temp.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	err = os.Rename(temp.Name(), file)
+	err = place(temp.Name(), file)
 	for key != "." && err == nil {
 		key = path.Dir(key)
 		err = syncDir(filepath.Join(string(f), key))
@@ -125,8 +141,8 @@ func (f folder) commit(ctx context.Context, key string, data []byte) error {
 	return err
 }
 
-// create makes the folder, and keeps one that it made out of version control.
-func (f folder) create() error {
+// makeRoot makes the folder, and keeps one that it made out of version control.
+func (f folder) makeRoot() error {
 	if _, err := os.Stat(string(f)); err == nil {
 		return nil
 	}

@@ -32,6 +32,18 @@ func (s *Store) PutRecord(ctx context.Context, kind, name string, data []byte) e
 	return nil
 }
 
+// CreateRecord is PutRecord for a record that is not there yet. Of several that try at once, one succeeds.
+func (s *Store) CreateRecord(ctx context.Context, kind, name string, data []byte) error {
+	key, err := recordKey(kind, name)
+	if err == nil {
+		err = s.backend.create(ctx, key, s.keys.SealFile(key, data))
+	}
+	if err != nil {
+		return fmt.Errorf("store the record %s/%.80q in %s: %w", kind, name, s.backend, err)
+	}
+	return nil
+}
+
 // GetRecord returns a record, or an error that wraps ErrMissing.
 func (s *Store) GetRecord(ctx context.Context, kind, name string) ([]byte, error) {
 	key, err := recordKey(kind, name)

@@ -11,6 +11,7 @@ import (
 
 	cloud "gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
+	"gocloud.dev/gcerrors"
 )
 
 type s3 struct {
@@ -48,6 +49,14 @@ func (s s3) read(ctx context.Context, key string) ([]byte, error) {
 
 func (s s3) write(ctx context.Context, key string, data []byte) error {
 	return s.bucket.WriteAll(ctx, key, data, &cloud.WriterOptions{ContentType: "application/octet-stream"})
+}
+
+func (s s3) create(ctx context.Context, key string, data []byte) error {
+	err := s.bucket.WriteAll(ctx, key, data, &cloud.WriterOptions{ContentType: contentType, IfNotExist: true})
+	if gcerrors.Code(err) == gcerrors.FailedPrecondition {
+		return ErrExists
+	}
+	return err
 }
 
 func (s s3) list(ctx context.Context, below string) ([]object, error) {

@@ -22,6 +22,9 @@ import (
 // ErrMissing is wrapped by the error for a blob that the store does not hold.
 var ErrMissing = errors.New("blob is missing")
 
+// ErrExists is wrapped by the error for creating a record that is already there.
+var ErrExists = errors.New("it exists already")
+
 const hashPrefix = "sha256:"
 
 var hashForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
@@ -30,6 +33,8 @@ var hashForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 type backend interface {
 	read(ctx context.Context, key string) ([]byte, error)
 	write(ctx context.Context, key string, data []byte) error
+	// create is write for a key that has no data yet. Otherwise it fails with ErrExists.
+	create(ctx context.Context, key string, data []byte) error
 	// list returns, in any order, the objects below a folder: "" or a key's start, up to a slash.
 	list(ctx context.Context, below string) ([]object, error)
 	remove(ctx context.Context, key string) error

@@ -1,0 +1,198 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/rawjson"
+	"github.com/planward/planward/plan"
+)
+
+const (
+	// headCalls are in the status of a change set that is too large to travel whole.
+	headCalls = 50
+	// One round of reads ahead ends at the first of these. The run may continue as new between rounds.
+	maxReadsAhead, maxReadsAheadBytes = 500, 512 << 10
+)
+
+// project makes the run's change set.
+func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wire.Packed[wire.Projected], err error) {
+	run, failed := a.projectedRun(ctx, in)
+	built := changeset.Build(run)
+	if err := failed(); err != nil {
+		return out, err
+	}
+	got := &out.Value
+	if in.ReadAhead && len(built.Reads) > 0 {
+		got.Reads, err = a.readsAhead(ctx, built.Reads)
+		return out, err
+	}
+	found, err := a.findEarlier(ctx, built.Set.Calls, in)
+	if err != nil {
+		return out, err
+	}
+	built.Set.Mark(found)
+	got.Vanished, got.Exceptions = built.Vanished, run.Exceptions
+	misstating, kept := map[string]bool{}, map[string]bool{}
+	for _, key := range built.Misstating {
+		misstating[key] = true
+	}
+	for _, c := range built.Set.Calls {
+		offered := wire.Offered{ID: c.ID, Key: c.Key, Misstates: misstating[c.Key]}
+		if c.Earlier != nil {
+			offered.Seen = c.Earlier.Key
+		}
+		got.Calls = append(got.Calls, offered)
+	}
+	for _, c := range built.Set.Others {
+		got.Others, kept[c.Key] = append(got.Others, c.ID), true
+	}
+	for key := range in.Cover {
+		if !kept[key] {
+			got.Dropped = append(got.Dropped, key)
+		}
+	}
+	slices.Sort(got.Dropped)
+	got.Changes.Set = built.Set
+	if whole := rawjson.MustEncode(built.Set); len(whole) > wire.MaxInlineBytes {
+		got.Changes.Set = built.Set.Head(headCalls, wire.MaxInlineBytes)
+		got.Changes.Stored, err = a.storeBlob(ctx, whole)
+	}
+	return out, err
+}
+
+// projectedRun loads a value only when the change set needs it. The function that it returns gives the first error of that.
+func (a *Activities) projectedRun(ctx context.Context, in wire.ProjectInput) (changeset.Run, func() error) {
+	var failure error
+	load := func(v wire.Value) json.RawMessage {
+		data, err := a.load(ctx, v)
+		if failure == nil {
+			failure = err
+		}
+		return data
+	}
+	lazy := func(v wire.Value) func() json.RawMessage {
+		if v.IsZero() {
+			return nil
+		}
+		return sync.OnceValue(func() json.RawMessage { return load(v) })
+	}
+	run := changeset.Run{
+		Goal: in.Goal, Plan: in.Plan, Nodes: in.Nodes, Tools: in.Tools, Rules: in.Rules, StartedAt: in.StartedAt, Author: changeset.FromFile,
+		Steps: map[string]changeset.Step{}, Found: changeset.Addresses{}, Exceptions: in.Exceptions, Edited: in.Edited,
+		Stored: func(s *plan.Stored) json.RawMessage { return load(wire.StoredArgs(&plan.Step{StoredArgs: s})) },
+		Covered: func(key string) bool {
+			_, covered := in.Cover[key]
+			return covered
+		},
+	}
+	if in.ByModel {
+		run.Author = changeset.FromModel
+	}
+	for _, s := range in.Steps {
+		run.Steps[s.ID] = changeset.Step{Status: s.Status, Excepted: s.Excepted, Key: s.Key, Result: lazy(s.Result), Items: lazy(s.Items)}
+		if s.Tool == plan.ToolWebSearch && s.Status == plan.Done {
+			run.Found.Add(load(s.Result))
+		}
+	}
+	if in.ReadAhead || len(in.Ahead) > 0 {
+		run.Ahead = func(hash string) (json.RawMessage, bool) {
+			if result := in.Ahead[hash]; result != nil {
+				return load(*result), true
+			}
+			return nil, false
+		}
+	}
+	var err error
+	if run.Previous, err = changeset.Decode(load(in.Previous)); failure == nil {
+		failure = err
+	}
+	if len(in.Except)+len(in.Include) > 0 {
+		run.Exceptions = run.Previous.Except(in.Exceptions, in.Except, in.Include)
+	}
+	return run, func() error { return failure }
+}
+
+func (a *Activities) readsAhead(ctx context.Context, wanted []changeset.Read) (reads []wire.AheadRead, err error) {
+	asked, room := map[string]bool{}, maxReadsAheadBytes
+	for _, read := range wanted {
+		hash := plan.CallHash(read.Tool, read.Args)
+		if asked[hash] {
+			continue
+		}
+		args, err := a.store(ctx, read.Args)
+		if err != nil {
+			return nil, err
+		}
+		asked[hash], reads = true, append(reads, wire.AheadRead{Step: read.ID, Tool: read.Tool, Args: args, Hash: hash})
+		if room -= len(args.JSON); room < 0 || len(reads) == maxReadsAhead {
+			break
+		}
+	}
+	return reads, nil
+}
+
+// identify gives a call that needs an approval its key, or skips it if a person has left it out.
+func (a *Activities) identify(ctx context.Context, in wire.PrepareInput, args json.RawMessage, out *wire.Prepared) error {
+	call, found := changeset.Call{ID: in.Step, Tool: in.Tool.Name, Args: args}, changeset.Addresses{}
+	for _, search := range in.Gated.Searches {
+		result, err := a.load(ctx, search)
+		if err != nil {
+			return err
+		}
+		found.Add(result)
+	}
+	if !in.Tool.Writes() && found.Allow(call) {
+		return nil
+	}
+	if len(in.Gated.Exceptions) > 0 {
+		item, err := a.valueOf(ctx, in.Scope, "item")
+		if err != nil {
+			return err
+		}
+		if call.Item = changeset.Brief(item); changeset.Index(in.Gated.Exceptions).Hold(call) {
+			out.Skip, out.Excepted = "a person left it out", true
+			return nil
+		}
+	}
+	out.Key = changeset.Resolved{
+		ID: in.Step, Tool: in.Tool, Rules: in.Rules, Fields: plan.Fields(in.Args), Args: args, Repeat: in.Gated.Repeat, Writes: in.Gated.Writes,
+	}.Key()
+	return nil
+}
+
+// checkAnswer replaces an answer that people's edits and exceptions have made untrue by the sum of the writes.
+func (a *Activities) checkAnswer(ctx context.Context, in wire.ConcludeInput, answer string, fault error) (string, error) {
+	data, err := a.load(ctx, in.Changes)
+	if err != nil {
+		return "", err
+	}
+	set, err := changeset.Decode(data)
+	switch leftOut := set.States[changeset.Excepted] > 0; {
+	case err != nil:
+		return "", err
+	case fault == nil && set.Misstates(answer), fault != nil && leftOut && !isStoreError(fault):
+		return in.Changed + " The plan's own answer is not given, as it rests on a value that a person changed or left out.", nil
+	case fault == nil && leftOut:
+		return "A person left some calls out, which the gaps name. The plan's own answer: " + answer, nil
+	}
+	return answer, fault
+}
+
+// addChanges gives the planner the change set that a person's feedback is about or, for a review, the one that would be next.
+func (a *Activities) addChanges(ctx context.Context, b *wire.Briefing, out *planner.Briefing) error {
+	run, failed := a.projectedRun(ctx, wire.ProjectInput{
+		Plan: b.Plan, Nodes: plan.Analyze(b.Plan, b.Setup.Tools), Tools: b.Setup.Tools, StartedAt: b.StartedAt, Steps: b.Steps, Previous: b.Shown, Exceptions: b.Exceptions,
+	})
+	set := run.Previous
+	if b.Shown.IsZero() {
+		set = changeset.Build(run).Set
+	}
+	out.Calls, out.Totals = set.InOrder(), set.Tools
+	return failed()
+}

@@ -1,0 +1,191 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/schedule"
+	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/workflow"
+)
+
+// maxVanished bounds the approved calls that are named as gaps one by one.
+const maxVanished = 50
+
+// coverage says which calls people have approved, and which they have left out.
+type coverage struct {
+	// Cover holds the keys of the calls that a person was shown and approved, until they
+	// end. Each has the idempotency key of the earlier write that was shown beside it, or "".
+	Cover map[string]string `json:"cover,omitempty"`
+	// Conflicts holds the keys of the calls that nothing given in advance covers. Each
+	// has the earlier write that it would repeat, or nil if its text has become wrong.
+	Conflicts  map[string]*changeset.Earlier `json:"conflicts,omitempty"`
+	Exceptions []changeset.Exception         `json:"exceptions,omitempty"`
+	// Shown is the last change set, and ShownAt the version that it was made for.
+	Shown   *wire.Changes `json:"shown,omitempty"`
+	ShownAt int           `json:"shown_at,omitempty"`
+	// Vanished are the gaps of approved calls that the facts no longer give.
+	Vanished []string `json:"vanished,omitempty"`
+	// Repeats tell of the equal writes of other runs that did not hold this run's back.
+	Repeats      []string `json:"repeats,omitempty"`
+	RepeatsCount int      `json:"repeats_count,omitempty"`
+}
+
+// covers reports whether the current version's approval lets a call go.
+func (s *state) covers(key string) bool {
+	approval := s.current().Approval
+	_, shown := s.Cover[key]
+	_, conflict := s.Conflicts[key]
+	return approval != nil && (shown || !approval.CallsOnly && !conflict)
+}
+
+// holdForPerson takes a call out of every approval, so that it comes to a gate.
+func (s *state) holdForPerson(key string, earlier *changeset.Earlier, why string) {
+	if s.Conflicts == nil {
+		s.Conflicts = map[string]*changeset.Earlier{}
+	}
+	s.Conflicts[key], s.PersonRequired = earlier, why
+	delete(s.Cover, key)
+}
+
+// A projector has the run's change set made, and applies a person's approval of it.
+type projector struct{ *execution }
+
+func (p projector) project(ctx workflow.Context, in wire.ProjectInput) (wire.Projected, bool) {
+	in.Goal, in.Plan, in.Nodes, in.Tools, in.Rules, in.StartedAt = p.Goal, p.current().Plan, p.Lint.Nodes, p.Setup.Tools, p.Setup.Rules, p.StartedAt
+	in.Ahead, in.Cover, in.Conflicts, in.Exceptions, in.Previous = p.Ahead, p.Cover, p.Conflicts, p.Exceptions, p.Shown.Whole()
+	for _, v := range p.Versions {
+		in.ByModel = in.ByModel || v.Author == wire.AuthorModel
+		in.Edited = in.Edited || v.Author == wire.AuthorPerson && v.Again == 0 && v.Number > p.ShownAt
+	}
+	for _, u := range p.steps.All() {
+		if t := u.Task(); t.Started() {
+			in.Steps = append(in.Steps, wire.StepState{ID: u.ID, Tool: u.Step.Tool, Status: t.Status, Result: t.Result, Items: t.Items, Key: t.Key, Excepted: t.Excepted})
+		}
+	}
+	got, ok := local[wire.Packed[wire.Projected]](ctx, p.execution, wire.Project, "work out the change set", in)
+	return got.Value, ok
+}
+
+// origin says whose writes these are. It is nil in a run whose writes are not compared with those of others.
+func (p projector) origin() *wire.Origin {
+	if !p.Setup.ChangeSets || p.IsUndo {
+		return nil
+	}
+	return &wire.Origin{Run: p.rootID(), Since: p.LedgerSince}
+}
+
+// keep makes a change set the run's last.
+func (p projector) keep(got wire.Projected) {
+	p.Shown, p.ShownAt = &got.Changes, p.current().Number
+	for _, key := range got.Dropped {
+		delete(p.Cover, key)
+	}
+	if room := maxVanished - len(p.Vanished); len(got.Vanished) > room && room >= 0 {
+		got.Vanished = append(got.Vanished[:room], fmt.Sprintf("%d more approved calls no longer follow from the facts, and were not made", len(got.Vanished)-room))
+	} else if room < 0 {
+		return
+	}
+	p.Vanished = append(p.Vanished, got.Vanished...)
+}
+
+// accept covers the calls that a gate showed, but for those that the approver left out.
+func (p projector) accept(ctx workflow.Context, g gate.Gate, d *gate.Decision) {
+	if p.Conflicts = nil; p.Cover == nil {
+		p.Cover = map[string]string{}
+	}
+	if len(d.Except)+len(d.Include) == 0 {
+		for _, call := range g.Offered {
+			p.Cover[call.Key] = call.Seen
+		}
+		return
+	}
+	got, ok := p.project(ctx, wire.ProjectInput{Except: d.Except, Include: d.Include})
+	if !ok {
+		return
+	}
+	p.keep(got)
+	p.Exceptions = got.Exceptions
+	shown := map[string]wire.Offered{}
+	for _, call := range g.Offered {
+		shown[call.Key] = call
+	}
+	for _, call := range got.Calls {
+		if was, ok := shown[call.Key]; ok && call.Misstates && !was.Misstates {
+			p.holdForPerson(call.Key, nil, "a call states a value of one that was left out")
+		} else if ok {
+			p.Cover[call.Key] = was.Seen
+		}
+	}
+	// The calls that have been resolved already must meet the exceptions too.
+	for _, u := range p.steps.All() {
+		if t := u.Task(); u.IsGated() && t.Is(plan.Pending) {
+			t.Hash = ""
+		}
+	}
+}
+
+// findVanished names the approved calls that a finished run did not make.
+func (p projector) findVanished(ctx workflow.Context) {
+	if len(p.Cover) == 0 || !p.Setup.ByValue() {
+		return
+	}
+	if got, ok := p.project(ctx, wire.ProjectInput{}); ok {
+		p.keep(got)
+	}
+}
+
+// gated returns what a step's key is made from, or nil if it needs none.
+func (s step) gated() *wire.Gated {
+	if !s.Setup.ChangeSets || !s.Node.Gated() {
+		return nil
+	}
+	g := &wire.Gated{Repeat: s.repeats(), Writes: s.Inputs().Writes(s.steps), Exceptions: s.Exceptions}
+	if s.Step.Tool == plan.ToolWebGet {
+		for _, u := range s.steps.All() {
+			if u.Step.Tool == plan.ToolWebSearch && !u.IsLoop() && u.Task().Is(plan.Done) {
+				g.Searches = append(g.Searches, u.Task().Result)
+			}
+		}
+	}
+	return g
+}
+
+func (s step) repeats() bool { return s.Step.Repeat || s.Loop != nil && s.Loop.Step.Repeat }
+
+// followsException reports whether the step is a call of a loop over the results of another, of which a person left calls out.
+func (s step) followsException() bool {
+	return s.Loop != nil && len(s.Exceptions) > 0 && slices.ContainsFunc(s.Loop.Node.Inputs, s.Inputs().Excepted)
+}
+
+// origin says whose write this is, and what its approver knew.
+func (s writeStep) origin(inDoubt bool) *wire.Origin {
+	o, approval := projector{s.execution}.origin(), s.current().Approval
+	if o != nil && approval != nil {
+		seen, shown := s.Cover[s.task.Key]
+		o.By, o.Seen, o.Strict = approval.By, seen, shown && approval.CallsOnly && !inDoubt
+		if approval.Kind == wire.ByAuto || approval.By == "" {
+			o.By = cmp.Or(map[string]string{wire.ByAuto: "auto-approval"}[approval.Kind], "somebody who gave no name")
+		}
+	}
+	return o
+}
+
+// noteRepeat records that a write was sent although another run had made an equal one.
+func (c *coverage) noteRepeat(u *schedule.Unit, earlier *changeset.Earlier) {
+	const most = 10
+	if c.RepeatsCount++; len(c.Repeats) < most {
+		c.Repeats = append(c.Repeats, "warning: "+u.Label()+" "+earlier.Describe())
+	}
+}
+
+func (c *coverage) repeatNotes() []string {
+	if more := c.RepeatsCount - len(c.Repeats); more > 0 {
+		return append(slices.Clone(c.Repeats), fmt.Sprintf("warning: %d more writes equal those of other runs; `planward audit` lists them", more))
+	}
+	return c.Repeats
+}
