@@ -14,6 +14,8 @@ import (
 	"gocloud.dev/gcerrors"
 )
 
+const contentType = "application/octet-stream"
+
 type s3 struct {
 	bucket *cloud.Bucket
 	name   string
@@ -48,7 +50,7 @@ func (s s3) read(ctx context.Context, key string) ([]byte, error) {
 }
 
 func (s s3) write(ctx context.Context, key string, data []byte) error {
-	return s.bucket.WriteAll(ctx, key, data, &cloud.WriterOptions{ContentType: "application/octet-stream"})
+	return s.bucket.WriteAll(ctx, key, data, &cloud.WriterOptions{ContentType: contentType})
 }
 
 func (s s3) create(ctx context.Context, key string, data []byte) error {
