@@ -55,9 +55,10 @@ func Leftovers(before, after *plan.Plan, toCome []plan.Step) (warnings plan.Find
 
 const maxLeftovers = 10
 
-// Leftovers returns those of the edit that made this version, if a person made it.
+// Leftovers returns those of the edit that made this version, if a person made it, and
+// its gate is on expressions. A change set gives such warnings itself, from the values.
 func (v Proposal) Leftovers() plan.Findings {
-	if v.Version.Author != "person" {
+	if v.Version.Author != "person" || v.Version.Again != 0 || v.Gate == nil || v.Gate.CallsOnly {
 		return nil
 	}
 	steps := v.Version.Plan.Steps

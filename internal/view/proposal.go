@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -27,6 +28,8 @@ type Proposal struct {
 	Status workflows.Status
 	// Gate is set if the version is waiting.
 	Gate *workflows.Gate
+	// Changes is the whole change set of Gate.
+	Changes *changeset.Set
 }
 
 // FrozenSteps returns the ids of the steps that had run before a version was made.

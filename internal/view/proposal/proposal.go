@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
@@ -40,13 +42,38 @@ func (load Loader) Decode(ctx context.Context, inline json.RawMessage, ref *work
 	return load(ctx, ref, into)
 }
 
+// Changes returns the whole of a change set, of which a status may hold only the head.
+func (load Loader) Changes(ctx context.Context, head *changeset.Set, ref *workflows.Ref) (*changeset.Set, error) {
+	if head == nil {
+		return nil, errors.New("the run's status has none, as its worker is of an earlier release")
+	}
+	whole := head
+	if ref != nil {
+		whole = new(changeset.Set)
+		if err := load(ctx, ref, whole); err != nil {
+			return nil, err
+		}
+	}
+	if len(whole.Calls) != head.Count || whole.MoreOthers > 0 {
+		return nil, fmt.Errorf("it lacks some of its calls, and has %d of the %d that wait", len(whole.Calls), head.Count)
+	}
+	return whole, nil
+}
+
 // Gather returns one version of a run's plan. With the gate at which it waits,
-// it makes sure that the plan shown is the one that the gate names. The gate of another version is ignored.
+// it makes sure that the plan shown is the one that the gate names, and loads the
+// whole change set. The gate of another version is ignored.
 func Gather(ctx context.Context, from Source, load Loader, status workflows.Status, number int, gate *workflows.Gate) (p view.Proposal, err error) {
 	if gate != nil && gate.Version != number {
 		gate = nil
 	}
 	p = view.Proposal{Status: status, Gate: gate}
+	if gate != nil {
+		// The root's status has the change set of a child's gate too.
+		if p.Changes, err = load.Changes(ctx, status.Changes, status.ChangesRef); err != nil {
+			return p, fmt.Errorf("read the change set of version %d: %w", number, err)
+		}
+	}
 	id := status.ID
 	if gate != nil && gate.Run != "" {
 		id = gate.Run
@@ -73,7 +100,7 @@ func Gather(ctx context.Context, from Source, load Loader, status workflows.Stat
 		p.Base = base.Plan
 	}
 	// Against the last approved version, an edit of a step that is new since then would not show.
-	if v := p.Version; v.Author == wire.AuthorPerson && v.Number-1 > v.Base {
+	if v := p.Version; v.Author == wire.AuthorPerson && v.Again == 0 && v.Number-1 > v.Base {
 		if before, err := Version(ctx, from, load, cmp.Or(v.Run, id), v.Number-1); err == nil && before.Run == v.Run {
 			p.Edited = before.Plan
 		}
