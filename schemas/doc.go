@@ -1,7 +1,7 @@
-// Package schemas holds the published JSON Schemas of planward's config, and of
-// what a Temporal client sends to a run and gets from it.
+// Package schemas holds the published JSON Schemas of planward's config, of what
+// a Temporal client sends to a run and gets from it, and of a notification.
 //
-// All but config.schema.json are made from the types of the workflows package:
+// All but config.schema.json and suite.schema.json are made from the Go types:
 //
 //	go test ./schemas -update
 package schemas

@@ -118,6 +118,11 @@ func (l *loader) checkSettings(key []string, s Settings) {
 	if r := s.Reconcile; r != nil && (r.Tool == "" || r.DoneIf == "") {
 		l.fault(below(key, "reconcile"), "needs tool, the read to make, and done_if, the test of its result")
 	}
+	if o := s.Once; o != nil && o.Key == "" {
+		l.fault(below(key, "once"), "needs key, which tells one write from another, as in {key: args.invoice_id, within: 90d}")
+	} else if o != nil && strings.HasPrefix(o.Key, "${") {
+		l.fault(below(key, "once", "key"), "is an expression: write it without ${…}, as in args.invoice_id")
+	}
 	if s.Undo != nil && s.Undo.Tool == "" {
 		l.fault(below(key, "undo"), "needs tool, the call that reverses this one")
 	}

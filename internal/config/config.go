@@ -85,6 +85,10 @@ type Settings struct {
 	Confirm   string                     `json:"confirm"`
 	Cache     *bool                      `json:"cache"`
 	RateLimit throttle.Rate              `json:"rate_limit,omitzero"`
+	// Outbound is nil if the tool's source decides.
+	Outbound *bool      `json:"outbound"`
+	Summary  string     `json:"summary"`
+	Once     *plan.Once `json:"once"`
 }
 
 // A Tool has exactly one of HTTP, Command and Activity.

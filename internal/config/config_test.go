@@ -37,7 +37,7 @@ func write(t *testing.T, path, text string) {
 func TestEmptyConfigsHaveDefaults(t *testing.T) {
 	clearEnv(t)
 	for _, text := range []string{"", "\n", "# nothing yet\n", "{}", "approval:\ntools:\n"} {
-		if c := mustParse(t, text); c.Approval != (Approval{When: "first", AllowAuto: true}) || c.Review != "" || len(c.Models) > 0 {
+		if c := mustParse(t, text); c.Approval != (Approval{When: "writes", AllowAuto: true, Refresh: true}) || c.Review != "" || len(c.Models) > 0 {
 			t.Errorf("%q gives %+v", text, c)
 		}
 	}
@@ -67,7 +67,7 @@ func TestModelFromEnvironment(t *testing.T) {
 
 func TestEnvironment(t *testing.T) {
 	clearEnv(t)
-	t.Setenv("HOSTILE", "x\"\napproval: {when: writes} ${HOME}")
+	t.Setenv("HOSTILE", "x\"\napproval: {when: first} ${HOME}")
 	t.Setenv("STEPS", "7")
 	t.Setenv("ACCOUNT", "007")
 	c := mustParse(t, `
@@ -85,16 +85,23 @@ tools:
       text: "${STEPS}"
       undo: ${ACCOUNT}
     undo: {tool: pay, args: {id: "${result.id}"}}
+    summary: Pay ${args.amount} in ${STEPS}
+    once: {key: "args.id + '${x}'", within: "${STEPS}d"}
+approval: {refresh: false}
 rules: [{tool: pay, deny: "args.note == '${x}'"}]
 `)
 	pay := c.Tools["pay"]
 	for _, pair := range [][2]any{
 		{c.Instructions, os.Getenv("HOSTILE") + " in eu, ${literal} for $5"},
-		{c.Approval.When, "first"},
+		{c.Approval.When, "writes"},
 		{*c.Limits.MaxSteps, 7},
 		{c.Limits.MaxTime.Std(), 7 * time.Minute},
 		{string(pay.Fixed["count"]) + string(pay.Fixed["text"]) + string(pay.Fixed["undo"]), `7"7""007"`},
 		{string(pay.Undo.Args), `{"id":"${result.id}"}`},
+		{pay.Summary, "Pay ${args.amount} in ${STEPS}"},
+		{pay.Once.Key, "args.id + '${x}'"},
+		{pay.Once.Within.Std(), 7 * 24 * time.Hour},
+		{c.Approval.Refresh, false},
 		{c.Rules[0].Deny, "args.note == '${x}'"},
 		{c.Models["default"].APIKey, ""},
 	} {

@@ -32,9 +32,20 @@ func setting(key []string) string {
 	return ""
 }
 
+// holdsExpressions reports whether ${…} at or below a key is CEL, and not an environment variable.
+func holdsExpressions(key []string) bool {
+	switch setting(key) {
+	case "reconcile", "undo", "summary":
+		return true
+	case "once":
+		return key[len(key)-1] == "key"
+	}
+	return slices.Equal(key, []string{"rules"})
+}
+
 // expand reads the environment into the strings of a parsed tree, where no value can add structure.
 func (l *loader) expand(file string, n *yamldoc.Node, key []string) {
-	if n == nil || slices.Equal(key, []string{"rules"}) || setting(key) == "reconcile" || setting(key) == "undo" {
+	if n == nil || holdsExpressions(key) {
 		return
 	}
 	for i, item := range n.Items {

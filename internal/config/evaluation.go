@@ -2,6 +2,7 @@ package config
 
 // ForEvaluation returns a copy that holds only what shapes a plan, and the encryption
 // keys. It has no tool source, no store and nobody to notify, and it approves itself.
+// It makes no read again after an approval, since a case gives its results in turn.
 // The fields are listed one by one, so that a new one stays out of evaluations until it is added.
 func (c *Config) ForEvaluation() *Config {
 	return &Config{

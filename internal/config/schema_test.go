@@ -82,6 +82,7 @@ func TestSchemaAndLoaderRefuseAlike(t *testing.T) {
 		"tools: {a: {command: [x], activity: {task_queue: q}}}", "tools: {a: {http: {}}}", "tools: {a: {activity: {}}}",
 		"tools: {a: {command: [x], effect: both}}", "tools: {a: {command: [x], timeout: soon}}", "tools: {a: {command: [x], input: text}}",
 		"tools: {a: {command: [x], reconcile: {tool: b}}}", "tools: {a: {command: [x], confirm: true}}",
+		"tools: {a: {command: [x], once: {within: 90d}}}", "tools: {a: {command: [x], once: args.id}}", "tools: {a: {command: [x], outbound: maybe}}",
 		`mcp: {s: {command: x, url: "http://h"}}`, "openapi: {a: {}}", "models: {default: {}}", "rules: [{tool: a}]",
 		"approval: {when: never}", "review: always", "limits: {max_steps: -1}", "limits: {max_parallel: 0}",
 		"sources: {a: {}}", "sources: {a b: {path: x}}", "embeddings: {name: m}", "search: {api_key: k}", "search: {provider: other}", "fetch: {max_bytes: -1}",

@@ -24,7 +24,7 @@ func (s *Set) Web() ([]tool.Tool, error) {
 	fetch := cmp.Or(s.config.Fetch, &config.Fetch{})
 	s.fetcher = webfetch.New(*fetch, s.reader, s.redactor)
 	get, err := functool.New(plan.Tool{
-		Name: source.Get, Description: source.write("web get"), Effect: plan.Read, Timeout: cmp.Or(fetch.Timeout, webTimeout),
+		Name: source.Get, Description: source.write("web get"), Effect: plan.Read, Outbound: true, Timeout: cmp.Or(fetch.Timeout, webTimeout),
 		Input:  object(`"id"`, `"id":{"type":"string"}`),
 		Output: getOutput(`"url","fetched_at"`, `"url":{"type":"string"},"fetched_at":{"type":"string"}`),
 	}, s.getPage)
@@ -33,7 +33,7 @@ func (s *Set) Web() ([]tool.Tool, error) {
 	}
 	client := websearch.New(*s.config.Search, s.redactor)
 	search, err := functool.New(plan.Tool{
-		Name: source.Search, Description: source.write("search"), Effect: plan.Read, Timeout: cmp.Or(s.config.Search.Timeout, webTimeout),
+		Name: source.Search, Description: source.write("search"), Effect: plan.Read, Outbound: true, Timeout: cmp.Or(s.config.Search.Timeout, webTimeout),
 		Input: searchInput(websearch.MaxResults, ""), Output: searchOutput(""),
 	}, func(ctx context.Context, q Query) (Results, error) { return searchWeb(ctx, client, q) })
 	return []tool.Tool{search, get}, err

@@ -44,6 +44,8 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		{"shop.example", "mall.example", "openapi.shop", "address"},
 		{"Pays.", "Pays a bill.", "", ""},
 		{"timeout: 5s", "timeout: 9s", "", ""},
+		{"timeout: 5s", "once: {key: args.id}\n    summary: Pay ${args.id}\n    outbound: true", "", ""},
+		{"{team: a}", "{team: a}, once: {key: args.id}, summary: A note, outbound: true", "", ""},
 	} {
 		after := of(strings.Replace(sample, c.old, c.new, 1))
 		for key := range before {

@@ -30,6 +30,7 @@ type Toolset struct {
 type Spec struct {
 	Description string          `json:"description,omitempty"`
 	Effect      plan.Effect     `json:"effect,omitempty"`
+	Outbound    bool            `json:"outbound,omitempty"`
 	Input       json.RawMessage `json:"input,omitempty"`
 	Output      json.RawMessage `json:"output,omitempty"`
 }
@@ -38,7 +39,7 @@ type Spec struct {
 func (t Toolset) Catalog() plan.Catalog {
 	catalog := plan.Catalog{}
 	for name, s := range t.Tools {
-		catalog[name] = plan.Tool{Name: name, Description: s.Description, Effect: cmp.Or(s.Effect, plan.Write), Input: s.Input, Output: s.Output}
+		catalog[name] = plan.Tool{Name: name, Description: s.Description, Effect: cmp.Or(s.Effect, plan.Write), Outbound: s.Outbound, Input: s.Input, Output: s.Output}
 	}
 	return catalog
 }

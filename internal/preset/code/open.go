@@ -81,12 +81,13 @@ func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.P
 		Keep: func(t plan.Tool) bool {
 			return t.Name == plan.ToolSubplan || !t.Writes() && t.Name != plan.ToolLLM && t.Name != plan.ToolWait
 		},
-		Limits:  plan.LimitSettings{Explore: new(40), MaxSteps: new(100), MaxToolCalls: new(200), MaxReplans: new(5)},
-		Review:  plan.ReviewNever,
-		Compose: compose,
-		Parse:   parse,
-		Amend:   r.amend,
-		Lint:    r.lint,
+		Limits:       plan.LimitSettings{Explore: new(40), MaxSteps: new(100), MaxToolCalls: new(200), MaxReplans: new(5)},
+		Review:       plan.ReviewNever,
+		ApprovesPlan: true,
+		Compose:      compose,
+		Parse:        parse,
+		Amend:        r.amend,
+		Lint:         r.lint,
 	}, tools.err
 }
 

@@ -71,7 +71,7 @@ func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.P
 		return nil, err
 	}
 	r := &researcher{Options: o, Sources: search.Describe(env.Config), Instructions: env.Config.Instructions}
-	p := &preset.Preset{Limits: o.limits()}
+	p := &preset.Preset{Limits: o.limits(), ApprovesPlan: true}
 	if o.Docs != "" {
 		source, tools, closer, err := search.OpenFolder(r.freeName(), o.Docs, env.DataDir, env.Config, env.Log)
 		if err != nil {

@@ -28,7 +28,7 @@ type Options struct {
 	Headers map[string]string
 	// SSE selects the older HTTP transport, with one long event stream.
 	SSE bool
-	// TrustHints believes the server's read-only and idempotent hints.
+	// TrustHints believes the server's read-only, idempotent and open-world hints.
 	TrustHints bool
 	Redactor   *secret.Redactor
 	Log        *zap.Logger
@@ -87,6 +87,8 @@ func (s *Server) describe(offered *mcp.Tool) plan.Tool {
 		Output:      s.schema(offered.OutputSchema),
 	}
 	if hints := offered.Annotations; hints != nil && s.options.TrustHints {
+		// MCP takes an absent hint for true, which would put most reads behind a gate.
+		spec.Outbound = hints.OpenWorldHint != nil && *hints.OpenWorldHint
 		if hints.ReadOnlyHint {
 			spec.Effect = plan.Read
 		} else {

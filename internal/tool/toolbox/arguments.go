@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/text/rawjson"
@@ -37,16 +38,29 @@ func placeholderSchema(h *config.HTTP) json.RawMessage {
 // method's. It steps over strings, and over has(args.name), which reads no value.
 var argumentRead = regexp.MustCompile(`"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\bhas\(\s*args\.\w+\s*\)|\.args\b|\bargs\.(\w+)(\s*\()?`)
 
-// checkRuleArguments finds misspelt arguments, with which a rule would deny
-// every call or none.
-func (o *opener) checkRuleArguments(catalog plan.Catalog) {
-	for i, rule := range o.config.Rules {
-		listed := listedArguments(catalog[rule.Tool].Input)
-		for _, match := range argumentRead.FindAllStringSubmatch(rule.Deny, -1) {
+// templateHole matches an expression in a template, or the start of one that has braces of its own.
+var templateHole = regexp.MustCompile(`\$\{[^}]*`)
+
+// checkArguments finds misspelt arguments. With one, a rule would deny every call or none,
+// a once key would refuse every call, and a summary would never be shown.
+func (o *opener) checkArguments(box *Box, catalog plan.Catalog) {
+	check := func(spec plan.Tool, source string, key ...string) {
+		listed := listedArguments(spec.Input)
+		for _, match := range argumentRead.FindAllStringSubmatch(source, -1) {
 			if name := match[1]; len(listed) > 0 && name != "" && match[2] == "" && !slices.Contains(listed, name) {
-				o.fault([]string{"rules", fmt.Sprintf("[%d]", i), "deny"}, "the tool's input has no argument %s: %s", name, suggest(rule.Tool, name, listed))
-				break
+				o.fault(key, "the tool's input has no argument %s: %s", name, suggest(spec.Name, name, listed))
+				return
 			}
+		}
+	}
+	for i, rule := range o.config.Rules {
+		check(catalog[rule.Tool], rule.Deny, "rules", fmt.Sprintf("[%d]", i), "deny")
+	}
+	for _, e := range box.tools {
+		spec := e.Spec()
+		check(spec, strings.Join(templateHole.FindAllString(spec.Summary, -1), " "), append(slices.Clip(e.key), "summary")...)
+		if spec.Once != nil {
+			check(spec, spec.Once.Key, append(slices.Clip(e.key), "once", "key")...)
 		}
 	}
 }

@@ -82,6 +82,12 @@ func apply(spec plan.Tool, s config.Settings) plan.Tool {
 		spec.Idempotent = *s.Idempotent
 	}
 	spec.Idempotent = spec.Idempotent && spec.Writes()
+	if s.Outbound != nil {
+		spec.Outbound = *s.Outbound
+	}
+	// A write waits for approval anyway, and its result must still count as private.
+	spec.Outbound = spec.Outbound && !spec.Writes()
+	spec.Summary, spec.Once = s.Summary, s.Once
 	spec.Confirm = s.Confirm == "always"
 	spec.NoCache = s.Cache != nil && !*s.Cache
 	spec.Reconcile, spec.Undo = s.Reconcile, s.Undo

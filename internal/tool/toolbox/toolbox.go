@@ -103,7 +103,7 @@ var catalogFault = regexp.MustCompile(`^(?:tool (\S+)|rule (\d+)): (\S+): (.*)`)
 func (o *opener) checkCatalog(box *Box) {
 	catalog := box.Catalog()
 	maps.Copy(catalog, plan.Builtins(true))
-	o.checkRuleArguments(catalog)
+	o.checkArguments(box, catalog)
 	err := catalog.Check(o.config.Rules)
 	if err == nil {
 		return

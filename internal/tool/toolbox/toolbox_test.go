@@ -3,12 +3,17 @@ package toolbox
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/tool"
@@ -73,6 +78,82 @@ func TestFaultsHaveLines(t *testing.T) {
 		"openapi: {api: {spec: missing.yaml}}":                                 "line 3: openapi.api: read the spec",
 	} {
 		_, err := open(t, first+more)
+		if _, ok := errors.AsType[*config.Error](err); !ok || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s\ngives %v, want %s", more, err, want)
+		}
+	}
+}
+
+func TestEverySourceTakesOutboundSummaryAndOnce(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "hints", Version: "1"}, nil)
+	for name, hints := range map[string]*mcp.ToolAnnotations{
+		"open":     {ReadOnlyHint: true, OpenWorldHint: new(true)},
+		"denied":   {ReadOnlyHint: true, OpenWorldHint: new(true)},
+		"closed":   {ReadOnlyHint: true, OpenWorldHint: new(false)},
+		"unstated": {ReadOnlyHint: true},
+		"post":     {OpenWorldHint: new(true)},
+	} {
+		server.AddTool(&mcp.Tool{Name: name, Annotations: hints, InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	mux.HandleFunc("/spec", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"openapi": "3.0.0", "paths": {"/a": {"get": {"operationId": "find"}, "post": {"operationId": "add"}}}}`)
+	})
+	site := httptest.NewServer(mux)
+	defer site.Close()
+	box, err := open(t, strings.NewReplacer("SITE", site.URL, "GUARDS", `summary: "Add ${args.id}", once: {key: args.id, within: 90d}`).Replace(`
+search: {provider: searxng, base_url: "SITE"}
+tools:
+  find: {command: [x], effect: read, outbound: true}
+  add: {command: [x], GUARDS}
+mcp:
+  trusted: {url: "SITE/mcp", trust_hints: true, tools: {denied: {outbound: false}, post: {GUARDS}}}
+  wary: {url: "SITE/mcp", tools: {open: {effect: read}}}
+openapi:
+  api: {spec: "SITE/spec", base_url: "SITE", tools: {find: {effect: read, outbound: true}, add: {GUARDS}}}
+`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer box.Close()
+	var outbound, guarded []string
+	catalog := box.Catalog()
+	for _, name := range slices.Sorted(maps.Keys(catalog)) {
+		spec := catalog[name]
+		if spec.Outbound {
+			outbound = append(outbound, name)
+		}
+		if spec.Once != nil {
+			guarded = append(guarded, fmt.Sprint(name, ": ", spec.Summarize(json.RawMessage(`{"id":7}`)), " ", *spec.Once))
+		}
+	}
+	if want := []string{"api_find", "find", "trusted_open", "web_get", "web_search"}; !slices.Equal(outbound, want) {
+		t.Errorf("the outbound tools are %q, want %q", outbound, want)
+	}
+	const guards = ": Add 7 {args.id 2160h0m0s}"
+	if want := []string{"add" + guards, "api_add" + guards, "trusted_post" + guards}; !slices.Equal(guarded, want) {
+		t.Errorf("the tools with once are %q, want %q", guarded, want)
+	}
+}
+
+func TestFaultsOfSummaryAndOnceHaveLines(t *testing.T) {
+	const first = "tools:\n  pay:\n    command: [pay]\n    input: {type: object, properties: {amount: {}}}\n    "
+	for more, want := range map[string]string{
+		"once: {within: 90d}":                        "line 5: tools.pay.once: needs key",
+		"once:\n      key: ${args.amount}":           "line 6: tools.pay.once.key: is an expression: write it without ${…}",
+		"once:\n      key: result.id":                "line 6: tools.pay.once.key: ",
+		"once:\n      key: args.amout":               `line 6: tools.pay.once.key: the tool's input has no argument amout: did you mean "amount"?`,
+		"once: {key: args.amount, within: soon}":     `line 5: tools.pay.once.within: "soon" is not a duration`,
+		"once: {key: args.amount}\n    effect: read": "line 5: tools.pay.once: only a write is made once",
+		"summary: Pay ${amount}":                     "line 5: tools.pay.summary: ",
+		"summary: It's ${args.amout}, that's all":    "line 5: tools.pay.summary: the tool's input has no argument amout",
+		"outbound: maybe":                            "line 5: tools.pay.outbound: ",
+	} {
+		c, err := config.Parse([]byte(first+more), t.TempDir())
+		if err == nil {
+			_, err = OpenIn(t.Context(), c, t.TempDir(), nil, nil)
+		}
 		if _, ok := errors.AsType[*config.Error](err); !ok || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s\ngives %v, want %s", more, err, want)
 		}
