@@ -40,7 +40,7 @@ func main() {
 	}
 	fmt.Printf("The shop is at http://%s; GET /calls and /effects list what it has seen.\n", l.Addr())
 	fmt.Println("/v1 serves scripted replies in place of a model, for these goals:")
-	for _, goal := range []string{shop.KettleGoal, shop.ToasterGoal, shop.BlenderGoal, shop.LampGoal} {
+	for _, goal := range []string{shop.KettleGoal, shop.ToasterGoal, shop.BlenderGoal, shop.LampGoal, shop.RefundsGoal} {
 		fmt.Println("  " + goal)
 	}
 	server := &http.Server{Handler: handler(os.Stdout), ReadHeaderTimeout: 10 * time.Second}

@@ -53,7 +53,11 @@ func All() []Demo {
 	return []Demo{
 		{
 			Name: "kettle", Goal: shop.KettleGoal, world: inShop,
-			Summary: "A replacement is out of stock, so the plan changes to a refund and needs a new approval.",
+			Summary: "A replacement is out of stock, so the plan changes, and you approve a refund and an email.",
+		},
+		{
+			Name: "refunds", Goal: shop.RefundsGoal, world: inShop,
+			Summary: "Thirteen customers were charged twice. You see every refund, and their sum, before any is paid.",
 		},
 		{
 			Name: "toaster", Goal: shop.ToasterGoal, world: inShop,

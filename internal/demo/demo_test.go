@@ -8,6 +8,7 @@ import (
 
 	"github.com/planward/planward/internal/demo/shop"
 	"github.com/planward/planward/internal/planner"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
@@ -62,6 +63,45 @@ func TestShop(t *testing.T) {
 			}
 			wantEffects(t, r.Effects(), c.effects...)
 		})
+	}
+}
+
+func TestTheRefundsChangeSetShowsEachCustomerAndTheSum(t *testing.T) {
+	r := rehearse(t, named(t, "refunds"))
+	r.ask(wire.TaskPlan)
+	r.step(r.plan.Steps[0])
+	set := changeset.Build(changeset.Run{
+		Plan: r.plan, Nodes: plan.Analyze(r.plan, r.catalog), Tools: r.catalog, Rules: r.config.Rules,
+		Steps: map[string]changeset.Step{"paid": {Status: plan.Done, Result: func() json.RawMessage { return r.results["paid"] }}},
+	}).Set
+	var totals []string
+	for _, total := range set.Tools {
+		totals = append(totals, total.Tool+": "+total.Describe())
+	}
+	want := []string{"issue_refund: 13 calls; amount 566.72 in all, from 4.5 to 349.9; cannot be undone", "email_customer: 13 calls; cannot be undone"}
+	if !slices.Equal(totals, want) || len(set.Others) > 0 {
+		t.Fatalf("totals = %q with the others %+v, want %q and none", totals, set.Others, want)
+	}
+	refund, mail := set.Calls[4], set.Calls[5]
+	if refund.Summary != "Refund 349.9 USD on order 2004" || !strings.Contains(string(refund.Item), "dara@example.com") {
+		t.Errorf("the largest refund is %q, for %s", refund.Summary, refund.Item)
+	}
+	if !strings.Contains(string(mail.Args), "We charged you twice, and have refunded 349.90 USD.") {
+		t.Errorf("its email is %s", mail.Args)
+	}
+}
+
+func TestAReplacementCanBeUndone(t *testing.T) {
+	r := rehearse(t, inShop(shop.BlenderGoal))
+	order := json.RawMessage(`{"order_id": "1077"}`)
+	r.call("send_replacement", order)
+	undo := r.catalog["send_replacement"].Undo
+	args, err := plan.Scope{Lookup: func(string) (json.RawMessage, error) { return order, nil }}.Expand(undo.Args)
+	check(t, err)
+	r.call(undo.Tool, args)
+	wantEffects(t, r.Effects(), "Shipped a new blender for order 1077.", "Called back the new blender for order 1077.")
+	if !r.holds("!result.replaced", r.call("get_order", order)) || !r.holds("result.in_stock == 14", r.call("check_stock", json.RawMessage(`{"item": "blender"}`))) {
+		t.Error("the order or the stock is not as it was")
 	}
 }
 

@@ -1,7 +1,8 @@
 instructions: >-
   Look up the order, the returns policy and the stock before you act. Replace a
   broken item if it is in stock and not recalled; otherwise refund its price.
-  Do neither after the returns period. Then email the customer what was done.
+  Do neither after the returns period. If an order was charged twice, refund
+  one charge. Then email the customer what was done.
 
 rules:
   - {tool: issue_refund, deny: "args.amount > 500", message: Large refunds go to finance.}
@@ -63,8 +64,31 @@ tools:
       required: [item, in_stock, restock_days, recalled]
       additionalProperties: false
 
+  list_payments:
+    description: List the recent payments, and how often each was charged. It does not show refunds.
+    http: {url: "BASE/list_payments"}
+    effect: read
+    input: {type: object, properties: {}, additionalProperties: false}
+    output:
+      type: object
+      properties:
+        payments:
+          type: array
+          items:
+            type: object
+            properties:
+              order_id: {type: string}
+              customer: {type: string}
+              amount: {type: number}
+              charges: {type: integer}
+            required: [order_id, customer, amount, charges]
+            additionalProperties: false
+      required: [payments]
+      additionalProperties: false
+
   send_replacement:
     description: Ship a new unit of an order's item to its customer.
+    summary: "Ship a replacement for order ${args.order_id}"
     http: {url: "BASE/send_replacement"}
     effect: write
     input:
@@ -86,13 +110,35 @@ tools:
       args: {order_id: "${args.order_id}"}
       done_if: result.replaced
       settles_within: 5s
+    undo: {tool: cancel_replacement, args: {order_id: "${args.order_id}"}}
+
+  cancel_replacement:
+    description: Call back the replacement that was shipped for an order.
+    summary: "Call back the replacement for order ${args.order_id}"
+    http: {url: "BASE/cancel_replacement"}
+    effect: write
+    input:
+      type: object
+      properties:
+        order_id: {type: string}
+      required: [order_id]
+      additionalProperties: false
+    output:
+      type: object
+      properties:
+        replaced: {type: boolean}
+      required: [replaced]
+      additionalProperties: false
 
   issue_refund:
     description: Pay back an amount, at most the order's price.
+    summary: "Refund ${args.amount} USD on order ${args.order_id}"
     http: {url: "BASE/issue_refund"}
     effect: write
     # Sent twice, it pays twice. So after a crash the order is read to see whether it was paid.
     idempotent: false
+    # A second refund of an order, by any run, waits for a person who is shown the first.
+    once: {key: args.order_id, within: 90d}
     input:
       type: object
       properties:

@@ -88,3 +88,35 @@ recalled:
       expect: result.sent
       supports: [told]
   answer: "The ${order.item} has been recalled, so the customer was refunded ${order.price} USD and warned not to use it."
+
+charged_twice:
+  claims:
+    - {id: repaid, text: Everybody who was charged twice has been refunded and told}
+  steps:
+    - id: paid
+      title: List the recent payments
+      tool: list_payments
+    - id: twice
+      title: Pick those that were charged twice
+      value: paid.payments.filter(p, p.charges == 2)
+    - id: repay
+      title: Refund each customer, and tell them
+      for_each: twice
+      max_items: 20
+      supports: [repaid]
+      steps:
+        - id: refund
+          title: Refund the second charge
+          tool: issue_refund
+          args: {order_id: "${item.order_id}", amount: "${item.amount}"}
+          expect: result.refunded
+        - id: mail
+          title: Tell the customer
+          tool: email_customer
+          args:
+            order_id: "${item.order_id}"
+            message: "We charged you twice, and have refunded ${formatted(item.amount, '.2f')} USD."
+          # So a customer whose refund is left out is not told of it.
+          needs: [refund]
+          expect: result.sent
+  answer: "Refunded ${size(twice)} customers, ${formatted(twice.map(p, p.amount).sum(), '.2f')} USD in all, and told each of them."

@@ -16,17 +16,24 @@ const (
 	ToasterGoal = "Replace the broken toaster from order 1090."
 	BlenderGoal = "Replace the broken blender from order 1077."
 	LampGoal    = "Replace the broken lamp from order 1003."
+	RefundsGoal = "Refund everybody who was charged twice, and tell them."
 )
 
 //go:embed plans.yaml
 var plans []byte
 
-var knownGoal = regexp.MustCompile(`(?i)\breplace\b[^\n]*?\border\s*#?(1042|1090|1077|1003)\b`)
+var (
+	replaceGoal = regexp.MustCompile(`(?i)\breplace\b[^\n]*?\border\s*#?(1042|1090|1077|1003)\b`)
+	refundsGoal = regexp.MustCompile(`(?i)\brefund every(body|one) who was charged twice\b`)
+)
 
-// Script stands in for a model, for the goal of replacing one of the shop's
-// orders. It decides from the task and the prompt alone.
+// Script stands in for a model, for the goals of replacing one of the shop's
+// orders and of refunding the double charges. It decides from the task and the prompt alone.
 func Script(r scripted.Request) scripted.Reply {
-	goal := knownGoal.FindStringSubmatch(r.Text())
+	goal := replaceGoal.FindStringSubmatch(r.Text())
+	if goal == nil && refundsGoal.MatchString(r.Text()) {
+		return planRefunds(r.Task)
+	}
 	if goal == nil {
 		return playbook.Unknown(KettleGoal)
 	}
@@ -42,6 +49,16 @@ func Script(r scripted.Request) scripted.Reply {
 		return playbook.Keep()
 	}
 	return replan(book, p)
+}
+
+func planRefunds(task string) scripted.Reply {
+	switch task {
+	case "plan":
+		return playbook.Whole(playbook.Must[playbook.Book](plans)["charged_twice"], "find the double charges, then refund each and say so.")
+	case "review":
+		return playbook.Keep()
+	}
+	return playbook.Unreachable("a script cannot read feedback or errors, and has no other plan for the refunds.")
 }
 
 const recallReason = "it is in stock but recalled, so refund it and warn the customer."

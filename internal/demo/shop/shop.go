@@ -1,5 +1,5 @@
-// Package shop is a small shop in memory, served as six HTTP tools, with the
-// config that describes them and scripted replies that plan its returns.
+// Package shop is a small shop in memory, served as HTTP tools, with the config
+// that describes them and scripted replies that plan its returns and refunds.
 package shop
 
 import (
@@ -50,7 +50,7 @@ type stock struct {
 
 // New returns a shop with four orders: a kettle that is out of stock (1042), a
 // toaster that is recalled (1090), a blender that can simply be replaced
-// (1077) and a lamp that is past the returns period (1003).
+// (1077) and a lamp that is past the returns period (1003). It also has an order for each of payments.
 func New() *Shop {
 	s := &Shop{Server: toolserver.New(), orders: map[string]*order{}, stock: map[string]*stock{}}
 	for _, line := range []struct {
@@ -70,10 +70,16 @@ func New() *Shop {
 			Customer: "customer-" + line.id + "@example.com", DaysSinceDelivery: line.days,
 		}
 	}
+	for _, p := range payments {
+		s.orders[p.OrderID] = &order{OrderID: p.OrderID, Item: "tableware", Price: p.Amount, Customer: p.Customer, DaysSinceDelivery: 2}
+	}
+	s.stock["tableware"] = &stock{Item: "tableware", InStock: 40}
 	toolserver.Read(s.Server, "get_order", s.getOrder)
 	toolserver.Read(s.Server, "get_policy", getPolicy)
 	toolserver.Read(s.Server, "check_stock", s.checkStock)
+	toolserver.Read(s.Server, "list_payments", listPayments)
 	toolserver.Write(s.Server, "send_replacement", s.sendReplacement)
+	toolserver.Write(s.Server, "cancel_replacement", s.cancelReplacement)
 	toolserver.Write(s.Server, "issue_refund", s.issueRefund)
 	toolserver.IdempotentWrite(s.Server, "email_customer", s.emailCustomer)
 	return s
@@ -150,6 +156,23 @@ func (s *Shop) sendReplacement(args orderArgs) (shipment, string, error) {
 	line.InStock--
 	o.Replaced = true
 	return shipment{true, "shipped", s.nextID("shipment")}, fmt.Sprintf("Shipped a new %s for order %s.", o.Item, o.OrderID), nil
+}
+
+type cancellation struct {
+	Replaced bool `json:"replaced"`
+}
+
+func (s *Shop) cancelReplacement(args orderArgs) (cancellation, string, error) {
+	o, err := s.find(args.OrderID)
+	if err != nil {
+		return cancellation{}, "", err
+	}
+	if !o.Replaced {
+		return cancellation{}, "", toolserver.Refuse(http.StatusConflict, "no replacement is on its way for order %s", o.OrderID)
+	}
+	s.stock[o.Item].InStock++
+	o.Replaced = false
+	return cancellation{}, fmt.Sprintf("Called back the new %s for order %s.", o.Item, o.OrderID), nil
 }
 
 type refundArgs struct {

@@ -85,6 +85,7 @@ func TestARefusedCallIsCountedAndChangesNothing(t *testing.T) {
 		{"check_stock", `{"item": "piano"}`, 404, "does not sell"},
 		{"send_replacement", `{"order_id": "1042"}`, 409, "out of stock"},
 		{"send_replacement", `{"order_id": "1003"}`, 409, "45 days ago"},
+		{"cancel_replacement", `{"order_id": "1077"}`, 409, "no replacement"},
 		{"issue_refund", `{"order_id": "1003", "amount": 1}`, 409, "45 days ago"},
 		{"issue_refund", `{"order_id": "1042", "amount": 40}`, 422, "39.99"},
 		{"issue_refund", `{"order_id": "1042", "amount": -1}`, 422, "above 0"},

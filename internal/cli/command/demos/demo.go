@@ -24,6 +24,7 @@ import (
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"
 )
@@ -39,7 +40,7 @@ func NewDemo(d *command.Deps) *cobra.Command {
 	var names []string
 	long := `Run a built-in example, with nothing to set up. It uses your model if one is
 configured, and otherwise scripted replies. Its tools live in memory. Without a
-terminal, or with --yes, it approves itself.
+terminal it shows each gate, and approves it. With --yes there is no gate.
 `
 	for _, d := range demo.All() {
 		names = append(names, d.Name)
@@ -49,7 +50,7 @@ terminal, or with --yes, it approves itself.
 		Use:       "demo [NAME]",
 		Short:     "Run a built-in example",
 		Long:      long,
-		Example:   d.Hints.Examples("demo", "demo toaster --yes", "demo kettle --review every_step --json"),
+		Example:   d.Hints.Examples("demo", "demo refunds", "demo toaster --yes", "demo kettle --review every_step --json"),
 		ValidArgs: names,
 		RunE: func(c *cobra.Command, args []string) error {
 			i := 0
@@ -71,7 +72,8 @@ terminal, or with --yes, it approves itself.
 
 func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
 	attended := o.Console.Interactive() && !o.Yes
-	o.Yes = !attended
+	// A preset may hold some approvals back for a person, so its demo gets no more than --yes gives.
+	o.Yes = o.Yes || !attended && d.Preset != ""
 	input, err := o.Input()
 	if err != nil {
 		return err
@@ -154,6 +156,11 @@ func (o *demoOptions) run(ctx context.Context, d demo.Demo) error {
 // is interrupted, is canceled, since its tools end with this process.
 func (o *demoOptions) followToEnd(ctx context.Context, f *follow.Follower) (workflows.Status, error) {
 	status, err := f.Follow(ctx)
+	for err == nil && status.Gate != nil && !f.Interactive && !o.Yes {
+		if err = o.showAndApprove(ctx, status); err == nil {
+			status, err = f.Follow(ctx)
+		}
+	}
 	if err == nil && status.Status.Ended() {
 		return status, nil
 	}
@@ -177,6 +184,18 @@ func (o *demoOptions) followToEnd(ctx context.Context, f *follow.Follower) (work
 	}
 	o.Worker.Flush(leaving, f.Run.ID)
 	return status, cmp.Or(err, endErr)
+}
+
+// showAndApprove stands in for the person at a gate, so that a demo with no terminal still shows its change set.
+func (o *demoOptions) showAndApprove(ctx context.Context, status workflows.Status) error {
+	gate := status.Gate
+	proposed, err := proposal.Gather(ctx, o.Conn.Runs, o.Project.LoadValue, status, gate.Version, gate)
+	if err != nil {
+		return err
+	}
+	o.Console.Print(o.Console.Style().Proposal(proposed))
+	o.Console.Note(fmt.Sprintf("The demo approves version %d for you.", gate.Version))
+	return o.Conn.Runs.Decide(ctx, status.ID, workflows.SignalApprove, workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: "demo"})
 }
 
 func (o *demoOptions) nextSteps(d demo.Demo, id string) []view.Hint {
