@@ -14,8 +14,8 @@ import (
 
 // events describes a run's history, over every continue-as-new.
 type events struct {
-	byType       map[string]int
-	count, bytes int
+	byType                map[string]int
+	count, bytes, largest int
 }
 
 func (s *server) events(ctx context.Context, id string) (events, error) {
@@ -32,7 +32,7 @@ func (s *server) events(ctx context.Context, id string) (events, error) {
 			}
 			all.byType[eventType(event)]++
 			all.count++
-			all.bytes += event.Size()
+			all.bytes, all.largest = all.bytes+event.Size(), max(all.largest, event.Size())
 		}
 		if runID == "" {
 			return all, nil

@@ -32,6 +32,7 @@ var benchmarks = []benchmark{
 	{"long", "a long plan beside a shorter one", long},
 	{"cluster", "many runs on PostgreSQL, with faults", clusterFaults},
 	{"waiting", "many runs waiting for approval", waiting},
+	{"changes", "a large change set beside a smaller one", changes},
 	{"startup", "one step, from start to exit", startup},
 }
 

@@ -13,6 +13,7 @@ type size struct {
 	clusterRuns, clusterRounds int
 	fewWaiting, manyWaiting    int
 	approvals, startupRounds   int
+	changes                    int
 }
 
 var fullSize = size{
@@ -22,7 +23,7 @@ var fullSize = size{
 	shortSteps: 1000, longSteps: 10_000, longRounds: 2,
 	clusterRuns: 1000, clusterRounds: 2,
 	fewWaiting: 10, manyWaiting: 10_000, approvals: 50,
-	startupRounds: 7,
+	startupRounds: 7, changes: 5000,
 }
 
 var quickSize = size{
@@ -32,5 +33,5 @@ var quickSize = size{
 	shortSteps: 10, longSteps: 100, longRounds: 1,
 	clusterRuns: 40, clusterRounds: 1,
 	fewWaiting: 3, manyWaiting: 30, approvals: 3,
-	startupRounds: 1,
+	startupRounds: 1, changes: 200,
 }

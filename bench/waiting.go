@@ -77,7 +77,9 @@ func (l *lab) newBacklog(ctx context.Context, n int) (b *backlog, err error) {
 	if b.server, err = l.embedded(ctx); err != nil {
 		return nil, err
 	}
-	if b.worker, err = l.planwardWorker(ctx, b.server, backlogQueue, tools.Config(l.toolsURL+"/worker")); err != nil {
+	// The gate comes before the read, so that what is timed is an approval and no refresh.
+	config := append([]byte("approval: {when: first}\n"), tools.Config(l.toolsURL+"/worker")...)
+	if b.worker, err = l.planwardWorker(ctx, b.server, backlogQueue, config); err != nil {
 		return nil, err
 	}
 	const atOnce = 16

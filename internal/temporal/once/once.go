@@ -86,17 +86,17 @@ func (k Keys) Free(ctx context.Context, key, write string) error {
 	}
 	before := h.Previous
 	if before == nil {
-		return k.end(ctx, k.id(key))
+		return k.end(ctx, k.id(key), "")
 	}
 	if before.Until.IsZero() || time.Until(before.Until) > time.Second {
 		err = k.start(ctx, k.id(key), *before, enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING)
 	} else {
-		err = k.end(ctx, k.id(key))
+		err = k.end(ctx, k.id(key), "")
 	}
 	if err != nil {
 		return err
 	}
-	return k.end(ctx, k.succession(key, before))
+	return k.end(ctx, k.succession(key, before), "")
 }
 
 func (k Keys) start(ctx context.Context, id string, h Holder, onConflict enums.WorkflowIdConflictPolicy) error {
@@ -111,8 +111,8 @@ func (k Keys) start(ctx context.Context, id string, h Holder, onConflict enums.W
 	return err
 }
 
-func (k Keys) end(ctx context.Context, id string) error {
-	if err := k.Temporal.TerminateWorkflow(ctx, id, "", "its write was refused or undone"); !errors.As(err, new(*serviceerror.NotFound)) {
+func (k Keys) end(ctx context.Context, id, runID string) error {
+	if err := k.Temporal.TerminateWorkflow(ctx, id, runID, "the key is free again"); !errors.As(err, new(*serviceerror.NotFound)) {
 		return err
 	}
 	return nil
@@ -130,6 +130,10 @@ func (k Keys) read(ctx context.Context, id string) (*Holder, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the once key %s: %w", id, err)
+	}
+	if !h.Until.IsZero() && time.Now().After(h.Until) {
+		// Temporal ends it a little later, and its id must be free now.
+		return nil, k.end(ctx, id, info.GetExecution().GetRunId())
 	}
 	return &h, nil
 }
