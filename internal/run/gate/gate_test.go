@@ -15,19 +15,21 @@ func TestAdmit(t *testing.T) {
 		Case
 		want Admission
 	}{
-		"a first plan":                      {Case{HasSteps: true}, Ask},
-		"a first plan with no steps":        {Case{}, AskAtFirstWrite},
-		"a first plan, when: writes":        {Case{When: wire.GateWrites, HasSteps: true, HasWrites: true}, AskAtFirstWrite},
-		"reads before the first gate":       {Case{HasSteps: true, Explores: true}, Explore},
-		"reads after a gate":                {Case{HasSteps: true, Explores: true, ReachedGate: true}, Ask},
-		"a covered replan":                  {Case{HasSteps: true, ReachedGate: true, Approved: true}, CarryOver},
-		"a covered replan, when: always":    {Case{When: wire.GateAlways, HasSteps: true, ReachedGate: true, Approved: true}, Ask},
-		"a replan that is not covered":      {Case{HasSteps: true, ReachedGate: true, Approved: true, NoCarryOver: "new write"}, Ask},
-		"a person's edit":                   {Case{When: wire.GateWrites, HasSteps: true, Approved: true, PersonRequired: "edited"}, Ask},
-		"new settings":                      {Case{HasSteps: true, ReachedGate: true, Approved: true, NewSettings: "moved"}, Ask},
-		"only a plan":                       {Case{PlanOnly: true, HasSteps: true, AutoApprove: true}, DoNotRun},
-		"only a plan, which must look":      {Case{PlanOnly: true, HasSteps: true, Explores: true}, Explore},
-		"only a saved plan, that would too": {Case{PlanOnly: true, HasSteps: true, Explores: true, Saved: true}, DoNotRun},
+		"a first plan":                         {Case{HasSteps: true}, Ask},
+		"a first plan with no steps":           {Case{}, AskAtFirstWrite},
+		"a first plan, when: writes":           {Case{When: wire.GateWrites, HasSteps: true, HasWrites: true}, AskAtFirstWrite},
+		"an edit, by value":                    {Case{When: wire.GateWrites, ByValue: true, HasSteps: true, HasWrites: true, ReachedGate: true, PersonRequired: "edited"}, AskAtFirstWrite},
+		"an edit with no write left, by value": {Case{When: wire.GateWrites, ByValue: true, ReachedGate: true, PersonRequired: "edited"}, Ask},
+		"reads before the first gate":          {Case{HasSteps: true, Explores: true}, Explore},
+		"reads after a gate":                   {Case{HasSteps: true, Explores: true, ReachedGate: true}, Ask},
+		"a covered replan":                     {Case{HasSteps: true, ReachedGate: true, Approved: true}, CarryOver},
+		"a covered replan, when: always":       {Case{When: wire.GateAlways, HasSteps: true, ReachedGate: true, Approved: true}, Ask},
+		"a replan that is not covered":         {Case{HasSteps: true, ReachedGate: true, Approved: true, NoCarryOver: "new write"}, Ask},
+		"a person's edit":                      {Case{When: wire.GateWrites, HasSteps: true, Approved: true, PersonRequired: "edited"}, Ask},
+		"new settings":                         {Case{HasSteps: true, ReachedGate: true, Approved: true, NewSettings: "moved"}, Ask},
+		"only a plan":                          {Case{PlanOnly: true, HasSteps: true, AutoApprove: true}, DoNotRun},
+		"only a plan, which must look":         {Case{PlanOnly: true, HasSteps: true, Explores: true}, Explore},
+		"only a saved plan, that would too":    {Case{PlanOnly: true, HasSteps: true, Explores: true, Saved: true}, DoNotRun},
 	} {
 		if got := c.Admit(); got != c.want {
 			t.Errorf("%s: got admission %d, want %d", name, got, c.want)
