@@ -49,10 +49,14 @@ func (d desk) write(name, text string) string {
 }
 
 func (d desk) start(pkg string, env []string, args ...string) *testbed.Process {
+	return testbed.Start(d.t, d.command(pkg, env, args...))
+}
+
+func (d desk) command(pkg string, env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(testbed.Build(d.t, pkg), args...)
 	// With a home of its own, it finds none of the user's temporal.toml.
 	cmd.Dir, cmd.Env = d.dir, testbed.Env(append([]string{"HOME=" + d.dir, "XDG_CONFIG_HOME=" + d.dir}, env...)...)
-	return testbed.Start(d.t, cmd)
+	return cmd
 }
 
 // refund takes a run through a worker and each kind of call that clients make,

@@ -66,13 +66,11 @@ func TestTheComposeTopologyOutlivesAWorkerAndADatabaseRestart(t *testing.T) {
 	s.checkRetention()
 
 	s.starter("run", shop.KettleGoal, "--id", "kettle", "--detach")
-	s.await("kettle", workflows.AwaitingApproval, 1)
+	// The kettle is out of stock, so the second version refunds it.
+	s.await("kettle", workflows.AwaitingApproval, 2)
 	if page, err := fetch(http.MethodGet, s.page+"/runs/kettle", nil, ""); err == nil || strings.Contains(page, "1042") {
 		t.Errorf("the page showed a run to someone with no token: %v", err)
 	}
-	s.approve("kettle")
-	// The kettle is out of stock, so the second version refunds it.
-	s.await("kettle", workflows.AwaitingApproval, 2)
 	if effects := s.effects(); len(effects) > 0 {
 		t.Fatalf("before the refund was approved: %v", effects)
 	}
