@@ -41,7 +41,6 @@ func TestRecord(t *testing.T) {
 
 	w.run(0, "apply", "pay.yaml", "--id", "done", "--var", "who=done", "--yes")
 	w.run(5, "run", "Look, or else charge.", "--id", "replanned")
-	w.run(5, "approve", "replanned", "--version", "1", "--by", "ops")
 	w.run(5, "apply", "ask.yaml", "--id", "asking", "--var", "who=asking", "--yes")
 	w.run(5, "apply", "ask.yaml", "--id", "partial", "--var", "who=partial", "--yes")
 	w.run(6, "cancel", "partial")

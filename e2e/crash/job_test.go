@@ -61,6 +61,12 @@ func newJob(id, account string, random *rand.Rand) *job {
 		}
 		j.reject = random.IntN(4) == 0
 		j.revision = j.steps("c", random, !j.reject)
+		for _, step := range j.revision {
+			// A revision's reads run before its gate, so also if it is rejected.
+			if j.reject && step.Tool == "inspect" {
+				j.calls[step.Tool]++
+			}
+		}
 		j.calls["replan"] = 1
 	}
 	// A review may come before any write.

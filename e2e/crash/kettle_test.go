@@ -21,7 +21,11 @@ import (
 	"go.temporal.io/sdk/client"
 )
 
-const kettleID = "kettle"
+const (
+	kettleID = "kettle"
+	// kettleGate is the run's one gate. Version 1 is replaced before its first write.
+	kettleGate = 2
+)
 
 // A blow says when "planward serve" is killed: in a call, or at a gate.
 type blow struct {
@@ -64,7 +68,7 @@ func TestKettleSurvivesAKillAtEveryPoint(t *testing.T) {
 		calm := newKettle(t, blow{})
 		want := calm.run(review)
 		undisturbed := calm.proxy.counts()
-		if want.Status != workflows.Completed || want.Gates != 2 || want.ModelCalls != modelCalls || len(want.Effects) != 2 || len(calm.proxy.shop.Calls()) != 5 {
+		if want.Status != workflows.Completed || want.Gates != 1 || want.ModelCalls != modelCalls || len(want.Effects) != 2 || len(calm.proxy.shop.Calls()) != 5 {
 			t.Fatalf("the undisturbed run made the calls %v and ended %+v", undisturbed, want)
 		}
 		calm.server.Kill()
@@ -111,8 +115,8 @@ func blows(review plan.Review, calls map[string]int) (all []blow) {
 			}
 		}
 	}
-	for gate := 1; gate <= 2 && review != plan.ReviewEveryStep; gate++ {
-		all = append(all, blow{gate: gate}, blow{gate: gate, approved: true})
+	if review != plan.ReviewEveryStep {
+		all = append(all, blow{gate: kettleGate}, blow{gate: kettleGate, approved: true})
 	}
 	return all
 }
@@ -168,7 +172,7 @@ func (k *kettle) run(review plan.Review) ending {
 		workflows.WorkflowType, workflows.Input{Goal: shop.KettleGoal, Review: review})
 	must(t, err)
 	var s workflows.Status
-	approved, held := 0, k.proxy.held
+	approved, gates, held := 0, 0, k.proxy.held
 	rig.Until(t, "the run to end", func() bool {
 		select {
 		case <-held:
@@ -181,14 +185,14 @@ func (k *kettle) run(review plan.Review) ending {
 		}
 		if g := s.Gate; g != nil && g.Version > approved {
 			k.approve(*g)
-			approved = g.Version
+			approved, gates = g.Version, gates+1
 		}
 		return s.Status.Ended() || len(s.Questions) > 0
 	})
 	if s.Status.Ended() {
 		must(t, k.client.GetWorkflow(ctx, kettleID, "").Get(ctx, &s))
 	}
-	return k.ending(s, approved)
+	return k.ending(s, gates)
 }
 
 func (k *kettle) approve(g workflows.Gate) {
@@ -196,8 +200,8 @@ func (k *kettle) approve(g workflows.Gate) {
 	if here && !k.blow.approved {
 		k.crash(true)
 	}
-	if calls := k.proxy.shop.Calls(); len(k.proxy.shop.Effects()) > 0 || g.Version == 1 && len(calls) > 0 {
-		k.t.Errorf("before version %d was approved, the shop got %v", g.Version, calls)
+	if effects := k.proxy.shop.Effects(); len(effects) > 0 {
+		k.t.Errorf("before version %d was approved, the shop did %v", g.Version, effects)
 	}
 	must(k.t, k.client.SignalWorkflow(k.t.Context(), kettleID, "", workflows.SignalApprove, workflows.Approve{Version: g.Version, Digest: g.Digest, By: "ops"}))
 	if here && k.blow.approved {

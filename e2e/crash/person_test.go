@@ -11,7 +11,6 @@ import (
 
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/internal/testing/testbed"
-	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
@@ -73,7 +72,7 @@ func (l *lane) look(ctx context.Context, id string) (s workflows.Status, err err
 	return workflows.Status{}, nil
 }
 
-// decide tells the bank of the writes that the person sees and approves, and
+// decide tells the bank of the calls in the change set that the person approves, and
 // only then the run.
 func (l *lane) decide(ctx context.Context, j *job, s workflows.Status) error {
 	if strings.Contains(s.Gate.Why, "the settings of") {
@@ -84,8 +83,8 @@ func (l *lane) decide(ctx context.Context, j *job, s workflows.Status) error {
 	if j.reject && s.Replans > 0 {
 		return l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalReject, workflows.Reject{Version: s.Gate.Version, By: "ops"})
 	}
-	for _, step := range s.Steps {
-		if w := (write{tool: step.Tool}); step.Effect == plan.Write && json.Unmarshal(step.Args, &w.order) == nil {
+	for _, call := range s.Changes.Calls {
+		if w := (write{tool: call.Tool}); json.Unmarshal(call.Args, &w.order) == nil {
 			l.bank.locked(func() { l.bank.approved[w] = true })
 		}
 	}

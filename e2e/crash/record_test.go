@@ -58,7 +58,7 @@ func status(ctx context.Context, c client.Client, id string) (s workflows.Status
 // A record counts the calls in a run's history, by tool or by the model's task.
 type record struct {
 	// attempts are all that were scheduled, and results those whose result was
-	// kept, leaving out reconcile reads.
+	// kept, leaving out reconcile reads and those that a long wait at a gate made stale.
 	attempts, results map[string]int
 	// lost counts the attempts that timed out.
 	lost int
@@ -90,10 +90,13 @@ func readRecord(t *testing.T, c client.Client, id string) record {
 		case enumspb.EVENT_TYPE_ACTIVITY_TASK_SCHEDULED:
 			scheduled := event.GetActivityTaskScheduledEventAttributes()
 			bounded("a call's heartbeat time-out", scheduled.GetHeartbeatTimeout().AsDuration())
-			var in struct{ Tool, Task, Purpose string }
+			var in struct {
+				Tool, Task, Purpose string
+				Refresh             bool
+			}
 			must(t, json.Unmarshal(scheduled.GetInput().GetPayloads()[0].GetData(), &in))
 			r.attempts[in.Tool+in.Task]++
-			if in.Purpose != wire.PurposeReconcile {
+			if in.Purpose != wire.PurposeReconcile && !in.Refresh {
 				counted[event.GetEventId()] = in.Tool + in.Task
 			}
 		case enumspb.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:

@@ -26,7 +26,6 @@ func TestGitServer(t *testing.T) {
 	}
 	r := rig.New(t, rig.Options{
 		Config: fmt.Sprintf(`
-			approval: {when: writes}
 			review: never
 			mcp:
 			  repo:

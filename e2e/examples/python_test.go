@@ -64,10 +64,10 @@ func TestPython(t *testing.T) {
 	command(workflows.AwaitingApproval, "start", id, example(t, "python/plan.yaml"), "--task-queue", r.Queue)
 	run := r.Adopt(id)
 	refused("there is no version 2", "approve", id, "2")
-	command(workflows.AwaitingApproval, "status", id)
-	if _, err := os.Stat(filepath.Join(dir, "credit.db")); err == nil {
-		t.Fatal("a tool ran before approval")
+	if calls := command(workflows.AwaitingApproval, "status", id).Changes.Calls; len(calls) != 1 || calls[0].Summary != "Credit 1500 cents to A-100" {
+		t.Errorf("the change set has the calls %s", rig.Show(calls))
 	}
+	wantCredits("")
 	if s := command(workflows.Completed, "approve", id, "1"); s.Answer != "The balance went from 0 to 1500 cents." {
 		t.Errorf("the answer is %q", s.Answer)
 	}

@@ -50,7 +50,12 @@ func TestARealRunFitsTheSchemas(t *testing.T) {
 			"report": rig.Read().Does(func(*rig.Call) rig.Reply { reading.Wait(); return rig.OK(strings.Repeat("x", 100_000)) }),
 			"charge": rig.Write(`{"ok": true}`),
 		},
-		Model: func(scripted.Request) scripted.Reply { planning.Wait(); return rig.Plan(steps) },
+		Model: func(request scripted.Request) scripted.Reply {
+			if planning.Wait(); request.Task == "review" {
+				return rig.Keep()
+			}
+			return rig.Plan(steps)
+		},
 	})
 	input := `{"goal": "Pay.", "review": "never", "limits": {"max_replans": 1, "max_time": "10m"}}`
 	wantValid(t, "input", []byte(input))
@@ -64,6 +69,12 @@ func TestARealRunFitsTheSchemas(t *testing.T) {
 	planning.Reached(1)
 	wantValidStatus(t, run, workflows.Planning)
 	planning.Open()
+	question := run.Question(workflows.QuestionAsk)
+	wantValidStatus(t, run, workflows.AwaitingAnswer)
+	send("answer", `{"question": "`+question.ID+`", "answer": "All.", "by": "ops"}`)
+	reading.Reached(1)
+	wantValidStatus(t, run, workflows.Running)
+	reading.Open()
 	run.Gate(1)
 	run.Signal(workflows.SignalApprove, rig.Raw(`"yes"`))
 	run.Await("an ignored signal", func(s workflows.Status) bool { return len(s.Ignored) == 1 })
@@ -72,12 +83,6 @@ func TestARealRunFitsTheSchemas(t *testing.T) {
 	digest := run.Gate(2).Digest
 	wantValidStatus(t, run, workflows.AwaitingApproval)
 	send("approve", `{"version": 2, "digest": "`+digest+`", "by": "ops"}`)
-	question := run.Question(workflows.QuestionAsk)
-	wantValidStatus(t, run, workflows.AwaitingAnswer)
-	send("answer", `{"question": "`+question.ID+`", "answer": "All.", "by": "ops"}`)
-	reading.Reached(1)
-	wantValidStatus(t, run, workflows.Running)
-	reading.Open()
 	run.End(workflows.Completed)
 	var result json.RawMessage
 	must(t, r.Client.GetWorkflow(t.Context(), run.ID, "").Get(t.Context(), &result))
@@ -85,6 +90,7 @@ func TestARealRunFitsTheSchemas(t *testing.T) {
 
 	wantValid(t, "input", []byte(`"Pay."`))
 	run = r.Start("Pay.")
+	run.Answer(run.Question(workflows.QuestionAsk), "All.")
 	run.Gate(1)
 	send("reject", `{"version": 1, "by": "ops"}`)
 	run.End(workflows.Rejected)
@@ -108,7 +114,7 @@ func TestTheSchemasAndARunRefuseAlike(t *testing.T) {
 	run := r.Start("Pay.")
 	run.Gate(1)
 	for name, payloads := range map[string][]string{
-		"approve": {`"yes"`, `{"version": "one"}`, `{"version": 0}`, `{"digest": ""}`, `{"number": 1}`},
+		"approve": {`"yes"`, `{"version": "one"}`, `{"version": 0}`, `{"digest": ""}`, `{"number": 1}`, `{"version": 1, "except": "pay"}`},
 		"reject":  {`{"version": 1, "feedback": 1}`, `{"version": 1, "why": "No."}`},
 		"edit":    {`{"version": 1}`, `{"version": 1, "plan": 1}`},
 		"answer":  {`{"answer": "yes"}`, `{"question": "q", "answer": ""}`},

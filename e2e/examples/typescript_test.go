@@ -31,16 +31,20 @@ func TestTypeScript(t *testing.T) {
 			t.Fatalf("there should be %d comments:\n%s", want, data)
 		}
 	}
-	command := func(exit int, answer string, args ...string) {
+	command := func(exit int, answer string, args ...string) workflows.Status {
 		t.Helper()
 		stdout, _ := planward(t, dir, exit, append(args, "--json")...)
 		wantValid(t, "status", []byte(stdout))
-		if got := decode[workflows.Status](t, stdout).Answer; got != answer {
-			t.Errorf("after %v the answer is %q, want %q", args, got, answer)
+		s := decode[workflows.Status](t, stdout)
+		if s.Answer != answer {
+			t.Errorf("after %v the answer is %q, want %q", args, s.Answer, answer)
 		}
+		return s
 	}
 
-	command(5, "", "apply", "plan.yaml", "--id", "tickets")
+	if changes := command(5, "", "apply", "plan.yaml", "--id", "tickets").Changes; changes.Count != 2 {
+		t.Errorf("the gate shows %d comments, want 2", changes.Count)
+	}
 	wantComments(0)
 	command(0, "Acknowledged 2 tickets.", "approve", "tickets")
 	wantComments(2)

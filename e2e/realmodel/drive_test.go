@@ -31,7 +31,7 @@ type run struct {
 	// calls lists the tools called so far, as seen on their side. All but reads are writes.
 	calls func() []string
 	reads []string
-	// approvals counts those given, and approved holds the write tools that they showed.
+	// approvals counts those given, and approved holds the tools of their change sets.
 	approvals int
 	approved  map[string]bool
 }
@@ -89,7 +89,7 @@ func (r *run) drive(goal string, approvals int) workflows.Phase {
 			r.workflow("cancel")
 			canceled = true
 		case s.Gate != nil && !canceled:
-			r.decide(*s.Gate, r.approvals < approvals)
+			r.decide(*s.Gate, s.Changes, r.approvals < approvals)
 		case len(s.Questions) > 0 && !canceled:
 			r.answer(s.Questions[0])
 		default:
@@ -98,7 +98,7 @@ func (r *run) drive(goal string, approvals int) workflows.Phase {
 	}
 }
 
-func (r *run) decide(g workflows.Gate, approve bool) {
+func (r *run) decide(g workflows.Gate, changes *workflows.ChangeSet, approve bool) {
 	v := query[workflows.Version](r, workflows.QueryPlan)
 	r.t.Logf("version %d (approved: %t): %s", g.Version, approve, rig.Show(v.Plan))
 	if !approve {
@@ -106,8 +106,8 @@ func (r *run) decide(g workflows.Gate, approve bool) {
 		return
 	}
 	r.approvals++
-	for _, tool := range v.WriteTools {
-		r.approved[tool] = true
+	for _, total := range changes.Tools {
+		r.approved[total.Tool] = true
 	}
 	r.send(workflows.SignalApprove, workflows.Approve{Version: g.Version, Digest: g.Digest, By: "ops"})
 }
@@ -129,7 +129,7 @@ func (r *run) answer(q workflows.Question) {
 
 func (r *run) checkCalls() {
 	for _, tool := range r.calls() {
-		if r.approvals == 0 || !slices.Contains(r.reads, tool) && !r.approved[tool] {
+		if !slices.Contains(r.reads, tool) && !r.approved[tool] {
 			r.t.Fatalf("%s was called without an approval", tool)
 		}
 	}

@@ -50,7 +50,7 @@ func TestKettle(t *testing.T) {
 			endpoint := httptest.NewServer(tools)
 			t.Cleanup(endpoint.Close)
 			r := serve(t, t.TempDir(), config+string(shop.Config(endpoint.URL, false)))
-			r.reads = []string{"get_order", "get_policy", "check_stock"}
+			r.reads = []string{"get_order", "get_policy", "check_stock", "list_payments"}
 			r.calls = func() (names []string) {
 				for _, call := range tools.Calls() {
 					names = append(names, call.Tool)

@@ -46,7 +46,7 @@ func TestResumePageAndUndoFromTheTemporalCLI(t *testing.T) {
 		return term.runID("kettle"), reply.Result
 	}
 	term.begin("kettle", quote(shop.KettleGoal))
-	term.gate("kettle", 1)
+	term.gate("kettle", 2)
 	term.temporal("workflow", "cancel", "-w", "kettle")
 	runID, _ := end(workflows.Canceled)
 
@@ -62,7 +62,7 @@ func TestResumePageAndUndoFromTheTemporalCLI(t *testing.T) {
 		t.Errorf("version 1 is %s", rig.Show(first))
 	}
 
-	// None of the shop's writes has an undo.
+	// Neither a refund nor an email has an undo.
 	term.begin("kettle", quote(workflows.Input{Undo: runID}))
 	_, undone := end(workflows.Partial)
 	wantText(t, strings.Join(undone.Gaps, "\n"), "issue_refund", "email_customer")

@@ -90,27 +90,29 @@ func TestREADME(t *testing.T) {
 // follow types the steps as a reader would, repeating a query until the run waits.
 func follow(term *terminal, steps [][]string) {
 	t := term.t
-	// What the shop may have seen by each approval, sorted.
-	before := [][]string{nil, {"check_stock", "get_order", "get_policy"}}
-	approvals, result := 0, ""
+	approvals, result, history := 0, "", ""
 	for _, args := range steps {
 		switch args[1] {
 		case "query":
-			waiting := regexp.MustCompile(fmt.Sprintf(`"status":"awaiting_approval".*"version":%d\b`, approvals+1))
+			waiting := regexp.MustCompile(`"status":"awaiting_approval".*"version":2\b`)
 			rig.Until(t, "the query to show "+waiting.String(), func() bool { return waiting.MatchString(term.temporal(args...)) })
+			wantText(t, term.temporal(args...), `"summary":"Refund 39.99 USD on order 1042"`)
 		case "signal":
 			calls := term.seen("calls")
-			if slices.Sort(calls); approvals >= len(before) || !slices.Equal(calls, before[approvals]) {
+			if slices.Sort(calls); !slices.Equal(calls, []string{"check_stock", "get_order", "get_policy"}) {
 				t.Fatalf("before approval %d, the shop had the calls %q", approvals+1, calls)
 			}
 			term.temporal(args...)
 			approvals++
+		case "show":
+			history = term.temporal(args...)
 		case "result":
 			result = term.temporal(args...)
 		default:
 			term.temporal(args...)
 		}
 	}
+	wantText(t, history, "WorkflowExecutionSignaled", "WorkflowExecutionCompleted")
 	printed := regexp.MustCompile(`(?m)^ *Status +COMPLETED\n *Result +(\{.*\}) *$`).FindStringSubmatch(result)
 	if printed == nil {
 		t.Fatalf("the result is not that of a completed workflow:\n%s", result)
@@ -122,7 +124,7 @@ func follow(term *terminal, steps [][]string) {
 	if got := fmt.Sprintf("%s at version %d, after %d model calls and %d tool calls: %s", s.Status, s.Version, s.Usage.ModelCalls, s.Usage.ToolCalls, s.Answer); got != want {
 		t.Errorf("the run ended\n%s\nwant\n%s", got, want)
 	}
-	if effects := term.seen("effects"); approvals != 2 || !slices.Equal(effects, []string{"issue_refund", "email_customer"}) {
+	if effects := term.seen("effects"); approvals != 1 || !slices.Equal(effects, []string{"issue_refund", "email_customer"}) {
 		t.Errorf("after %d approvals, the shop had the effects %q", approvals, effects)
 	}
 }

@@ -70,30 +70,30 @@ func TestAnUpdateRefusesWithAReason(t *testing.T) {
 		wantText(t, output, reason)
 	}
 	term.begin("kettle", quote(shop.KettleGoal))
-	first := term.gate("kettle", 1).Gate
-	refused("approve", `{"version": 2}`, "there is no version 2 yet")
+	gate := term.gate("kettle", 2).Gate
+	refused("approve", `{"version": 3}`, "there is no version 3 yet")
+	refused("approve", `{"version": 2, "except": ["ship"]}`, "the change set of version 2 has no call")
 	refused("approve", `"yes"`, "send an object such as")
 	refused("approve", `{"versio": 1}`, `unknown key "versio"`)
-	refused("approve", `{"version": 1, "digest": "other"}`, first.Digest)
+	refused("approve", `{"version": 2, "digest": "other"}`, gate.Digest)
 	refused("answer", `{"question": "q1", "answer": "yes"}`, "no question is open")
-	refused("edit", `{"version": 1, "plan": {"steps": [{"id": "pay", "tool": "issue_refund", "args": {"order_id": "1042", "amount": 900}}]}}`, "Large refunds go to finance.")
-	if calls := term.seen("calls"); len(calls) > 0 {
-		t.Fatalf("after refusals only, the shop had the calls %q", calls)
-	}
+	refused("edit", `{"version": 2, "plan": {"steps": [{"id": "pay", "tool": "issue_refund", "args": {"order_id": "1042", "amount": 900}}]}}`, "Large refunds go to finance.")
 
-	approval := quote(workflows.Approve{Version: 1, Digest: first.Digest, By: "ops"})
-	if output, exit := update("approve", approval); exit != 0 {
-		t.Fatalf("a good approval was refused:\n%s", output)
-	}
-	term.gate("kettle", 2)
-	refused("approve", approval, "version 2 is waiting")
-
-	term.temporal("workflow", "signal", "-w", "kettle", "--name", "approve", "--input", approval)
+	// The first plan was replaced before it came to a gate.
+	const stale = `{"version": 1, "by": "ops"}`
+	refused("approve", stale, "version 2 is waiting")
+	term.temporal("workflow", "signal", "-w", "kettle", "--name", "approve", "--input", stale)
 	s := term.await("kettle", "the stale signal to be listed", func(s workflows.Status) bool { return len(s.Ignored) > 0 })
 	wantText(t, s.Ignored[0].Reason, "version 2 is waiting")
 	term.temporal("workflow", "signal", "-w", "kettle", "--name", "reject", "--input", `{"version": 2, "by": "ops"}`)
 	wantText(t, term.temporal("workflow", "result", "-w", "kettle"), "COMPLETED", `"status":"rejected"`)
 	if effects := term.seen("effects"); len(effects) > 0 {
-		t.Errorf("the shop had the effects %q", effects)
+		t.Fatalf("after refusals only, the shop had the effects %q", effects)
 	}
+
+	term.begin("kettle", quote(shop.KettleGoal))
+	if output, exit := update("approve", quote(workflows.Approve{Version: 2, Digest: term.gate("kettle", 2).Digest, By: "ops"})); exit != 0 {
+		t.Fatalf("a good approval was refused:\n%s", output)
+	}
+	wantText(t, term.temporal("workflow", "result", "-w", "kettle"), `"status":"completed"`)
 }

@@ -37,6 +37,8 @@ const leakyConfig = `
 models:
   default: {base_url: BASE/v1, name: scripted, api_key: "${MODEL_KEY}", headers: {X-Org-Token: "${MODEL_ORG}"}}
 limits: {max_steps: 30, max_parallel: 30}
+# The plan only reads, and what its gate shows is to be searched too.
+approval: {when: first}
 mcp:
   local: {command: SELF, env: {WALKTHROUGH_MCP: "${ROLE}", LOCAL_TOKEN: "${LOCAL_SECRET}"}, trust_hints: true, exclude: [death]}
   mortal: {command: SELF, env: {WALKTHROUGH_MCP: lives, LOCAL_TOKEN: "${LOCAL_SECRET}"}, trust_hints: true, include: [death]}

@@ -30,16 +30,15 @@ func TestWebShowsTheWaitingRun(t *testing.T) {
 	testbed.Need(t, "chromium")
 	term := served(t)
 	term.begin("kettle", quote(workflows.Input{Goal: shop.KettleGoal}))
-	term.gate("kettle", 1)
-	term.temporal("workflow", "signal", "-w", "kettle", "--name", "approve", "--input", `{"version": 1, "by": "ops"}`)
 	term.gate("kettle", 2)
 
 	b := term.browse("kettle")
 	wantText(t, b.read("timeline", "model: replan", "order: get_order", "policy: get_policy", "stock: check_stock"),
-		"model: plan", "Look up order 1042", "version 1 approved", "version 2 waits for approval")
+		"model: plan", "Look up order 1042", "version 2 waits for approval")
 	text := b.read("user-metadata", "Goal: "+shop.KettleGoal)
 	wantText(t, text, "awaiting approval", "Waiting for approval of version 2", "scripted",
 		"temporal workflow signal -w kettle", "--name approve", `"version":2`,
+		"1 call; amount 39.99; cannot be undone", "so we have refunded your 39.99 USD.",
 		"☑ order Look up order 1042", "☑ policy", "⚠ stock", `"in_stock":0`,
 		"☐ refund Refund the order", "WRITE issue_refund", "39.99", "☐ mail", "WRITE email_customer")
 	b.wantNothingCut()

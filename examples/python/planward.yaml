@@ -14,6 +14,7 @@ tools:
       properties: {account: {type: string}, cents: {type: integer}}
   add_credit:
     description: Add store credit to an account, and return its balance.
+    summary: Credit ${args.cents} cents to ${args.account}
     idempotent: true
     activity: {task_queue: credit}
     input:

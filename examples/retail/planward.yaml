@@ -4,9 +4,6 @@ instructions: |
   Read an order before you change it, and put all of its item changes in one call.
   Change an order's address or payment before its items, since changing the items locks it.
 
-# The plan's reads run first, so the approver sees the real values of each write.
-approval: {when: writes}
-
 # A rule sees only a call's arguments. The shop refuses what depends on its records.
 rules:
   - tool: cancel_pending_order
