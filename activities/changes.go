@@ -52,6 +52,9 @@ func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wir
 	for _, c := range built.Set.Others {
 		got.Others, kept[c.Key] = append(got.Others, c.ID), true
 	}
+	for _, step := range in.Steps {
+		kept[step.Key] = true
+	}
 	for key := range in.Cover {
 		if !kept[key] {
 			got.Dropped = append(got.Dropped, key)

@@ -87,7 +87,7 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 		}
 	}
 	s.Notify, s.Learn = len(c.Notify) > 0, a.newLessons != nil
-	if a.shownLessons != nil && hasModel {
+	if a.shownLessons != nil && hasModel && !p.NoLessons {
 		if s.Lessons = a.recall(ctx, in.Goal, saved, s.Tools); len(s.Lessons) > 0 {
 			s.Notes = append(s.Notes, fmt.Sprintf("the planner is shown lessons from earlier runs (%d), which `planward lessons --used-by` lists", len(s.Lessons)))
 		}

@@ -18,8 +18,8 @@ const maxVanished = 50
 
 // coverage says which calls people have approved, and which they have left out.
 type coverage struct {
-	// Cover holds the keys of the calls that a person was shown and approved, until they
-	// end. Each has the idempotency key of the earlier write that was shown beside it, or "".
+	// Cover holds the keys of the calls that a person was shown and approved. Each has the idempotency key
+	// of the earlier write that was shown beside it, or "". The ledger sees to it that none is sent twice.
 	Cover map[string]string `json:"cover,omitempty"`
 	// Conflicts holds the keys of the calls that nothing given in advance covers. Each
 	// has the earlier write that it would repeat, or nil if its text has become wrong.
@@ -131,7 +131,15 @@ func (p projector) accept(ctx workflow.Context, g gate.Gate, d *gate.Decision) {
 
 // findVanished names the approved calls that a finished run did not make.
 func (p projector) findVanished(ctx workflow.Context) {
-	if len(p.Cover) == 0 || !p.Setup.ByValue() {
+	made := map[string]bool{}
+	for _, u := range p.steps.All() {
+		if t := u.Task(); t.Started() {
+			if _, covered := p.Cover[t.Key]; covered {
+				made[t.Key] = true
+			}
+		}
+	}
+	if len(made) == len(p.Cover) || !p.Setup.ByValue() {
 		return
 	}
 	if got, ok := p.project(ctx, wire.ProjectInput{}); ok {
@@ -167,12 +175,20 @@ func (s writeStep) origin(inDoubt bool) *wire.Origin {
 	o, approval := projector{s.execution}.origin(), s.current().Approval
 	if o != nil && approval != nil {
 		seen, shown := s.Cover[s.task.Key]
-		o.By, o.Seen, o.Strict = approval.By, seen, shown && approval.CallsOnly && !inDoubt
-		if approval.Kind == wire.ByAuto || approval.By == "" {
-			o.By = cmp.Or(map[string]string{wire.ByAuto: "auto-approval"}[approval.Kind], "somebody who gave no name")
-		}
+		o.By, o.Seen, o.Strict = s.approver(approval), seen, shown && !inDoubt
 	}
 	return o
+}
+
+// approver says who or what gave an approval.
+func (s *state) approver(approval *Approval) string {
+	switch earlier := s.version(approval.From).Approval; {
+	case approval.Kind == wire.ByAuto:
+		return "auto-approval"
+	case earlier != nil:
+		return s.approver(earlier)
+	}
+	return cmp.Or(approval.By, "somebody who gave no name")
 }
 
 // noteRepeat records that a write was sent although another run had made an equal one.

@@ -95,7 +95,7 @@ func (k *gatekeeper) approveNextWrites(ctx workflow.Context) {
 	case !ok:
 	case len(got.Reads) > 0:
 		rereader{k.execution}.readAhead(ctx, got.Reads)
-	case approved && len(k.Cover) > len(got.Dropped) && k.steps.Defer(idsOf(got.Calls)):
+	case approved && k.steps.Defer(idsOf(got.Calls)):
 		k.reschedule()
 	case !approved || versions{k.execution}.again(ctx):
 		k.openGate(ctx, &got)

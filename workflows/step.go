@@ -249,7 +249,6 @@ func (s step) conclude(ctx workflow.Context, result wire.Value, unmet string) {
 // end lets the steps that wait for this one start or, if it is broken, asks for a replan.
 func (s step) end(ctx workflow.Context, status plan.Status, why string) {
 	s.task.End(status, why, workflow.Now(ctx))
-	delete(s.Cover, s.task.Key)
 	if !status.Broken() {
 		if status == plan.Done && !s.Step.Computed() {
 			s.Progress++
@@ -257,6 +256,8 @@ func (s step) end(ctx workflow.Context, status plan.Status, why string) {
 		s.steps.Release(s.Unit)
 		return
 	}
+	// Another try at it needs another approval.
+	delete(s.Cover, s.task.Key)
 	s.noteFailure(s.Failure())
 	surprise := wire.Surprise{Kind: wire.LessonFailure, Tool: s.Step.Tool, Args: s.task.Args, Found: s.task.Error}
 	if status == plan.Unexpected {

@@ -83,6 +83,9 @@ func TestWhichCallsAreKnown(t *testing.T) {
 		"a call that breaks a rule": {rules: []plan.Rule{{Tool: "send", Deny: `args.n > 2`}}, steps: `
   - {id: each, for_each: l.list, max_items: 5, when: item > 1, tool: send, args: {n: "${item}"}}`,
 			want: []string{`each[1] {"n":2}`, `each[2] {"n":3} refused`}},
+		"a write that the ledger will refuse": {steps: `
+  - {id: each, for_each: l.list, max_items: 5, tool: send, args: {big: "${item > 1}"}}`,
+			want: []string{`each[0] {"big":false}`, `each[1] {"big":true}`, `each[2] {"big":true} refused`}},
 		"a list that is not known": {steps: `
   - {id: a, tool: create}
   - {id: each, for_each: a.list, max_items: 5, tool: send, args: {n: "${item}"}}`,

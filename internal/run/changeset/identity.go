@@ -170,7 +170,7 @@ func (s Set) Except(exceptions []Exception, except, include []string) []Exceptio
 			for _, mark := range allMarks(c) {
 				lifted[mark] = true
 			}
-		case c.State != Excepted:
+		case c.State != Excepted && c.State != Refused:
 			for _, mark := range marks(c) {
 				staying[mark] = true
 			}

@@ -68,6 +68,9 @@ type projection struct {
 	// mayEnd is true below a step that may end the run, and ended below one that will.
 	mayEnd, ended bool
 
+	// writes maps the keys of the writes that are sure to come to their ids.
+	writes map[string]string
+
 	calls  []Call
 	unseen int
 	reads  []Read
@@ -112,7 +115,7 @@ func (s site) resolve(name string) string {
 }
 
 func project(r Run) *projection {
-	p := &projection{Run: r, exceptions: Index(r.Exceptions), needed: needed(r.Plan, r.Nodes), units: map[string]*unit{}}
+	p := &projection{Run: r, exceptions: Index(r.Exceptions), needed: needed(r.Plan, r.Nodes), units: map[string]*unit{}, writes: map[string]string{}}
 	p.scope = plan.Scope{Vars: r.Plan.Vars, StartedAt: r.StartedAt}.Cached()
 	for id, step := range r.Steps {
 		u := &unit{skipped: step.Status == plan.Skipped, excepted: step.Excepted, key: step.Key}
@@ -277,13 +280,17 @@ func (p *projection) call(s site, u *unit) {
 		c.State = Later
 		p.unseen += len(holes)
 	default:
-		if c.Key = resolved.Key(); p.Covered != nil && p.Covered(c.Key) {
+		c.Key, c.Summary = resolved.Key(), clip.To(resolved.Tool.Summarize(c.Args), 300)
+		if p.Covered != nil && p.Covered(c.Key) {
 			c.State = Approved
 		}
-		if s.node.Write && s.Tool != plan.ToolSubplan {
-			u.key = c.Key
+		if twin := p.writes[c.Key]; twin != "" && !c.Unsure {
+			c.State, c.Key, c.Reason = Refused, "", "it equals "+twin+", and the plan does not say repeat"
+		} else if s.node.Write && s.Tool != plan.ToolSubplan {
+			if u.key = c.Key; !c.Unsure {
+				p.writes[c.Key] = c.ID
+			}
 		}
-		c.Summary = clip.To(resolved.Tool.Summarize(c.Args), 300)
 	}
 	p.calls = append(p.calls, c)
 }
