@@ -50,8 +50,9 @@ func clientCommands(d *command.Deps) *cobra.Command {
 	root := &cobra.Command{
 		Use:   d.Hints.Name,
 		Short: "Plan and apply for agents",
-		Long: `Plan and apply for agents. A model turns a goal into a plan, code checks and
-prices it, a person approves it, and a Temporal workflow carries it out.
+		Long: `Plan and apply for agents. A model turns a goal into a plan, and code checks it.
+Its reads run, a person approves its writes with their values, and a Temporal
+workflow sends exactly those.
 
 Exit codes: 0 completed, 1 error, 2 bad usage, config or plan, 3 partial,
 4 unreachable or declined, 5 waiting for a person, 6 rejected, expired or canceled,

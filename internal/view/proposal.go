@@ -30,6 +30,8 @@ type Proposal struct {
 	Gate *workflows.Gate
 	// Changes is the whole change set of Gate.
 	Changes *changeset.Set
+	// ListCommand lists every call of Changes, for a view that has no room for them all.
+	ListCommand string
 }
 
 // FrozenSteps returns the ids of the steps that had run before a version was made.
@@ -48,21 +50,18 @@ func Changes(before *plan.Plan, v workflows.Version) []plan.Change {
 	return slices.DeleteFunc(plan.Diff(before, v.Plan), func(c plan.Change) bool { return c.Op == "move" && ran[c.ID] })
 }
 
-// Proposal shows a version whole: nothing of a step still to come is cut.
+// Proposal shows a version, and before it the change set if it waits at a gate. Nothing of a step still to come is cut.
 func (s Style) Proposal(v Proposal) string {
 	p := s.page()
 	p.title(v)
-	p.files(v.Version.Plan.Files)
-	p.line("")
-	p.steps(v)
-	p.terms(v.Version.Plan)
-	if v.Edited != nil {
-		p.changes(fmt.Sprintf("The edit of version %d", v.Version.Number-1), Changes(v.Edited, v.Version))
+	if v.Gate != nil {
+		p.gateChanges(v)
 	}
-	if v.Base != nil {
-		p.changes(fmt.Sprintf("Changes from version %d", v.Version.Base), Changes(v.Base, v.Version))
+	// A plan that is back at a gate has been read already.
+	withPlan := v.Gate == nil || v.Version.Again == 0
+	if withPlan {
+		p.plan(v)
 	}
-	p.diff(v.Version.Diff)
 	p.list("Gaps that this plan leaves", yellow, v.Version.Gaps)
 	if v.Gate != nil && len(v.Gate.EarlierWrites) > 0 {
 		p.heading("Writes already sent")
@@ -75,9 +74,29 @@ func (s Style) Proposal(v Proposal) string {
 		warnings = append(warnings, w.String())
 	}
 	p.list("Warnings", yellow, warnings)
-	p.estimate(v)
+	if withPlan {
+		p.estimate(v)
+	}
 	p.approvalState(v)
 	return p.String()
+}
+
+func (p *page) plan(v Proposal) {
+	p.files(v.Version.Plan.Files)
+	if v.Gate != nil {
+		p.heading("Steps")
+	} else {
+		p.line("")
+	}
+	p.steps(v)
+	p.terms(v.Version.Plan)
+	if v.Edited != nil {
+		p.changes(fmt.Sprintf("The edit of version %d", v.Version.Number-1), Changes(v.Edited, v.Version))
+	}
+	if v.Base != nil {
+		p.changes(fmt.Sprintf("Changes from version %d", v.Version.Base), Changes(v.Base, v.Version))
+	}
+	p.diff(v.Version.Diff)
 }
 
 // Headline tells of a version without listing it.
@@ -99,7 +118,9 @@ func (p *page) title(v Proposal) {
 	if v.Gate != nil && v.Gate.Run != "" {
 		p.hang("  ", faint, "Of the child run "+Text(v.Gate.Run))
 	}
-	if v.Version.Reason != "" {
+	if v.Version.Again != 0 {
+		p.hang("  ", plain, fmt.Sprintf("The plan is that of version %d, with more calls to approve.", v.Version.Again))
+	} else if v.Version.Reason != "" {
 		p.hang("  "+p.paint(faint, "From the "+author(v.Version)+": "), plain, explanation(v.Version.Reason))
 	}
 }
@@ -134,41 +155,16 @@ func (p *page) steps(v Proposal) {
 			p.step(row, c)
 			p.details(step, v.Version.WriteTools)
 		}
-		p.resolved(step.ID, v.Gate)
 	}
 	if len(steps) == 0 {
 		p.line(p.paint(faint, "  No steps."))
 	}
 }
 
-// resolved shows the values that a step's writes would be sent with. The run
-// counts these as seen by the approver, so none may be left out.
-func (p *page) resolved(id string, gate *workflows.Gate) {
-	if gate == nil {
-		return
-	}
-	for _, call := range gate.Calls {
-		if call.Step == id {
-			p.arguments("sends", call.Args)
-		} else if strings.HasPrefix(call.Step, id+"[") {
-			p.field("sends", plain, Text(call.Step+" "+call.Tool)+" "+value(call.Args))
-		}
-	}
-}
+const briefWidth = 240
 
 // brief shortens a result, which is context and not part of what is approved.
-func brief(result json.RawMessage) string {
-	text := value(result)
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(result, &fields) == nil && len(fields) > 0 {
-		var parts []string
-		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			parts = append(parts, Text(name)+": "+value(fields[name]))
-		}
-		text = strings.Join(parts, ", ")
-	}
-	return ansi.Truncate(text, 240, "…")
-}
+func brief(result json.RawMessage) string { return ansi.Truncate(fields(result), briefWidth, "…") }
 
 func outline(steps []plan.Step, writeTools []string) []workflows.StepStatus {
 	rows := make([]workflows.StepStatus, len(steps))
@@ -195,7 +191,7 @@ func (p *page) field(name, color, text string) {
 
 func (p *page) details(step plan.Step, writeTools []string) {
 	if step.Repeat {
-		p.field("repeat", danger, "REPEAT: may send a write that this run has already sent")
+		p.field("repeat", danger, repeatWarning)
 	}
 	p.field("why", plain, Text(step.Why))
 	if step.ForEach != "" {
@@ -252,11 +248,7 @@ func (p *page) arguments(label string, args json.RawMessage, verbatim ...string)
 	names := slices.Sorted(maps.Keys(fields))
 	slices.SortStableFunc(names, func(a, b string) int { return slices.Index(verbatim, a) - slices.Index(verbatim, b) })
 	for _, name := range names {
-		key := Text(name)
-		if key != name || name == "" || strings.ContainsAny(name, ` :"`) {
-			quoted, _ := json.Marshal(name)
-			key = value(quoted)
-		}
+		key := fieldName(name)
 		var text string
 		if slices.Contains(verbatim, name) && json.Unmarshal(fields[name], &text) == nil && strings.Contains(text, "\n") {
 			p.field(label, plain, key+":")
@@ -324,6 +316,7 @@ func (p *page) approvalState(v Proposal) {
 	case v.Gate != nil:
 		p.line("")
 		p.hang(p.paint(alert, fmt.Sprintf("Version %d needs approval:", v.Gate.Version))+" ", plain, Text(v.Gate.Why))
+		p.coverage(v)
 		if !v.Gate.Expires.IsZero() {
 			p.line(p.paint(faint, "It expires at "+moment(v.Gate.Expires)+"."))
 		}
@@ -358,5 +351,9 @@ func approval(a *workflows.Approval) string {
 	if a == nil || a.Kind == "auto" || a.Kind == "carried" {
 		return Approval(a)
 	}
-	return Text(Approval(a)) + " at " + moment(a.At)
+	text := Text(Approval(a)) + " at " + moment(a.At)
+	if len(a.Except) > 0 {
+		text += ", leaving out " + Text(strings.Join(a.Except, ", "))
+	}
+	return text
 }

@@ -72,8 +72,12 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 		p.heading("Versions")
 	}
 	for _, v := range versions {
-		p.hang(fmt.Sprintf("  %d  ", v.Number), plain, "from the "+author(v)+", "+approval(v.Approval))
-		if v.Reason != "" {
+		origin := "from the " + author(v)
+		if v.Again != 0 {
+			origin = fmt.Sprintf("the plan of version %d with more calls", v.Again)
+		}
+		p.hang(fmt.Sprintf("  %d  ", v.Number), plain, origin+", "+approval(v.Approval))
+		if v.Reason != "" && v.Again == 0 {
 			p.hang("     ", faint, explanation(v.Reason))
 		}
 	}

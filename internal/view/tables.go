@@ -53,7 +53,14 @@ func (s Style) Tools(tools []ToolRow) string {
 		for _, trait := range []struct {
 			name string
 			has  bool
-		}{{"idempotent", t.Idempotent && t.Writes()}, {"confirm", t.Confirm}, {"reconcile", t.Reconcile != nil}, {"undo", t.Undo != nil}} {
+		}{
+			{"idempotent", t.Idempotent && t.Writes()},
+			{"confirm", t.Confirm},
+			{"reconcile", t.Reconcile != nil},
+			{"undo", t.Undo != nil},
+			{"once", t.Once != nil},
+			{"outbound", t.Outbound},
+		} {
 			if trait.has {
 				effect += s.paint(faint, " +"+trait.name)
 			}

@@ -50,7 +50,7 @@ func (o *Start) Add(c *cobra.Command) {
 }
 
 func (o *Start) AddYes(c *cobra.Command) {
-	c.Flags().BoolVarP(&o.Yes, "yes", "y", false, "approve plans and confirmations automatically")
+	c.Flags().BoolVarP(&o.Yes, "yes", "y", false, "approve writes and confirmations in advance, without seeing their values")
 }
 
 func (o *Start) AddAfter(c *cobra.Command) {

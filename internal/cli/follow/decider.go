@@ -28,6 +28,8 @@ type Decider struct {
 	// DraftFile holds an edit of version draftOf that the run has not accepted.
 	DraftFile string
 	draftOf   int
+	// Choice goes with the next approval, if that is of its version.
+	Choice Choice
 }
 
 // Approve approves exactly the version that the gate names.
@@ -35,11 +37,19 @@ func (d *Decider) Approve(ctx context.Context, gate *workflows.Gate) error {
 	if err := d.checkNewSettings(gate); err != nil {
 		return err
 	}
-	err := d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalApprove, workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: d.by})
-	if err == nil {
-		d.console.Note(fmt.Sprintf("Version %d approved by %s.", gate.Version, d.by))
+	if !d.Choice.Empty() && d.Choice.Version != gate.Version {
+		return exit.Usagef("nothing was approved: the calls were chosen for version %d, and version %d is waiting", d.Choice.Version, gate.Version)
 	}
-	return err
+	approval := workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: d.by, Except: d.Choice.Except, Include: d.Choice.Include}
+	if err := d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalApprove, approval); err != nil {
+		return err
+	}
+	d.console.Note(fmt.Sprintf("Version %d approved by %s.", gate.Version, d.by))
+	if !d.Choice.Empty() {
+		d.console.Note(d.Choice.note())
+	}
+	d.Choice = Choice{}
+	return nil
 }
 
 // checkNewSettings lets a person approve only the settings that they can see, which are this command's own.

@@ -89,7 +89,7 @@ func (l *Launcher) Start(ctx context.Context, s runs.Start, o flags.Follow) (*Fo
 		l.console.Note("Started run " + s.ID)
 	}
 	f := l.Follower(e, o)
-	f.Progress.Resumed = s.After != nil
+	f.Progress.Resumed, f.Progress.unattended = s.After != nil, s.Input.AutoApprove
 	return f, nil
 }
 
@@ -130,8 +130,9 @@ func (l *Launcher) warnOfReuse(ctx context.Context, id string) {
 		return
 	}
 	if last.Phase == workflows.Partial || last.Phase == workflows.Canceled || last.Phase == runs.Terminated {
-		l.console.Note(fmt.Sprintf("Warning: the last run with the id %s ended %s. Its writes are not in this new run's ledger, so they may be made again. "+
-			"In place of a new run, resume goes on without repeating them.", view.Quote(id), last.Phase))
+		l.console.Note(fmt.Sprintf("Warning: the last run with the id %s ended %s. This new run starts again from the first step. "+
+			"A write that equals one of that run's waits for a person, even with --yes, but one with other arguments does not. "+
+			"In place of a new run, resume goes on without repeating any.", view.Quote(id), last.Phase))
 	}
 }
 

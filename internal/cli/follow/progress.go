@@ -20,6 +20,8 @@ type Progress struct {
 	Quiet bool
 	// Resumed leaves out the versions before the one that is current at first.
 	Resumed bool
+	// unattended is true if the run approves itself, so that no gate is likely to show its versions.
+	unattended bool
 
 	// version, steps and planning are what has been printed so far.
 	version  int
@@ -27,6 +29,8 @@ type Progress struct {
 	planning bool
 	// shown is the number of the last version that was shown at its gate.
 	shown int
+	// awaited is the last version that was left for its gate to show.
+	awaited int
 }
 
 // Skip treats all that a status holds as printed already.
@@ -46,31 +50,15 @@ func (p *Progress) update(ctx context.Context, status workflows.Status) {
 	if p.Resumed && status.Version > 0 {
 		p.Resumed, p.version = false, status.Version-1
 	}
-	for n := p.version + 1; n <= status.Version && !p.Quiet; n++ {
-		if n == p.shown {
-			continue
-		}
-		proposed, err := proposal.Gather(ctx, p.conn.Runs, p.project.LoadValue, status, n, nil)
-		if ctx.Err() != nil {
-			return
-		}
-		if err != nil {
-			continue
-		}
-		steps := proposed.Version.Plan.Steps
-		ran := view.FrozenSteps(proposed.Version)
-		p.printSteps(status, func(step workflows.StepStatus) bool { return ran[step.ID] || ran[step.Parent] })
-		switch style := p.console.Style(); {
-		case len(steps) == 0 && n == 1, n == status.Version && proposed.Version.Approval == nil:
-			// There is nothing to show, or its gate will show it.
-		case len(steps) > longPlan:
-			p.console.Print(style.Headline(proposed) + "\n")
-		default:
-			p.console.Print(style.Proposal(proposed) + "\n")
+	for n := p.version + 1; n <= status.Version; n++ {
+		if !p.Quiet && n != p.shown && !p.printVersion(ctx, status, n) {
+			break
 		}
 		p.version = n
 	}
-	p.version = max(p.version, status.Version)
+	if ctx.Err() != nil {
+		return
+	}
 	p.printSteps(status, func(workflows.StepStatus) bool { return true })
 	planning := status.Status == workflows.Planning && status.Model != ""
 	if planning && !p.planning && !p.console.Animated() {
@@ -79,11 +67,52 @@ func (p *Progress) update(ctx context.Context, status workflows.Status) {
 	p.planning = planning
 }
 
+// printVersion reports false if it leaves a version for later. One whose reads are
+// running is left for its gate, and is printed here only if it gets past that unseen.
+func (p *Progress) printVersion(ctx context.Context, status workflows.Status, n int) bool {
+	current := n == status.Version
+	if current && n == p.awaited && status.WritesInFlight == 0 && !status.Status.Ended() {
+		return false
+	}
+	proposed, err := proposal.Gather(ctx, p.conn.Runs, p.project.LoadValue, status, n, nil)
+	if err != nil {
+		return ctx.Err() == nil
+	}
+	v, ran := proposed.Version, view.FrozenSteps(proposed.Version)
+	p.printSteps(status, func(step workflows.StepStatus) bool { return ran[step.ID] || ran[step.Parent] })
+	switch style := p.console.Style(); {
+	case len(v.Plan.Steps) == 0 && n == 1:
+	case current && v.Approval == nil && (status.Gate != nil || !p.unattended):
+		p.awaited = n
+		return false
+	case len(v.Plan.Steps) > longPlan || v.Again != 0:
+		p.console.Print(style.Headline(proposed) + "\n")
+	default:
+		p.console.Print(style.Proposal(proposed) + "\n")
+	}
+	return true
+}
+
+// forgetRewound has the steps that start afresh logged again, and says why.
+func (p *Progress) forgetRewound(status workflows.Status) {
+	rewound := 0
+	for _, step := range status.Steps {
+		if p.steps[step.ID] == plan.Done && (step.Status == plan.Pending || step.Status == plan.Running) {
+			delete(p.steps, step.ID)
+			rewound++
+		}
+	}
+	if rewound > 0 {
+		p.console.Note("Running " + view.Count(rewound, "step") + " again, so that the writes rest on fresh results.")
+	}
+}
+
 // printSteps logs the steps that have changed. A terminal has the checklist.
 func (p *Progress) printSteps(status workflows.Status, wanted func(workflows.StepStatus) bool) {
 	if p.Quiet || p.console.Animated() {
 		return
 	}
+	p.forgetRewound(status)
 	var lines strings.Builder
 	// A for_each step is listed before its calls, but ends after them.
 	var loopEnd string

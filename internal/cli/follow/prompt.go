@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -16,56 +15,6 @@ import (
 	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/workflows"
 )
-
-// askGate shows the waiting version and asks until it is decided, here or
-// somewhere else.
-func (f *Follower) askGate(ctx context.Context, status workflows.Status) error {
-	gate := status.Gate
-	proposed, err := proposal.Gather(ctx, f.conn.Runs, f.project.LoadValue, status, gate.Version, gate)
-	if err != nil {
-		return err
-	}
-	f.hide()
-	f.Progress.shown = gate.Version
-	f.console.Present(f.console.Style().Proposal(proposed))
-	choices, changes := []string{"approve", "edit", "changes", "reject", "quit"}, "c to ask the model for changes, "
-	if status.Model == "" {
-		choices, changes = []string{"approve", "edit", "reject", "quit"}, ""
-	}
-	open := func(now workflows.Status) bool { return now.Gate != nil && now.Gate.Version == gate.Version }
-	return f.prompt(ctx, fmt.Sprintf("Version %d is no longer waiting.", gate.Version), open, func(asking context.Context) (bool, error) {
-		style := f.console.Style()
-		choice, err := f.console.Ask(asking, style.Prompt("Run it?", choices...))
-		if err != nil {
-			return false, err
-		}
-		switch strings.ToLower(choice) {
-		case "a", "approve", "y", "yes":
-			return true, f.Decider.Approve(ctx, gate)
-		case "e", "edit":
-			changed, err := f.Decider.OpenEditor(ctx, gate, proposed.Editable)
-			if err != nil && !exit.Is[*runs.Refusal](err) && ctx.Err() == nil {
-				err = &runs.Refusal{Reason: err.Error()}
-			}
-			return changed, err
-		case "c", "change", "changes":
-			if status.Model == "" {
-				break
-			}
-			feedback, err := f.console.Ask(asking, style.Prompt("What should change?"))
-			if err != nil || feedback == "" {
-				return false, err
-			}
-			return true, f.Decider.Reject(ctx, gate, feedback)
-		case "r", "reject", "n", "no":
-			return true, f.Decider.Reject(ctx, gate, "")
-		case "q", "quit":
-			return false, errLeft
-		}
-		f.console.Note("Type a to approve, e to edit the plan, " + changes + "r to end the run, or q to leave it waiting.")
-		return false, nil
-	})
-}
 
 func (f *Follower) askQuestion(ctx context.Context, q workflows.Question) (err error) {
 	if q.Args, err = proposal.Loader(f.project.LoadValue).Whole(ctx, q.Args, q.ArgsRef); err != nil {

@@ -149,13 +149,13 @@ func Waiting(ctx context.Context, style view.Style, h *hints.Builder, from propo
 	var hints []view.Hint
 	if gate := status.Gate; gate != nil {
 		if !seen {
-			proposed, err := proposal.Gather(ctx, from, load, status, gate.Version, gate)
+			proposed, err := Gather(ctx, h, from, load, status, gate.Version)
 			if err != nil {
 				return "", err
 			}
 			text += style.Proposal(proposed)
 		}
-		hints = h.Gate(status.ID, gate, status.Model != "")
+		hints = h.Gate(status)
 	}
 	for _, q := range status.Questions {
 		if !seen || len(hints) > 0 {

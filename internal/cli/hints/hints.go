@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/pflag"
@@ -61,17 +62,28 @@ func (b *Builder) Hint(purpose, verb, id string, flags ...string) view.Hint {
 	return view.Hint{Purpose: purpose, Command: b.Command(verb, []string{id}, flags...)}
 }
 
-func (b *Builder) Gate(id string, gate *workflows.Gate, hasModel bool) []view.Hint {
+// Changes returns the command that lists every call of a run's change set.
+func (b *Builder) Changes(id string) string { return b.Command("show", []string{id}, "--changes") }
+
+// Gate returns the commands that settle the gate of a status.
+func (b *Builder) Gate(status workflows.Status) []view.Hint {
+	id, gate := status.ID, status.Gate
 	version := "--version " + strconv.Itoa(gate.Version)
-	hints := []view.Hint{
-		b.Hint("approve", "approve", id, version),
-		b.Hint("edit", "edit", id, version),
+	hints := []view.Hint{b.Hint("approve", "approve", id, version)}
+	if set := status.Changes; set != nil {
+		if set.Count+set.Unseen > 0 {
+			hints = append(hints, b.Hint("leave calls out", "approve", id, version, "--except ID"), view.Hint{Purpose: "list every call", Command: b.Changes(id)})
+		}
+		if set.States[changeset.Excepted] > 0 {
+			hints = append(hints, b.Hint("take calls back in", "approve", id, version, "--include ID"))
+		}
 	}
+	hints = append(hints, b.Hint("edit", "edit", id, version))
 	if len(gate.NewSettings) > 0 {
 		hints = append(hints, b.Hint("keep the old settings", "resume", id))
 		hints[len(hints)-1].Command += "  # with the config and environment that the run began with"
 	}
-	if hasModel {
+	if status.Model != "" {
 		hints = append(hints, b.Hint("ask for changes", "reject", id, version, "--feedback TEXT"))
 	}
 	return append(hints, b.Hint("reject", "reject", id, version))

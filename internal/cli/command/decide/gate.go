@@ -42,37 +42,69 @@ func (o *options) atGate(ctx context.Context, id string, decide func(context.Con
 
 func NewApprove(d *command.Deps) *cobra.Command {
 	o := &options{Deps: d}
+	var except, include []string
 	cmd := &cobra.Command{
 		Use:   "approve RUN",
-		Short: "Approve the version that is waiting",
-		Long: `Approve the version that is waiting, then follow the run.
+		Short: "Approve the calls that are waiting",
+		Long: `Approve the change set of the version that is waiting, then follow the run.
 
 Without --version it shows that version first. On a terminal it then asks.
 Elsewhere it approves only at the run's first gate: a later version may have
-appeared since you last looked, so it needs --version.`,
-		Example: d.Hints.Examples("approve kettle", "approve kettle --version 2 --by ops"),
-		RunE:    func(c *cobra.Command, args []string) error { return o.atGate(c.Context(), args[0], o.approve) },
+appeared since you last looked, so it needs --version.
+
+--except leaves out a call, such as 'refunds[2]', or a whole loop. It and the steps
+that depend on it are skipped, and named as gaps. It stays out at later gates, unless
+--include takes it back in. show --changes lists the ids.`,
+		Example: d.Hints.Examples("approve kettle", "approve kettle --version 2 --by ops", "approve cleanup --version 1 --except 'refunds[2],refunds[7]'"),
+		RunE: func(c *cobra.Command, args []string) error {
+			return o.atGate(c.Context(), args[0], func(ctx context.Context, f *follow.Follower, status workflows.Status) error {
+				f.Decider.Choice = follow.Choice{Version: status.Gate.Version, Except: follow.SplitIDs(except...), Include: follow.SplitIDs(include...)}
+				return o.approve(ctx, f, status)
+			})
+		},
 	}
+	// A slice flag would drop an empty value, as of an unset variable, and so approve every call.
+	cmd.Flags().StringArrayVar(&except, "except", nil, "`id` of a call or a loop to leave out; repeat it, or use commas")
+	cmd.Flags().StringArrayVar(&include, "include", nil, "`id` of a call that was left out, to take back in; it waits at another gate")
 	o.addGateFlags(cmd)
 	return cmd
 }
 
 func (o *options) approve(ctx context.Context, f *follow.Follower, status workflows.Status) error {
+	gate, choice := status.Gate, f.Decider.Choice
+	if err := o.checkChoice(ctx, choice, status); err != nil {
+		return err
+	}
 	if o.version == 0 {
 		if f.Interactive {
 			return nil // The follower shows the version, and asks.
 		}
-		proposed, err := proposal.Gather(ctx, o.Conn.Runs, o.Project.LoadValue, status, status.Gate.Version, status.Gate)
+		proposed, err := follow.Gather(ctx, o.Hints, o.Conn.Runs, o.Project.LoadValue, status, gate.Version)
 		if err != nil {
 			return err
 		}
 		o.Console.Print(o.Console.Style().Proposal(proposed))
-		if !status.Gate.First {
+		if !gate.First {
+			again := append([]string{fmt.Sprint("--version ", gate.Version)}, choice.Flags()...)
 			return exit.Usagef("nothing was approved: version %d is not the run's first to wait, so it may have appeared since you last looked\nOnce you have read it: %s",
-				status.Gate.Version, o.Hints.Command("approve", []string{f.Run.ID}, fmt.Sprint("--version ", status.Gate.Version)))
+				gate.Version, o.Hints.Command("approve", []string{f.Run.ID}, again...))
 		}
 	}
-	return f.Decider.Approve(ctx, status.Gate)
+	return f.Decider.Approve(ctx, gate)
+}
+
+func (o *options) checkChoice(ctx context.Context, choice follow.Choice, status workflows.Status) error {
+	if choice.Empty() {
+		return nil
+	}
+	set, err := proposal.Loader(o.Project.LoadValue).Changes(ctx, status.Changes, status.ChangesRef)
+	if err != nil {
+		return fmt.Errorf("read the change set: %w", err)
+	}
+	if err := choice.Check(set); err != nil {
+		return exit.Usagef("nothing was approved: %w\nTo list the calls: %s", err, o.Hints.Changes(status.ID))
+	}
+	return nil
 }
 
 func NewReject(d *command.Deps) *cobra.Command {

@@ -26,6 +26,7 @@ import (
 type showOptions struct {
 	*command.Deps
 	json, plan, attempts, graph bool
+	changes, csv                bool
 	version                     int
 	result, output, step        string
 }
@@ -34,13 +35,15 @@ func NewShow(d *command.Deps) *cobra.Command {
 	o := &showOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "show RUN",
-		Short: "Show a run, one of its versions, or a step's result",
+		Short: "Show a run, its change set, a version, or a step's result",
 		Long:  "Show a run from its history. It needs no worker, tool or secret, and runs no step.",
-		Example: d.Hints.Examples("show kettle", "show kettle --version 1", "show kettle --result order",
-			"show kettle --plan -o kettle.yaml", "show kettle --graph", "show kettle --attempts"),
+		Example: d.Hints.Examples("show kettle", "show kettle --changes", "show kettle --changes --csv", "show kettle --version 1",
+			"show kettle --result order", "show kettle --plan -o kettle.yaml", "show kettle --graph", "show kettle --attempts"),
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
 	}
-	cmd.Flags().BoolVar(&o.json, "json", false, "print the status object, or with --version or --plan that, as JSON")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the status object, or with --changes, --version or --plan that, as JSON")
+	cmd.Flags().BoolVar(&o.changes, "changes", false, "list every call of the change set that waits, or of the run's last")
+	cmd.Flags().BoolVar(&o.csv, "csv", false, "with --changes: print CSV, for a spreadsheet")
 	flags.AddVersion(cmd, &o.version, "show the version with this `number`: its reason, diff and approval")
 	cmd.Flags().StringVar(&o.result, "result", "", "print the whole result of this `step`")
 	cmd.Flags().BoolVar(&o.plan, "plan", false, "print the plan as a file for apply")
@@ -52,6 +55,9 @@ func NewShow(d *command.Deps) *cobra.Command {
 }
 
 func (o *showOptions) run(ctx context.Context, id string) error {
+	if o.changes || o.csv {
+		return o.showChanges(ctx, id)
+	}
 	if o.result != "" && (o.plan || o.version != 0) {
 		return exit.Usagef("--result goes with neither --plan nor --version")
 	}
@@ -185,7 +191,7 @@ func (o *showOptions) showGraph(ctx context.Context, past *connection.Histories,
 }
 
 func (o *showOptions) showVersion(ctx context.Context, past *connection.Histories, status workflows.Status) error {
-	proposed, err := proposal.Gather(ctx, past, o.Project.LoadValue, status, cmp.Or(o.version, status.Version), status.Gate)
+	proposed, err := follow.Gather(ctx, o.Hints, past, o.Project.LoadValue, status, cmp.Or(o.version, status.Version))
 	switch {
 	case err != nil:
 		return err

@@ -36,7 +36,8 @@ func NewSchedule(d *command.Deps) *cobra.Command {
 		Use:   "schedule PLAN",
 		Short: "Run a saved plan on a cron line",
 		Long: `Run a saved plan on a cron line, as a Temporal Schedule. You approve that exact plan
-once, here; a run that revises its writes waits for a person. A time is skipped
+once, here, and its runs then write with values that nobody is shown. A run waits for
+a person if it revises its writes, or if a write's once key is taken. A time is skipped
 while the last run is still going. It fires only while serve, worker or web is running.`,
 		Example: d.Hints.Examples(`schedule report.yaml --cron "0 9 * * MON-FRI" --timezone Europe/Paris`,
 			`schedule sweep.yaml --cron @hourly --id sweep --var folder=inbox --yes`, "schedule list", "schedule delete sweep"),
@@ -89,13 +90,17 @@ func (o *options) create(ctx context.Context, path string) error {
 		return err
 	}
 	style := o.Console.Style()
+	shown := style.Proposal(proposed) + "\n"
+	if len(proposed.Version.WriteTools) > 0 {
+		shown += style.Note("This approves the plan in advance. Each run sends its writes with the values that it works out, and shows nobody a change set.")
+	}
 	if o.Yes || !o.Console.Interactive() {
-		o.Console.Print(style.Proposal(proposed) + "\n")
+		o.Console.Print(shown)
 		if !o.Yes {
 			return exit.Usagef("there is no terminal to ask on: add --yes to approve this plan for every scheduled run")
 		}
 	} else {
-		o.Console.Present(style.Proposal(proposed) + "\n")
+		o.Console.Present(shown)
 		if !o.Console.Confirm(ctx, fmt.Sprintf("Approve it for every run at %q (%s)?", o.cron, o.timezone)) {
 			o.Console.Note("Nothing was scheduled.")
 			return cmp.Or(ctx.Err(), error(exit.Outcome(workflows.Rejected)))

@@ -27,9 +27,9 @@ func NewApply(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Run a saved plan",
-		Long: `Check a saved plan, ask for approval, and carry it out. FILE is YAML or JSON,
-a script that ends in .py, or - for stdin. No model is needed; without one, a failed
-step ends the run partial.`,
+		Long: `Check a saved plan, run its reads, and ask for approval of its writes, with their
+values. FILE is YAML or JSON, a script that ends in .py, or - for stdin. No model is
+needed; without one, a failed step ends the run partial.`,
 		Example: d.Hints.Examples("apply refund.yaml --var order=1042", "apply refund.yaml --var-file order.yaml --yes --json", "apply change.yaml --preset code --dir ./service"),
 		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
 	}

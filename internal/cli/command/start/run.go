@@ -35,8 +35,11 @@ func NewRun(d *command.Deps) *cobra.Command {
 	o := &goalOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "run GOAL",
-		Short: "Plan a goal, ask for approval, and carry it out",
-		Long: `Have the model plan a goal, ask for approval, and carry the plan out.
+		Short: "Plan a goal, show its writes for approval, and carry it out",
+		Long: `Have the model plan a goal, and carry the plan out. The reads run first. Before the
+first write, you are shown the change set: every write, with its values. Only the
+calls that you approve are sent. To approve a plan before any of it runs, set
+approval.when to first in the config.
 
 On a terminal it asks at each gate. Elsewhere it prints what the run waits for and
 exits 5. Ctrl-C pauses the run: it sends no new write until it is resumed.`,
