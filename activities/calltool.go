@@ -120,6 +120,8 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 		out := a.failure(err)
 		if out.Elapsed = elapsed; out.Outcome == tool.Refused || out.Outcome == tool.Busy {
 			a.free(ctx, claim.fresh)
+		} else {
+			out.Repeats = claim.earlier
 		}
 		return out, nil
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/gate"
-	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
@@ -192,10 +191,10 @@ func (s *state) approver(approval *Approval) string {
 }
 
 // noteRepeat records that a write was sent although another run had made an equal one.
-func (c *coverage) noteRepeat(u *schedule.Unit, earlier *changeset.Earlier) {
+func (c *coverage) noteRepeat(warning string) {
 	const most = 10
 	if c.RepeatsCount++; len(c.Repeats) < most {
-		c.Repeats = append(c.Repeats, "warning: "+u.Label()+" "+earlier.Describe())
+		c.Repeats = append(c.Repeats, "warning: "+warning)
 	}
 }
 

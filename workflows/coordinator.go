@@ -30,6 +30,8 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 	case markWrite:
 		s.Ledger.Mark(*m.Mark)
 		c.newEpoch()
+	case warnOfRepeat:
+		c.noteRepeat(m.Warning)
 	case passGate:
 		s.Digests = append(s.Digests, m.Digest)
 	case openGate:

@@ -32,6 +32,7 @@ const (
 	withdrawQuestion messageKind = "withdraw"
 	childIdle        messageKind = "lull"
 	childEnded       messageKind = "gone"
+	warnOfRepeat     messageKind = "repeats"
 )
 
 // A message goes to the coordinator. Its Kind says which of the other fields is set: the one with that JSON key.
@@ -53,6 +54,7 @@ type message struct {
 	QuestionID string       `json:"withdraw,omitempty"`
 	Idle       *idleChild   `json:"lull,omitempty"`
 	Child      string       `json:"gone,omitempty"`
+	Warning    string       `json:"repeats,omitempty"`
 }
 
 // complete reports whether the message has the field that its kind needs. Anybody can send a signal.

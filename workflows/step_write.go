@@ -169,8 +169,9 @@ func (s *sender) attempt(ctx workflow.Context, need plan.Usage) (out wire.ToolOu
 // afterAttempt acts on an attempt's outcome, and returns the wait before the next, if there is to be one.
 func (s *sender) afterAttempt(ctx workflow.Context, out wire.ToolOutput, lost bool) (wait time.Duration, again bool) {
 	w, idempotent := s.task.Write, s.tool(s.Step.Tool).Idempotent
-	if out.Repeats != nil && out.Outcome == tool.OK {
-		s.noteRepeat(s.Unit, out.Repeats)
+	if out.Repeats != nil && !w.Warned {
+		w.Warned = true
+		link{s.execution}.send(ctx, message{Kind: warnOfRepeat, Warning: s.Label() + " " + out.Repeats.Describe()})
 	}
 	switch {
 	case out.Earlier != nil && s.Setup.ChangeSets && !s.inDoubt():

@@ -62,6 +62,8 @@ type Write struct {
 	Key string `json:"key"`
 	// Repeat is true if an equal write came first, which a reconcile read could not tell from this one.
 	Repeat bool `json:"repeat,omitempty"`
+	// Warned is true once the run's notes say that it repeats another run's write.
+	Warned bool `json:"warned,omitempty"`
 	// Execution is the Temporal run in which this write is known not to have been
 	// made before. It is empty after a reset.
 	Execution string `json:"execution,omitempty"`

@@ -76,8 +76,12 @@ func (l Log) Find(ctx context.Context, hash string, o wire.Origin) (*changeset.E
 func (l Log) Add(ctx context.Context, hash string, write changeset.Earlier, o wire.Origin) (equal *changeset.Earlier, held, added bool, err error) {
 	for {
 		entries, exists, err := read(ctx, l.Blobs, l.name(hash))
-		if err != nil || slices.ContainsFunc(entries, func(e Entry) bool { return e.Key == write.Key }) {
+		if err != nil {
 			return nil, false, false, err
+		}
+		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Key == write.Key }); i >= 0 {
+			// That attempt's reply, which told of the equal write, may have been lost.
+			return unseen(entries[:i], o), false, false, nil
 		}
 		if equal = unseen(entries, o); equal != nil && (o.Strict || equal.Retry) {
 			return equal, true, false, nil
