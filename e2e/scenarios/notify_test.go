@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
@@ -110,6 +111,31 @@ func TestEachWaitAndTheEndAreAnnouncedAndSigned(t *testing.T) {
 	if len(ids) != 3 {
 		t.Errorf("three notices have the ids %v", ids)
 	}
+}
+
+func TestANoticeSumsTheCallsThatItLeavesOut(t *testing.T) {
+	var owed []string
+	for i := range 60 {
+		owed = append(owed, fmt.Sprintf(`{"id": "c%d", "amount": 5}`, i))
+	}
+	owed[57] = `{"id": "c57", "amount": 480}`
+	hook, slack := openMailbox(t, nil), openMailbox(t, nil)
+	r := setUp(t, rig.Options{
+		Tools:  rig.Tools{"owed": rig.Read(`{"items": [` + strings.Join(owed, ",") + `]}`), "credit": rig.Write().With(`summary: "Credit ${args.to}"`)},
+		Config: fmt.Sprintf(`notify: [{url: %q}, {url: %q, format: slack}]`, hook.url, slack.url),
+	})
+	r.Start(workflows.Input{Plan: rig.Text(`
+		steps:
+		- {id: owed, tool: owed}
+		- {id: pay, tool: credit, for_each: owed.items, max_items: 60, args: {to: "${item.id}", amount: "${item.amount}"}}`)}).Gate(1)
+	d := hook.await(t, 1)[0].notice(t).Data
+	wantEqual(t, "the count", d.Changes.Count, 60)
+	wantEqual(t, "the amounts", d.Changes.Tools[0].Numbers["amount"], changeset.Range{Sum: "775", Min: "5", Max: "480", Largest: "pay[57]"})
+	wantEqual(t, "the writes listed", len(d.Writes), 20)
+	wantEqual(t, "the writes left out", d.WritesLeftOut, 40)
+	wantEqual(t, "the first summary", d.Writes[0].Summary, "Credit c0")
+	wantText(t, "the message", string(slack.await(t, 1)[0].body),
+		"To approve: credit, 60 calls; amount 775 in all, from 5 to 480; cannot be undone", "Summary: Credit c19", "for lack of room: 40.")
 }
 
 func TestDeadEndpointHoldsUpNothingAndIsTriedAgainByTheNextWorker(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/visible"
 )
@@ -43,12 +44,15 @@ func slack(n wire.Notice) slackMessage {
 	headline, action := "Run "+d.ID+" ended "+d.Status, "Open the run"
 	switch n.Type {
 	case wire.NoticeApproval:
-		headline, action = fmt.Sprintf("Run %s waits for approval of version %d", d.ID, d.Version), "Review the plan"
+		headline, action = fmt.Sprintf("Run %s waits for approval of version %d", d.ID, d.Version), "Review the changes"
 	case wire.NoticeQuestion:
 		headline, action = "Run "+d.ID+" waits for an answer", "Answer"
 	}
 	m := slackMessage{Text: escape(visible.Text(headline)) + "\n" + escape(d.URL)}
 	m.add(headline, field("Goal", d.Goal), field("Reason", d.Reason), field("Model", d.Model))
+	if d.Changes != nil {
+		m.add(overview(d.Changes)...)
+	}
 	if q := d.Question; q != nil {
 		m.add(field("Question", q.Text), field("Options", strings.Join(q.Options, ", ")))
 	}
@@ -60,18 +64,46 @@ func slack(n wire.Notice) slackMessage {
 	for _, gap := range d.Gaps {
 		m.add(field("Gap", gap))
 	}
+	// Two blocks are kept for the end: what is left out, and the link.
+	const room = maxBlocks - 2
+	var cut, notShown string
+	if len(m.Blocks) > room {
+		m.Blocks, cut = m.Blocks[:room], "This message is cut short here, for lack of room."
+	}
 	leftOut := d.WritesLeftOut
 	for _, w := range d.Writes {
 		before := len(m.Blocks)
-		if m.addWrite(w); len(m.Blocks) > maxBlocks-2 {
+		if m.addWrite(w); len(m.Blocks) > room {
 			m.Blocks, leftOut = m.Blocks[:before], leftOut+1
 		}
 	}
 	if leftOut > 0 {
-		m.add(fmt.Sprintf("Writes not shown here, for lack of room: %d. The review page has them all.", leftOut))
+		notShown = fmt.Sprintf("Writes not shown here, for lack of room: %d. The review page has them all.", leftOut)
 	}
-	m.Blocks = append(m.Blocks[:min(len(m.Blocks), maxBlocks-1)], block{"section", text{Type: "mrkdwn", Text: "<" + escape(d.URL) + "|" + action + ">"}})
+	m.add(cut, notShown)
+	m.Blocks = append(m.Blocks, block{"section", text{Type: "mrkdwn", Text: "<" + escape(d.URL) + "|" + action + ">"}})
 	return m
+}
+
+// overview gives the lines that hold for a whole change set, however few of its calls are listed.
+func overview(set *changeset.Set) (lines []string) {
+	for _, total := range set.Tools {
+		lines = append(lines, "To approve: "+total.Tool+", "+total.Describe())
+	}
+	count := func(what string, n int) {
+		if n > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %d", what, n))
+		}
+	}
+	count("Calls that repeat an earlier write", set.Repeats)
+	count("Values that are not known yet, and are in no sum", set.Unseen)
+	count("Calls that were approved earlier", set.States[changeset.Approved])
+	count("Calls that a person left out", set.States[changeset.Excepted])
+	count("Calls that will be refused unsent", set.States[changeset.Refused])
+	for _, warning := range set.Warnings {
+		lines = append(lines, field("Warning", warning))
+	}
+	return lines
 }
 
 func (m *slackMessage) addWrite(w wire.NoticeWrite) {
@@ -79,7 +111,7 @@ func (m *slackMessage) addWrite(w wire.NoticeWrite) {
 	if w.Repeat {
 		head += ", which may repeat an earlier write"
 	}
-	m.add(head, field("Title", w.Title), field("For each of", w.ForEach), field("Arguments", visible.JSON(w.Args)))
+	m.add(head, field("Summary", w.Summary), field("Title", w.Title), field("For each of", w.ForEach), field("Arguments", visible.JSON(w.Args)))
 }
 
 // add makes a section of the lines that are not empty, or several if they are long.
