@@ -15,9 +15,11 @@ import (
 const (
 	// maxWait ends a call before the minute after which many clients give up on it.
 	maxWait = 50 * time.Second
-	// maxSteps and maxValueBytes keep a large run from filling an assistant's context.
+	// These keep a large run from filling an assistant's context.
 	maxSteps      = 100
 	maxValueBytes = 64 << 10
+	maxCalls      = 20
+	maxCallBytes  = 16 << 10
 )
 
 type report struct {
@@ -96,7 +98,7 @@ func needOf(status workflows.Status) string {
 }
 
 func (s *server) report(status workflows.Status, need string) report {
-	r := report{Run: bounded(status)}
+	r := report{Run: withFirstCalls(bounded(status))}
 	r.Command, r.ReviewURL = s.host.WhereToDecide(status.ID)
 	if s.told.Store(status.ID, need); need == "" {
 		r.Command = ""
@@ -104,6 +106,17 @@ func (s *server) report(status workflows.Status, need string) report {
 	}
 	r.Next = renderPrompt("next", r)
 	return r
+}
+
+// withFirstCalls keeps the head of the change set, whose totals still cover every call.
+func withFirstCalls(status workflows.Status) workflows.Status {
+	if status.Gate == nil || status.Changes == nil {
+		return status
+	}
+	head, gate := status.Changes.Head(maxCalls, maxCallBytes), *status.Gate
+	gate.Calls = gate.Calls[:min(len(gate.Calls), len(head.Calls))]
+	status.Changes, status.Gate = &head, &gate
+	return status
 }
 
 // bounded keeps a page of steps around the first that is not done, and as many of

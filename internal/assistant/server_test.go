@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -74,6 +75,27 @@ func TestALargeRunIsCutAroundWhatWentWrong(t *testing.T) {
 	data, _ := json.Marshal(cut)
 	if len(data) > 2*maxValueBytes || cut.Steps[500-cut.StepsOffset].Status != plan.Failed {
 		t.Errorf("%d bytes, from step %d", len(data), cut.StepsOffset)
+	}
+}
+
+func TestALargeChangeSetIsCutAndKeepsItsTotals(t *testing.T) {
+	for size, want := range map[int]int{10: maxCalls, 5000: 3} {
+		status := gate(1)
+		status.Changes = &changeset.Set{Count: 500, More: 450, Repeats: 2, Tools: []changeset.Total{{Tool: "pay", Count: 500}}}
+		for i := range 50 {
+			id, args := fmt.Sprintf("pay[%d]", i), json.RawMessage(strings.Repeat("1", size))
+			status.Changes.Calls = append(status.Changes.Calls, changeset.Call{ID: id, Tool: "pay", Args: args})
+			status.Gate.Calls = append(status.Gate.Calls, workflows.WriteStatus{Step: id, Tool: "pay", Args: args})
+		}
+		r := (&server{host: &reel{}}).report(status, "version 1")
+		if got := r.Run.Changes; len(got.Calls) != want || len(r.Run.Gate.Calls) != want || got.More != 500-want || got.Tools[0].Count != 500 {
+			t.Errorf("of calls of %d bytes, it lists %d, the gate %d, and %d are left out", size, len(got.Calls), len(r.Run.Gate.Calls), got.More)
+		}
+		told := fmt.Sprintf("You cannot. Tell them the counts and sums in run.changes.tools. The list in run.changes.calls leaves out %d of the 500 calls, "+
+			"but the counts and sums cover them all. Tell them how many calls repeat an earlier write: 2. Ask them to run", 500-want)
+		if !strings.Contains(r.Next, told) {
+			t.Errorf("the assistant is told: %s", r.Next)
+		}
 	}
 }
 
