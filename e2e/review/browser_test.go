@@ -138,6 +138,11 @@ func (b *tab) until(script string) {
 
 func (b *tab) text() string { return eval[string](b, `document.body.innerText`) }
 
+func (b *tab) textOf(selector string) string {
+	b.t.Helper()
+	return eval[string](b, `document.querySelector(`+quote(selector)+`).innerText`)
+}
+
 // see waits until the page shows all the texts.
 func (b *tab) see(texts ...string) {
 	b.t.Helper()
@@ -162,6 +167,20 @@ func (b *tab) click(text string) {
 	b.t.Helper()
 	at := eval[[2]float64](b, `(e => { e.scrollIntoView({block: "center"}); const r = e.getClientRects()[0]; return [r.x + r.width/2, r.y + r.height/2] })(`+control(text)+`)`)
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// checkbox is a script for the checkbox with a label.
+func checkbox(label string) string {
+	return `[...document.querySelectorAll("[type=checkbox]")].find(e => e.labels[0].textContent.trim() === ` + quote(label) + `)`
+}
+
+// tick checks a box from the keyboard, and leaves the focus on it.
+func (b *tab) tick(label string) {
+	b.t.Helper()
+	b.until(checkbox(label))
+	eval[bool](b, checkbox(label)+`.focus(), true`)
+	b.do(chromedp.KeyEvent(" "))
+	b.until(checkbox(label) + `.checked`)
 }
 
 // fill types over what the input with a label holds.

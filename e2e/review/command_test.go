@@ -14,7 +14,7 @@ func TestWebOnADataFolderRunsWhatIsApproved(t *testing.T) {
 	t.Parallel()
 	const unnamed = "token-from-the-environment"
 	dir := folderWith(t, map[string]string{
-		"planward.yaml": "\ufeffweb:\r\n  tokens: {support: " + token + "}\r\n",
+		"planward.yaml": "\ufeffweb:\r\n  tokens: {support: " + token + "}\r\napproval: {when: first}\r\n",
 		"plan.yaml":     "steps: [{id: ask, tool: ask_user, args: {question: Go on}}]",
 	})
 	command := func(token string, args ...string) *testbed.Process {

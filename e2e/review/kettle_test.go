@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -52,12 +53,14 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.see("Needs approval")
 	b.look("inbox")
 	b.press(shop.KettleGoal)
-	b.see("Version 1 needs your approval", "Ship a new unit of an order's item", "Your new ${order.item} has shipped.", "1 value will be known later", "replies come from a script")
-	b.look("kettle-1")
-	b.press("Approve version 1")
-
-	b.see("Version 2 needs your approval", "it is out of stock, so refund it", "Changes from version 1", "Removed step ship", "39.99", "Approved by support")
-	wantText(t, eval[string](b, `document.getElementById("decision").innerText`), "39.99", "The kettle is out of stock for 21 days")
+	// The reads have run, and the stock check has already led to a second plan.
+	b.see("Version 2 needs your approval", "2 calls to approve", "What went wrong before this version", "replies come from a script")
+	b.see("it is out of stock, so refund it", "Changes from version 1", "Removed step ship")
+	wantText(t, b.textOf("#changes"), "An approval covers only these calls", "issue_refund", "39.99", "from order", "cannot be undone")
+	wantText(t, b.textOf("#decision"), "39.99", "The kettle is out of stock for 21 days")
+	if strings.Contains(b.text(), "known later") {
+		t.Errorf("every value is known, and the page says:\n%s", b.text())
+	}
 	b.look("kettle-2")
 	if *update {
 		b.illustrate()
@@ -78,8 +81,9 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.fill("amount", "20")
 	b.see("No fault was found", "step mail: it still uses ${order.price}")
 	b.press("Save as a new version")
-	b.see("Version 3 needs your approval", "edited by support", "What the edit changed")
-	wantText(t, eval[string](b, `document.getElementById("decision").innerText`), "step mail: it still uses ${order.price}", "the answer still uses")
+	b.see("Version 3 needs your approval", "edited by support", "Changes from version 2")
+	wantText(t, b.textOf("#changes"), "message of mail still says 39.99", "the answer still says 39.99", "was 39.99", "from an edit")
+	wantText(t, b.textOf("#decision"), "Read 2 warnings")
 
 	// The other tab stays on the version that was read there, and its button does nothing.
 	stale.see("A newer version has replaced this one", "Version 2 needs your approval")
@@ -100,7 +104,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 		}
 	}
 	b.do(chromedp.KeyEvent(kb.Enter))
-	b.see("Completed", "shown by refund", "shown by mail")
+	b.see("Completed", "shown by refund", "shown by mail", "Approved by support")
 	b.look("kettle-done")
 	effects := tools.Effects()
 	if len(effects) != 2 || string(effects[0].Args) != `{"amount":20,"order_id":"1042"}` || effects[1].Tool != "email_customer" {
@@ -116,7 +120,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 // illustrate saves the page as the README's picture, in its 256 commonest colours.
 func (b *tab) illustrate() {
 	b.until(`!document.querySelector("[aria-disabled]")`)
-	bottom := eval[int64](b, `Math.round(document.querySelector(".step.write").getBoundingClientRect().bottom + scrollY)`)
+	bottom := eval[int64](b, `Math.round(document.getElementById("changes").getBoundingClientRect().bottom + scrollY)`)
 	b.do(chromedp.EmulateViewport(1240, bottom, chromedp.EmulateScale(1.5)))
 	shot, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	must(b.t, err)

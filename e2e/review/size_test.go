@@ -38,7 +38,8 @@ func TestALoopAndALargeResult(t *testing.T) {
 		      - {id: restart, tool: restart, args: {name: "${item}", grace: 10}}
 		      - {id: check, tool: health, args: {name: "${item}"}, expect: result.ok, poll: {every: 1s, for: 1m}}`)})
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
-	b.see("up to 5 times", "For each item of services.items", "known later")
+	b.see("3 calls to approve", "roll[2].restart", "from services", "For each item of services.items")
+	wantText(t, b.textOf("#decision"), "3 times, cannot be undone", "30 in all, 10 at most")
 	wantText(t, eval[string](b, `document.querySelector(".graph").textContent`), "1. restart", "2. health")
 	b.look("loop")
 	b.press("Edit the arguments of restart")
@@ -57,7 +58,7 @@ func TestALoopAndALargeResult(t *testing.T) {
 }
 
 func TestThreeThousandSteps(t *testing.T) {
-	s := newSite(t, rig.Options{Tools: rig.Tools{"check": rig.Read(), "mail": rig.Write()}, TaskTimeout: time.Minute})
+	s := newSite(t, rig.Options{Tools: rig.Tools{"check": rig.Read(), "mail": rig.Write()}, TaskTimeout: time.Minute, Config: "approval: {when: first}"})
 	p := plan.Plan{Goal: "Check every account, then report."}
 	for i := range 3000 {
 		p.Steps = append(p.Steps, plan.Step{ID: fmt.Sprint("s", i), Tool: "check", Args: json.RawMessage(fmt.Sprintf(`{"account": %d}`, i))})
@@ -69,10 +70,16 @@ func TestThreeThousandSteps(t *testing.T) {
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
 	b.see("This page lists steps 1 to 100. Approving covers all 3,000.")
 	wantText(t, eval[string](b, `document.querySelector(".graph").textContent`), "2,999 steps", "mail")
-	// The decision leads to the one write, wherever that is.
-	eval[bool](b, `document.querySelector(".writes a").click(), true`)
+	// The one write is on the first page, wherever its step is.
+	wantText(t, b.textOf("#changes"), "An approval covers the plan's steps", "mail", "2999")
+	// A tick goes along to another page of steps, by the graph's link as by the pager's button.
+	b.tick("Leave out s2999")
+	eval[bool](b, `document.querySelector(".graph .box.write").dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true})), true`)
 	b.see("steps 2,901 to 3,000")
-	wantText(t, eval[string](b, `document.querySelector(":target").innerText`), "Write mail", "2999")
+	wantText(t, b.textOf(":target"), "Write mail", "2999")
+	b.press("Previous")
+	b.see("steps 2,801 to 2,900")
+	b.until(checkbox("Leave out s2999") + `.checked`)
 	b.look("large")
 }
 

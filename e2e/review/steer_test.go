@@ -29,7 +29,6 @@ func TestQuestionsStayAsTypedWhileTheRunMoves(t *testing.T) {
 		  - {id: size, tool: ask_user, needs: [slow], args: {question: "How large?", options: [small, large]}}
 		  - {id: pay, tool: pay, args: {office: "${office.answer}", size: "${size.answer}"}}
 		answer: "Paid: ${pay.receipt}"`)})
-	run.Approve(1)
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
 	b.fill("Your answer", "The Lon")
 	b.until(`document.querySelector(".graph .box.running")`)
@@ -41,6 +40,8 @@ func TestQuestionsStayAsTypedWhileTheRunMoves(t *testing.T) {
 	b.press("Send the answer")
 	b.until(`!document.querySelector("textarea")`)
 	b.press("large")
+	b.see("1 call to approve", "The London office", "from office")
+	b.press("Approve version 1")
 
 	b.see("Confirm this write", "The London office")
 	s.WantCalls("pay", 0)

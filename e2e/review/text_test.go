@@ -24,8 +24,8 @@ func TestHostileTextIsShownAsText(t *testing.T) {
 
 	s := newSite(t, rig.Options{Tools: rig.Tools{
 		"look": rig.Read(quote(map[string]string{"note": "result " + hostile, "key " + hostile: "x"})),
-		"pay":  rig.Write().With("description: Pay someone."),
-	}, Config: "approval: {when: writes}"})
+		"pay":  rig.Write().With("description: Pay someone.").With(`summary: "Pay the ${args.to}"`),
+	}})
 	b := newTab(t)
 	args := func(v any) json.RawMessage { return json.RawMessage(quote(v)) }
 	run := s.Start(workflows.Input{Plan: args(plan.Plan{
@@ -56,7 +56,8 @@ func TestHostileTextIsShownAsText(t *testing.T) {
 	for _, place := range []string{"goal", "claim", "gap", "answer", "Only a read", "why", "argument", "name", "result", "question"} {
 		wantText(t, b.text(), fmt.Sprint(place, " ", shown))
 	}
-	wantText(t, eval[string](b, `document.querySelector(".step.write").innerText`), "Write pay Pay someone.", long, `"nested\u202e"`)
+	wantText(t, b.textOf("#plan-1 .step.write"), "Write pay Pay someone.", long, `"nested\u202e"`)
+	wantText(t, b.textOf("#changes"), "Pay the argument "+shown, "name "+shown, "result "+shown, long, `"nested\u202e"`)
 	inert("the gate")
 	b.look("hostile")
 	for _, page := range []string{"/versions/1/edit?step=pay", "/versions/1/edit", "/steps/look", "/versions/1", "/steps/%E2%80%AE", "%E2%80%AE"} {

@@ -14,8 +14,13 @@ import (
 type argument struct {
 	Name  string
 	Value template.HTML
-	// From is the template that the value came of, if it came of one.
+	// From is where the value came from: a template, or the sources that a change set names.
 	From template.HTML
+	// Changed is true if it was another at the last gate. Was is empty if it was not there.
+	Changed bool
+	Was     template.HTML
+	// IDsOf are the calls whose ids it will hold.
+	IDsOf []string
 	// Later is true if Value is still a template.
 	Later bool
 	// Verbatim is true for text that holds no expressions, such as code.

@@ -37,6 +37,9 @@ func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do f
 	}
 	p := unsent(err, failed)
 	p.Run, p.Typed = id, typed(r, "feedback")+typed(r, "text")+typed(r, "result")
+	if len(ticksIn(r.PostForm)) > 0 {
+		p.Text += "\nYour ticks are not kept, so tick those calls again before you approve."
+	}
 	return &p
 }
 
@@ -111,7 +114,9 @@ func (s *server) decide(w http.ResponseWriter, r *http.Request, failed, name str
 
 func (s *server) approve(w http.ResponseWriter, r *http.Request) error {
 	return s.decide(w, r, "Nothing was approved", workflows.SignalApprove, func(gate *workflows.Gate) (any, error) {
-		return workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: visitorOf(r).Name}, nil
+		return workflows.Approve{
+			Version: gate.Version, Digest: gate.Digest, By: visitorOf(r).Name, Except: r.PostForm[exceptField], Include: r.PostForm[includeField],
+		}, nil
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -62,10 +63,13 @@ func (s *server) openEditor(r *http.Request) (*editor, error) {
 	}
 	e.Spec = v.owner.setup.Tools[e.Step.Tool]
 	e.Fields = fieldsFor(*e.Step, e.Spec)
-	for _, call := range newStepBuilder(v, nil).calls[id] {
-		sent, _ := fieldsOf(call.Args)
+	if v.Changes == nil {
+		return e, nil
+	}
+	if at := slices.IndexFunc(v.Changes.Calls, func(c changeset.Call) bool { return c.ID == id }); at >= 0 {
+		sent, _ := fieldsOf(v.Changes.Calls[at].Args)
 		for i, f := range e.Fields {
-			if call.Step == id && !sameJSON(sent[f.Name], f.original) {
+			if !sameJSON(sent[f.Name], f.original) {
 				e.Fields[i].Now = value(sent[f.Name], lines)
 			}
 		}

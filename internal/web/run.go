@@ -28,6 +28,8 @@ type runPage struct {
 	Execution, Parent, Temporal, Activity string
 	Started                               time.Time
 	Scripted                              bool
+	// Waiting is the change set of the first plan, if that is at a gate.
+	Waiting *setView
 	// Plans are the version that waits, if it is a child's, and the run's own.
 	Plans    []*planView
 	Decision *decision
@@ -80,7 +82,7 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page, gate := s.describe(run), run.Status.Gate
-	numbers := []int{run.latest()}
+	numbers, deciding := []int{run.latest()}, gate != nil && run.Parent == ""
 	if gate != nil && gate.Version != run.latest() {
 		numbers = []int{gate.Version, run.latest()}
 	}
@@ -89,10 +91,13 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		page.add(s.planView(v, run, r, len(page.Plans) == 0), v)
+		if v.Gate != nil {
+			page.Waiting = newSetView(v, run, r.URL.Query(), deciding)
+		}
+		page.add(s.planView(v, run, r, len(page.Plans) == 0, deciding), v)
 	}
 	f := frame{Title: cmp.Or(run.Status.Goal, run.ID), Tag: tag, Poll: 5 * time.Second, Body: page}
-	if gate != nil && run.Parent == "" {
+	if deciding {
 		page.Decision = &decision{Gate: gate, Plan: page.Plans[0], CanRevise: run.Status.Model != "" && !run.isUndo}
 		page.Plans[0].Editable = true
 		f.Gate = fmt.Sprint(run.First, "/", gate.Version, "/", gate.Digest)
@@ -116,7 +121,10 @@ func (s *server) showVersion(w http.ResponseWriter, r *http.Request) error {
 	}
 	page := s.describe(run)
 	page.Earlier, page.CanCancel = true, false
-	page.add(s.planView(v, run, r, true), v)
+	if v.Gate != nil {
+		page.Waiting = newSetView(v, run, r.URL.Query(), false)
+	}
+	page.add(s.planView(v, run, r, true, false), v)
 	s.render(w, r, http.StatusOK, "run", frame{Title: fmt.Sprintf("Version %d of %s", v.Version.Number, run.ID), Body: page})
 	return nil
 }

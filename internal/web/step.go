@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -51,15 +52,15 @@ type stepBuilder struct {
 	tools    plan.Catalog
 	statuses map[string]workflows.StepStatus
 	members  map[string][]workflows.StepStatus
-	// calls holds the gate's resolved writes, under the id of their top-level step.
-	calls   map[string][]workflows.WriteStatus
+	// valued holds the steps whose calls are all in the gate's change set with their values.
+	valued  map[string]bool
 	changed map[string]string
 }
 
 func newStepBuilder(v subject, in *planView) *stepBuilder {
 	b := &stepBuilder{
 		subject: v, in: in, tools: v.owner.setup.Tools, statuses: map[string]workflows.StepStatus{},
-		members: map[string][]workflows.StepStatus{}, calls: map[string][]workflows.WriteStatus{}, changed: map[string]string{},
+		members: map[string][]workflows.StepStatus{}, valued: map[string]bool{}, changed: map[string]string{},
 	}
 	for _, step := range v.Status.Steps {
 		switch {
@@ -70,9 +71,12 @@ func newStepBuilder(v subject, in *planView) *stepBuilder {
 			b.statuses[step.ID] = step
 		}
 	}
-	if v.Gate != nil {
-		for _, call := range v.Gate.Calls {
-			b.calls[groupOf(call.Step)] = append(b.calls[groupOf(call.Step)], call)
+	if v.Changes != nil {
+		later := map[string]bool{}
+		for _, call := range slices.Concat(v.Changes.Calls, v.Changes.Others) {
+			step := stepOf(call.ID)
+			later[step] = later[step] || call.State == changeset.Later
+			b.valued[step] = !later[step]
 		}
 	}
 	return b
@@ -89,11 +93,6 @@ func (b *stepBuilder) writes(step plan.Step) bool { return view.Writes(step, b.V
 
 // resolved returns a top-level step's arguments with their values, or nil if the run has none yet.
 func (b *stepBuilder) resolved(step plan.Step) json.RawMessage {
-	for _, call := range b.calls[step.ID] {
-		if call.Step == step.ID {
-			return call.Args
-		}
-	}
 	// Until a step is prepared, its status repeats the plan's template.
 	if now := b.statuses[step.ID]; step.ForEach == "" && now.Status != plan.Pending && !bytes.Equal(now.Args, step.Args) {
 		return now.Args
@@ -106,11 +105,6 @@ func (b *stepBuilder) step(step plan.Step) *stepView {
 	v := b.outline(step, b.toCome(step.ID))
 	v.Change = b.changed[step.ID]
 	v.progress(now, maxResultBytes)
-	for _, call := range b.calls[step.ID] {
-		if call.Step != step.ID {
-			v.Members = append(v.Members, &stepView{Step: plan.Step{ID: call.Step, Tool: call.Tool}, In: b.in, Status: plan.Pending, ToCome: true, Arguments: data(call.Args)})
-		}
-	}
 	b.fill(v, b.resolved(step))
 	for _, inner := range step.Steps {
 		shown := b.outline(inner, v.ToCome)
@@ -158,10 +152,7 @@ func (b *stepBuilder) fill(v *stepView, resolved json.RawMessage) {
 	v.Arguments = arguments(v.Step, b.Version.Plan.Vars, resolved)
 	for i, a := range v.Arguments {
 		// Only a step that is still to come has arguments that are known later.
-		v.Arguments[i].Later = a.Later && v.ToCome
-		if a.Later && v.Write && v.ToCome {
-			b.in.Later++
-		}
+		v.Arguments[i].Later = a.Later && v.ToCome && !b.valued[v.ID]
 	}
 }
 
@@ -214,7 +205,7 @@ func (s *server) showStep(w http.ResponseWriter, r *http.Request) error {
 	}
 	in := &planView{Owner: run.ID}
 	page := stepPage{Run: run.ID, Step: memberView(step, in, len(step.Result))}
-	start, end, pages := paged(len(members), queryNumber(r, "from"), "")
+	start, end, pages := listing{Param: "from", Anchor: "steps"}.page(len(members), queryNumber(r, "from"))
 	for _, member := range members[start:end] {
 		page.Step.Members = append(page.Step.Members, memberView(member, in, maxResultBytes))
 	}

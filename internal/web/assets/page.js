@@ -136,6 +136,16 @@ document.addEventListener("submit", (event) => {
   if (event.submitter?.ariaDisabled) event.preventDefault();
   else if (event.target.method === "post") switchOff(event.target, true);
 });
+// A link to another page of a list takes the reader's ticks along, as the buttons that turn pages do.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='?']");
+  const form = document.getElementById("approve");
+  if (!link || !form) return;
+  const to = new URL(link.getAttribute("href"), location.href);
+  const query = new URLSearchParams(new FormData(form));
+  for (const name of ["from", "calls"]) if (to.searchParams.has(name)) query.set(name, to.searchParams.get(name));
+  link.setAttribute("href", "?" + query + to.hash);
+});
 // A page that comes back from the browser's memory may have been decided since.
 addEventListener("pageshow", (event) => event.persisted && (main.dataset.tag ? location.reload() : switchOff(main, false)));
 
