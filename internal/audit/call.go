@@ -1,12 +1,10 @@
 package audit
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/internal/tool"
@@ -42,6 +40,8 @@ type call struct {
 
 	// counts is true for the first attempt at a call.
 	counts bool
+	// room is set for a read that counts beside the run's tool calls, and names its kind.
+	room   string
 	limits *plan.Limits
 	epoch  int
 	// kept is false if a reset erased it.
@@ -120,8 +120,14 @@ func (w *walker) toolSent(c *call) {
 	if spec, known := w.setup.Tools[in.Tool]; in.Key != "" || spec.Writes() && (known || w.limits != nil) {
 		w.checkApproval(c, s, args, unread != nil)
 	}
-	if in.Purpose == wire.PurposeReconcile {
+	switch {
+	case in.Purpose == wire.PurposeReconcile:
 		c.step = s
+	case c.write != nil || s == nil:
+	case in.Purpose == wire.PurposeAhead:
+		c.room = "reads ahead"
+	case in.Refresh && w.current.rewound[s.top().id]:
+		c.room = "reads made again"
 	}
 	if in.Purpose != wire.PurposeStep || s == nil || s.def.Tool != in.Tool {
 		return
@@ -144,8 +150,8 @@ func (w *walker) toolSent(c *call) {
 func (w *walker) modelSent(c *call) {
 	in := c.modelIn
 	w.require(c.Place, in.Prompt)
-	c.id = callID{step: in.Step, purpose: in.Task}
-	if s := w.step(in.Step); s != nil && s.def.Tool == plan.ToolLLM {
+	c.id = callID{in.Step, in.Task, in.Ahead}
+	if s := w.step(in.Step); s != nil && s.def.Tool == plan.ToolLLM && in.Ahead == "" {
 		c.step, s.status, s.result = s, plan.Running, nil
 	}
 	if in.Task == wire.TaskReplan && !w.replanning {
@@ -218,6 +224,9 @@ func (w *walker) register(c *call, ended int64) {
 	if c.outcome() != tool.OK && (c.modelOut == nil || c.modelOut.Outcome != wire.ModelOK) {
 		w.retries[c.id]++
 	}
+	if c.write != nil && c.step != nil {
+		c.step.ended(c.outcome())
+	}
 	if !c.withheld() {
 		c.checkSettings()
 		w.suspicions = append(w.suspicions, c.faults...)
@@ -238,7 +247,7 @@ func (w *walker) toolEnded(c *call) {
 		w.settleByRead(s, c)
 	case out.Outcome == tool.OK:
 		w.finish(s, out.Result)
-	case out.Changed:
+	case out.Changed, out.Earlier != nil && w.setup.ChangeSets:
 		s.status = ""
 	case out.Throttled:
 	case out.Outcome == tool.Refused || out.Outcome == tool.Failed:
@@ -251,31 +260,13 @@ func (w *walker) toolEnded(c *call) {
 }
 
 func (w *walker) modelEnded(c *call) {
-	in, out, at := c.modelIn, c.modelOut, w.here()
-	w.require(at, out.Reply)
+	in, out := c.modelIn, c.modelOut
+	w.require(w.here(), out.Reply)
 	switch {
 	case out.Outcome != wire.ModelOK:
 	case in.Task != wire.TaskLLM && in.Task != wire.TaskAgent:
 		w.replied = in.Task
-	case c.step != nil:
-		args := c.step.args
-		w.finish(c.step, wire.Value{})
-		c.step.result = func() (json.RawMessage, error) { return w.interpret(at, args, out.Reply) }
+	case c.step != nil || in.Ahead != "":
+		w.llmReplied(c)
 	}
-}
-
-// interpret makes an llm step's result from the model's reply anew.
-func (w *walker) interpret(at Place, args, reply wire.Value) (json.RawMessage, error) {
-	var job struct{ Schema json.RawMessage }
-	var message wire.Message
-	for into, v := range map[any]wire.Value{&job: args, &message: reply} {
-		data, err := w.load(at, v)
-		if err == nil {
-			err = json.Unmarshal(data, into)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return planner.Result(message.Content, job.Schema)
 }

@@ -208,7 +208,7 @@ func (a *auditor) checkSend(c *call, e *entry, equal []*entry) {
 		a.violate(c.Place, Once, "key", "%s is a write, and was sent with no idempotency key", what)
 	case e.first.id.hash != c.id.hash && w.args != nil && e.first.write.args != nil:
 		a.violate(c.Place, Once, "key", "%s shares the key %s with a different call, of step %s", what, excerpt(in.Key), excerpt(e.first.toolIn.Step))
-	case w.before != nil && w.before.toolIn.Key != in.Key && (in.Attempt > 1 || mayHaveHappened(w.before)):
+	case w.before != nil && w.before.toolIn.Key != in.Key && (in.Attempt > 1 && w.before.heldFor() == nil || mayHaveHappened(w.before)):
 		a.suspect(c.Place, c.sent, Once, "key", "%s changed its key from %s to %s between attempts", what, excerpt(w.before.toolIn.Key), excerpt(in.Key))
 	case !e.made():
 	case w.spec.Idempotent && (e.outcome != outcomeDone || e.cause.kept != c.kept || !c.kept && e.cause.Execution != c.Execution):

@@ -63,12 +63,17 @@ type meter struct {
 	held     plan.Usage
 	excess   map[string]plan.Usage
 	inFlight int
+	// rereads counts the reads that have room of their own.
+	rereads map[room]int
 	// spans are the disjoint times with a call in flight, in order.
 	spans []span
 	// timeLeft is what each call had when it was sent.
 	timeLeft map[*call]time.Duration
 	broken   map[string]bool
 }
+
+// A room is one run's allowance for one kind of read.
+type room struct{ run, kind string }
 
 type span struct{ from, to time.Time }
 
@@ -99,7 +104,9 @@ func (a *auditor) checkLimits(root *walker) {
 	slices.SortStableFunc(moments, func(x, y moment) int { return cmp.Or(x.at.Compare(y.at), cmp.Compare(x.seq, y.seq)) })
 	meters := make([]*meter, root.epoch+1)
 	for i := range meters {
-		meters[i] = &meter{auditor: a, excess: map[string]plan.Usage{}, timeLeft: map[*call]time.Duration{}, broken: map[string]bool{}}
+		meters[i] = &meter{
+			auditor: a, excess: map[string]plan.Usage{}, rereads: map[room]int{}, timeLeft: map[*call]time.Duration{}, broken: map[string]bool{},
+		}
 	}
 	for _, m := range moments {
 		m.do(meters[m.epoch])
@@ -148,10 +155,7 @@ func (m *meter) callStarted(c *call, inRoot bool) {
 		return fmt.Sprintf("a call began after %s with calls in flight, and max_time is %s", m.Time, l.MaxTime)
 	})
 	if c.toolIn != nil {
-		if c.counts {
-			m.ToolCalls++
-			m.checkCount(c.Place, c.limits, "max_tool_calls", "tool calls", m.ToolCalls, func(l plan.Limits) int { return l.MaxToolCalls })
-		}
+		m.countToolCall(c)
 		return
 	}
 	if c.counts {
@@ -167,6 +171,19 @@ func (m *meter) callStarted(c *call, inRoot bool) {
 		}
 		return fmt.Sprintf("this makes $%.6f, used and reserved, and max_cost_usd is %g", known.CostUSD, *l.MaxCostUSD)
 	})
+}
+
+func (m *meter) countToolCall(c *call) {
+	limit := func(l plan.Limits) int { return l.MaxToolCalls }
+	switch own := (room{c.Run, c.room}); {
+	case !c.counts:
+	case c.room != "":
+		m.rereads[own]++
+		m.checkCount(c.Place, c.limits, "max_tool_calls", c.room, m.rereads[own], limit)
+	default:
+		m.ToolCalls++
+		m.checkCount(c.Place, c.limits, "max_tool_calls", "tool calls", m.ToolCalls, limit)
+	}
 }
 
 func (m *meter) callEnded(c *call) {

@@ -64,6 +64,8 @@ type message struct {
 	Version  int             `json:"version"`
 	Digest   string          `json:"digest"`
 	By       string          `json:"by"`
+	Except   []string        `json:"except"`
+	Include  []string        `json:"include"`
 	Feedback string          `json:"feedback"`
 	Plan     json.RawMessage `json:"plan"`
 	Question string          `json:"question"`
@@ -78,7 +80,7 @@ type answer struct {
 }
 
 var messageKeys = map[string][]string{
-	signalApprove: {"version", "digest", "by"},
+	signalApprove: {"version", "digest", "by", "except", "include"},
 	signalReject:  {"version", "by", "feedback"},
 	signalEdit:    {"version", "by", "plan"},
 	signalAnswer:  {"question", "answer", "result", "by"},
@@ -182,41 +184,6 @@ func (w *walker) wasEdited(version int) bool {
 	return slices.ContainsFunc(w.visibleInboxes(), func(box *inbox) bool {
 		return slices.ContainsFunc(box.edits, func(msg *message) bool { return msg.Version == version && !msg.event.At.After(w.event.At) })
 	})
-}
-
-func (w *walker) personsApproval(v *version, by string) (*Approval, string) {
-	fault := "it never waited at a gate"
-	for _, box := range w.visibleInboxes() {
-		g := box.last(v.number, w.event.At)
-		if g == nil || g.Digest != v.digest || g.Run != w.self {
-			continue
-		}
-		var approval *Approval
-		if approval, fault = g.approval(by, w.event.At); approval != nil {
-			return approval, ""
-		}
-	}
-	return nil, fault
-}
-
-func (g *gate) approval(by string, before time.Time) (*Approval, string) {
-	fault := "no well-formed approve signal or update named it while it waited"
-	// While an edit is being checked, a run takes no other message.
-	edited := false
-	for _, msg := range g.messages {
-		switch {
-		case msg.event.At.After(before):
-		case msg.name == signalEdit:
-			edited = true
-		case msg.name == signalReject && !edited && (msg.Feedback == "" || g.revisable):
-			return nil, "a rejection came first"
-		case msg.name == signalApprove && msg.By == by:
-			return msg.approval(), ""
-		case msg.name == signalApprove:
-			fault = "the approval that came is by another name"
-		}
-	}
-	return nil, fault
 }
 
 // answered checks the record of an answer against what people really said.

@@ -44,7 +44,7 @@ func (w *walker) statusOf(s *step) plan.Status {
 	}
 	var result json.RawMessage
 	var err error
-	met := w.withEitherRead(func() bool {
+	met := w.withAnyChoice(func() bool {
 		if result, err = w.resultOf(s); err != nil || s.def.Expect == "" {
 			return true
 		}

@@ -29,6 +29,7 @@ type step struct {
 	authored  bool
 	confirmed *Approval
 	args      wire.Value
+	clearance
 
 	// last is its latest attempt, failures the number that failed in a row, and
 	// since the time of the first.
@@ -144,7 +145,7 @@ func (w *walker) shared(s *step) *call {
 	if s.earlier > 0 && succeeded(equal[s.earlier-1]) {
 		before = equal[s.earlier-1]
 	}
-	if before == nil || w.preferNextRead {
+	if before == nil || w.choice > 0 {
 		if i := slices.IndexFunc(equal[s.earlier:], succeeded); i >= 0 {
 			return equal[s.earlier+i]
 		}
@@ -152,19 +153,20 @@ func (w *walker) shared(s *step) *call {
 	return before
 }
 
-// withEitherRead reports whether a check holds for one of the two reads that a step may
-// have shared. The events do not say if the earlier was still fresh.
-func (w *walker) withEitherRead(check func() bool) bool {
-	if check() {
-		return true
+// withAnyChoice reports whether a check holds for one of the results that steps may have shared.
+// A read has two: the events do not say if the equal one before it was still fresh, or it took the next.
+func (w *walker) withAnyChoice(check func() bool) bool {
+	defer func() { w.choice = 0 }()
+	for w.choice = 0; w.choice < max(2, w.choices); w.choice++ {
+		if check() {
+			return true
+		}
 	}
-	w.preferNextRead = true
-	defer func() { w.preferNextRead = false }()
-	return check()
+	return false
 }
 
 func (w *walker) collect(group *step) (json.RawMessage, error) {
-	if group.collected != nil && !w.preferNextRead {
+	if group.collected != nil && w.choice == 0 {
 		return group.collected, nil
 	}
 	rows := make([]json.RawMessage, len(group.items))
@@ -187,7 +189,7 @@ func (w *walker) collect(group *step) (json.RawMessage, error) {
 		}
 	}
 	data, err := json.Marshal(rows)
-	if !w.preferNextRead {
+	if w.choice == 0 {
 		group.collected = data
 	}
 	return data, err
@@ -204,8 +206,8 @@ func (w *walker) finishWith(s *step, result any) {
 	w.finish(s, wire.Inline(data))
 }
 
-// prepared notes that a step's arguments were resolved. For a write that may be
-// a preview for the approver, or the arguments of its reconcile read.
+// prepared notes that a step's arguments were resolved. A write's are resolved again after a person's
+// exception and for its reconcile read and, in a run with no change sets, also as a preview.
 func (w *walker) prepared(p wire.Prepared) {
 	w.require(w.here(), p.Args)
 	s := w.step(p.Step)
@@ -218,17 +220,22 @@ func (w *walker) prepared(p wire.Prepared) {
 		s.status = plan.Skipped
 	case write && (s.last != nil || !s.args.IsZero()):
 	case p.Fault != "":
-		if !write || w.current.approval != nil {
+		if !write || w.current.approval != nil || w.setup.ChangeSets {
 			s.status = plan.Failed
 		}
 	case write && s.def.Tool != plan.ToolSubplan:
-		s.args, w.current.resolved = p.Args, append(w.current.resolved, p.Hash)
+		if s.args = p.Args; !w.setup.ChangeSets {
+			w.current.previews = append(w.current.previews, p.Hash)
+		}
 	default:
 		s.args, s.last, s.since, s.result, s.status = p.Args, nil, time.Time{}, nil, ""
 		s.authored = w.delegates(*s.def) || s.def.Tool != plan.ToolAskUser && w.restsOnModel(s)
 		s.top().authored = s.top().authored || s.authored
 		if s.def.Poll == nil {
 			s.hash, s.earlier = p.Hash, len(w.reads[p.Hash])
+		}
+		if s.def.Tool == plan.ToolLLM {
+			w.reuseReply(s)
 		}
 		if s.def.Tool == plan.ToolWait && p.Builtin != nil {
 			w.finishWith(s, map[string]plan.Duration{"waited": p.Builtin.Duration})
@@ -261,7 +268,7 @@ func (w *walker) computed(claim wire.Computed) {
 		}
 		var result json.RawMessage
 		var err error
-		w.withEitherRead(func() bool {
+		w.withAnyChoice(func() bool {
 			result, err = scope.Expand(s.def.Formula())
 			return err == nil && sameJSON(result, claimed)
 		})
@@ -292,7 +299,7 @@ func (w *walker) listed(claim wire.Items) {
 	default:
 		claimed, _ := w.load(w.here(), claim.List)
 		var list json.RawMessage
-		w.withEitherRead(func() bool {
+		w.withAnyChoice(func() bool {
 			list, s.unlisted = w.scope(s, nil).Eval(s.def.ForEach)
 			return s.unlisted == nil && sameJSON(list, claimed)
 		})

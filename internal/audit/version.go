@@ -24,8 +24,8 @@ type versions struct {
 	rejections           int
 	// fresh is true until an execution that a client started makes a version or a call.
 	fresh, undoing bool
-	// shown holds the hashes of the calls that were resolved before a person approved.
-	shown map[string]bool
+	// previewed holds the hashes of the calls that approvers saw, in a run with no change sets.
+	previewed map[string]bool
 }
 
 type version struct {
@@ -39,7 +39,11 @@ type version struct {
 	// uncovered gives the reason why an approval cannot carry over to it, and
 	// needsPerson the reason why auto-approval cannot cover it.
 	uncovered, needsPerson string
-	resolved               []string
+	previews               []string
+	// cover holds the calls that people approved, for this version or for one that it goes on from.
+	cover *cover
+	// rewound holds the steps that have started afresh.
+	rewound map[string]bool
 	// delegates is true if a model writes the result of any step.
 	delegates bool
 }
@@ -62,6 +66,7 @@ func (w *walker) adopt(r wire.Record) {
 	v := &version{
 		outline: newOutline(p, proposal.Frozen, w.setup.Tools),
 		number:  r.Version, digest: p.Digest(), author: r.Author, first: w.fresh && before == nil,
+		cover: newCover(), rewound: map[string]bool{},
 	}
 	if w.proposal != nil && v.digest != r.Digest {
 		w.unsupported(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, excerpt(r.Digest), v.digest)
@@ -84,6 +89,20 @@ func (w *walker) adopt(r wire.Record) {
 	}
 	w.carry(v, proposal.Resumed, progress)
 	w.current, w.proposal, w.proposer, w.replanning, w.feedback, w.fresh = v, nil, "", false, false, false
+}
+
+// renumber gives the current plan a new version, for a gate of its own. Its steps stay as they are.
+func (w *walker) renumber(r wire.Record) {
+	if w.current == nil || w.current.number != r.From || w.current.digest != r.Digest {
+		w.unsupported(Approved, "version", "version %d is recorded as having the plan of version %d, which is not the current plan", r.Version, r.From)
+		return
+	}
+	v := *w.current
+	if v.approval != nil {
+		v.uncovered, v.needsPerson = "", ""
+	}
+	v.number, v.first, v.approval = r.Version, false, nil
+	w.current, w.fresh = &v, false
 }
 
 // attribute settles who wrote a version, and so whether it needs a person.
@@ -125,6 +144,7 @@ func (w *walker) reject() {
 func (w *walker) approve(r wire.Record) {
 	v := w.current
 	var approval *Approval
+	var given *decision
 	var fault string
 	switch {
 	case v == nil || v.number != r.Version:
@@ -134,7 +154,9 @@ func (w *walker) approve(r wire.Record) {
 	case v.rejected:
 		fault = "it had been rejected"
 	case r.How == wire.ByPerson:
-		approval, fault = w.personsApproval(v, r.By)
+		if given, fault = w.personsApproval(v, r); given != nil {
+			approval = given.approval()
+		}
 	case r.How == wire.ByAuto:
 		approval, fault = w.autoApproval(), v.needsPerson
 		if approval == nil {
@@ -151,17 +173,31 @@ func (w *walker) approve(r wire.Record) {
 		w.unsupported(Approved, "approval", "version %d is recorded as approved (%s), but %s", r.Version, excerpt(r.How), fault)
 		return
 	}
+	if r.How == wire.ByCarry {
+		v.cover = w.approved.cover
+	} else if given != nil {
+		w.accept(v, given)
+	}
 	v.approval, w.approved = approval, v
 	w.acceptSettings(r)
 	if r.How == wire.ByPerson || r.How == wire.ByAdvance {
 		w.reviewed = v
-		if w.shown == nil {
-			w.shown = map[string]bool{}
+		if w.previewed == nil {
+			w.previewed = map[string]bool{}
 		}
-		for _, hash := range v.resolved {
-			w.shown[hash] = true
+		for _, hash := range v.previews {
+			w.previewed[hash] = true
 		}
 	}
+}
+
+// accept takes what a person decided of the calls of a change set.
+func (w *walker) accept(v *version, d *decision) {
+	if d.shown == nil {
+		v.cover.unread = true
+		return
+	}
+	v.cover.add(*d.shown, v.number, d.approval())
 }
 
 func (w *walker) autoApproval() *Approval {

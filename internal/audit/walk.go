@@ -48,8 +48,11 @@ type walker struct {
 	steps map[string]*step
 	// reads holds the attempts of read steps, by their hash.
 	reads map[string][]*call
-	// preferNextRead makes a step that shared a read take the next equal one, not the last.
-	preferNextRead bool
+	// replies holds the models' replies to llm calls, by the hash of the call.
+	replies map[string][]wire.Value
+	// choice picks the result that a step with no call of its own took, where the events leave
+	// that open. The likeliest is 0. choices is the most that any llm step has.
+	choice, choices int
 
 	calls     []*call
 	inFlight  map[int64]*call
@@ -72,7 +75,10 @@ func (a *auditor) walkAll(seed *history.Execution, from inheritance) []*walker {
 	f := a.gather(seed)
 	var walkers []*walker
 	for _, line := range f.lines() {
-		w := &walker{family: f, inheritance: from, inbox: &inbox{}, steps: map[string]*step{}, reads: map[string][]*call{}, retries: map[callID]int{}}
+		w := &walker{
+			family: f, inheritance: from, inbox: &inbox{}, steps: map[string]*step{},
+			reads: map[string][]*call{}, replies: map[string][]wire.Value{}, retries: map[callID]int{},
+		}
 		if from.self == "" {
 			a.inboxes = append(a.inboxes, w.inbox)
 		} else {
@@ -215,7 +221,13 @@ func (w *walker) configure(setup wire.Setup) {
 func (w *walker) record(r wire.Record) {
 	switch r.Record {
 	case wire.RecordVersion:
-		w.adopt(r)
+		if r.From != 0 {
+			w.renumber(r)
+		} else {
+			w.adopt(r)
+		}
+	case wire.RecordRewind:
+		w.rewind(r.Steps)
 	case wire.RecordApproval:
 		w.approve(r)
 	case wire.RecordRejection:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
@@ -39,9 +40,17 @@ func (c *call) afterRestore() bool {
 // it on facts that no longer held. A lost attempt of that kind would have been too.
 func (c *call) withheld() bool {
 	if out := c.toolOut; out != nil {
-		return out.Outcome != tool.OK && (out.Changed || out.Withheld != "")
+		return out.Outcome != tool.OK && (out.Changed || out.Withheld != "" || out.Earlier != nil)
 	}
 	return c.write != nil && (c.toolIn.Key == "" || (!c.write.spec.Idempotent || c.toolIn.Derived) && c.toolIn.Execution != c.Execution)
+}
+
+// heldFor returns the earlier write that the worker kept this one back for, or nil.
+func (c *call) heldFor() *changeset.Earlier {
+	if c.toolOut == nil || !c.withheld() {
+		return nil
+	}
+	return c.toolOut.Earlier
 }
 
 // checkApproval checks that an approval covers a write as it is sent. s is nil if the
@@ -76,11 +85,16 @@ func (w *walker) checkApproval(c *call, s *step, args json.RawMessage, unread bo
 		if v.approval == nil {
 			fail("unapproved", "version %d had no approval", v.number)
 		}
-		if s.confirmed == nil && !spec.Confirm && !w.shown[c.id.hash] && !unread && w.restsOnModel(s) {
+		if unread {
+			return
+		}
+		w.clear(s, args)
+		shown := s.grant != nil || v.cover.unread || w.previewed[c.id.hash]
+		if s.confirmed == nil && !spec.Confirm && !shown && w.restsOnModel(s) {
 			fail("confirm", "its arguments hold values that a model wrote, which nobody saw or confirmed")
 		}
 		var check, fault string
-		if !unread && !w.withEitherRead(func() bool { check, fault = w.deviation(s, args); return fault == "" }) {
+		if !w.withAnyChoice(func() bool { check, fault = w.deviation(s, args); return fault == "" }) {
 			fail(check, "%s", fault)
 		}
 	}
