@@ -41,6 +41,8 @@ type web struct {
 	url     string
 	mu      sync.Mutex
 	queries []string
+	// asked holds the address of every request.
+	asked []string
 }
 
 func crossings() *web {
@@ -62,7 +64,12 @@ func (w *web) serve(t *testing.T) {
 		out.Header().Set("Content-Type", "text/html; charset=utf-8")
 		fmt.Fprintf(out, "<html><head><title>%s</title></head><body><article><p>%s</p></article></body></html>", r.PathValue("name"), html.EscapeString(text))
 	})
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		w.mu.Lock()
+		w.asked = append(w.asked, r.RequestURI)
+		w.mu.Unlock()
+		mux.ServeHTTP(out, r)
+	}))
 	t.Cleanup(server.Close)
 	w.url = server.URL
 }
@@ -98,6 +105,12 @@ func (w *web) searches(prefix string) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(w.queries), func(q string) bool { return !strings.HasPrefix(q, prefix) })
+}
+
+func (w *web) addresses() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.asked)
 }
 
 // A script replaces the diligent reply to some tasks. One that returns nil leaves it.

@@ -55,6 +55,9 @@ type Preset struct {
 	// ApprovesPlan opens the gate on the plan before anything runs, where the config would wait for the first write.
 	ApprovesPlan bool
 
+	// NoLessons keeps what earlier runs learned from the planner.
+	NoLessons bool
+
 	// NoIntent is for work that makes no write, whatever its goal sounds like.
 	NoIntent bool
 

@@ -20,13 +20,15 @@ func (r *researcher) lint(_ context.Context, d *preset.Draft) (plan.Findings, er
 	// sections holds the references to the last try of each section.
 	var sections, earlier []string
 	searches := 0
-	for _, step := range d.Plan.Steps {
+	for place, step := range d.Plan.Steps {
 		refuse(step.ForEach != "" || step.Poll != nil || step.When != "", step.ID, "", "a step of an outline runs once: remove for_each, poll and when")
 		switch {
 		case r.isSearch(step.Tool):
 			searches++
 			refuse(searches > lookSearches, step.ID, "tool", "the brief look has %d searches at most: use %s", lookSearches, SectionTool)
 		case step.Tool == SectionTool:
+			refuse(r.Mixed() && place >= d.Frozen && asksWithResults(step, d.Plan, d.Tools), step.ID, "args",
+				"the question and the approach become web queries, and another step's result may quote your documents: write them as plain text")
 			if from := argsOf[sectionArgs[any]](step).Earlier; from != nil {
 				i := slices.IndexFunc(d.Plan.Steps[:d.Frozen], func(s plan.Step) bool { return s.Tool == SectionTool && from == reference(s.ID) })
 				refuse(i < 0 || slices.Contains(earlier, fmt.Sprint(from)), step.ID, "args.earlier", "must be ${ID} of a section that has run, and that no other step goes on from")

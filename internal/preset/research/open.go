@@ -71,7 +71,7 @@ func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.P
 		return nil, err
 	}
 	r := &researcher{Options: o, Sources: search.Describe(env.Config), Instructions: env.Config.Instructions}
-	p := &preset.Preset{Limits: o.limits(), ApprovesPlan: true}
+	p := &preset.Preset{ApprovesPlan: true}
 	if o.Docs != "" {
 		source, tools, closer, err := search.OpenFolder(r.freeName(), o.Docs, env.DataDir, env.Config, env.Log)
 		if err != nil {
@@ -82,10 +82,12 @@ func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.P
 	if r.Sources = slices.DeleteFunc(r.Sources, func(s search.Source) bool { return s.Search == "" }); len(r.Sources) == 0 {
 		return nil, ErrNoSource
 	}
+	// A lesson may quote the documents of any earlier run.
+	p.Limits, p.NoLessons = o.limits(len(r.origins())), r.searchesWeb()
 	routine := func(expected, greatest plan.Usage) *plan.Routine {
 		return &plan.Routine{Tools: r.toolNames(), Expected: expected, Greatest: greatest}
 	}
-	specs.Section.Routine, specs.Report.Routine = routine(o.sectionCost()), routine(o.reportCost())
+	specs.Section.Routine, specs.Report.Routine = routine(o.sectionCost(len(r.origins()))), routine(o.reportCost())
 	p.Routines = []preset.Routine{{Spec: specs.Report, Next: r.writeReport}}
 	p.Keep = func(t plan.Tool) bool {
 		return slices.Contains(r.toolNames(), t.Name) || o.Reflective && t.Name == plan.ToolAgent

@@ -99,12 +99,12 @@ const (
 )
 
 // sectionCost is the product of the caps. At its greatest, every search is sent
-// twice, and a reply in each round needs repair.
-func (o Options) sectionCost() (expected, greatest plan.Usage) {
+// twice, and a reply in each round needs repair. Each origin of evidence has a call of its own for its queries.
+func (o Options) sectionCost(origins int) (expected, greatest plan.Usage) {
 	pages := o.Queries * o.Results
 	expected = plan.Usage{
-		ToolCalls: o.Queries + pages, ModelCalls: pages + 2,
-		Tokens: pages*(o.SourceTokens+callTokens) + 2*callTokens + min(pages*o.Findings, maxFindings)*findingTokens,
+		ToolCalls: o.Queries + pages, ModelCalls: pages + origins + 1,
+		Tokens: pages*(o.SourceTokens+callTokens) + (origins+1)*callTokens + min(pages*o.Findings, maxFindings)*findingTokens,
 	}
 	return expected, plan.Usage{
 		ToolCalls:  o.Rounds * (expected.ToolCalls + o.Queries),
@@ -127,8 +127,8 @@ func (o Options) reportCost() (expected, greatest plan.Usage) {
 
 // limits leaves every step room for its greatest cost. Parallel steps and the
 // run itself each get an even share, and a last step gets half of what is left.
-func (o Options) limits() plan.LimitSettings {
-	_, branch := o.sectionCost()
+func (o Options) limits(origins int) plan.LimitSettings {
+	_, branch := o.sectionCost(origins)
 	_, last := o.reportCost()
 	branches, steps, replans, explore := o.Sections, lookSearches+2*o.Sections+1, 2, lookSearches
 	if o.Reflective {

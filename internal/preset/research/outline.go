@@ -25,8 +25,8 @@ const sectionExpect = `result.status in ["covered", "thin", "empty"]`
 // some idea of what the sources hold.
 func (r *researcher) look(goal string) *plan.Plan {
 	p := &plan.Plan{Goal: goal, Open: true}
-	queries := []string{fitQuery(goal), fitQuery(goal)}
-	if len(r.Sources) == 1 {
+	sources, queries := r.public().Sources, []string{fitQuery(goal), fitQuery(goal)}
+	if len(sources) == 1 {
 		// A long question's later parts would otherwise go unseen.
 		words := evidence.Keywords(goal)
 		if len(words) > 8 {
@@ -34,7 +34,7 @@ func (r *researcher) look(goal string) *plan.Plan {
 		}
 		queries[1] = cmp.Or(fitQuery(strings.Join(words, " ")), queries[0])
 	}
-	for i, source := range []search.Source{r.Sources[0], r.Sources[len(r.Sources)-1]} {
+	for i, source := range []search.Source{sources[0], sources[len(sources)-1]} {
 		p.Steps = append(p.Steps, plan.Step{
 			ID: fmt.Sprint("look_", i+1), Title: "A brief look in " + source.Name, Tool: source.Search,
 			Args: plan.Literal(rawjson.MustEncode(search.Query{Query: queries[i], Limit: r.Results})),
@@ -76,6 +76,9 @@ func (r *researcher) compose(b planner.Briefing, maxBytes int) (wire.Prompt, err
 		Drawn   int
 	}{Briefing: b, Drawn: maxDrawn}
 	for _, o := range b.Outcomes {
+		if !r.public().isSearch(o.Tool) {
+			continue
+		}
 		var found search.Results
 		if err := resultOf(o, &found); err != nil {
 			return wire.Prompt{}, err

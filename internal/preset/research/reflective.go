@@ -38,7 +38,16 @@ func (r *researcher) setUpReflective(p *preset.Preset, env preset.Env) {
 	}
 	p.Instructions = r.render("reflective", struct{ Planned, Stop int }{reflectivePlanned, reflectiveStop})
 	p.NoIntent = true
+	if r.Mixed() {
+		p.Compose = composeAlone
+	}
 	p.Review, p.Parse, p.Amend, p.Lint = plan.ReviewEveryStep, parseReflection, r.amendReflection, lintReflection
+}
+
+// composeAlone leaves out the run that this one follows, whose answer may quote the documents.
+func composeAlone(b planner.Briefing, maxBytes int) (wire.Prompt, error) {
+	b.After = nil
+	return planner.Compose(b, maxBytes)
 }
 
 // shortPages is a get tool that gives the start of each page.
@@ -65,7 +74,7 @@ func parseReflection(content string, run preset.Run) (planner.Decision, plan.Fin
 	}
 	d, findings := planner.Parse(content, run.Script)
 	if d.Plan != nil {
-		// Code gives every agent all the sources, and ends the plan with the report.
+		// Code gives every agent its tools, and ends the plan with the report.
 		d.Plan.Intent, d.Plan.Open = "", false
 	}
 	if (d.Decision == wire.DecisionUnreachable || d.Decision == wire.DecisionDeclined) && len(run.Status) > 0 {
@@ -81,6 +90,11 @@ type agentArgs struct {
 	Tools    []string        `json:"tools"`
 	Schema   json.RawMessage `json:"schema"`
 	MaxTurns int             `json:"max_turns"`
+}
+
+// taskOf returns an agent's task as the planner wrote it.
+func (r *researcher) taskOf(step plan.Step) string {
+	return strings.TrimSpace(strings.TrimSuffix(argsOf[agentArgs](step).Task, r.render("agent", nil)))
 }
 
 // amendReflection makes each agent return findings, cuts the steps at the hard
@@ -106,7 +120,7 @@ func (r *researcher) amendReflection(_ context.Context, d *preset.Draft) error {
 	reply := object(field{"findings", r.list(finding, 0, 2*r.Findings)}, field{"summary", r.text(1)}, field{"covered", boolean})
 	steps := slices.Clone(ran)
 	for i, step := range p.Steps {
-		task := strings.TrimSpace(strings.TrimSuffix(argsOf[agentArgs](step).Task, rule))
+		task, clean := r.cleanTask(d, step)
 		heading := cmp.Or(literal(step.Title), literal(plain(task)), step.ID)
 		switch {
 		case step.Tool == ReportTool:
@@ -115,8 +129,11 @@ func (r *researcher) amendReflection(_ context.Context, d *preset.Draft) error {
 		case d.Frozen > 0 && len(steps) >= reflectiveStop:
 			gap(fmt.Sprintf("Not researched, as the run stops after %d steps: %s", reflectiveStop, heading))
 			continue
+		case !clean:
+			gap("Not searched on the web, as it was planned after your documents had been read: " + heading)
+			continue
 		case step.Tool == plan.ToolAgent && task != "":
-			step.Args = rawjson.MustEncode(agentArgs{task + "\n\n" + rule, r.toolNames(), json.RawMessage(reply), agentTurns})
+			step.Args = rawjson.MustEncode(agentArgs{task + "\n\n" + rule, r.agentTools(argsOf[agentArgs](step).Tools), json.RawMessage(reply), agentTurns})
 			fallthrough
 		default:
 			// Whether a step found anything is for the review and the report to say.

@@ -17,8 +17,9 @@ import (
 // composeRetry asks how else to search for the sections that missed their expect.
 func (r *researcher) composeRetry(b planner.Briefing, maxBytes int) (wire.Prompt, error) {
 	type weak struct {
-		ID string
-		sectionResult
+		ID, Question string
+		Searches     []searchRecord
+		Found        bool
 	}
 	it := struct {
 		planner.Briefing
@@ -29,9 +30,14 @@ func (r *researcher) composeRetry(b planner.Briefing, maxBytes int) (wire.Prompt
 		if o.Tool != SectionTool || o.Status != plan.Unexpected {
 			continue
 		}
-		w := weak{ID: o.ID}
-		if err := resultOf(o, &w.sectionResult); err != nil {
+		var d sectionResult
+		if err := resultOf(o, &d); err != nil {
 			return wire.Prompt{}, err
+		}
+		w := weak{ID: o.ID, Question: d.Question, Searches: d.Searches, Found: len(d.Findings) > 0}
+		// The approach leads to web queries, and a search of the documents may repeat their words.
+		if r.searchesWeb() {
+			w.Searches = r.fromWeb(d).Searches
 		}
 		it.Weak, fields = append(it.Weak, w), append(fields, field{o.ID, r.text(1)})
 	}

@@ -35,30 +35,71 @@ type roundPrompt struct {
 	Page     page
 }
 
-func (q *sectionState) askQueries() []preset.Call {
-	q.Phase, q.Resending, q.Before = taskQuery, false, len(q.Research.Findings)
+// side returns the researcher with the sources of one origin, and their share of this round's queries.
+// An odd query goes to each origin in turn.
+func (q *sectionState) side(origin string) *researcher {
+	side := q.r.only(origin)
+	if q.r.Mixed() {
+		documents := (q.r.Queries + q.Research.Rounds%2) / 2
+		side.Queries = map[string]int{search.Documents: documents, search.Web: q.r.Queries - documents}[origin]
+	}
+	return side
+}
+
+// askQueries makes one call for the documents, and another for the web.
+func (q *sectionState) askQueries() (calls []preset.Call) {
+	q.Phase, q.Asked, q.Resending, q.Before = taskQuery, nil, false, len(q.Research.Findings)
 	q.Research.Rounds++
-	fields := []field{{"query", q.r.text(0.5)}}
-	if len(q.r.Sources) > 1 {
+	for _, origin := range q.r.origins() {
+		side, shown := q.side(origin), q.Research
+		if side.Queries == 0 {
+			continue
+		}
+		if origin == search.Web {
+			shown = q.r.fromWeb(shown)
+		}
+		prompt := roundPrompt{sectionResult: shown, Approach: q.args.Approach}
+		calls, q.Asked = append(calls, side.ask(taskQuery, "query", "write queries", prompt, side.queriesSchema())), append(q.Asked, origin)
+	}
+	return calls
+}
+
+func (r *researcher) queriesSchema() schema {
+	fields := []field{{"query", r.text(0.5)}}
+	if len(r.Sources) > 1 {
 		var names []string
-		for _, s := range q.r.Sources {
+		for _, s := range r.Sources {
 			names = append(names, s.Name)
 		}
 		fields = slices.Insert(fields, 0, field{"source", oneOf(names...)})
 	}
-	reply := object(field{"queries", q.r.list(object(fields...), 1, q.r.Queries)})
-	return []preset.Call{q.r.ask(taskQuery, "query", "write queries", roundPrompt{sectionResult: q.Research, Approach: q.args.Approach}, reply)}
+	return object(field{"queries", r.list(object(fields...), 1, r.Queries)})
 }
 
-// takeQueries returns the places of the new searches. If the model gives none,
-// the question itself is searched for.
-func (q *sectionState) takeQueries(reply preset.Reply) (places []int) {
+// takeQueries returns the places of the new searches.
+func (q *sectionState) takeQueries(replies []preset.Reply) (places []int) {
+	if q.Asked == nil {
+		// An earlier release made one call, which may have seen the documents.
+		q.Asked = q.r.origins()[:1]
+	}
+	for i, origin := range q.Asked {
+		places = append(places, q.addSearches(q.side(origin), replies[i])...)
+	}
+	return places
+}
+
+// addSearches takes a reply's queries for the side that it was asked about, whichever
+// source it names. If it gives none, the question itself is searched for.
+func (q *sectionState) addSearches(side *researcher, reply preset.Reply) (places []int) {
+	if len(side.Sources) == 0 {
+		return nil
+	}
 	var got struct{ Queries []searchRecord }
 	read(reply, &got)
 	add := func(source, query string) {
-		s := searchRecord{Source: cmp.Or(q.r.source(source).Name, q.r.Sources[0].Name), Query: fitQuery(query)}
+		s := searchRecord{Source: cmp.Or(side.source(source).Name, side.Sources[0].Name), Query: fitQuery(query)}
 		tried := slices.ContainsFunc(q.Research.Searches, func(o searchRecord) bool { return o.Source == s.Source && strings.EqualFold(o.Query, s.Query) })
-		if s.Query != "" && !tried && len(places) < q.r.Queries {
+		if s.Query != "" && !tried && len(places) < side.Queries {
 			places, q.Research.Searches = append(places, len(q.Research.Searches)), append(q.Research.Searches, s)
 		}
 	}
@@ -66,7 +107,7 @@ func (q *sectionState) takeQueries(reply preset.Reply) (places []int) {
 		add(s.Source, s.Query)
 	}
 	if len(places) == 0 && !q.Spent {
-		for _, s := range q.r.Sources {
+		for _, s := range side.Sources {
 			add(s.Name, cmp.Or(q.args.Approach, q.args.Question))
 		}
 	}
@@ -116,7 +157,9 @@ func (q *sectionState) takePages(replies []preset.Reply) (calls []preset.Call) {
 		p.At = q.now
 		q.Pages = append(q.Pages, p)
 		reply := object(field{"findings", q.r.list(object(q.r.findingFields()...), 0, q.r.Findings)})
-		calls = append(calls, q.r.ask(taskExtract, "extract", p.Source.Title, roundPrompt{sectionResult: q.Research, Page: p}, reply))
+		// A web page's findings are shown to the call that writes web queries, so this one sees no other page.
+		prompt := roundPrompt{sectionResult: sectionResult{Question: q.Research.Question}, Page: p}
+		calls = append(calls, q.r.ask(taskExtract, "extract", p.Source.Title, prompt, reply))
 	}
 	return calls
 }

@@ -70,6 +70,8 @@ type sectionState struct {
 	Research sectionResult `json:"Dossier"`
 	// Phase names the calls whose replies are awaited.
 	Phase string
+	// Asked holds the origin that each awaited call writes queries for.
+	Asked []string `json:",omitempty"`
 	// Sent holds the indexes in Searches of the searches whose replies are awaited.
 	Sent  []int
 	Pages []page
@@ -104,7 +106,7 @@ func (r *researcher) researchSection(_ context.Context, p preset.Progress) (pres
 	var move preset.Move
 	switch q.Phase {
 	case taskQuery:
-		move.Calls = q.send(q.takeQueries(p.Replies[0]))
+		move.Calls = q.send(q.takeQueries(p.Replies))
 	case phaseSearch:
 		move.Calls = q.takeResults(p.Replies)
 	case phaseRead:
