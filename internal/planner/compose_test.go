@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -59,6 +60,51 @@ func TestThePlannerSeesItsOwnScriptAndResultsByName(t *testing.T) {
 	b.Calls = slices.Repeat(b.Calls[:1], 5000)
 	last := lastOf(compose(t, b, 20_000))
 	contains(t, last, notShown(5000-strings.Count(last, "issue_refund(")))
+}
+
+func TestAReviewAndFeedbackShowTheCallsWithTheirSums(t *testing.T) {
+	refund := func(amount string) changeset.Call {
+		return changeset.Call{Tool: "issue_refund", Args: raw(`{"amount":` + amount + `}`), Summary: "A summary"}
+	}
+	later := refund(`"${x.y}"`)
+	later.State = changeset.Later
+	const want = `The writes that would be made next:
+<data>
+issue_refund(amount=4.5)
+issue_refund(amount=480)
+issue_refund(amount="${x.y}")
+</data>
+
+Their counts and sums:
+<data>
+{"tool":"issue_refund","calls":2,"numbers":{"amount":{"sum":484.5,"min":4.5,"max":480}},"other_calls_not_counted":1}
+</data>
+`
+	for _, task := range []string{wire.TaskReview, wire.TaskReplan} {
+		b := failedRefund()
+		b.Task, b.Calls = task, []changeset.Call{refund("4.5"), refund("480"), later}
+		b.Totals = []changeset.Total{{Tool: "issue_refund", Count: 2, Numbers: map[string]changeset.Range{"amount": {Sum: "484.5", Min: "4.5", Max: "480"}}}}
+		contains(t, lastOf(compose(t, b, 50_000)), want)
+
+		b.Calls, b.Totals[0].Count = slices.Repeat(b.Calls[:1], 5000), 5000
+		contains(t, lastOf(compose(t, b, 20_000)), "more not shown", `"calls":5000,"numbers":{"amount":{"sum":484.5,`)
+	}
+}
+
+func TestWhatIsMeantForTheApproverLeavesAPromptAsItIs(t *testing.T) {
+	for _, task := range []string{wire.TaskPlan, wire.TaskReview} {
+		b := failedRefund()
+		b.Task, b.Calls = task, []changeset.Call{{Tool: "issue_refund", Args: raw(`{"amount":4.5}`)}}
+		want := compose(t, b, 50_000)
+
+		read, write := b.Tools["get_order"], b.Tools["issue_refund"]
+		read.Outbound, write.Summary, write.Once = true, "Refund ${args.amount}", &plan.Once{Key: "args.order_id"}
+		b.Tools["get_order"], b.Tools["issue_refund"] = read, write
+		b.Totals = []changeset.Total{{Tool: "issue_refund", Count: 1, Numbers: map[string]changeset.Range{"amount": {Sum: "4.5", Min: "4.5", Max: "4.5"}}}}
+		if got := compose(t, b, 50_000); !reflect.DeepEqual(got, want) {
+			t.Errorf("the prompt for %s is\n%+v\nwant\n%+v", task, got, want)
+		}
+	}
 }
 
 func TestThePlannerIsToldTheTimeAndTheEarlierRun(t *testing.T) {
@@ -242,6 +288,9 @@ func TestComposeKeepsItsBudgetAndItsPrefix(t *testing.T) {
 		b.Script.Text = longText().Draw(t, "script")
 		for _, args := range rapid.SliceOfN(jsonValue(2), 0, 5).Draw(t, "calls") {
 			b.Calls = append(b.Calls, changeset.Call{Tool: "issue_refund", Args: rawjson.Object(rawjson.Pair("a", args))})
+		}
+		for _, name := range texts.Draw(t, "numbers") {
+			b.Totals = append(b.Totals, changeset.Total{Tool: "issue_refund", Count: 2, Numbers: map[string]changeset.Range{name: {Sum: "3", Min: "1", Max: "2"}}})
 		}
 		for _, message := range texts.Draw(t, "findings") {
 			b.Findings = append(b.Findings, plan.Finding{Message: message})

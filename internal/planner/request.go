@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -43,7 +44,7 @@ type section struct {
 type view struct {
 	Task, Script, Now, Goal            string
 	Vars, Claims, Broken, Todo, Answer string
-	Gaps, Results, Calls               string
+	Gaps, Results, Calls, Totals       string
 	Failures, Edits, Feedback          string
 	Tools, Queries                     string
 	Hidden                             int
@@ -68,6 +69,7 @@ func newRequest(b Briefing, opening []wire.Message, tools toolList, shown int, w
 	r.addText(&r.view.Feedback, 8, newestFirst(b.Feedback))
 	r.addText(&r.view.Edits, 8, newestFirst(b.Edits))
 	r.addText(&r.view.Queries, 1, newestFirst(b.Queries))
+	r.addTotals()
 	if b.Plan == nil {
 		return r, nil
 	}
@@ -86,6 +88,40 @@ func (r *request) addText(into *string, weight int, texts []string) {
 		s.lines = append(s.lines, escapeMarkup(rawjson.Quote(t)))
 	}
 	r.lists = append(r.lists, s)
+}
+
+// addTotals sums up the tools that have several calls. A model adds badly, and may not be shown every call.
+func (r *request) addTotals() {
+	type number struct {
+		Sum json.Number `json:"sum"`
+		Min json.Number `json:"min"`
+		Max json.Number `json:"max"`
+	}
+	type total struct {
+		Tool    string            `json:"tool"`
+		Calls   int               `json:"calls"`
+		Numbers map[string]number `json:"numbers,omitempty"`
+		// Others are listed too, but are not up for approval, such as those whose values are not known yet.
+		Others int `json:"other_calls_not_counted,omitempty"`
+	}
+	listed := map[string]int{}
+	for _, call := range r.b.Calls {
+		listed[call.Tool]++
+	}
+	s := section{into: &r.view.Totals, weight: 8}
+	for _, t := range r.b.Totals {
+		if t.Count < 2 {
+			continue
+		}
+		line := total{Tool: cmp.Or(r.tools.functions[t.Tool], t.Tool), Calls: t.Count, Numbers: map[string]number{}, Others: max(0, listed[t.Tool]-t.Count)}
+		for name, n := range t.Numbers {
+			line.Numbers[name] = number{n.Sum, n.Min, n.Max}
+		}
+		s.lines = append(s.lines, safeJSON(rawjson.MustEncode(line)))
+	}
+	if len(s.lines) > 0 {
+		r.lists = append(r.lists, s)
+	}
 }
 
 // addPlan shows the plan's steps, unless the script that made them is there to show.
