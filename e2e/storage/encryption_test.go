@@ -70,7 +70,7 @@ func TestRotation(t *testing.T) {
 		}
 	}
 	w.run(0, "apply", w.plan("plain", "pay"), "--id", "plain", "--yes")
-	w.configure(encryption(old))
+	w.configure(encryption(old), gateFirst)
 	w.run(5, "apply", w.plan("waiting", "pay"), "--id", "waiting")
 
 	// With no key, or another, nothing is shown and no worker starts.

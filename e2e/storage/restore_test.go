@@ -12,7 +12,7 @@ import (
 func TestARestoredRunRepeatsNoWrite(t *testing.T) {
 	t.Parallel()
 	key, _ := newKey(t)
-	w := newWorld(t, encryption(key))
+	w := newWorld(t, encryption(key), gateFirst)
 	server := testbed.Serve(t, w.dir)
 	w.run(0, "apply", w.plan("ended", "pay"), "--id", "ended", "--yes")
 	for id, tool := range map[string]string{"asked": "pay", "reconciled": "pay_checked", "unsent": "pay_checked", "resumed": "pay"} {

@@ -31,6 +31,9 @@ const (
 	scheduleCanary = "schedulecanary"
 )
 
+// gateFirst keeps a run that waits from having made any read.
+const gateFirst = "approval: {when: first}"
+
 // A world is a project's folder, with tools that count their effects and a scripted model.
 type world struct {
 	t        *testing.T

@@ -1,5 +1,5 @@
-// Package retention deletes runs that have been over for long enough, and blobs
-// that nothing names any more. It also finds which keys the histories still need.
+// Package retention deletes runs that have been over for long enough, blobs that nothing
+// names any more, and the old entries of the log of writes. It also finds which keys the histories still need.
 package retention
 
 import (

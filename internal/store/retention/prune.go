@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/store/blob"
+	"github.com/planward/planward/internal/store/writelog"
 	commonpb "go.temporal.io/api/common/v1"
 	"go.temporal.io/api/proxy"
 	workflowpb "go.temporal.io/api/workflow/v1"
@@ -72,6 +73,12 @@ func (j Job) Run(ctx context.Context) (Report, error) {
 		default:
 			report.Recent++
 		}
+	}
+	if j.DryRun {
+		return report, nil
+	}
+	if err := writelog.Prune(ctx, j.Store); err != nil {
+		return report, fmt.Errorf("forget old writes: %w", err)
 	}
 	return report, nil
 }

@@ -12,10 +12,13 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/observe/logging"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/store/blob"
 	"github.com/planward/planward/internal/store/seal"
+	"github.com/planward/planward/internal/store/writelog"
 	"github.com/planward/planward/internal/temporal/codec"
+	"github.com/planward/planward/internal/temporal/once"
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/internal/testing/testbed"
 	"go.temporal.io/api/workflowservice/v1"
@@ -186,6 +189,43 @@ func TestOnlyRunsThatEndedBeforeTheDateAreDeleted(t *testing.T) {
 	wantRuns(map[execution]bool{old: false, resumed: true, open: true, recent: true})
 	f.wantBlobs(shared, ofOpen, ofRecent)
 	f.remove(recent)
+}
+
+func TestOldWritesAreForgottenWhileOnceKeysAndChangeSetsStay(t *testing.T) {
+	f := newFixture(t)
+	log := writelog.Log{Blobs: f.Store, Queue: "nobody"}
+	for hash, age := range map[string]time.Duration{"old": writelog.Window + time.Hour, "recent": writelog.Window - time.Hour} {
+		_, _, _, err := log.Add(t.Context(), hash, changeset.Earlier{Run: hash, Key: hash, At: time.Now().Add(-age)}, wire.Origin{Run: hash})
+		f.must(err)
+	}
+	changes := f.put("a large change set")
+	f.age()
+	gate := f.start(f.client, "gate", wire.Record{Record: wire.RecordGate, Changes: wire.Value{Blob: changes}})
+	defer f.remove(gate)
+	keys := once.Keys{Temporal: f.client, Queue: "nobody"}
+	_, _, err := keys.Take(t.Context(), "INV-1", once.Holder{Earlier: changeset.Earlier{Key: "first"}}, "")
+	f.must(err)
+	f.awaitListed("WorkflowType = '"+wire.OnceWorkflow+"'", 1)
+	wantRecords := func(want int) {
+		t.Helper()
+		if names, err := f.Store.ListRecords(t.Context(), "writes"); err != nil || len(names) != want {
+			t.Errorf("the log of writes has the records %q (%v), want %d", names, err, want)
+		}
+	}
+
+	f.EndedBefore, f.DryRun = time.Now(), true
+	f.prune(Report{DryRun: true, Named: 1})
+	wantRecords(2)
+	f.DryRun = false
+	f.prune(Report{Named: 1})
+	wantRecords(1)
+	f.wantBlobs(changes)
+	if found, err := log.Find(t.Context(), "recent", wire.Origin{Run: "another"}); err != nil || found == nil {
+		t.Errorf("the recent write is forgotten (%v)", err)
+	}
+	if holder, err := keys.Holder(t.Context(), "INV-1"); err != nil || holder == nil || holder.Key != "first" {
+		t.Errorf("the once key is held by %+v (%v)", holder, err)
+	}
 }
 
 // remove takes an execution out of the way of the other tests.
