@@ -30,7 +30,7 @@ func TestARunIsOneTraceThroughARestartAContinuationAndItsChildren(t *testing.T) 
 	first.InputTokens, first.OutputTokens = 120, 45
 	c := newCollector(t)
 	r := rig.New(t, rig.Options{
-		Config: "review: never",
+		Config: "review: never\napproval: {when: first}",
 		Tools: rig.Tools{
 			"look": rig.Read().Replies(rig.Reply{Status: http.StatusServiceUnavailable, Body: private}, rig.OK(`{"place": "Xanadu"}`)),
 			"book": rig.Write(),

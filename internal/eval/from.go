@@ -51,7 +51,7 @@ func FromRun(ctx context.Context, p Past) (suite.Suite, error) {
 		Expect: suite.Expect{Outcome: suite.AnyOf{string(status.Status)}},
 	}
 	if !t.input.PlanOnly {
-		if c.Results, err = p.results(t.calls); err != nil {
+		if c.Results, err = p.results(actedOn(t.calls)); err != nil {
 			return suite.Suite{}, err
 		}
 	}
@@ -77,6 +77,21 @@ func FromRun(ctx context.Context, p Past) (suite.Suite, error) {
 // started reports whether a step got as far as its call.
 func started(step workflows.StepStatus) bool {
 	return step.Attempts+len(step.Result)+len(step.Child) > 0 || step.ResultRef != nil
+}
+
+// actedOn leaves out the calls that only a gate gave rise to, since a case runs with none: the reads that
+// were made ahead, the reads that a refresh replaced, and the writes that were held back for a person.
+func actedOn(calls []toolCall) (kept []toolCall) {
+	for _, call := range calls {
+		if call.in.Purpose == wire.PurposeAhead || call.out.Earlier != nil {
+			continue
+		}
+		if call.in.Refresh {
+			kept = slices.DeleteFunc(kept, func(earlier toolCall) bool { return earlier.in.Step == call.in.Step })
+		}
+		kept = append(kept, call)
+	}
+	return kept
 }
 
 // results lists how each call ended for good. Attempts that were retried are left out.

@@ -19,6 +19,8 @@ const (
 	outcomeThrottled = "throttled"
 	// outcomeHandedBack is that of a call that this worker left to another. It is no attempt.
 	outcomeHandedBack = "handed_back"
+	// outcomeHeld is that of a write that was not sent, as it would repeat an earlier one. The tool refused nothing.
+	outcomeHeld = "held"
 )
 
 func handedBack(err error) bool {
@@ -50,8 +52,21 @@ func toolOutcome(result any, err error) string {
 		return outcomeLost
 	case out.Throttled:
 		return outcomeThrottled
+	case out.Earlier != nil:
+		return outcomeHeld
 	}
 	return string(out.Outcome)
+}
+
+// reread says why a step's read is made once more than its plan says, or is "".
+func reread(in wire.ToolInput) string {
+	switch {
+	case in.Purpose == wire.PurposeAhead:
+		return wire.PurposeAhead
+	case in.Refresh:
+		return "refresh"
+	}
+	return ""
 }
 
 func modelOutput(result any, err error) wire.ModelOutput {

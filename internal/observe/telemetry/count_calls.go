@@ -50,7 +50,9 @@ func (m *Metrics) countTool(in wire.ToolInput, outcome string, took time.Duratio
 		return
 	}
 	m.toolCalls.WithLabelValues(in.Tool, effect(in), outcome).Inc()
-	m.toolSeconds.WithLabelValues(in.Tool).Observe(took.Seconds())
+	if outcome != outcomeHeld {
+		m.toolSeconds.WithLabelValues(in.Tool).Observe(took.Seconds())
+	}
 }
 
 func (m *Metrics) countModel(in wire.ModelInput, out wire.ModelOutput, took time.Duration) {

@@ -41,6 +41,9 @@ func (a *tracedActivity) ExecuteActivity(ctx context.Context, in *interceptor.Ex
 	switch call := argument(in).(type) {
 	case wire.ToolInput:
 		name, attributes := describeTool(call.Tool, call.Step)
+		if why := reread(call); why != "" {
+			attributes = append(attributes, attribute.String("planward.reread", why))
+		}
 		ctx, span := a.start(ctx, name, trace.SpanKindInternal, append(attributes, keyAttempt.Int(call.Attempt), attribute.String("planward.effect", effect(call))))
 		result, err := a.Next.ExecuteActivity(ctx, in)
 		endCall(span, toolOutcome(result, err))
@@ -73,7 +76,7 @@ func endCall(span trace.Span, outcome string) {
 		return
 	}
 	span.SetAttributes(keyOutcome.String(outcome))
-	if outcome != outcomeOK {
+	if outcome != outcomeOK && outcome != outcomeHeld {
 		fail(span, outcome)
 	}
 	span.End()
