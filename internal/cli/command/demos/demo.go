@@ -24,7 +24,6 @@ import (
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/text/yamldoc"
 	"github.com/planward/planward/internal/view"
-	"github.com/planward/planward/internal/view/proposal"
 	"github.com/planward/planward/workflows"
 	"github.com/spf13/cobra"
 )
@@ -189,7 +188,7 @@ func (o *demoOptions) followToEnd(ctx context.Context, f *follow.Follower) (work
 // showAndApprove stands in for the person at a gate, so that a demo with no terminal still shows its change set.
 func (o *demoOptions) showAndApprove(ctx context.Context, status workflows.Status) error {
 	gate := status.Gate
-	proposed, err := proposal.Gather(ctx, o.Conn.Runs, o.Project.LoadValue, status, gate.Version, gate)
+	proposed, err := follow.Gather(ctx, o.Hints, o.Conn.Runs, o.Project.LoadValue, status, gate.Version)
 	if err != nil {
 		return err
 	}
