@@ -39,19 +39,19 @@ type caller struct{ *execution }
 // the coroutine yields again.
 func (c caller) awaitRoom(ctx workflow.Context, need plan.Usage) string {
 	for !c.stopping() {
-		short := c.Budget.CheckCall(need, c.Setup.Limits, workflow.Now(ctx))
+		short := c.CheckCall(need, c.Setup.Limits, workflow.Now(ctx))
 		if short == nil {
 			return ""
 		}
-		if !c.Budget.MayRelease() {
+		if !c.MayRelease() {
 			c.Exhausted = short.Limit
 			return short.Message
 		}
-		seen := c.Budget.Releases()
+		seen := c.Releases()
 		if c.starved++; !c.working() {
 			link(c).reportIdle(ctx)
 		}
-		_ = workflow.Await(ctx, func() bool { return c.Budget.Releases() != seen || c.stopping() })
+		_ = workflow.Await(ctx, func() bool { return c.Releases() != seen || c.stopping() })
 		c.starved--
 	}
 	return runStopped
@@ -90,7 +90,7 @@ const recalled tool.Outcome = "recalled"
 // attemptTool makes one attempt. A lost attempt comes back as one in doubt, unless it surely was not sent.
 func (c caller) attemptTool(ctx, scope workflow.Context, in wire.ToolInput, need plan.Usage, title string) (out wire.ToolOutput, lost bool) {
 	in.Preset, in.Settings = c.Setup.Preset, cmp.Or(in.Settings, c.Setup.Settings.Tools[in.Tool])
-	reservation := c.Budget.StartCall(need, in.Timeout.Std(), workflow.Now(ctx))
+	reservation := c.StartCall(need, in.Timeout.Std(), workflow.Now(ctx))
 	name, write := wire.CallTool, in.Key != ""
 	if write && hasChange(ctx, changeSendWrite) {
 		name = wire.SendWrite
@@ -104,7 +104,7 @@ func (c caller) attemptTool(ctx, scope workflow.Context, in wire.ToolInput, need
 	case err != nil:
 		out, lost = wire.ToolOutput{Outcome: tool.Doubt, Error: cause(err)}, true
 	}
-	c.Budget.EndCall(reservation, plan.Usage{}, out.Elapsed, workflow.Now(ctx))
+	c.EndCall(reservation, plan.Usage{}, out.Elapsed, workflow.Now(ctx))
 	if t := c.Tasks[in.Step]; t.Is(plan.Running) && in.Purpose == wire.PurposeStep {
 		// A step that waits for its rate limit would otherwise look like a call that hangs.
 		if t.Error = ""; out.Throttled {

@@ -155,11 +155,11 @@ func (m modelCaller) attempt(ctx workflow.Context, in wire.ModelInput) (out wire
 	if in.Attempt > 1 {
 		summary += fmt.Sprintf(", attempt %d", in.Attempt)
 	}
-	reservation := m.Budget.StartCall(modelNeed(in), in.Timeout.Std(), workflow.Now(ctx))
+	reservation := m.StartCall(modelNeed(in), in.Timeout.Std(), workflow.Now(ctx))
 	if err := caller(m).attempt(ctx, m.interruptible, wire.CallModel, summary, in.Timeout.Std(), false, in, &out); err != nil {
 		out, lost = wire.ModelOutput{Outcome: wire.ModelDown, Error: cause(err)}, true
 	}
-	m.Budget.EndCall(reservation, in.Charge(&out), out.Elapsed, workflow.Now(ctx))
+	m.EndCall(reservation, in.Charge(&out), out.Elapsed, workflow.Now(ctx))
 	// A bill above the reservation shows that the price is too low, or leaves out a fee.
 	if beyond := out.CostUSD - in.Charge(nil).CostUSD; out.CostUSD > 0 && beyond > 0 {
 		if m.Surcharges == nil {

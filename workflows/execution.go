@@ -128,7 +128,7 @@ func (e *execution) rootID() string { return cmp.Or(e.Root, e.id) }
 func (e *execution) ownGate() *gate.Gate { return e.Shared.GateOf(e.self()) }
 
 func (e *execution) left(ctx workflow.Context) budget.Amount {
-	return e.Budget.Left(e.Setup.Limits, workflow.Now(ctx))
+	return e.Left(e.Setup.Limits, workflow.Now(ctx))
 }
 
 func (e *execution) freeSlots() int {

@@ -48,7 +48,7 @@ func (n notifier) gateOpened(ctx workflow.Context, g *gate.Gate) {
 	if data.WritesLeftOut = set.Count - len(data.Writes); !n.Setup.ByValue() {
 		data.WritesLeftOut += set.States[changeset.Later]
 	}
-	data.Changes = new(set.Head(0, 0))
+	data.Changes, data.CallsOnly = new(set.Head(0, 0)), n.Setup.ByValue()
 	n.announce(ctx, wire.NoticeApproval, data)
 }
 

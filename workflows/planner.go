@@ -40,7 +40,7 @@ type planner struct {
 
 // whyNoReplan says why the run cannot replan, and which limit that is, if any. It is empty if the run can.
 func (p planner) whyNoReplan() (why, limit string) {
-	switch short := p.Budget.CheckReplan(p.Setup.Limits); {
+	switch short := p.CheckReplan(p.Setup.Limits); {
 	case p.IsUndo:
 		return "an undo is never replanned", ""
 	case p.Setup.Model == "":

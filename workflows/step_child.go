@@ -87,7 +87,7 @@ func (s childStep) start(ctx workflow.Context) {
 	pausesAtStart := s.Pauses
 	workflowType, input := s.input(child.Share)
 	t.Status, t.Child, t.Attempts = plan.Running, child, t.Attempts+1
-	s.Budget.StartChild(child.ID, child.Share)
+	s.StartChild(child.ID, child.Share)
 	// The child must outlive this execution's continue-as-new.
 	future := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID: child.ID, ParentClosePolicy: enums.PARENT_CLOSE_POLICY_ABANDON,
@@ -179,7 +179,7 @@ func (s childStep) watch(future workflow.Future) {
 		}
 		// Its last messages must be handled while it still counts as a child.
 		inbox{s.execution}.drain(ctx)
-		s.Budget.EndChild(child.ID, child.Share, used)
+		s.EndChild(child.ID, child.Share, used)
 		child.Result, child.Share, s.mail.reportedIdle = got, budget.Amount{}, false
 		executor{s.execution}.wakeStep(s.ID)
 	})

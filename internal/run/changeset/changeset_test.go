@@ -189,6 +189,16 @@ func TestAnExceptionFollowsItsItemUntilItIsLifted(t *testing.T) {
 	want(t, Build(r).Set.Count, 6)
 }
 
+func TestAnExceptionOutlastsNewValuesWhenAnotherLoopHasItsItem(t *testing.T) {
+	const loops = `steps:
+  - {id: l, tool: look}
+  - {id: a, for_each: l.list, max_items: 5, tool: send, args: {to: "a ${item}", n: "${l.n}"}}
+  - {id: b, for_each: l.list, max_items: 5, tool: send, args: {to: "b ${item}"}}`
+	r := runOf(t, loops, "l", `{"list": [2, 1], "n": 9}`)
+	r.Exceptions = Build(runOf(t, loops, "l", `{"list": [1, 2], "n": 5}`)).Set.Except(nil, []string{"a[0]"}, nil)
+	want(t, lines(Build(r).Set.Others), []string{`a[1] {"n":9,"to":"a 1"} excepted`})
+}
+
 func TestAnExceptionOfALoopWithNoItemsYetHoldsForThemAll(t *testing.T) {
 	r := runOf(t, refunds, "l", rows("a=5", "b=5"))
 	r.Exceptions = Build(runOf(t, refunds)).Set.Except(nil, []string{"pay"}, nil)

@@ -68,7 +68,7 @@ func isID(name string) bool {
 }
 
 // marks returns the ways to recognise a call after it has moved or its values have changed,
-// the surest first: by the ids of its item, the ids in its arguments, its item, its step, and its arguments.
+// the surest first: by the ids of its item, the ids in its arguments, its item, its step with its item, and its arguments.
 func marks(c Call) (all []string) {
 	add := func(kind string, value json.RawMessage) {
 		if value != nil {
@@ -78,11 +78,14 @@ func marks(c Call) (all []string) {
 	add("item ids", idsOf(c.Item))
 	add("ids", idsOf(c.Args))
 	add("item", c.Item)
-	if c.Item == nil {
-		add("step", rawjson.Quote(c.ID))
-	}
+	all = append(all, stepMark(c))
 	add("args", c.Args)
 	return all
+}
+
+// stepMark stands for a call's step and, in a loop, for its item wherever that is in the list.
+func stepMark(c Call) string {
+	return plan.CallHash(c.Tool+"\x00step "+itemMark(c), rawjson.Quote(itemIndex.ReplaceAllString(c.ID, "[]")))
 }
 
 func positionMark(c Call) string { return plan.CallHash(c.Tool+"\x00position", rawjson.Quote(c.ID)) }
@@ -181,8 +184,11 @@ func (s Set) Except(exceptions []Exception, except, include []string) []Exceptio
 	})
 	for _, c := range leaving {
 		own := slices.DeleteFunc(marks(c), func(mark string) bool { return staying[mark] })
-		if len(own) == 0 || strings.Contains(c.ID, "[?]") {
+		if strings.Contains(c.ID, "[?]") {
 			own = []string{positionMark(c)}
+		} else if staying[stepMark(c)] {
+			// Its item is in the list twice, and its arguments may yet change.
+			own = append(own, positionMark(c))
 		}
 		exceptions = append(exceptions, Exception{Marks: own})
 	}

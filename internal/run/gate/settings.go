@@ -59,7 +59,8 @@ func (o Offer) Accept(s *wire.Settings) map[string]string {
 	}
 	was, accepted := *s, map[string]string{}
 	s.Tools, s.Offered = maps.Clone(was.Tools), maps.Clone(was.Offered) //workflowcheck:ignore Cloning does not depend on order.
-	for name, offered := range was.Offered {                            //workflowcheck:ignore Each tool is dealt with on its own.
+	//workflowcheck:ignore Each tool is dealt with on its own.
+	for name, offered := range was.Offered {
 		if slices.ContainsFunc(o, func(m string) bool { return was.Tools[m] == was.Tools[name] && was.Offered[m] == offered }) {
 			accepted[name], s.Tools[name] = offered, offered
 			delete(s.Offered, name)

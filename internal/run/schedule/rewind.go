@@ -7,11 +7,14 @@ import (
 )
 
 // Stale returns the steps to run again so that the writes to come rest on fresh reads: the
-// reads that old picks, and all that was worked out from them. It leaves alone whatever
-// a write that has started rests on. Repeatable picks the calls that may be made again.
+// reads that old picks, and all that was worked out from them. It leaves alone whatever a write that has
+// started rests on, and the values that an unfinished step has taken if it cannot start afresh.
+// Repeatable picks the calls that may be made again.
 func (s *Schedule) Stale(frozen int, old, repeatable func(*Unit) bool) []*Unit {
 	canRewind := func(u *Unit) bool { return (!u.Node.Write || u.order[0] >= frozen) && u.canRewind(repeatable) }
-	pinned := s.closure(func(u *Unit) bool { return slices.ContainsFunc(u.Calls(), (*Unit).wrote) }, func(*Unit) bool { return true })
+	pinned := s.closure(func(u *Unit) bool {
+		return slices.ContainsFunc(u.Calls(), (*Unit).wrote) || u.holdsValues() && !canRewind(u)
+	}, func(*Unit) bool { return true })
 	wanted := s.closure(func(u *Unit) bool { return u.Node.Write && !pinned[u] }, canRewind)
 	stale := map[string]bool{}
 	for grew := true; grew; {
@@ -52,6 +55,12 @@ func (s *Schedule) closure(seed, through func(*Unit) bool) map[*Unit]bool {
 
 // wrote reports whether the unit is a write that has been sent, or may have been.
 func (u *Unit) wrote() bool { return u.IsWrite() && u.Task().Started() && !u.Task().Is(plan.Skipped) }
+
+// holdsValues reports whether the unit has its items or its arguments, and has calls still to make with them.
+func (u *Unit) holdsValues() bool {
+	t := u.Task()
+	return u.IsLoop() && t.Active() || t.Is(plan.Pending) && t.Hash != ""
+}
 
 // canRewind reports whether a step can start afresh with nothing lost.
 func (u *Unit) canRewind(repeatable func(*Unit) bool) bool {

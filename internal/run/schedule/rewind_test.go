@@ -35,6 +35,14 @@ func TestStale(t *testing.T) {
 	}
 }
 
+func TestStaleLeavesWhatAnOpenQuestionRestsOn(t *testing.T) {
+	tasks := map[string]*Task{"a": {Status: plan.Done}, "asked": {Status: plan.Pending, Hash: "h", Question: "q1"}}
+	s, all := schedule(tasks, read("a"), needing(write("asked"), "a"), needing(write("next"), "a")), func(*Unit) bool { return true }
+	if got := s.Stale(0, all, all); len(got) > 0 {
+		t.Errorf("%s is made again", got[0].ID)
+	}
+}
+
 func TestDeferMovesOnlyWholeItems(t *testing.T) {
 	roll := plan.Step{ID: "roll", ForEach: "[1, 2]", MaxItems: 2, Steps: []plan.Step{write("stop"), write("start")}}
 	tasks := map[string]*Task{"roll": {Status: plan.Running, Count: 2}, "roll[0].stop": {Status: plan.Done}}

@@ -43,6 +43,8 @@ type NoticeData struct {
 	Digest  string `json:"digest,omitempty"`
 	// Changes has the counts and sums of the change set. Its calls are in Writes.
 	Changes *changeset.Set `json:"changes,omitempty"`
+	// CallsOnly is true if an approval covers only the calls of the change set, and not the plan's expressions.
+	CallsOnly bool `json:"calls_only,omitempty"`
 	// Writes are those that wait for the approval or the answer. WritesLeftOut
 	// counts those that did not fit.
 	Writes        []NoticeWrite `json:"writes,omitempty"`
