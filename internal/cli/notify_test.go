@@ -21,7 +21,7 @@ func TestCommandNotifiesBeforeItLeaves(t *testing.T) {
 	}))
 	defer hook.Close()
 	dir := t.TempDir()
-	write(t, dir, "planward.yaml", fmt.Sprintf("notify: [{url: %q}]\n", hook.URL))
+	write(t, dir, "planward.yaml", fmt.Sprintf("notify: [{url: %q}]\napproval: {when: first}\n", hook.URL))
 	write(t, dir, "plan.yaml", "steps: [{id: pause, tool: wait, args: {duration: 1ms}}]\n")
 	for _, step := range []struct {
 		command, notice string

@@ -30,6 +30,7 @@ func openShop(t testing.TB, dir string) (*shop.Shop, string) {
 	mux.HandleFunc("/large", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"id": 9007199254740993, "text": "%sEND"}`, strings.Repeat("x", 200_000))
 	})
+	mux.HandleFunc("/accept", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{}`) })
 	mux.HandleFunc("/broken", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)

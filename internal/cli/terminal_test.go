@@ -112,10 +112,18 @@ func (term *terminal) exits(want int) {
 
 const gatePrompt = `(?s)\[a\]pprove.*?› `
 
+// openShopWithTwoGates approves plans before they run, so that the kettle's run waits at both of its versions.
+func openShopWithTwoGates(t *testing.T, dir string) *shop.Shop {
+	t.Helper()
+	s, url := openShop(t, dir)
+	write(t, dir, "planward.yaml", string(shop.Config(url, true))+"\napproval: {when: first}\n")
+	return s
+}
+
 func TestOnlyATypedApprovalOfAShownVersionCounts(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s, _ := openShop(t, dir)
+	s := openShopWithTwoGates(t, dir)
 	term := openTerminal(t, dir, nil, "run", shop.KettleGoal)
 	term.press("a\na")
 	term.see("Version 1 needs approval", gatePrompt)
@@ -175,7 +183,7 @@ cp next.yaml "$1"
 func TestLeavingAGateAndComingBack(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s, _ := openShop(t, dir)
+	s := openShopWithTwoGates(t, dir)
 	term := openTerminal(t, dir, nil, "run", shop.KettleGoal, "--id", "k")
 	term.see(gatePrompt)
 	term.press("\x03")
@@ -200,6 +208,27 @@ func TestLeavingAGateAndComingBack(t *testing.T) {
 	if got := effects(s); got != "" {
 		t.Errorf("effects: %s", got)
 	}
+}
+
+func TestCallsAreLeftOutByFlagAndAtThePrompt(t *testing.T) {
+	t.Parallel()
+	b := openBank(t, 0)
+	write(t, b.dir, "pay.yaml", `steps: [{id: pay, for_each: "[10, 20, 30]", max_items: 3, tool: pay, args: {n: "${item}"}}]`)
+	wantExit(t, start(t, b.dir, "apply", "pay.yaml", "--id", "r"), 5)
+	term := openTerminal(t, b.dir, nil, "approve", "r", "--except", "pay[0]")
+	term.see("n 60 in all", `leaves out pay\[0\], and`, gatePrompt)
+	term.press("l\n")
+	term.see("Leave out")
+	term.press("pay[3]\n")
+	term.see(`has no call "pay\[3\]"`, gatePrompt)
+	term.press("l\n")
+	term.see("Leave out")
+	term.press("pay[2]\n")
+	term.see(`leaves out pay\[0\], pay\[2\], and`, gatePrompt)
+	b.want(map[string]int{})
+	term.press("a\n")
+	term.exits(3)
+	b.want(map[string]int{"test": 1})
 }
 
 func TestQuestionIsAskedInline(t *testing.T) {

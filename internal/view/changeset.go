@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/plan"
 )
@@ -114,7 +115,13 @@ func (p *page) total(indent string, t changeset.Total) {
 	if t.Undoable && !t.Outbound && t.Tool != plan.ToolSubplan {
 		text += "; can be undone"
 	}
-	p.hang(indent+p.paint(bold+";"+cyan, Text(t.Tool))+"  "+p.paint(alert, tag)+"  ", plain, Text(text))
+	lead := indent + p.paint(bold+";"+cyan, Text(t.Tool)) + "  " + p.paint(alert, tag) + "  "
+	// The last clause says whether the calls can be undone, so it is not broken across lines.
+	if last := strings.LastIndex(text, "; "); last >= 0 && p.Width > 0 && ansi.StringWidth(lead+text) > p.Width {
+		p.hang(lead, plain, Text(text[:last+1]))
+		lead, text = pad("", ansi.StringWidth(lead)), text[last+2:]
+	}
+	p.hang(lead, plain, Text(text))
 }
 
 // largest names the call with the largest value of each number, unless all calls have the same.

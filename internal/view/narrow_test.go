@@ -18,7 +18,7 @@ func TestNarrowWindowsLoseNothing(t *testing.T) {
 	for _, width := range []int{36, 44, 60} {
 		s := Style{Color: true, Width: width}
 		for want, text := range map[string]string{
-			"500,000":           s.Proposal(Proposal{Version: version, Status: status, Gate: &workflows.Gate{Version: 1}}),
+			"500,000":           s.Proposal(Proposal{Version: version, Status: status, Gate: &workflows.Gate{Version: 1}, Changes: cleanUp()}),
 			"Refund the order":  s.Run(status, nil),
 			"WRITE":             strings.Join(s.Live(status, 0, 10), "\n"),
 			"awaiting_approval": s.Runs([]runs.Execution{{ID: "replace-broken-k3xq7", Phase: workflows.AwaitingApproval, Goal: "Replace the broken kettle from order 1042."}}),

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -85,12 +86,24 @@ func TestEveryViewShowsHostileTextAsText(t *testing.T) {
 		Claims: []workflows.ClaimStatus{{Text: h, Evidence: []workflows.Evidence{{Step: h}}}},
 	}
 	findings := plan.Findings{{Step: h, Field: h, Message: h, Warning: true}}
-	version := workflows.Version{Number: 2, Base: 1, Author: h, Reason: h, Plan: pl, Warnings: findings, Approval: &workflows.Approval{By: h}}
+	version := workflows.Version{Number: 2, Base: 1, Author: h, Reason: h, Plan: pl, Warnings: findings, Approval: &workflows.Approval{By: h, Except: []string{h}}}
 	base := &plan.Plan{Steps: []plan.Step{{ID: h, Tool: "other"}}}
 	gate := &workflows.Gate{Why: h, Run: h, EarlierWrites: []workflows.WriteStatus{{Step: h, Tool: h, Args: args, State: h}}}
+	gate.Failures = []string{h}
+	call := changeset.Call{
+		ID: h, Tool: h, Args: args, Summary: h, Item: args, Was: mustJSON(map[string]int{h: 1}), From: map[string][]string{h: {h}}, Reason: h,
+		IDs: []changeset.PendingID{{Path: []string{h}, Call: h}}, Earlier: &changeset.Earlier{Run: h, Step: h, By: h, Args: args},
+	}
+	set := &changeset.Set{
+		Count: 1, Calls: []changeset.Call{call}, Others: []changeset.Call{call}, Warnings: []string{h},
+		Tools: []changeset.Total{{Tool: h, Count: 2, Numbers: map[string]changeset.Range{h: {Sum: "3", Min: "1", Max: "2", Largest: h}}}},
+	}
+	set.Others[0].State = changeset.Refused
 	for _, s := range []Style{{}, {Width: 60}} {
 		for name, text := range map[string]string{
-			"gate":      s.Proposal(Proposal{Version: version, Base: base, Status: status, Gate: gate}),
+			"gate":      s.Proposal(Proposal{Version: version, Base: base, Status: status, Gate: gate, Changes: set}),
+			"changes":   s.ChangeSet(h, set, true),
+			"csv":       ChangesCSV(set),
 			"headline":  s.Headline(Proposal{Version: version}),
 			"run":       s.Run(status, []workflows.Version{version}),
 			"outcome":   s.Outcome(status),
@@ -121,11 +134,12 @@ func TestGateCutsNothingAndStaysInsideTheWindow(t *testing.T) {
 	version := workflows.Version{Number: 1, WriteTools: []string{"wire_money"}, Plan: &plan.Plan{
 		Steps: []plan.Step{{ID: "each", ForEach: "bills.items", MaxItems: 30, Steps: []plan.Step{body}}},
 	}}
-	gate := &workflows.Gate{Version: 1, Calls: []workflows.WriteStatus{{Step: "each[0].send", Tool: "wire_money", Args: mustJSON(map[string]string{"to": "acct-7"})}}}
+	note := strings.Repeat("a long note ", 40) + "FINISH"
+	set := &changeset.Set{Count: 1, Calls: []changeset.Call{{ID: "each[0].send", Tool: "wire_money", Args: mustJSON(map[string]string{"to": "acct-7", "note": note})}}}
 	squeeze := strings.NewReplacer(" ", "", "\n", "", "│", "").Replace
 	for _, width := range []int{56, 80, 133} {
-		text := ansi.Strip(Style{Color: true, Width: width}.Proposal(Proposal{Version: version, Gate: gate}))
-		for _, want := range []string{message, "9007199254740993", "wire_money WRITE", "for_each WRITE", "bills.items", "at most 30 items", "item.due", "funds.ok", "result.ok", "REPEAT", "acct-7"} {
+		text := ansi.Strip(Style{Color: true, Width: width}.Proposal(Proposal{Version: version, Gate: &workflows.Gate{Version: 1}, Changes: set}))
+		for _, want := range []string{message, "9007199254740993", "wire_money WRITE", "for_each WRITE", "bills.items", "at most 30 items", "item.due", "funds.ok", "result.ok", "REPEAT", "acct-7", note} {
 			if !strings.Contains(squeeze(text), squeeze(want)) {
 				t.Errorf("at width %d the gate lacks %.30q:\n%s", width, want, text)
 			}

@@ -146,6 +146,10 @@ func (f *Follower) askPerson(ctx context.Context, status workflows.Status) error
 		}
 	}
 	if status.Paused || status.Idle && (status.Gate != nil || len(status.Questions) > 0) {
+		if status.Gate != nil {
+			// Whoever called Follow shows the gate.
+			f.Progress.shown = status.Gate.Version
+		}
 		return errLeft
 	}
 	return nil
