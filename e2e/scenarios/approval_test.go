@@ -18,7 +18,7 @@ func priceTools() rig.Tools {
 }
 
 func TestNothingRunsBeforeTheFirstApproval(t *testing.T) {
-	r := setUp(t, rig.Options{Tools: priceTools(), Model: rig.Script{"plan": {rig.Plan(priceAndCharge)}}.Model()})
+	r := setUpPlanApproval(t, rig.Options{Tools: priceTools(), Model: rig.Script{"plan": {rig.Plan(priceAndCharge)}}.Model()})
 	run := r.Start("Charge.")
 	wantEqual(t, "idle", run.Gate(1).Idle, true)
 	r.WantCalls("", 0)
@@ -86,7 +86,7 @@ func TestRejection(t *testing.T) {
 }
 
 func TestARejectionEndsCarryOver(t *testing.T) {
-	r := setUp(t, rig.Options{
+	r := setUpPlanApproval(t, rig.Options{
 		Tools: rig.Tools{"charge": rig.Write(), "track": refusing(rig.Read()), "trace": rig.Read()},
 		Model: rig.Script{
 			"plan":   {rig.Plan(`steps: [{id: where, tool: track}]`)},
@@ -137,7 +137,7 @@ func TestAnEditWhileRunningLetsTheCallFinishAndHoldsBackTheNext(t *testing.T) {
 }
 
 func TestRulesHoldAtLintAndOnResolvedArguments(t *testing.T) {
-	r := setUp(t, rig.Options{
+	r := setUpPlanApproval(t, rig.Options{
 		Tools:  priceTools(),
 		Config: `rules: [{tool: charge, deny: "args.amount > 500", message: Large sums go to finance.}]`,
 	})

@@ -27,7 +27,7 @@ func TestASubplanAtItsGateDoesNotHoldUpIndependentSteps(t *testing.T) {
 
 func TestASubplanCannotUndoAPersonsEditUnderAutoApproval(t *testing.T) {
 	const text = `steps: [{id: go_on, tool: ask_user, args: {question: "Now?"}}, {id: back, tool: refund, args: {amount: %d}}, {id: tell, tool: notify}]`
-	r := setUp(t, rig.Options{Tools: rig.Tools{"refund": rig.Write(), "notify": refusing(rig.Write())}, Model: byGoal(map[string]rig.Script{
+	r := setUpPlanApproval(t, rig.Options{Tools: rig.Tools{"refund": rig.Write(), "notify": refusing(rig.Write())}, Model: byGoal(map[string]rig.Script{
 		"Refund the order.": {"plan": {rig.Plan(fmt.Sprintf(text, 100))}, "replan": {rig.Plan(delegated)}},
 		"Take the money.":   {"plan": {rig.Plan(`steps: [{id: back, tool: refund, args: {amount: 100}}]`)}},
 	})})
@@ -75,7 +75,7 @@ func TestTheWriteOfATerminatedSubplanStaysInDoubt(t *testing.T) {
 
 func TestASubplanGoesOnThroughItsParentsReplan(t *testing.T) {
 	slow := rig.NewLatch(t)
-	r := setUp(t, rig.Options{
+	r := setUpPlanApproval(t, rig.Options{
 		Tools: rig.Tools{"charge": rig.Write(), "trace": rig.Read(), "track": held(rig.Read(), slow)},
 		Model: rig.Script{"plan": {rig.Plan(chargePlan)}, "replan": {rig.Plan(`steps: [{id: there, tool: trace}]`)}}.Model(),
 	})

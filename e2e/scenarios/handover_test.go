@@ -82,7 +82,7 @@ func wantOnlyFillerIgnored(t *testing.T, s workflows.Status) {
 }
 
 func TestASignalThatRacesContinueAsNewTakesEffectOnce(t *testing.T) {
-	r := setUp(t, rig.Options{Tools: rig.Tools{"charge": rig.Write()}})
+	r := setUpPlanApproval(t, rig.Options{Tools: rig.Tools{"charge": rig.Write()}})
 	const text = `steps: [{id: sum, tool: ask_user, args: {question: "How much?"}}, {id: pay, tool: charge, args: {amount: "${sum.answer} %s"}}]`
 	run := r.Start(saved(fmt.Sprintf(text, "USD")))
 	run.Gate(1)

@@ -103,7 +103,7 @@ func TestAttemptsOfUnknownUsageCountAtTheirUpperBound(t *testing.T) {
 
 func TestMaxTimeCountsNeitherWaitsNorDowntime(t *testing.T) {
 	const maxTime = 6 * time.Second
-	r := setUp(t, rig.Options{Config: "limits: {max_time: " + maxTime.String() + "}", Tools: priceTools()})
+	r := setUpPlanApproval(t, rig.Options{Config: "limits: {max_time: " + maxTime.String() + "}", Tools: priceTools()})
 	run := r.Start(saved(`
 		steps:
 		- {id: pause, tool: wait, args: {duration: 7s}}

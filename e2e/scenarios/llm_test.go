@@ -37,7 +37,7 @@ func TestAModelsValueIsConfirmedBeforeItIsWritten(t *testing.T) {
 		"through a for_each": `{id: all, for_each: "[1]", max_items: 1, tool: echo, args: {text: "${draft.text}"}}, {id: tell, tool: notify, args: {text: "${all[0].text}"}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := setUp(t, rig.Options{Tools: rig.Tools{"notify": rig.Write(), "echo": rig.Read()}, Model: rig.Script{"llm": {rig.Say("Dear customer")}}.Model()})
+			r := setUpPlanApproval(t, rig.Options{Tools: rig.Tools{"notify": rig.Write(), "echo": rig.Read()}, Model: rig.Script{"llm": {rig.Say("Dear customer")}}.Model()})
 			run := r.Start(saved("steps: [" + draft + steps + "]"))
 			run.Approve(1)
 			q := run.Question(workflows.QuestionConfirm)

@@ -28,6 +28,13 @@ func setUp(t *testing.T, o rig.Options) *rig.Rig {
 	return rig.New(t, o)
 }
 
+// setUpPlanApproval is setUp with the gate on the plan, before anything runs.
+func setUpPlanApproval(t *testing.T, o rig.Options) *rig.Rig {
+	t.Helper()
+	o.Config = rig.Dedent(o.Config) + "\napproval: {when: first}"
+	return setUp(t, o)
+}
+
 // held returns the tool, answering only once the latch is open.
 func held(tool rig.Tool, latch *rig.Latch) rig.Tool {
 	return tool.With("timeout: 5m").Does(func(*rig.Call) rig.Reply {

@@ -13,7 +13,7 @@ func TestAnOpenPlanExploresBeforeItsFirstGate(t *testing.T) {
 	t.Parallel()
 	for explore, readsBeforeGate := range map[int]int{0: 0, 1: 1, 5: 2} {
 		t.Run(fmt.Sprint("explore ", explore), func(t *testing.T) {
-			r := setUp(t, rig.Options{
+			r := setUpPlanApproval(t, rig.Options{
 				Config: fmt.Sprintf("limits: {explore: %d}", explore), Tools: rig.Tools{"look": rig.Read(), "charge": rig.Write()},
 				Model: rig.Script{
 					"plan":   {rig.Plan(`{open: true, steps: [{id: a, tool: look, args: {n: 1}}]}`)},
@@ -36,7 +36,7 @@ func TestAnOpenPlanExploresBeforeItsFirstGate(t *testing.T) {
 }
 
 func TestAnOpenPlanEndsWithAnAnswer(t *testing.T) {
-	r := setUp(t, rig.Options{Tools: priceTools(), Model: rig.Script{
+	r := setUpPlanApproval(t, rig.Options{Tools: priceTools(), Model: rig.Script{
 		"plan":   {rig.Plan(`{open: true, steps: [{id: cost, tool: price}]}`)},
 		"extend": {rig.Plan(`{steps: [], answer: "It costs ${cost.amount}."}`)},
 	}.Model()})
@@ -52,7 +52,7 @@ func TestAGoalThatNeedsNoToolsCostsOneCallAndNoGate(t *testing.T) {
 }
 
 func TestAReviewFinishesEarly(t *testing.T) {
-	r := setUp(t, rig.Options{Config: "review: every_step", Tools: rig.Tools{"look": rig.Read()}, Model: rig.Script{
+	r := setUpPlanApproval(t, rig.Options{Config: "review: every_step", Tools: rig.Tools{"look": rig.Read()}, Model: rig.Script{
 		"plan":   {rig.Plan(`steps: [{id: a, tool: look, args: {n: 1}}, {id: b, tool: look, args: {n: 2}}, {id: c, tool: look, args: {n: 3}}]`)},
 		"review": {rig.Keep(), rig.Plan(`{steps: [], answer: "Found ${b.n}."}`)},
 	}.Model()})

@@ -52,7 +52,7 @@ func asksBack(r *rig.Rig, run *rig.Run) bool {
 }
 
 func TestADecisionEndsAPause(t *testing.T) {
-	r := setUp(t, rig.Options{Tools: rig.Tools{"pay": rig.Write(ok)}})
+	r := setUpPlanApproval(t, rig.Options{Tools: rig.Tools{"pay": rig.Write(ok)}})
 	run := r.Start(saved(twoPayments))
 	run.Signal(workflows.SignalPause, workflows.Pause{Paused: true})
 	run.Signal(workflows.SignalPause, nil)

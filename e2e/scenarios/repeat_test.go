@@ -155,7 +155,9 @@ func TestAResetRunAsksBeforeItWritesAgainAndANewRunHasNewKeys(t *testing.T) {
 			run.End(workflows.Completed)
 			r.WantCalls("charge", 1)
 
-			r.StartAs(run.ID, workflows.Input{Plan: rig.Text(text), AutoApprove: true}).End(workflows.Completed)
+			run = r.StartAs(run.ID, workflows.Input{Plan: rig.Text(text), AutoApprove: true})
+			run.Approve(2)
+			run.End(workflows.Completed)
 			if calls := r.Calls("charge"); len(calls) != 2 || calls[0].Key == calls[1].Key {
 				t.Errorf("want two charges with a key each, got %v", calls)
 			}

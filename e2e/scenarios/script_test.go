@@ -124,7 +124,7 @@ func TestAGoalIsDeclinedAtOnceOrOnTheFacts(t *testing.T) {
 }
 
 func TestAValueThatAModelWroteIsConfirmedThroughAVariable(t *testing.T) {
-	r := setUp(t, rig.Options{Tools: rig.Tools{"mail": rig.Write()}, Model: rig.Script{"llm": {rig.Say("Hello")}}.Model()})
+	r := setUpPlanApproval(t, rig.Options{Tools: rig.Tools{"mail": rig.Write()}, Model: rig.Script{"llm": {rig.Say("Hello")}}.Model()})
 	source, _ := json.Marshal(map[string]string{"script": "text = llm(prompt='Greet.').text.upper()\nmail(text=text)"})
 	run := r.Start(workflows.Input{Plan: source})
 	run.Approve(1)

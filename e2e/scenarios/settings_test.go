@@ -70,7 +70,7 @@ func TestAnUndoUnderOtherSettingsNeedsAPerson(t *testing.T) {
 }
 
 func TestAnAgentsReadKeepsToTheRunsSettings(t *testing.T) {
-	r := setUp(t, rig.Options{
+	r := setUpPlanApproval(t, rig.Options{
 		Tools: rig.Tools{"look": rig.Read(ok)},
 		Model: rig.Script{"agent": {rig.Use("look", "{}"), rig.Use("look", "{}"), rig.Say("Seen.")}}.Model(),
 	})

@@ -77,7 +77,7 @@ func TestMalformedApprovalsAreIgnoredWithAReason(t *testing.T) {
 }
 
 func TestUpdatesRefuseWithAReason(t *testing.T) {
-	r := setUp(t, rig.Options{Tools: chargeTools(ok)})
+	r := setUpPlanApproval(t, rig.Options{Tools: chargeTools(ok)})
 	run := r.Start(saved(`steps: [{id: size, tool: ask_user, args: {question: "Which?", options: [S, L]}}]`))
 	run.Gate(1)
 	wantRefusal(t, run.Update(workflows.SignalApprove, workflows.Approve{Version: 7}), "7", "version 1 is waiting")

@@ -17,7 +17,7 @@ const delegated = `steps: [{id: sub, tool: subplan, args: {goal: Take the money.
 
 func TestASubplansGatesEditsAndQuestionsAreOnItsParent(t *testing.T) {
 	const child = `steps: [{id: sum, tool: ask_user, args: {question: "How much?"}}, {id: pay, tool: charge, args: {amount: "${sum.answer} %s"}}]`
-	r := setUp(t, rig.Options{Tools: chargeTools(ok), Model: byGoal(map[string]rig.Script{
+	r := setUpPlanApproval(t, rig.Options{Tools: chargeTools(ok), Model: byGoal(map[string]rig.Script{
 		"Charge and notify.": {
 			"plan":   {rig.Plan(`steps: [{id: sub, tool: subplan, args: {goal: Take the money.}}, {id: tell, tool: notify}]`)},
 			"replan": {onlyLetter},
