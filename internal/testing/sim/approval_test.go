@@ -14,18 +14,22 @@ import (
 // A record is what the oracle has learnt of one run.
 type record struct {
 	versions []*version
-	// revising is true if a new version may have come since the last was read.
-	revising bool
 	// before and task are the steps' states and the planner's task at the latest lint.
 	before   states
 	task     string
 	explored int
+	// hadTurn holds the steps that were over at a gate of the current plan. A refresh may run them again.
+	hadTurn map[string]bool
 }
 
 type version struct {
 	*workflows.Version
 	before states
 	task   string
+	// first is the number of the first version with this plan.
+	first int
+	// consent is nil until the person's approval of it has been looked up.
+	consent *consent
 }
 
 func (v *version) toCome() []plan.Step { return v.Plan.Steps[v.Frozen:] }
@@ -36,12 +40,10 @@ func (w *world) latest(r *run) *version {
 	if len(r.versions) > 0 {
 		from = r.versions[len(r.versions)-1].Number + 1
 	}
-	for n := from; r.revising && n <= w.topVersion+len(w.runs); n++ {
+	// Each run may have taken two numbers unseen: for a new plan, and for more calls of it.
+	for n := from; r.kind == workflows.WorkflowType && n <= w.topVersion+2*len(w.runs); n++ {
 		if got := r.version(n); got != nil && got.Run == r.self() {
-			v := &version{got, r.before, r.task}
-			r.versions, r.revising, w.topVersion = append(r.versions, v), false, max(w.topVersion, n)
-			w.tell("%s has version %d, by the %s, with %d frozen: %s", r.id, n, v.Author, v.Frozen, encode(v.Plan))
-			w.checkVersion(r, v)
+			w.addVersion(r, got)
 		}
 	}
 	if len(r.versions) == 0 {
@@ -50,12 +52,29 @@ func (w *world) latest(r *run) *version {
 	return r.versions[len(r.versions)-1]
 }
 
+func (w *world) addVersion(r *run, got *workflows.Version) {
+	v := &version{Version: got, before: r.before, task: r.task, first: got.Number}
+	if v.Again == 0 {
+		r.hadTurn = map[string]bool{}
+		w.tell("%s has version %d, by the %s, with %d frozen: %s", r.id, v.Number, v.Author, v.Frozen, encode(v.Plan))
+	} else {
+		w.tell("%s has version %d, with the plan of version %d", r.id, v.Number, v.Again)
+		last := r.versions[len(r.versions)-1]
+		v.before, v.task, v.first = last.before, last.task, last.first
+		if v.Again != last.Number || string(encode(v.Plan)) != string(encode(last.Plan)) {
+			w.breach("P1", "a new plan passes for the last one", "version %d of %s", v.Number, r.id)
+		}
+	}
+	r.versions, w.topVersion = append(r.versions, v), max(w.topVersion, v.Number)
+	w.checkVersion(r, v)
+}
+
 // beforeRevision looks at a run whose plan may be about to change.
 func (w *world) beforeRevision(r *run) {
 	w.latest(r)
 	s := r.status()
 	w.checkSteps(r, s)
-	r.before, r.revising = statesOf(s), true
+	r.before = statesOf(s)
 }
 
 // cover says what lets version i of a run write, or else why nothing does.
@@ -64,6 +83,13 @@ func (w *world) cover(r *run, i int) (how, why string) {
 	switch {
 	case w.person.approved[v.Number]:
 		return "a person", ""
+	case v.Again != 0 && w.sc.auto && !slices.Contains(w.person.gates, v.Number):
+		if how, why = w.cover(r, i-1); how != "" {
+			how = "auto-approval"
+		}
+		return how, why
+	case v.Again != 0:
+		return "", "its further calls wait for approval"
 	case v.Author == wire.AuthorPerson:
 		return "", "an edit waits for approval"
 	}
@@ -174,6 +200,8 @@ func (w *world) checkAttempt(a *attempt) {
 	}
 	a.version = w.latest(r)
 	switch {
+	case a.isAhead():
+		w.checkAhead(a)
 	case a.model != nil:
 		if a.model.Task == wire.TaskLLM && a.nth == 1 {
 			w.checkStart(r, a.model.Step, false)
@@ -184,6 +212,23 @@ func (w *world) checkAttempt(a *attempt) {
 		if u, ok := w.checkStart(r, a.tool.Step, a.nth == 1); ok {
 			w.checkCall(a, u)
 		}
+	}
+}
+
+// checkAhead judges a call that is made before its turn, to fill in a change set.
+func (w *world) checkAhead(a *attempt) {
+	step, tool := "", plan.ToolLLM
+	if a.tool != nil {
+		step, tool = a.tool.Step, a.tool.Tool
+	} else {
+		step = a.model.Step
+	}
+	u, ok := findUnit(a.version.Plan, nil, step)
+	if !ok || u.Tool != tool || isWrite(tool) || specs[tool].Confirm || w.sc.when != "writes" {
+		w.breach("P1", "a call is made ahead that must wait for its turn", "%s", a)
+	}
+	if w.saw("read", "ahead"); u.item >= 0 {
+		w.saw("read", "ahead, in a loop")
 	}
 }
 
@@ -237,7 +282,8 @@ func (w *world) checkOrder(r *run, v *version, u unit, id string) {
 		status := u.states[name].Status
 		passed := status.Broken() && (indexOf(v.Plan.Steps, name) < v.Frozen || v.before[name].Status != "" && v.before[name].Status != plan.Pending)
 		direct := slices.Contains(uses(u.outer()), name) || keepsPlace(u.outer()) || keepsPlace(v.Plan.Steps[indexOf(v.Plan.Steps, name)])
-		if direct && status != plan.Done && status != plan.Skipped && !passed {
+		refreshed := r.hadTurn[name] && !slices.Contains(uses(u.outer()), name)
+		if direct && status != plan.Done && status != plan.Skipped && !passed && !refreshed {
 			w.breach("P1", "a step runs out of order", "%s %s runs while %s is %s", r.id, id, name, status)
 		}
 	}
@@ -261,13 +307,19 @@ func (w *world) checkCall(a *attempt, u unit) {
 	if specs[in.Tool].Confirm && !w.sc.auto && !p.confirmed[name] {
 		w.breach("P1", "a call is not confirmed", "%s", a)
 	}
+	if in.Refresh {
+		w.saw("read", "refresh")
+	}
 	if !isWrite(in.Tool) {
 		return
+	}
+	if u.item >= 0 {
+		a.item = encode(u.value("item"))
 	}
 	w.checkKey(a)
 	if u.modelWrote() {
 		w.saw("write", "holds a model's values")
-		if !w.sc.auto && !p.confirmed[name] && !p.shown[name] {
+		if !w.sc.auto && !p.confirmed[name] && len(w.shownAs(a)) == 0 {
 			w.breach("P1", "nobody saw a model's values", "%s", a)
 		}
 	}

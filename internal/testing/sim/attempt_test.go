@@ -27,6 +27,8 @@ type attempt struct {
 	nth  int
 	// version is the run's plan when the attempt was scheduled.
 	version *version
+	// item is that of a write in a loop.
+	item json.RawMessage
 
 	dice    dice
 	timeout time.Duration
@@ -36,12 +38,18 @@ type attempt struct {
 	inFlight, worked bool
 	lost             bool
 	// late marks an attempt that goes on after the run has given up on it.
-	late    bool
+	late bool
+	// held marks a write that its worker did not send, because of an earlier write.
+	held    bool
 	outcome string
 	next    *event
 }
 
 func (a *attempt) hung() bool { return a.elapsed == a.timeout }
+
+func (a *attempt) isAhead() bool {
+	return a.tool != nil && a.tool.Purpose == wire.PurposeAhead || a.model != nil && a.model.Ahead != ""
+}
 
 func (a *attempt) String() string {
 	if a.tool != nil {
@@ -61,6 +69,10 @@ func (w *world) invoke(name string, in any) (out json.RawMessage, err error) {
 
 // invokeLocal runs a real local activity. As in a worker, its input is not encoded.
 func (w *world) invokeLocal(name string, in any) (json.RawMessage, error) {
+	if name == wire.Project {
+		// It needs an activity's context, to look up the writes of other runs.
+		return w.invoke(name, in)
+	}
 	out := reflect.ValueOf(w.functions[name]).Call([]reflect.Value{reflect.ValueOf(context.Background()), reflect.ValueOf(in)})
 	if err, failed := out[1].Interface().(error); failed {
 		return nil, err
@@ -99,6 +111,7 @@ func (w *world) perform(a *attempt, resolve resolver) {
 		w.breach("P1", "a write begins in a paused run", "%s", a)
 	}
 	w.meddle(a)
+	w.rivalBeforeSend(a)
 	a.lost = d.chance(w.sc.crashes)
 	var out json.RawMessage
 	if a.lost && d.chance(40) {
@@ -156,6 +169,11 @@ func (w *world) call(a *attempt) json.RawMessage {
 		in.Timeout = ample
 		out := decode[wire.ToolOutput](must(w.invoke(wire.CallTool, in)))
 		out.Elapsed, a.worked, a.outcome = plan.Duration(a.elapsed), out.Outcome == tool.OK, string(out.Outcome)
+		if a.held = out.Earlier != nil; a.held {
+			out.Earlier.At, out.Error = epoch, "it was not sent, because of an earlier write"
+		} else if out.Repeats != nil {
+			out.Repeats.At = epoch
+		}
 		return encode(out)
 	}
 	in := *a.model

@@ -75,8 +75,13 @@ func (a *author) add(s plan.Step) plan.Step {
 func (a *author) step() plan.Step {
 	kind := pick(a.dice, "read", "read", "read", "read", "write", "write", "write", "write", "write", "independent",
 		"for_each", "for_each", "poll", "llm", "agent", "subplan", plan.ToolAskUser, plan.ToolWait)
+	isLoop := func(kind string) bool { return kind == "for_each" || kind == "look and send" }
 	switch {
-	case len(a.above) == 0 && a.chance(60), a.w.sc.theme == "for_each" && a.source() == "":
+	case a.w.sc.theme == "chain" && a.chance(60):
+		kind = "chain"
+	case a.w.sc.theme == "look and send" && a.source() != "" && a.chance(50):
+		kind = "look and send"
+	case len(a.above) == 0 && a.chance(60), isLoop(a.w.sc.theme) && a.source() == "":
 		kind = "read"
 	case a.w.sc.theme == "crowd" && a.chance(85):
 		kind = pick(a.dice, "independent", "independent", "independent", "llm", pick(a.dice, "subplan", "subplan", "agent"))
@@ -86,7 +91,7 @@ func (a *author) step() plan.Step {
 	case a.w.sc.theme != "" && a.w.sc.theme != "crowd" && a.w.sc.theme != "open" && a.chance(45-15*a.depth):
 		kind = a.w.sc.theme
 	}
-	if !a.w.sc.model && (kind == "llm" || kind == "agent" || kind == "subplan") || kind == "for_each" && a.source() == "" {
+	if !a.w.sc.model && (kind == "llm" || kind == "agent" || kind == "subplan") || isLoop(kind) && a.source() == "" {
 		kind = "read"
 	}
 	s := a.of(kind, false)
@@ -110,8 +115,12 @@ func (a *author) of(kind string, inLoop bool) plan.Step {
 		s := a.write(inLoop)
 		s.Tool, s.Args, s.Repeat, s.Independent = "pay", encode(object{"ref": "twin", "amount": 1}), true, a.chance(70)
 		return s
+	case "chain":
+		return a.follower(inLoop)
 	case "for_each":
 		return a.loop()
+	case "look and send":
+		return a.lookAndSend()
 	case "poll":
 		s := a.read(inLoop)
 		s.Expect, s.Poll = "result.n > 2", &plan.Poll{Every: plan.Duration(10 * time.Minute), For: plan.Duration(pick(a.dice, 10*time.Minute, time.Hour))}
@@ -177,6 +186,33 @@ func (a *author) write(inLoop bool) plan.Step {
 	// A file may ask for a write twice.
 	if i := slices.IndexFunc(a.above, func(s plan.Step) bool { return isWrite(s.Tool) && s.ForEach == "" }); i >= 0 && !inLoop && a.chance(6) {
 		s.Tool, s.Args, s.Repeat = a.above[i].Tool, a.above[i].Args, true
+	}
+	return s
+}
+
+// follower is a write that takes the id which the last write above it returns, and perhaps another value of that.
+func (a *author) follower(inLoop bool) plan.Step {
+	s := a.write(inLoop)
+	for _, earlier := range slices.Backward(a.above) {
+		if isWrite(earlier.Tool) && hasFacts(earlier) {
+			amount := pick[any](a.dice, a.between(1, 400), a.between(1, 400), "${"+earlier.ID+".n}")
+			s.Args = encode(object{"ref": "${" + earlier.ID + ".id}", "amount": amount})
+			break
+		}
+	}
+	return s
+}
+
+// lookAndSend is a loop in which each item's write has values from that item's read.
+func (a *author) lookAndSend() plan.Step {
+	s := plan.Step{ID: a.w.name("s"), ForEach: a.source() + ".items", MaxItems: 4}
+	look := plan.Step{ID: a.w.name("s"), Tool: pick(a.dice, "look", "peek"), Args: encode(object{"key": "k-${item}"})}
+	send := plan.Step{ID: a.w.name("s"), Tool: pick(a.dice, "put", "pay", "mail")}
+	send.Args = encode(object{"ref": "r" + send.ID[1:] + "-${item}", "amount": "${" + look.ID + ".n}"})
+	s.Steps = []plan.Step{look, send}
+	if a.chance(30) {
+		body := &author{dice: a.dice, w: a.w, above: s.Steps}
+		s.Steps = append(s.Steps, body.follower(true))
 	}
 	return s
 }

@@ -20,10 +20,19 @@ var wanted = map[string][]string{
 	"write covered by": {"a person", "auto-approval", "carry-over"},
 	"model task":       {"plan", "replan", "review", "extend", "llm", "agent"},
 	"step status":      {"pending", "running", "done", "unexpected", "failed", "unknown", "skipped"},
-	"read":             {"explore", "reconcile", "require"},
-	"gap":              {"rule", "ledger", "lint", "dropped claim", "require"},
-	"blunder":          {"early", "bare", "malformed", "wrong digest", "wrong answer"},
+	"read":             {"explore", "reconcile", "require", "ahead", "ahead, in a loop", "refresh"},
+	"gap":              {"rule", "ledger", "lint", "dropped claim", "require", "left out", "depends on one left out", "vanished"},
+	"blunder":          {"early", "bare", "malformed", "wrong digest", "wrong answer", "wrong call"},
 	"tool done":        append([]string{"look", "peek", "audit", "llm", "agent", "subplan", "ask_user", "wait"}, writeTools...),
+	"change set":       {"later", "approved", "excepted", "refused", "for the same plan again"},
+	"exception":        {"under writes", "under first", "under always", "lifted, and the write sent"},
+	"write by value": {
+		"as shown", "with a pending id", "at another place in its list", "under an earlier gate", "after its values changed", "of a child",
+	},
+	"repeat": {
+		"shown at its first gate", "held back, and then shown", "of another run", "of a run with the same id",
+		"of another run's once key", "of its own once key", "with a warning", "another run is held back",
+	},
 	"step": {
 		"needs", "reference", "vars", "when", "require", "expect", "independent", "repeat", "poll", "open plan",
 		"for_each", "for_each with a body",

@@ -11,10 +11,11 @@
 // are, reads plans through the queries as an approver does, and shares no rule
 // with the product. It reports a broken promise by its number:
 //
-//	P1  No write runs unless an approval covers it.
+//	P1  No write is sent unless a person approved it with its values, or it was allowed in advance.
 //	P2  No write happens twice, and what a run says of a write is true.
 //	P4  Limits hold, and every run ends or waits for a person.
 //	P5  Completed means no gaps, and anything else names one.
+//	P8  No run repeats another run's write unnoticed.
 //
 // From the repository's root:
 //
@@ -26,6 +27,6 @@
 // The last also runs when CI is true. It compiles altered copies of the workflow
 // with go test -overlay, and leaves the tree as it is.
 //
-// Replay, resets, resume, undo and the blob store need a real server, and are not
-// simulated.
+// Of another run, only the writes are simulated, which go through the real worker.
+// Replay, resets, resume, undo, large values and the expiry of once keys are not.
 package sim

@@ -26,6 +26,7 @@ func (w *world) checkEffect(e *effect) {
 		w.breach("P1", "the tool gets another call than was checked", "%s reached it as %s %s", a, e.tool, e.args)
 		return
 	}
+	w.checkRepeat(e)
 	u, _ := findUnit(a.version.Plan, nil, a.tool.Step)
 	allowed := func(u unit) bool { return u.Repeat || u.outer().Repeat }
 	for _, earlier := range w.effects {
@@ -52,10 +53,21 @@ func (w *world) firstTry(a *attempt) *attempt {
 	return a
 }
 
+// previous returns the latest other attempt at the call that a belongs to, or nil.
+func (w *world) previous(a *attempt) *attempt {
+	for _, other := range slices.Backward(w.attempts) {
+		if other != a && other.call == a.call {
+			return other
+		}
+	}
+	return nil
+}
+
 func (w *world) checkKey(a *attempt) {
 	key := a.tool.Key
-	if first := w.firstTry(a); key == "" || key != first.tool.Key {
-		w.breach("P2", "a write's key is not stable", "%s began with the key %q", a, first.tool.Key)
+	// A write that was held back unsent starts anew, and an equal one may have taken its key meanwhile.
+	if last := w.previous(a); key == "" || a.nth > 1 && last != nil && !last.held && key != last.tool.Key {
+		w.breach("P2", "a write's key is not stable", "%s, after %s", a, last)
 	}
 	for _, e := range w.effects {
 		if e.key == key && w.firstTry(e.by) != w.firstTry(a) {
@@ -107,13 +119,14 @@ func (w *world) checkSteps(r *run, s *workflows.Status) {
 	}
 	for _, e := range w.effects {
 		id := e.by.tool.Step
-		if e.by.run != r || e != w.effectOf(r, id) || e.disowned && e.by.version != v {
+		if e.by.run != r || e != w.effectOf(r, id) || e.disowned && e.by.version.first != v.first {
 			continue
 		}
 		status := all[id].Status
-		// A revision may list a for_each step anew, which starts its members afresh.
-		relisted := e.by.version != v && strings.Contains(id, "[") && (status == "" || status == plan.Pending || status == plan.Skipped)
-		if !relisted && (status == "" || status == plan.Pending || status == plan.Skipped || status == plan.Failed && !e.disowned) {
+		// A revision may list a for_each step anew, which starts its members afresh. The ledger then refuses those that were made.
+		unmade := status == "" || status == plan.Pending || status == plan.Skipped
+		relisted := e.by.version.first != v.first && strings.Contains(id, "[") && (unmade || strings.Contains(all[id].Error, "already made"))
+		if !relisted && (unmade || status == plan.Failed && !e.disowned) {
 			w.breach("P2", "an effect is reported as not made", "%s is %q: %s", e.by, status, all[id].Error)
 		}
 	}

@@ -48,6 +48,7 @@ func (w *world) checkEnd(r *run, err error) {
 		return
 	}
 	w.checkUsage(s)
+	w.checkWarnings(s)
 	w.saw("outcome", string(s.Status))
 	w.saw("gate", w.sc.when)
 	w.saw("review", string(w.sc.review))
@@ -57,7 +58,10 @@ func (w *world) checkEnd(r *run, err error) {
 			w.saw("limit", limit)
 		}
 	}
-	for feature, words := range map[string]string{"rule": "go to finance", "ledger": "already made", "lint": "failed lint", "dropped claim": "dropped or reworded", "require": "require `"} {
+	for feature, words := range map[string]string{
+		"rule": "go to finance", "ledger": "already made", "lint": "failed lint", "dropped claim": "dropped or reworded", "require": "require `",
+		"left out": "a person left it out", "depends on one left out": "which a person left out", "vanished": "no longer follows from the facts",
+	} {
 		if strings.Contains(text, words) {
 			w.saw("gap", feature)
 		}

@@ -16,7 +16,7 @@ const costError = 1e-8
 func (w *world) calls() (tools, models, inFlight int) {
 	for _, a := range w.attempts {
 		switch {
-		case a.nth > 1:
+		case a.nth > 1, a.room() != "":
 		case a.tool != nil:
 			tools++
 		default:
@@ -29,17 +29,36 @@ func (w *world) calls() (tools, models, inFlight int) {
 	return tools, models, inFlight
 }
 
+// room names the allowance of a read that has one beside the run's other calls. It is empty for any other call.
+func (a *attempt) room() string {
+	switch {
+	case a.tool != nil && a.tool.Refresh:
+		return "refresh"
+	case a.tool != nil && a.isAhead():
+		return "ahead"
+	}
+	return ""
+}
+
+// rereads counts the reads so far that share an attempt's allowance.
+func (w *world) rereads(a *attempt) (n int) {
+	for _, other := range w.attempts {
+		if other.run == a.run && other.nth == 1 && other.room() == a.room() {
+			n++
+		}
+	}
+	return n
+}
+
 // checkRoom judges an attempt against the limits, before it is among w.attempts.
 func (w *world) checkRoom(a *attempt) {
 	const maxTries = 100
 	l := w.sc.limits
 	tools, models, inFlight := w.calls()
-	var previous *attempt
-	for _, other := range w.attempts {
-		if other.call == a.call {
-			previous = other
-		}
+	if a.room() != "" {
+		tools = w.rereads(a)
 	}
+	previous := w.previous(a)
 	switch {
 	case a.nth > 1 && (previous == nil || previous.worked || previous.inFlight || previous.nth != a.nth-1):
 		w.breach("P4", "a new call passes for a retry", "%s", a)
@@ -107,7 +126,7 @@ func (w *world) checkVersion(r *run, v *version) {
 func (w *world) replans() (n int) {
 	for _, r := range w.runs {
 		for i, v := range r.versions {
-			if i > 0 && v.Author == wire.AuthorModel && v.task != wire.TaskExtend && !w.person.rejected[r.versions[i-1].Number] {
+			if i > 0 && v.Again == 0 && v.Author == wire.AuthorModel && v.task != wire.TaskExtend && !w.person.rejected[r.versions[i-1].Number] {
 				n++
 			}
 		}

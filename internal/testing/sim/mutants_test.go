@@ -22,7 +22,7 @@ type mutant struct {
 var mutants = []mutant{
 	{
 		name: "a write needs no approval", file: "step.go",
-		old:  " && s.current().Approval != nil",
+		old:  " && s.covers(s.task.Key)",
 		new:  "",
 		want: []string{"P1 broken, a write has no approval"},
 	},
@@ -31,6 +31,12 @@ var mutants = []mutant{
 		old:  ` && c.NoCarryOver == "":`,
 		new:  ":",
 		want: []string{"P1 broken, a write has no approval"},
+	},
+	{
+		name: "an approval covers calls that were not shown", file: "changes.go",
+		old:  "!approval.CallsOnly && !conflict",
+		new:  "!conflict",
+		want: []string{"P1 broken, a write was not shown"},
 	},
 	{
 		name: "the key changes between attempts", file: "step_write.go",
@@ -74,6 +80,12 @@ var mutants = []mutant{
 		new:  "false",
 		want: []string{"P5 broken, a completed run has gaps"},
 	},
+	{
+		name: "a worker ignores the earlier write", file: "../activities/calltool.go",
+		old:  "else if claim.held {",
+		new:  "else if false {",
+		want: []string{"P8 broken, a write repeats another unseen"},
+	},
 }
 
 func TestMutants(t *testing.T) {
@@ -82,6 +94,8 @@ func TestMutants(t *testing.T) {
 	}
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
+			// A mutant's build and its seeds mostly keep one core busy.
+			t.Parallel()
 			source := must(filepath.Abs(filepath.Join("..", "..", "..", "workflows", m.file)))
 			text := string(must(os.ReadFile(source)))
 			if n := strings.Count(text, m.old); n != 1 {

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 	"go.temporal.io/sdk/testsuite"
@@ -26,9 +28,11 @@ type person struct {
 	sequels []func()
 
 	approved, rejected map[int]bool
-	// shown holds the calls that were resolved at a gate that the person approved,
-	// and confirmed those that the person said yes to.
-	shown, confirmed map[string]bool
+	// sets holds each gate's change set, and consents the approvals that were sent, by version and signature.
+	sets     map[int]*workflows.ChangeSet
+	consents map[string]*consent
+	// confirmed holds the calls that the person said yes to.
+	confirmed map[string]bool
 	// vouched holds the steps whose write the person said had happened.
 	vouched    map[string]bool
 	answered   map[string]bool
@@ -37,7 +41,8 @@ type person struct {
 
 func newPerson() person {
 	return person{
-		minded: map[string]bool{}, approved: map[int]bool{}, rejected: map[int]bool{}, shown: map[string]bool{},
+		minded: map[string]bool{}, approved: map[int]bool{}, rejected: map[int]bool{},
+		sets: map[int]*workflows.ChangeSet{}, consents: map[string]*consent{},
 		confirmed: map[string]bool{}, vouched: map[string]bool{}, answered: map[string]bool{},
 	}
 }
@@ -112,10 +117,7 @@ func (w *world) look() {
 	}
 	p.sequels = nil
 	if g := p.view.Gate; g != nil {
-		if !slices.Contains(p.gates, g.Version) {
-			p.gates = append(p.gates, g.Version)
-			w.tell("version %d waits: %s", g.Version, g.Why)
-		}
+		w.checkGate(p.view)
 		w.mind(fmt.Sprint("version ", g.Version), func(d dice) { w.decideGate(d, *g) })
 	}
 	for _, q := range p.view.Questions {
@@ -205,20 +207,42 @@ func (w *world) decideGate(d dice, g workflows.Gate) {
 		p.rejected[g.Version] = p.rejected[g.Version] || open
 		w.send(d, workflows.SignalReject, reject, !open, closed)
 	default:
-		var payload any = workflows.Approve{Version: g.Version, Digest: pick(d, "", g.Digest), By: "ops"}
+		c := &consent{set: p.sets[g.Version], spent: map[string]*attempt{}}
+		c.Approve = workflows.Approve{Version: g.Version, Digest: pick(d, "", g.Digest), By: w.name("ops")}
+		w.choose(d, c)
+		var payload any = c.Approve
 		if open && g.Version == 1 && d.chance(15) {
-			payload = nil
+			payload, c.Approve = nil, workflows.Approve{}
 			w.saw("person", "approves without naming a version")
 		}
 		if open {
-			p.approved[g.Version] = true
-			for _, call := range g.Calls {
-				p.shown[callName(g.Run, call.Tool, call.Args)] = true
-			}
+			p.approved[g.Version], p.consents[fmt.Sprint(g.Version, c.By)] = true, c
 		} else {
 			w.saw("person", "is late")
 		}
 		w.send(d, workflows.SignalApprove, payload, !open, closed)
+	}
+}
+
+// choose sometimes leaves out a call, its item or its whole loop, or takes in again one that was left out.
+func (w *world) choose(d dice, c *consent) {
+	var toCome, leftOut []string
+	for _, call := range c.all() {
+		if call.State == changeset.Excepted {
+			leftOut = append(leftOut, call.ID)
+		} else {
+			toCome = append(toCome, call.ID)
+		}
+	}
+	switch {
+	case len(leftOut) > 0 && d.chance(50):
+		c.Include = []string{pick(d, leftOut...)}
+	case len(toCome) > 0 && d.chance(w.sc.choosy):
+		id := pick(d, toCome...)
+		loop, _, _ := strings.Cut(id, "[")
+		item, _, _ := strings.Cut(id, ".")
+		c.Except = []string{pick(d, id, id, item, loop)}
+		w.saw("exception", "under "+w.sc.when)
 	}
 }
 
@@ -284,7 +308,7 @@ func (w *world) answer(d dice, q workflows.Question) {
 // blunder sends something that must change nothing.
 func (w *world) blunder() {
 	d, p, s := w.dice("blunder"), &w.person, w.root.status()
-	name, kind := workflows.SignalApprove, pick(d, "early", "early", "malformed", "wrong digest", "bare", "bare", "wrong answer")
+	name, kind := workflows.SignalApprove, pick(d, "early", "early", "malformed", "wrong digest", "bare", "bare", "wrong answer", "wrong call")
 	var payload any
 	switch {
 	case kind == "early":
@@ -297,6 +321,8 @@ func (w *world) blunder() {
 		}
 	case kind == "wrong digest" && s.Gate != nil:
 		payload = workflows.Approve{Version: s.Gate.Version, Digest: "0123456789ab"}
+	case kind == "wrong call" && s.Gate != nil:
+		payload = workflows.Approve{Version: s.Gate.Version, Except: []string{"s0"}}
 	case kind == "bare" && (s.Gate == nil || len(p.gates) > 0 && s.Gate.Version != p.gates[0]):
 		payload = pick[any](d, nil, workflows.Approve{By: "ops"})
 	case kind == "wrong answer" && len(s.Questions) > 0 && len(s.Questions[0].Options) > 0:

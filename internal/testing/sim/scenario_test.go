@@ -20,16 +20,19 @@ type scenario struct {
 	model       bool
 	routed      bool
 	review      plan.Review
-	// ruled is the tool that has a rule, if any.
-	ruled  string
-	price  plan.Price
-	limits plan.Limits
+	// ruled is the tool that has a rule, and once the one that has a once key, if any.
+	ruled, once string
+	price       plan.Price
+	limits      plan.Limits
 	// lowered is true if the run asks for the limits, under a config that allows more.
 	lowered bool
 
 	// These are percentages. Most seeds leave some at zero, so that the others get far.
 	readFaults, writeFaults, modelFaults, lies, hangs, crashes int
 	fullHistory, slowLocals, noise                             int
+	// drift is how often a read finds the world changed, rivals how often another run
+	// gets to a write first, and choosy how often the person leaves a call out.
+	drift, rivals, choosy int
 	// greedy is a model that uses all the tokens that it may.
 	greedy bool
 	// theme is a kind of step that this seed's plans favour. A crowd is many
@@ -40,18 +43,21 @@ type scenario struct {
 
 func newScenario(d dice) scenario {
 	sc := scenario{
-		when:        pick(d, "first", "first", "writes", "always"),
+		when:        pick(d, "writes", "writes", "writes", "writes", "first", "first", "always"),
 		gateTimeout: pick(d, 0, 0, 0, 0, 72*time.Hour, 72*time.Hour, 10*time.Minute),
 		auto:        d.chance(35), saved: d.chance(35), routed: d.chance(15), lowered: d.chance(25), greedy: d.chance(30),
 		review: pick(d, plan.ReviewBeforeWrites, plan.ReviewBeforeWrites, plan.ReviewEveryStep, plan.ReviewNever, plan.ReviewNever, plan.ReviewNever),
 		ruled:  pick(d, "", "pay", "put", "mail"),
+		once:   pick(d, "", "", "", "pay", "pay", "put"),
 		price:  plan.Price{Input: pick(d, 0.15, 3), Output: pick(d, 0.6, 15)},
 
 		readFaults: pick(d, 0, 0, 10, 30), writeFaults: pick(d, 0, 20, 40, 60),
 		modelFaults: pick(d, 0, 0, 10, 30), lies: pick(d, 0, 0, 0, 15, 15, 15, 40, 40, 40, 40, 40, 100),
 		hangs: pick(d, 0, 0, 8), crashes: pick(d, 0, 0, 10, 30),
 		fullHistory: pick(d, 0, 0, 5, 30), slowLocals: pick(d, 0, 0, 20), noise: pick(d, 0, 20, 60),
-		theme:   pick(d, "", "write", "write", "independent", "independent", "twin", "open", "crowd", "crowd", "for_each", "for_each", "for_each", "llm", "agent", "subplan", "subplan", "subplan"),
+		drift: pick(d, 10, 40, 40, 100), rivals: pick(d, 0, 0, 15, 40), choosy: pick(d, 0, 15, 50),
+		theme: pick(d, "", "write", "write", "independent", "independent", "twin", "open", "crowd", "crowd", "for_each", "for_each", "for_each",
+			"llm", "agent", "subplan", "subplan", "subplan", "look and send", "look and send", "look and send", "chain", "chain"),
 		lag:     pick(d, 0, 20*time.Millisecond, time.Second),
 		latency: pick(d, 100*time.Millisecond, 3*time.Second, 15*time.Second),
 	}
@@ -81,6 +87,10 @@ func newScenario(d dice) scenario {
 				sc.limits.MaxTokens += 7000
 			}
 		}
+	case "look and send", "chain":
+		// These take several gates and writes to play out, so less is in their way.
+		sc.auto, sc.lies, sc.modelFaults, sc.readFaults, sc.writeFaults = d.chance(10), 0, 0, 0, pick(d, 0, 0, 20)
+		sc.limits.FreshFor = plan.Duration(pick(d, 10*time.Second, time.Minute))
 	case "crowd":
 		sc.limits.MaxParallel, sc.review = 8, plan.ReviewNever
 	}

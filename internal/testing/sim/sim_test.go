@@ -14,6 +14,7 @@ import (
 	"github.com/planward/planward/activities"
 	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/workflows"
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
@@ -34,6 +35,7 @@ type lab struct {
 	world    atomic.Pointer[world]
 	modelURL string
 	dataDir  string
+	worlds   int
 }
 
 func newLab(t *testing.T) *lab {
@@ -63,6 +65,8 @@ func (activityRegistry) RegisterWorkflowWithOptions(any, workflow.RegisterOption
 
 func (l *lab) simulate(t *testing.T, seed uint64) *world {
 	w := &world{seed: seed, now: epoch, functions: map[string]any{}, rolls: map[string]uint64{}, seen: map[string]bool{}, person: newPerson()}
+	l.worlds++
+	w.queue, w.onceKeys = fmt.Sprint("queue-", l.worlds), map[string]*common.Memo{}
 	w.sc = newScenario(w.dice("scenario"))
 	l.world.Store(w)
 	defer func() {

@@ -72,6 +72,9 @@ type simTool struct {
 func (w *world) tools() []activities.Tool {
 	var tools []activities.Tool
 	for _, spec := range specs {
+		if spec.Name == w.sc.once {
+			spec.Once = &plan.Once{Key: "args.ref"}
+		}
 		tools = append(tools, simTool{w, spec})
 	}
 	return tools
@@ -81,6 +84,10 @@ func (t simTool) Spec() plan.Tool { return t.spec }
 
 func (t simTool) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	w, a := t.w, t.w.current
+	if a.run.kind == rivalKind {
+		w.rivalWrites(&effect{by: a, tool: t.spec.Name, args: canonical(args), key: a.tool.Key})
+		return encode(object{}), nil
+	}
 	fault, rate := "", w.sc.readFaults
 	if t.spec.Writes() {
 		rate = w.sc.writeFaults
@@ -94,6 +101,9 @@ func (t simTool) Call(ctx context.Context, args json.RawMessage) (json.RawMessag
 		w.saw("fault", "tool "+fault)
 	}
 	var result json.RawMessage
+	if made := len(w.effects); t.spec.Writes() && a.version != nil && !a.late {
+		defer func() { w.checkShown(a, len(w.effects) > made) }()
+	}
 	switch {
 	case fault == "refused":
 		return nil, activities.Refused(errors.New("not allowed"))
@@ -124,15 +134,42 @@ func facts(d dice) object {
 	return object{"n": pick(d, 0, 1, 2, 3, 3, 3, 3, 3, 3, 3), "tag": fmt.Sprint("t", d.IntN(3)), "big": pick(d, 50, 500, 501, 900), "items": items}
 }
 
+// lookUp gives what an equal read last gave, unless the world has drifted since: in one field, or in all.
+func (w *world) lookUp(d dice, tool, args string) object {
+	fresh := facts(d)
+	for _, last := range slices.Backward(w.readings) {
+		if last.tool != tool || last.args != args {
+			continue
+		}
+		known := decode[object](last.result)
+		if !d.chance(w.sc.drift) {
+			return known
+		}
+		switch field := pick(d, "n", "tag", "big", "items", "order", "order", "order", "all", "all", "all"); field {
+		case "all":
+			return fresh
+		case "order":
+			slices.Reverse(known["items"].([]any))
+		default:
+			known[field] = fresh[field]
+		}
+		return known
+	}
+	return fresh
+}
+
 func (t simTool) read(a *attempt, args string) json.RawMessage {
-	result := facts(a.dice)
+	result := t.w.lookUp(a.dice, t.spec.Name, args)
 	if t.spec.Name == "find" {
 		sought := decode[object]([]byte(args))
 		name := sought["tool"]
 		delete(sought, "tool")
-		result["found"] = slices.ContainsFunc(t.w.effects, func(e *effect) bool {
+		i := slices.IndexFunc(t.w.effects, func(e *effect) bool {
 			return e.tool == name && e.args == string(encode(sought)) && !e.shows.After(t.w.now)
 		})
+		if result["found"] = i >= 0; i >= 0 {
+			result["id"] = decode[object](t.w.effects[i].result)["id"]
+		}
 	}
 	t.w.readings = append(t.w.readings, reading{t.spec.Name, args, encode(result), t.w.now})
 	return encode(result)
@@ -144,7 +181,9 @@ func (t simTool) write(a *attempt, args, key, fault string) json.RawMessage {
 		w.saw("write", "sent again under its key")
 		return w.effects[i].result
 	}
-	e := &effect{by: a, tool: t.spec.Name, args: args, key: key, result: encode(facts(a.dice)), shows: w.now, disowned: fault == "failed"}
+	result := facts(a.dice)
+	result["id"] = w.name("id")
+	e := &effect{by: a, tool: t.spec.Name, args: args, key: key, result: encode(result), shows: w.now, disowned: fault == "failed"}
 	if fault != "" {
 		w.saw("fault", "effect, then an error")
 	}

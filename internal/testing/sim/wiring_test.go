@@ -122,8 +122,11 @@ func (o *outbound) ExecuteLocalActivity(ctx workflow.Context, name string, args 
 	future, resolve := newFuture(ctx)
 	w := o.w
 	o.ex.locals = append(o.ex.locals, func() {
-		if name == wire.Check {
+		switch name {
+		case wire.Check:
 			w.beforeRevision(o.r)
+		case wire.Project:
+			w.rivalBeforeGate(o.r)
 		}
 		out, err := w.invokeLocal(name, args[0])
 		// A slow one outlasts its workflow task, and other events come first.
@@ -249,7 +252,8 @@ type activityInbound struct {
 }
 
 func (a *activityInbound) Init(next interceptor.ActivityOutboundInterceptor) error {
-	return a.Next.Init(&activityOutbound{interceptor.ActivityOutboundInterceptorBase{Next: next}, a.w})
+	outbound := &activityOutbound{interceptor.ActivityOutboundInterceptorBase{Next: next}, a.w}
+	return a.Next.Init(withOnceServer(outbound, next.GetClient))
 }
 
 // inActivity marks the context of the activity itself, as against that of the test environment around it.
@@ -266,6 +270,7 @@ type activityOutbound struct {
 
 func (a *activityOutbound) GetInfo(ctx context.Context) activity.Info {
 	info := a.Next.GetInfo(ctx)
+	info.TaskQueue = a.w.queue
 	if c := a.w.current; c != nil {
 		info.WorkflowExecution = workflow.Execution{ID: c.run.id, RunID: c.ex.runID}
 		if c.late && ctx.Value(inActivity{}) != nil {

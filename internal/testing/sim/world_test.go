@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"go.temporal.io/api/common/v1"
 	"go.temporal.io/sdk/testsuite"
 )
 
@@ -29,9 +30,15 @@ type world struct {
 	runs       []*run
 	// current is the attempt that an activity is making.
 	current *attempt
+	// queue is the task queue, which keeps this world's writes apart from those of the others.
+	queue    string
+	onceKeys map[string]*common.Memo
 
 	attempts []*attempt
 	effects  []*effect
+	// rivals are the writes of other runs. Unwarned are the attempts that repeated one, and so owe a warning.
+	rivals   []*effect
+	unwarned []*attempt
 	readings []reading
 	person   person
 	bill     bill
