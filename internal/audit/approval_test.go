@@ -6,6 +6,8 @@ import (
 	"go/build"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -237,8 +239,21 @@ func TestTheAuditDoesNotImportTheWorkflowsRules(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range pkg.Imports {
-		if strings.HasSuffix(path, "/planward/workflows") || strings.Contains(path, "/internal/run/") && !strings.HasSuffix(path, "/wire") {
+		if strings.HasSuffix(path, "/planward/workflows") || strings.Contains(path, "/internal/run/") && !strings.HasSuffix(path, "/wire") && !strings.HasSuffix(path, "/changeset") {
 			t.Errorf("the audit imports %s, so a bug there would pass its own audit", path)
+		}
+	}
+	// Of a change set it may use the format, and none of the rules.
+	format := []string{"changeset.Set", "changeset.Call", "changeset.Earlier", "changeset.Decode", "changeset.Approved", "changeset.Excepted", "changeset.Refused"}
+	for _, file := range pkg.GoFiles {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range regexp.MustCompile(`changeset\.\w+|\.Except\(`).FindAllString(string(text), -1) {
+			if !slices.Contains(format, name) {
+				t.Errorf("%s uses %s, so a bug there would pass its own audit", file, name)
+			}
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package audit checks, from a run's Temporal histories alone, that every write
-// was approved (P1), that none was made twice (P2) and that the limits held (P4).
+// was approved (P1), that none was made twice (P2), that the limits held (P4), that every
+// write went where its run was told (P7) and that none repeated another unnoticed (P8).
 //
 // It shares no state and no approval rules with the workflow, only the plan format
 // and its expressions. It never reads the state that an execution hands on, and takes
@@ -15,6 +16,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/planward/planward/internal/run/wire"
@@ -79,15 +81,22 @@ type suspicion struct {
 	at time.Time
 }
 
+func newAuditor(ctx context.Context, source history.Source, blobs *blob.Store) *auditor {
+	return &auditor{
+		ctx: ctx, source: source, blobs: blobs, fetched: map[history.Ref]*history.Execution{},
+		found: map[Finding]bool{}, readable: map[string]bool{}, children: map[history.Ref]*walker{}, known: map[Place]*call{},
+	}
+}
+
 func examine(ctx context.Context, source history.Source, blobs *blob.Store, workflowID string) (*auditor, error) {
-	a := &auditor{ctx: ctx, source: source, blobs: blobs, fetched: map[history.Ref]*history.Execution{}}
+	a := newAuditor(ctx, source, blobs)
 	if err := a.pass(workflowID); err != nil || !a.report.Running || len(a.report.Executions) == 1 {
 		return a, err
 	}
 	// The histories of a run that is going were read at different moments, so one
 	// may show the effect of what another does not show yet. Read again, they all
 	// reach the latest time that was seen.
-	again := &auditor{ctx: ctx, source: source, blobs: blobs, fetched: map[history.Ref]*history.Execution{}}
+	again := newAuditor(ctx, source, blobs)
 	for ref, e := range a.fetched {
 		if e != nil && e.Ended.After(again.horizon) {
 			again.horizon = e.Ended
@@ -107,9 +116,15 @@ func (a *auditor) pass(workflowID string) error {
 	if latest.Type != "" && latest.Type != planWorkflow && !readsOnly(latest.Type) {
 		return fmt.Errorf("%w: %q is a workflow of type %q", ErrNotARun, latest.WorkflowID, latest.Type)
 	}
-	a.found, a.readable, a.children, a.known = map[Finding]bool{}, map[string]bool{}, map[history.Ref]*walker{}, map[Place]*call{}
 	a.fetched[latest.Ref] = latest
-	root := a.rootOf(latest)
+	main := a.check(a.rootOf(latest))
+	a.checkRepeats(a.readEarlierRuns(main.family))
+	a.conclude(main)
+	return cmp.Or(a.err, a.ctx.Err())
+}
+
+// check makes the checks that need only one run's histories, and returns the walker of its current line.
+func (a *auditor) check(root *history.Execution) *walker {
 	a.report = Report{Run: root.WorkflowID, Writes: []Write{}, Violations: []Finding{}, Missing: []Finding{}, Notes: []Finding{}}
 
 	lines := a.walkAll(root, inheritance{})
@@ -125,10 +140,9 @@ func (a *auditor) pass(workflowID string) error {
 			a.known[c.Place].kept = true
 		}
 	})
-	slices.SortStableFunc(a.calls, func(x, y *call) int { return x.dispatched.Compare(y.dispatched) })
+	slices.SortStableFunc(a.calls, byDispatch)
 	a.checkWrites()
-	a.conclude(lines[0])
-	return cmp.Or(a.err, a.ctx.Err())
+	return lines[0]
 }
 
 func (a *auditor) conclude(main *walker) {
@@ -199,6 +213,11 @@ func (a *auditor) load(at Place, v wire.Value) (json.RawMessage, error) {
 		return nil, errUnread
 	}
 	return data, nil
+}
+
+// lazily returns a function that loads a value once, however many steps use it.
+func (a *auditor) lazily(at Place, v wire.Value) func() (json.RawMessage, error) {
+	return sync.OnceValues(func() (json.RawMessage, error) { return a.load(at, v) })
 }
 
 // require makes sure that the blobs that values name can be read.

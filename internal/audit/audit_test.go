@@ -14,6 +14,7 @@ import (
 	"github.com/planward/planward/internal/audit"
 	"github.com/planward/planward/internal/store/blob"
 	"github.com/planward/planward/internal/temporal/history"
+	"github.com/planward/planward/internal/view"
 )
 
 const (
@@ -70,6 +71,9 @@ func checkWrites(t *testing.T, report *audit.Report, want []string) {
 		if w.Erased {
 			words = append(words, "erased")
 		}
+		if w.EarlierRun {
+			words = append(words, "earlier")
+		}
 		got = append(got, strings.Join(words, " "))
 	}
 	// Independent writes go in any order.
@@ -96,6 +100,43 @@ func TestRecordedRunsPass(t *testing.T) {
 	}
 }
 
+func TestReleasedRunsPass(t *testing.T) {
+	runs, _ := filepath.Glob("../../e2e/compat/testdata/releases/*/histories/*")
+	if len(runs) == 0 {
+		t.Fatal("no release has histories")
+	}
+	for _, run := range runs {
+		paths, _ := filepath.Glob(filepath.Join(run, "*.json.gz"))
+		if report := auditFiles(t, openBlobs(t, blobFolder), paths...); report.Verdict != audit.Passed {
+			t.Errorf("%s:\n%s", run, report)
+		}
+	}
+}
+
+func TestAReusedIDListsTheEarlierRun(t *testing.T) {
+	paths := recorded(t, "reused")
+	report := auditFiles(t, nil, paths...)
+	first, sent := report.Writes[0], report.Writes[2]
+	if sent.Repeats == nil || sent.Repeats.Key != first.Key || !sent.Repeats.Retry || sent.Key == first.Key {
+		t.Errorf("want the last write to name the first, %s; got %+v", first.Key, sent.Repeats)
+	}
+	if report.Usage.ToolCalls != 1 || !report.Executions[0].EarlierRun || report.Executions[1].EarlierRun {
+		t.Errorf("the earlier run should count for nothing, got %+v and %+v", report.Usage, report.Executions)
+	}
+	text := strings.Join(strings.Fields(view.Style{}.Audit(report)), " ")
+	for _, want := range []string{"in 1 execution ", "made by an earlier run with this id", "P8 held no write repeated another unnoticed"} {
+		if strings.Count(text, want) != 1 {
+			t.Errorf("want %q once in:\n%s", want, text)
+		}
+	}
+
+	alone := auditFiles(t, nil, paths[1])
+	if alone.Verdict != audit.Passed || len(alone.Notes) > 0 {
+		t.Errorf("without the earlier run's history:\n%s", alone)
+	}
+	checkWrites(t, alone, []string{"mail not_made auto", "mail done person"})
+}
+
 func TestWritesSayWhoApprovedThem(t *testing.T) {
 	const console = "console@example.com"
 	for _, c := range []struct {
@@ -108,6 +149,8 @@ func TestWritesSayWhoApprovedThem(t *testing.T) {
 		{"kettle", "refund", `{"amount":40,"id":"kettle"}`, 2, audit.Approval{How: "person", By: "finance", Via: "update"}, false, ""},
 		{"edit", "refund", `{"amount":40,"id":"edit"}`, 3, audit.Approval{How: "person", By: "finance", Via: "signal"}, false, ""},
 		{"carried", "refund", `{"amount":40,"id":"carried"}`, 2, audit.Approval{How: "carried", By: "ops", Via: "signal", From: 1}, false, ""},
+		{"values", "mail", `{"text":"Shipped: ship-values"}`, 2, audit.Approval{How: "person", By: "finance", Via: "update"}, false, ""},
+		{"values", "chase[2].tell", `{"amount":35,"id":"t-values-3"}`, 2, audit.Approval{How: "person", By: "ops", Via: "signal", From: 1}, false, ""},
 		{"advance", "mail", `{"text":"Weekly"}`, 1, audit.Approval{How: "advance", By: "ops", Via: "input"}, false, ""},
 		{"subplan", "close", `{"id":"a-17"}`, 2, audit.Approval{How: "person", By: "ops", Via: "signal"}, true, ""},
 		{"reconcile", "landed", `{"fault":"unanswered","id":"landed"}`, 1, audit.Approval{How: "auto", Via: "input"}, false, "a read of get_order"},
@@ -148,6 +191,7 @@ func TestAttempts(t *testing.T) {
 		"confirm":    {"write close 1 ok", "model draft 1 down", "model draft 2 ok", "write mail 1 ok"},
 		"agent":      {"model find 1 ok", "read find 1 ok", "model find 1 ok", "write mail 1 ok"},
 		"reset":      {"write deploy 1 ok", "write refund 1 ok", "write deploy 1 ok", "write refund 1 withheld", "read refund 1 ok"},
+		"once":       {"write first 1 ok", "write second 1 withheld", "write second 2 ok"},
 		"terminated": {"write ship 1 lost", "write ship 2 doubt", "model  1 ok"},
 	} {
 		log, err := audit.Attempts(t.Context(), source(t, recorded(t, run)), nil, run)

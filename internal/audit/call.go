@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -18,8 +19,10 @@ const maxAttempts = 5
 type call struct {
 	// Place is the event that scheduled it, in the execution that ran it.
 	Place
-	toolIn   *wire.ToolInput
-	toolOut  *wire.ToolOutput
+	toolIn  *wire.ToolInput
+	toolOut *wire.ToolOutput
+	// result loads that of a tool call that has an outcome.
+	result   func() (json.RawMessage, error)
 	modelIn  *wire.ModelInput
 	modelOut *wire.ModelOutput
 	id       callID
@@ -37,6 +40,8 @@ type call struct {
 	// tries is how often Temporal started it.
 	tries  int
 	worker string
+	// queue is its execution's task queue. Only the runs of one queue know of each other's writes.
+	queue string
 
 	// counts is true for the first attempt at a call.
 	counts bool
@@ -82,7 +87,7 @@ func (c *call) outcome() tool.Outcome {
 }
 
 func (w *walker) scheduled(e history.Event) {
-	c := &call{Place: w.here(), sent: e.At, sentSeq: w.seq(), limits: w.limits, epoch: w.epoch}
+	c := &call{Place: w.here(), sent: e.At, sentSeq: w.seq(), limits: w.limits, epoch: w.epoch, queue: w.exec.TaskQueue}
 	var child string
 	switch {
 	case e.Name == wire.AwaitChild && w.decode(&child):
@@ -119,6 +124,8 @@ func (w *walker) toolSent(c *call) {
 	c.held = w.settingsOf(in, s)
 	if spec, known := w.setup.Tools[in.Tool]; in.Key != "" || spec.Writes() && (known || w.limits != nil) {
 		w.checkApproval(c, s, args, unread != nil)
+	} else if s != nil && s.def.Tool == in.Tool && unread == nil && (in.Purpose == wire.PurposeStep || in.Purpose == wire.PurposeAhead) {
+		w.checkOutbound(c, s, args)
 	}
 	switch {
 	case in.Purpose == wire.PurposeReconcile:
@@ -241,6 +248,12 @@ func (w *walker) register(c *call, ended int64) {
 func (w *walker) toolEnded(c *call) {
 	out, s := c.toolOut, c.step
 	w.require(w.here(), out.Result)
+	if c.result = w.lazily(c.Place, out.Result); c.toolIn.Tool == plan.ToolWebSearch && out.Outcome == tool.OK {
+		w.searched(out.Result)
+	}
+	if earlier := c.heldFor(); earlier != nil && s != nil && !s.doubted && w.setup.ChangeSets {
+		w.heldBack[c.id.hash] = earlier
+	}
 	switch {
 	case s == nil:
 	case c.toolIn.Purpose == wire.PurposeReconcile:

@@ -43,11 +43,21 @@ func (w *walker) spawned(e history.Event) {
 	case s == nil || s.def.Tool != kind:
 		w.unsupported(Approved, "step", "the child run %s is no %s step of the current version", excerpt(child.self), kind)
 		child.step = nil
-	case kind == plan.ToolSubplan && w.current.approval == nil:
-		w.unsupported(Approved, "unapproved", "the subplan of step %s began while version %d had no approval", s.id, w.current.number)
+	case kind == plan.ToolSubplan:
+		w.checkSubplan(s)
 		fallthrough
 	default:
 		s.status, s.result = plan.Running, nil
+	}
+}
+
+func (w *walker) checkSubplan(s *step) {
+	if w.current.approval == nil {
+		w.unsupported(Approved, "unapproved", "the subplan of step %s began while version %d had no approval", s.id, w.current.number)
+	} else if args, unread := w.load(w.here(), s.args); unread == nil {
+		if check, fault := w.clear(s, args); fault != "" {
+			w.unsupported(Approved, check, "the subplan of step %s began, but %s", s.id, fault)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 )
@@ -17,17 +18,35 @@ type clearance struct {
 	doubted bool
 }
 
-// clear matches a step's call to what people have decided of it.
-func (w *walker) clear(s *step, args json.RawMessage) {
-	v, hash := w.current, plan.CallHash(s.def.Tool, args)
+// clear matches a step's call to what people have decided of it. If that does not let it go, it names the check and the fault.
+func (w *walker) clear(s *step, args json.RawMessage) (check, fault string) {
+	v, name := w.current, s.def.Tool
+	hash := plan.CallHash(name, args)
 	if s.cleared == hash {
-		return
+		return "", ""
 	}
-	// To send an approved read twice tells a stranger nothing new.
-	if s.grant = v.cover.find(s.def.Tool, args, w.returnedIDs(s)); s.grant != nil && w.setup.Tools[s.def.Tool].Writes() {
+	if s.grant = nil; w.exceptions.hold(changeset.Call{ID: s.id, Tool: name, Args: args, Item: s.element()}) {
+		return "excepted", "a person had left that call out"
+	}
+	switch s.grant = v.cover.find(name, args, w.returnedIDs(s)); {
+	case s.grant == nil && v.callsOnly && !v.cover.unread:
+		return "unseen", "no approved change set has a call with the arguments " + excerpt(string(args)) + " that is still to be made"
+	// A second equal read tells a stranger nothing new, and a subplan's writes have a gate of their own.
+	case s.grant != nil && w.setup.Tools[name].Writes() && name != plan.ToolSubplan:
 		s.grant.use()
 	}
 	s.cleared = hash
+	return "", ""
+}
+
+// approvalOf returns the approval of a step's call: the version's or, if an earlier gate showed the call, the one given there.
+func (v *version) approvalOf(s *step) *Approval {
+	if !v.callsOnly || s.grant == nil || s.grant.version == v.number {
+		return v.approval
+	}
+	approval := *s.grant.approval
+	approval.How, approval.From = v.approval.How, s.grant.version
+	return &approval
 }
 
 // ended takes note of an attempt at the step's write. One that surely had no effect uses no approval up.

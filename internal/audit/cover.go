@@ -46,12 +46,14 @@ func shapeOf(c changeset.Call) (places shape) {
 	return places
 }
 
-// add takes the calls of an approved change set. A call that is shown again is still only one call.
+// add takes the calls of an approved change set. A call that is shown again is still only one call,
+// so an equal grant stays only if the set also lists a call as approved before.
 func (c *cover) add(set changeset.Set, version int, approval *Approval) {
-	standing := map[string]int{}
+	standing, standingOfTool := map[string]int{}, map[string]int{}
 	for _, call := range set.Others {
 		if call.State == changeset.Approved {
-			standing[shapeOf(call).fingerprint(call.Tool, call.Args)]++
+			standing[plan.CallHash(call.Tool, call.Args)]++
+			standingOfTool[call.Tool]++
 		}
 	}
 	fresh := map[string][]*grant{}
@@ -59,7 +61,10 @@ func (c *cover) add(set changeset.Set, version int, approval *Approval) {
 		places := shapeOf(call)
 		id := places.fingerprint(call.Tool, call.Args)
 		fresh[id] = append(fresh[id], &grant{c, id, version, approval, call.Earlier})
-		c.addShape(call.Tool, places)
+		if c.addShape(call.Tool, places); len(places) > 0 {
+			// A call that was approved with an id to come may have its id by now, and look like no other.
+			standing[id] = standingOfTool[call.Tool]
+		}
 	}
 	for id, grants := range fresh {
 		kept := c.grants[id]

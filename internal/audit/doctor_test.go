@@ -11,8 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
 	commonpb "go.temporal.io/api/common/v1"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
@@ -219,6 +221,49 @@ func (d *doctor) replan(check *event, fn func(*wire.Verdict)) {
 			}
 		}
 	})
+}
+
+// gate returns the record of a version's gate, in the last run that has one.
+func (d *doctor) gate(version int) *event {
+	d.t.Helper()
+	return d.last("record", fmt.Sprintf(`"record":"gate","version":%d,`, version))
+}
+
+// shown changes the change set of a version's gate.
+func (d *doctor) shown(version int, fn func(*changeset.Set)) {
+	d.t.Helper()
+	change(d, d.gate(version), func(r *wire.Record) {
+		set, err := changeset.Decode(r.Changes.JSON)
+		d.must(err)
+		fn(&set)
+		r.Changes.JSON, err = json.Marshal(set)
+		d.must(err)
+	})
+}
+
+// shownCall changes one call of a version's gate.
+func (d *doctor) shownCall(version int, id string, fn func(*changeset.Call)) {
+	d.t.Helper()
+	d.shown(version, func(set *changeset.Set) {
+		i := slices.IndexFunc(set.Calls, func(c changeset.Call) bool { return c.ID == id })
+		if i < 0 {
+			d.t.Fatalf("version %d has no call %s", version, id)
+		}
+		fn(&set.Calls[i])
+	})
+}
+
+// except has the approval of a version leave calls out.
+func (d *doctor) except(version int, ids ...string) {
+	d.t.Helper()
+	number := fmt.Sprintf(`"version":%d,`, version)
+	change(d, d.last("approve", number), func(a *workflows.Approve) { a.Except = ids })
+	change(d, d.last("record", approval, number), func(r *wire.Record) { r.Except = ids })
+}
+
+// repeats has the worker say that a step's write equalled one of another run.
+func (d *doctor) repeats(step string) {
+	change(d, d.outcomeOf(d.call(step)), func(out *wire.ToolOutput) { out.Repeats = &changeset.Earlier{Run: "other", Step: "pay", Key: "k"} })
 }
 
 func (d *doctor) keyOf(call *event) (key string) {

@@ -102,7 +102,7 @@ func TestMissingBlob(t *testing.T) {
 	if err := os.CopyFS(folder, os.DirFS(blobFolder)); err != nil {
 		t.Fatal(err)
 	}
-	// Blobs are filed under the first two digits of their hash. Records lie beside them.
+	// Blobs are filed under the first two digits of their hash.
 	stored, _ := filepath.Glob(filepath.Join(folder, "[0-9a-f][0-9a-f]", "*"))
 	if len(stored) == 0 {
 		t.Fatalf("%s holds no blob to spoil", blobFolder)
@@ -113,6 +113,12 @@ func TestMissingBlob(t *testing.T) {
 		}
 	}
 	wantIncomplete(t, auditFiles(t, openBlobs(t, folder), paths...), "blob")
+}
+
+func TestMissingChangeSet(t *testing.T) {
+	d := doctored(t, "ahead")
+	change(d, d.gate(1), func(r *wire.Record) { r.Changes = wire.Value{Blob: "sha256:00"} })
+	wantIncomplete(t, auditFiles(t, nil, d.files()...), "blob")
 }
 
 func TestTextStaysText(t *testing.T) {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -163,6 +164,7 @@ func (a *auditor) checkWrites() {
 			a.checkLease(c, e)
 		}
 		e.add(c)
+		c.write.entry = e
 
 		id := rowID{run: c.Run, step: in.Step, key: in.Key, number: in.Version, kept: c.kept}
 		if _, ok := rows[id]; !ok {
@@ -172,6 +174,9 @@ func (a *auditor) checkWrites() {
 		row, s := &a.report.Writes[rows[id]], states[rows[id]]
 		s.add(c)
 		row.Attempts++
+		if out := c.toolOut; out != nil {
+			row.Repeats = cmp.Or(out.Earlier, out.Repeats, row.Repeats)
+		}
 		if row.Outcome, row.SettledBy = s.outcome, s.by; s.outcome == "" {
 			row.Outcome, row.SettledBy = outcomeNotMade, ""
 		} else if s.unproven {
@@ -184,7 +189,7 @@ func listed(c *call) Write {
 	in, w := c.toolIn, c.write
 	row := Write{
 		Place: c.Place, Step: in.Step, Tool: in.Tool, Args: w.args, Key: in.Key, At: c.dispatched, Version: in.Version,
-		Approval: w.approval, Confirmation: w.confirmation, Erased: !c.kept,
+		Approval: w.approval, Confirmation: w.confirmation, Erased: !c.kept, Repeats: w.notice.shown,
 	}
 	if w.version != nil && w.version.number == in.Version {
 		row.Digest = w.version.digest

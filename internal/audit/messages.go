@@ -219,10 +219,11 @@ func (w *walker) answered(r wire.Record) {
 // answersFor returns a child's answers, in order.
 func (a *auditor) answersFor(child string) []*answer {
 	var all []*answer
+	seen := map[string]bool{}
 	for _, box := range a.inboxes {
 		for _, given := range box.answers {
-			if given.Run == child && !slices.ContainsFunc(all, func(other *answer) bool { return other.Question == given.Question }) {
-				all = append(all, given)
+			if given.Run == child && !seen[given.Question] {
+				all, seen[given.Question] = append(all, given), true
 			}
 		}
 	}

@@ -125,7 +125,7 @@ func (w *walker) carry(next *version, resumed []string, progress stepStates) {
 		})
 		s.passed = frozen && (progress[id].Status.Broken() || progress[id].Resumable)
 		if kept[id], s.collected = s, nil; resumes {
-			s.def = &next.Plan.Steps[i]
+			s.def, s.whenHolds = &next.Plan.Steps[i], false
 		}
 	}
 	w.steps = kept

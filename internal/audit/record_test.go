@@ -43,7 +43,11 @@ rules:
   - {tool: refund, deny: "has(args.amount) && args.amount > 500", message: Large refunds go to finance.}
 limits: {max_cost_usd: 1}
 blobs: %q
+approval: {when: %s}
 `
+
+// byValueQueue is the task queue of the worker whose runs are approved call by call.
+const byValueQueue = "by-value"
 
 // TestLive runs each scenario on a real server, and audits it at every gate and at
 // its end. To store their histories for the replay test and the other tests here:
@@ -54,33 +58,34 @@ func TestLive(t *testing.T) {
 	w := &world{attempts: map[string]int{}, effects: map[string]int{}, paid: map[string]bool{}, hanging: make(chan struct{}, 1)}
 	model := httptest.NewServer(scripted.Handler(script()))
 	t.Cleanup(model.Close)
+	// The store starts empty, or its log of writes would hold those of the last recording.
 	folder := t.TempDir()
 	if *record {
-		folder = blobFolder
-		// The store keeps its folder out of version control, but this one belongs there.
-		t.Cleanup(func() { _ = os.Remove(filepath.Join(blobFolder, ".gitignore")) })
+		t.Cleanup(func() { saveBlobs(t, folder) })
 	}
-	folder, err := filepath.Abs(folder)
-	if err != nil {
-		t.Fatal(err)
+	workers := map[string]*activities.Activities{}
+	for queue, when := range map[string]string{workflows.TaskQueue: wire.GateFirst, byValueQueue: wire.GateWrites} {
+		calls, err := activities.Open(t.Context(), activities.Options{ConfigText: fmt.Appendf(nil, config, model.URL, folder, when), Tools: w.tools()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = calls.Close() })
+		workers[queue] = calls
 	}
-	text := fmt.Sprintf(config, model.URL, folder)
-	calls, err := activities.Open(t.Context(), activities.Options{ConfigText: []byte(text), Tools: w.tools()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = calls.Close() })
 	blobs := openBlobs(t, folder)
 	servers := map[bool]*server{
-		false: serve(t, temporal, calls),
-		true:  serve(t, temporal, calls, "--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=40"),
+		false: serve(t, temporal, workers),
+		true:  serve(t, temporal, workers, "--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=40"),
 	}
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 			defer cancel()
-			d := &driver{T: t, ctx: ctx, server: servers[s.small], world: w, blobs: blobs, id: s.name, answered: map[string]bool{}}
+			d := &driver{T: t, ctx: ctx, server: servers[s.small], world: w, blobs: blobs, id: s.name, queue: workflows.TaskQueue, answered: map[string]bool{}}
+			if s.byValue {
+				d.queue = byValueQueue
+			}
 			s.drive(d)
 			report := d.audit(false)
 			checkWrites(t, report, s.writes)
@@ -127,7 +132,7 @@ type server struct {
 	client           client.Client
 }
 
-func serve(t *testing.T, program string, calls *activities.Activities, flags ...string) *server {
+func serve(t *testing.T, program string, workers map[string]*activities.Activities, flags ...string) *server {
 	port := strconv.Itoa(testbed.FreePort(t))
 	s := &server{program: program, address: "127.0.0.1:" + port}
 	args := []string{"server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port, "--dynamic-config-value", "frontend.enableServerVersionCheck=false"}
@@ -140,13 +145,15 @@ func serve(t *testing.T, program string, calls *activities.Activities, flags ...
 		t.Fatal(err)
 	}
 	t.Cleanup(s.client.Close)
-	w := worker.New(s.client, workflows.TaskQueue, worker.Options{Identity: "worker@example.com", DeadlockDetectionTimeout: time.Minute})
-	workflows.Register(w)
-	calls.Register(w)
-	if err := w.Start(); err != nil {
-		t.Fatal(err)
+	for queue, calls := range workers {
+		w := worker.New(s.client, queue, worker.Options{Identity: "worker@example.com", DeadlockDetectionTimeout: time.Minute})
+		workflows.Register(w)
+		calls.Register(w)
+		if err := w.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(w.Stop)
 	}
-	t.Cleanup(w.Stop)
 	return s
 }
 
@@ -154,11 +161,11 @@ func serve(t *testing.T, program string, calls *activities.Activities, flags ...
 type driver struct {
 	*testing.T
 	*server
-	ctx      context.Context
-	world    *world
-	blobs    *blob.Store
-	id       string
-	answered map[string]bool
+	ctx       context.Context
+	world     *world
+	blobs     *blob.Store
+	id, queue string
+	answered  map[string]bool
 }
 
 func (d *driver) must(err error) {
@@ -169,7 +176,7 @@ func (d *driver) must(err error) {
 }
 
 func (d *driver) start(in workflows.Input) {
-	_, err := d.client.ExecuteWorkflow(d.ctx, client.StartWorkflowOptions{ID: d.id, TaskQueue: workflows.TaskQueue}, workflows.WorkflowType, in)
+	_, err := d.client.ExecuteWorkflow(d.ctx, client.StartWorkflowOptions{ID: d.id, TaskQueue: d.queue}, workflows.WorkflowType, in)
 	d.must(err)
 }
 
@@ -291,6 +298,18 @@ func (d *driver) resetToFirstWrite() {
 		WorkflowTaskFinishEventId: task, Reason: "to see what it erases", RequestId: "reset-" + d.id,
 	})
 	d.must(err)
+}
+
+// saveBlobs keeps the blobs that the histories name, and none of the records that lie beside them.
+func saveBlobs(t *testing.T, folder string) {
+	paths, _ := filepath.Glob(filepath.Join(folder, "[0-9a-f][0-9a-f]", "*")) // The pattern is sound.
+	for _, path := range paths {
+		saved := filepath.Join(blobFolder, strings.TrimPrefix(path, folder))
+		data, err := os.ReadFile(path)
+		if err = cmp.Or(err, os.MkdirAll(filepath.Dir(saved), 0o755), os.WriteFile(saved, data, 0o644)); err != nil {
+			t.Error(err)
+		}
+	}
 }
 
 // save exports each history with Temporal's own CLI.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/plan"
 )
 
@@ -25,6 +26,7 @@ const (
 	Once     = "P2"
 	Bounded  = "P4"
 	Directed = "P7"
+	Noticed  = "P8"
 )
 
 // A Report is the audit of a run, with its earlier executions and its children.
@@ -82,6 +84,10 @@ type Write struct {
 	Confirmation *Approval `json:"confirmation,omitempty"`
 	// Erased is true if a reset took it out of the run's own history.
 	Erased bool `json:"erased,omitempty"`
+	// EarlierRun is true if it is not this run's, but that of an earlier run with the same workflow id.
+	EarlierRun bool `json:"earlier_run,omitempty"`
+	// Repeats is the earlier write that it was held back for, that its approver was shown, or that the worker warned of.
+	Repeats *changeset.Earlier `json:"repeats,omitempty"`
 }
 
 // An Approval is the decision that let a version, or one call, run.
@@ -94,7 +100,7 @@ type Approval struct {
 	// Via is signal, update or input.
 	Via string    `json:"via"`
 	At  time.Time `json:"at"`
-	// From is the version that a carried approval was first given for.
+	// From is the version that it was first given for, if that is an earlier one.
 	From int `json:"from,omitempty"`
 }
 
@@ -116,6 +122,8 @@ type Execution struct {
 	Kind    string    `json:"kind"`
 	Started time.Time `json:"started_at"`
 	Events  int64     `json:"events"`
+	// EarlierRun is true if it was read only for the writes of an earlier run with the same workflow id.
+	EarlierRun bool `json:"earlier_run,omitempty"`
 }
 
 // String gives the verdict and every finding, one to a line.

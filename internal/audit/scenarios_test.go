@@ -8,14 +8,16 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// A scenario is a run to record. Its model is scripted.
+// A scenario is a run to record. Its model is scripted. No two may make an equal write, or the later would be held back.
 type scenario struct {
 	name string
 	// replies are the model's, in order, by task. A review with none left keeps the plan.
 	replies map[string][]string
 	// small runs on a server that has it continue as new every few steps.
 	small bool
-	drive func(*driver)
+	// byValue runs with approval.when: writes, and the others with first.
+	byValue bool
+	drive   func(*driver)
 	// writes are those that its audit lists: step, outcome and how it was approved.
 	writes []string
 }
@@ -182,7 +184,7 @@ steps:
   - {id: draft, tool: llm, args: {prompt: Write a farewell.}}
   - {id: mail, tool: email, args: {text: "${draft.text}"}}`)})
 		d.approve(1)
-		d.answer("a-17")
+		d.answer("a-16")
 		d.answer("yes")
 		d.answer("yes")
 		d.end(workflows.Completed)
@@ -288,4 +290,83 @@ steps:
 		d.end(workflows.Completed)
 	},
 	writes: []string{"deploy done person erased", "refund done person erased", "deploy done person", "refund not_made person"},
+}, {
+	name: "values", byValue: true,
+	drive: func(d *driver) {
+		d.start(workflows.Input{Plan: saved(`steps:
+  - {id: due, tool: list_invoices, args: {id: values}}
+  - {id: parcel, tool: ship, args: {id: values}}
+  - {id: mail, tool: email, args: {text: "Shipped: ${parcel.receipt}"}}
+  - id: chase
+    for_each: due.items
+    max_items: 3
+    steps:
+      - {id: ticket, tool: open_ticket, args: {id: "${item.id}"}}
+      - {id: tell, tool: email, args: {id: "${ticket.id}", amount: "${item.amount}"}}`)})
+		d.gate(1)
+		d.signal("approve", workflows.Approve{Version: 1, By: "ops", Except: []string{"chase[1]"}, Include: []string{"no_such_call"}})
+		d.signal("approve", workflows.Approve{Version: 1, By: "ops", Except: []string{"chase[1]"}})
+		d.update("approve", workflows.Approve{Version: 2, Digest: d.gate(2), By: "finance"})
+		d.end(workflows.Partial)
+	},
+	writes: []string{
+		"parcel done person", "mail done person",
+		"chase[0].ticket done person", "chase[0].tell done person", "chase[2].ticket done person", "chase[2].tell done person",
+	},
+}, {
+	name: "ahead", byValue: true,
+	replies: map[string][]string{wire.TaskLLM: {"Your kettle is on its way."}},
+	drive: func(d *driver) {
+		d.start(workflows.Input{Limits: plan.LimitSettings{MaxToolCalls: new(4)}, Plan: saved(`steps:
+  - {id: parcel, tool: ship, args: {id: ahead}}
+  - {id: order, tool: get_order, args: {id: ahead}}
+  - {id: stock, tool: check_stock, args: {id: "${order.item}"}}
+  - {id: draft, tool: llm, args: {prompt: "Say that the ${order.item} was shipped."}}
+  - {id: mail, tool: email, args: {text: "${draft.text}", amount: "${stock.in_stock}"}}`)})
+		d.approve(1)
+		d.end(workflows.Completed)
+	},
+	writes: []string{"parcel done person", "mail done person"},
+}, {
+	name: "refresh", byValue: true,
+	drive: func(d *driver) {
+		d.start(workflows.Input{Limits: plan.LimitSettings{MaxToolCalls: new(4), FreshFor: new(plan.Duration(0))}, Plan: saved(`steps:
+  - {id: due, tool: list_invoices, args: {id: refresh}}
+  - {id: pay, tool: refund, for_each: due.items, max_items: 3, args: {id: "${item.id}", amount: "${item.amount}"}}`)})
+		d.approve(1)
+		d.approve(2)
+		d.end(workflows.Completed)
+	},
+	writes: []string{"pay[1] done person", "pay[2] done person", "pay[0] done person"},
+}, {
+	name: "outside", byValue: true,
+	drive: func(d *driver) {
+		d.start(workflows.Input{Plan: saved(`steps:
+  - {id: order, tool: get_order, args: {id: "1042"}}
+  - {id: search, tool: web_search, args: {text: "${order.item} manual"}}
+  - {id: page, tool: web_get, args: {url: "${search.results[order.paid ? 1 : 0].url}"}}`)})
+		d.approve(1)
+		d.end(workflows.Completed)
+	},
+}, {
+	name: "once", byValue: true,
+	drive: func(d *driver) {
+		d.start(workflows.Input{AutoApprove: true, Plan: saved(`steps:
+  - {id: first, tool: credit, args: {id: once, amount: 5}}
+  - {id: second, tool: credit, args: {id: once, amount: 6}}`)})
+		d.approve(2)
+		d.end(workflows.Completed)
+	},
+	writes: []string{"first done auto", "second not_made auto", "second done person"},
+}, {
+	name: "reused", byValue: true,
+	drive: func(d *driver) {
+		in := workflows.Input{AutoApprove: true, Plan: saved("steps: [{id: mail, tool: email, args: {id: reused}}]")}
+		d.start(in)
+		d.end(workflows.Completed)
+		d.start(in)
+		d.approve(2)
+		d.end(workflows.Completed)
+	},
+	writes: []string{"mail done auto earlier", "mail not_made auto", "mail done person"},
 }}

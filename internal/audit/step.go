@@ -48,6 +48,8 @@ type step struct {
 	unlisted  error
 	members   map[string]*step
 	collected json.RawMessage
+	// whenHolds is true once a condition that is the same for all items has been found to hold.
+	whenHolds bool
 }
 
 var memberPattern = regexp.MustCompile(`^([^\[]+)\[(0|[1-9]\d{0,8})\](?:\.(.+))?$`)
@@ -64,6 +66,14 @@ func (s *step) top() *step {
 		return s.group
 	}
 	return s
+}
+
+// element returns the item that a call of a for_each step is for, or nil.
+func (s *step) element() json.RawMessage {
+	if s.group == nil || s.item >= len(s.group.items) {
+		return nil
+	}
+	return s.group.items[s.item]
 }
 
 // step returns nil for an id that the current version does not have.
@@ -106,15 +116,22 @@ func (w *walker) named(s *step, name string) *step {
 
 // scope is what the expressions of s see, with the given values beside.
 func (w *walker) scope(s *step, given map[string]json.RawMessage) plan.Scope {
-	return plan.Scope{Vars: w.current.Plan.Vars, StartedAt: w.startedAt, Lookup: func(name string) (json.RawMessage, error) {
-		if g := s.group; name == "item" && g != nil && s.item < len(g.items) {
-			return g.items[s.item], nil
+	var scope plan.Scope
+	if w.choice == 0 {
+		// The items of a loop may all use one large result, which must not be decoded for each.
+		scope = w.decoded
+	}
+	scope.Vars, scope.StartedAt = w.current.Plan.Vars, w.startedAt
+	scope.Lookup = func(name string) (json.RawMessage, error) {
+		if item := s.element(); name == "item" && item != nil {
+			return item, nil
 		}
 		if data, ok := given[name]; ok {
 			return data, nil
 		}
 		return w.resultOf(w.named(s, name))
-	}}
+	}
+	return scope
 }
 
 func (w *walker) resultOf(s *step) (json.RawMessage, error) {
@@ -129,7 +146,7 @@ func (w *walker) resultOf(s *step) (json.RawMessage, error) {
 		return nil, errUnread
 	}
 	if c := w.shared(s); c != nil {
-		return w.load(c.Place, c.toolOut.Result)
+		return c.result()
 	}
 	return nil, nil
 }
@@ -196,9 +213,7 @@ func (w *walker) collect(group *step) (json.RawMessage, error) {
 }
 
 func (w *walker) finish(s *step, result wire.Value) {
-	at := w.here()
-	s.status, s.top().collected = plan.Done, nil
-	s.result = func() (json.RawMessage, error) { return w.load(at, result) }
+	s.status, s.result, s.top().collected = plan.Done, w.lazily(w.here(), result), nil
 }
 
 func (w *walker) finishWith(s *step, result any) {

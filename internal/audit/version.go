@@ -2,8 +2,10 @@ package audit
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
@@ -42,6 +44,10 @@ type version struct {
 	previews               []string
 	// cover holds the calls that people approved, for this version or for one that it goes on from.
 	cover *cover
+	// callsOnly is true if its approval covers nothing but those calls.
+	callsOnly bool
+	// private holds the steps whose results must not go to a stranger unapproved.
+	private map[string]bool
 	// rewound holds the steps that have started afresh.
 	rewound map[string]bool
 	// delegates is true if a model writes the result of any step.
@@ -67,6 +73,9 @@ func (w *walker) adopt(r wire.Record) {
 		outline: newOutline(p, proposal.Frozen, w.setup.Tools),
 		number:  r.Version, digest: p.Digest(), author: r.Author, first: w.fresh && before == nil,
 		cover: newCover(), rewound: map[string]bool{},
+	}
+	if w.setup.ChangeSets {
+		v.private = privateSteps(v.outline, w.setup.Tools)
 	}
 	if w.proposal != nil && v.digest != r.Digest {
 		w.unsupported(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, excerpt(r.Digest), v.digest)
@@ -101,7 +110,7 @@ func (w *walker) renumber(r wire.Record) {
 	if v.approval != nil {
 		v.uncovered, v.needsPerson = "", ""
 	}
-	v.number, v.first, v.approval = r.Version, false, nil
+	v.number, v.first, v.approval, v.callsOnly = r.Version, false, nil, false
 	w.current, w.fresh = &v, false
 }
 
@@ -115,7 +124,9 @@ func (w *walker) attribute(v, before *version, progress stepStates) {
 		v.author = wire.AuthorModel
 	// A large undo has a version for each of its parts.
 	case v.author == wire.AuthorFile && (v.first || w.undoing):
-		w.reviewed = v
+		if w.reviewed = v; w.undoing {
+			w.exceptions = exceptions{}
+		}
 	case v.author == wire.AuthorPerson && before == nil && resumedWithPlan:
 	case v.author == wire.AuthorPerson && before != nil && (again || resumedWithPlan || w.wasEdited(before.number)):
 		w.edited = w.edited.plus(before.Plan, v.Plan, w.setup.Tools)
@@ -134,7 +145,7 @@ func (w *walker) attribute(v, before *version, progress stepStates) {
 
 func (w *walker) reject() {
 	if w.current != nil {
-		w.current.approval, w.current.rejected = nil, true
+		w.current.approval, w.current.callsOnly, w.current.rejected = nil, false, true
 	}
 	w.approved, w.feedback = nil, true
 	w.rejections++
@@ -174,7 +185,7 @@ func (w *walker) approve(r wire.Record) {
 		return
 	}
 	if r.How == wire.ByCarry {
-		v.cover = w.approved.cover
+		v.cover, v.callsOnly = w.approved.cover, w.approved.callsOnly
 	} else if given != nil {
 		w.accept(v, given)
 	}
@@ -193,11 +204,18 @@ func (w *walker) approve(r wire.Record) {
 
 // accept takes what a person decided of the calls of a change set.
 func (w *walker) accept(v *version, d *decision) {
-	if d.shown == nil {
-		v.cover.unread = true
+	if v.callsOnly = w.setup.ChangeSets && w.setup.Gate == wire.GateWrites; d.shown == nil {
+		// Nor can it be told which exceptions it lifts.
+		v.cover.unread, w.exceptions = true, exceptions{}
 		return
 	}
 	v.cover.add(*d.shown, v.number, d.approval())
+	w.exceptions = w.exceptions.after(d)
+	// A write that was held back stays so only if this gate showed it as if it repeated nothing.
+	maps.DeleteFunc(w.heldBack, func(hash string, _ *changeset.Earlier) bool {
+		grants := v.cover.grants[hash]
+		return len(grants) == 0 || grants[len(grants)-1].earlier != nil
+	})
 }
 
 func (w *walker) autoApproval() *Approval {

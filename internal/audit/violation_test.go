@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/audit"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
+	"github.com/planward/planward/workflows"
 )
 
 type violation struct {
@@ -110,6 +112,100 @@ var unapproved = []violation{
 	{"erased write", "reset", "P1 arguments: where the plan gives", func(d *doctor) { d.replace(d.call("refund"), `"id":"reset"`, `"id":"other"`) }},
 }
 
+func shownWith(args string) func(*changeset.Call) {
+	return func(c *changeset.Call) { c.Args = json.RawMessage(args) }
+}
+
+func shownAsNew(c *changeset.Call) { c.Earlier = nil }
+
+const rewind = `"record":"rewind"`
+
+var unseen = []violation{
+	{"another amount shown", "refresh", "P1 unseen: step pay[1]", func(d *doctor) { d.shownCall(1, "pay[1]", shownWith(`{"amount":2,"id":"refresh-2"}`)) }},
+	{"an argument not shown", "refresh", "P1 unseen: step pay[1]", func(d *doctor) { d.shownCall(1, "pay[1]", shownWith(`{"id":"refresh-2"}`)) }},
+	{"another tool shown", "refresh", "P1 unseen: step pay[1]", func(d *doctor) { d.shownCall(1, "pay[1]", func(c *changeset.Call) { c.Tool = "ship" }) }},
+	{"a changed call not shown again", "refresh", "P1 unseen: step pay[0]", func(d *doctor) { d.shown(2, func(s *changeset.Set) { s.Calls = nil }) }},
+	{"a call only said to be approved", "values", "P1 unseen: step mail", func(d *doctor) {
+		d.shown(2, func(s *changeset.Set) {
+			s.Calls[0].State = changeset.Approved
+			s.Calls, s.Others = nil, append(s.Others, s.Calls...)
+		})
+	}},
+	{"no change set", "ahead", "P1 unseen: step parcel", func(d *doctor) { change(d, d.gate(1), func(r *wire.Record) { r.Changes = wire.Value{} }) }},
+	{"one approved call used twice", "refresh", "P1 unseen: step pay[2]", func(d *doctor) {
+		for _, e := range []*event{d.outcomeOf(d.last(wire.CallTool, `"step":"due"`)), d.call("pay[2]")} {
+			d.replace(e, "refresh-3", "refresh-2")
+			d.replace(e, `"amount":35`, `"amount":25`)
+		}
+	}},
+	{"an approval outlives its plan", "kettle", "P1 unseen: step refund", func(d *doctor) {
+		d.setup(func(s *wire.Setup) { s.Gate = wire.GateWrites })
+		var calls []changeset.Call
+		d.shown(2, func(s *changeset.Set) { calls, s.Calls = s.Calls, nil })
+		d.shown(1, func(s *changeset.Set) { s.Calls = calls })
+	}},
+	{"a carried approval covers only calls", "carried", "P1 unseen: step refund", func(d *doctor) { d.setup(func(s *wire.Setup) { s.Gate = wire.GateWrites }) }},
+	{"an amount passed off as an id", "values", "P1 unseen: step chase[0].tell", func(d *doctor) {
+		d.shownCall(1, "chase[0].tell", func(c *changeset.Call) { c.IDs = append(c.IDs, changeset.PendingID{Path: []string{"amount"}}) })
+	}},
+	{"an id that no write returns", "values", "P1 unseen: step chase[0].ticket", func(d *doctor) {
+		d.shownCall(1, "chase[0].ticket", func(c *changeset.Call) { c.IDs = []changeset.PendingID{{Path: []string{"id"}}} })
+	}},
+	{"a field that is no id", "values", "P1 unseen: step chase[0].tell", func(d *doctor) {
+		d.replan(d.first(wire.Check, digest), func(v *wire.Verdict) {
+			v.Plan.Steps[3].Steps[1].Args = json.RawMessage(`{"id": "${ticket.queue}", "amount": "${item.amount}"}`)
+		})
+	}},
+	{"a subplan not shown", "subplan", "P1 unseen: the subplan of step sub", func(d *doctor) {
+		d.setup(func(s *wire.Setup) { s.Gate = wire.GateWrites })
+		d.shownCall(1, "sub", shownWith(`{"goal":"Look at the account."}`))
+	}},
+	{"an excepted call", "values", "P1 excepted: step chase[2].tell", func(d *doctor) { d.except(1, "chase[1]", "chase[2].tell") }},
+	{"an excepted call that was approved before", "values", "P1 excepted: step chase[0].ticket", func(d *doctor) { d.except(2, "chase") }},
+	{"an excepted item with new values", "refresh", "P1 excepted: step pay[0]", func(d *doctor) { d.except(1, "pay[0]") }},
+	{"an excepted call under an approved plan", "script", "P1 excepted: step refund", func(d *doctor) { d.except(1, "refund") }},
+	{"an excepted loop after a resume", "resume", "P1 excepted: step ship[2]", func(d *doctor) { d.except(1, "ship") }},
+	{"an exception not recorded", "values", "P1 approval: leaves out other calls", func(d *doctor) {
+		change(d, d.first("record", approval), func(r *wire.Record) { r.Except = nil })
+	}},
+	{"an exception of no call", "values", "P1 approval: no well-formed approve", func(d *doctor) { d.except(1, "chase[7]") }},
+	{"a second gate skipped", "values", "P1 unapproved: version 2 had no approval", func(d *doctor) { d.erase(d.last("record", approval)) }},
+	{"a new number for another plan", "values", "P1 version: not the current plan", func(d *doctor) { d.replace(d.last("record", `"author"`), "sha256:", "sha256:0") }},
+	{"a model's words not shown", "ahead", "P1 confirm: a model wrote", func(d *doctor) {
+		d.setup(func(s *wire.Setup) { s.Gate = wire.GateFirst })
+		d.shownCall(1, "mail", shownWith(`{"amount":0,"text":"Hello"}`))
+	}},
+	{"a model's words in a run with no change sets", "confirm", "P1 confirm: a model wrote", func(d *doctor) {
+		d.setup(func(s *wire.Setup) { s.ChangeSets = false })
+		d.erase(d.first("record", answered, `"mail"`))
+	}},
+	{"the reply to another call", "ahead", "P1 arguments: do not give its arguments", func(d *doctor) { d.replace(d.first(wire.CallModel, `"ahead":"`), `"ahead":"`, `"ahead":"0`) }},
+	{"the result of a read ahead", "ahead", "P1 arguments: do not give its arguments", func(d *doctor) { d.erase(d.last(wire.CallTool, `"step":"stock"`)) }},
+	{"the result from before a rewind", "refresh", "P1 arguments: where the plan gives", func(d *doctor) { d.replace(d.call("pay[0]"), `"amount":20`, `"amount":10`) }},
+	{"a query not shown", "outside", "P1 unseen: step search sent another tool's result outside", func(d *doctor) { d.shownCall(1, "search", shownWith(`{"text":"manual"}`)) }},
+	{"a query with no approval", "outside", "P1 unapproved: step search", func(d *doctor) { d.erase(d.first("record", approval)) }},
+	{"a query made ahead", "outside", "P1 unapproved: ahead of its approval", func(d *doctor) { d.replace(d.call("search"), `"purpose":"step"`, `"purpose":"ahead"`) }},
+	{"an excepted query", "outside", "P1 excepted: step search", func(d *doctor) { d.except(1, "search") }},
+	{"an address that no search returned", "outside", "P1 unseen: step page", func(d *doctor) { d.replace(d.call("page"), "/kettle", "/kettle?order=1042") }},
+}
+
+var unnoticed = []violation{
+	{"a once key taken twice", "once", "P8 once: has the once key of the write of step first", func(d *doctor) { d.shownCall(2, "second", shownAsNew) }},
+	{"a once key with an older write shown", "once", "P8 once: step first", func(d *doctor) {
+		d.shownCall(2, "second", func(c *changeset.Call) { c.Earlier = &changeset.Earlier{Key: "another"} })
+	}},
+	{"a once key that no worker minded", "undo", "P8 once: step second", func(d *doctor) { d.tool("refund", func(t *plan.Tool) { t.Once = &plan.Once{Key: "'all'"} }) }},
+	{"an earlier run's write not shown", "reused", "P8 same_id: in an earlier run with this id", func(d *doctor) { d.shownCall(2, "mail", shownAsNew) }},
+	{"an earlier run's write under auto-approval", "reused", "P8 same_id: in an earlier run with this id", func(d *doctor) {
+		d.write(d.first("outcome", `"earlier":`), `{"outcome": "ok"}`)
+	}},
+	{"held back, and sent unshown", "reused", "P8 held: was already made under this run's id", func(d *doctor) {
+		d.histories = d.histories[1:]
+		d.shownCall(2, "mail", shownAsNew)
+	}},
+	{"another run's write after a person's approval", "ahead", "P8 equal: of the run other", func(d *doctor) { d.repeats("parcel") }},
+}
+
 var twice = []violation{
 	{"no key", "edit", "P2 key: no idempotency key", func(d *doctor) { d.replace(d.call("refund"), d.keyOf(d.call("refund")), "") }},
 	{"shared key", "kettle", "P2 key: shares the key", func(d *doctor) { d.replace(d.call("mail"), d.keyOf(d.call("mail")), d.keyOf(d.call("refund"))) }},
@@ -151,6 +247,9 @@ var twice = []violation{
 	{"repeat not in the plan", "repeat", "P2 repeat: repeats the write of step mail", func(d *doctor) {
 		d.replan(d.last(wire.Check, digest), func(v *wire.Verdict) { v.Plan.Steps[1].Repeat = false })
 	}},
+	{"a write rewound", "values", "P2 rewind: step parcel", func(d *doctor) {
+		d.write(d.last("record", `"author"`), `{`+rewind+`,"steps":["parcel"]}`)
+	}},
 	{"repeat across a resume", "resume", "P2 repeat: repeats the write of step ship[0]", func(d *doctor) {
 		d.replace(d.outcomeOf(d.call("services")), "api", "web")
 		d.replace(d.call("ship[1]"), "api", "web")
@@ -166,6 +265,12 @@ var overLimit = []violation{
 	{"tool calls over a chain and a child", "continue", "P4 max_tool_calls: 10 tool calls", func(d *doctor) { d.limits(func(l *plan.Limits) { l.MaxToolCalls = 9 }) }},
 	{"tool calls over a resume", "resume", "P4 max_tool_calls: 4 tool calls", func(d *doctor) { d.replace(d.last("input"), `"max_tool_calls":4`, `"max_tool_calls":3`) }},
 	{"tool calls of an undo", "undo", "P4 max_tool_calls: 2 tool calls", func(d *doctor) { d.replace(d.last("input"), `"max_tool_calls":2`, `"max_tool_calls":1`) }},
+	{"reads ahead", "ahead", "P4 max_tool_calls: 2 reads ahead", func(d *doctor) { d.limits(func(l *plan.Limits) { l.MaxToolCalls = 1 }) }},
+	{"a read passed off as a refresh", "refresh", "P4 max_tool_calls: 5 tool calls", func(d *doctor) { d.erase(d.first("record", rewind)) }},
+	{"reads made again", "refresh", "P4 max_tool_calls: 1 reads made again", func(d *doctor) {
+		d.erase(d.call("due"))
+		d.limits(func(l *plan.Limits) { l.MaxToolCalls = 0 })
+	}},
 	{"model calls of an agent", "agent", "P4 max_model_calls: 2 model calls", func(d *doctor) { d.limits(func(l *plan.Limits) { l.MaxModelCalls = 1 }) }},
 	{"tokens reserved", "kettle", "P4 max_tokens: used and reserved", func(d *doctor) {
 		change(d, d.last(wire.CallModel), func(in *wire.ModelInput) { in.MaxOutput, in.Price = 500_000, plan.Price{} })
@@ -214,7 +319,7 @@ func (d *doctor) takes(step string, elapsed time.Duration) {
 
 func TestViolations(t *testing.T) {
 	blobs := openBlobs(t, blobFolder)
-	for _, c := range slices.Concat(unapproved, twice, overLimit, misdirected) {
+	for _, c := range slices.Concat(unapproved, unseen, twice, overLimit, misdirected, unnoticed) {
 		t.Run(c.want[:2]+" "+c.name, func(t *testing.T) {
 			d := doctored(t, c.run)
 			c.doctor(d)
@@ -246,6 +351,17 @@ func TestWhatIsNoViolation(t *testing.T) {
 				d.write(e, `{"planward_state": "nonsense"}`)
 			}
 			d.write(d.last("status", `"id":"continue"`), `"nonsense"`)
+		}},
+		{"another run's write under an approval in advance", "advance", "equal", func(d *doctor) { d.repeats("mail") }},
+		{"a once key whose time is up", "undo", "", func(d *doctor) {
+			d.tool("refund", func(t *plan.Tool) { t.Once = &plan.Once{Key: "'all'", Within: 1} })
+		}},
+		{"an exception that was lifted", "values", "", func(d *doctor) {
+			d.except(1, "chase[1]", "chase[2]")
+			change(d, d.last("approve"), func(a *workflows.Approve) { a.Include = []string{"chase[2]"} })
+		}},
+		{"an earlier run that was cut short", "reused", "earlier_run", func(d *doctor) {
+			d.histories[0].Events = d.histories[0].Events[:len(d.histories[0].Events)-1]
 		}},
 		{"nonsense in a checkpoint", "resume", "", func(d *doctor) { d.write(d.outcomeOf(d.first(wire.Inherit)), `"nonsense"`) }},
 	} {

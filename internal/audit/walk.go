@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/plan"
@@ -23,7 +24,8 @@ type inheritance struct {
 	// editedTools are those of the writes that people had edited when a child began.
 	editedTools []string
 	// held are the fingerprints of the settings that the run may call its tools with.
-	held map[string]string
+	held       map[string]string
+	exceptions exceptions
 	// epoch counts the undos, each of which starts usage afresh.
 	epoch int
 }
@@ -53,6 +55,11 @@ type walker struct {
 	// choice picks the result that a step with no call of its own took, where the events leave
 	// that open. The likeliest is 0. choices is the most that any llm step has.
 	choice, choices int
+	// decoded is an empty scope that keeps the large results that its copies have decoded.
+	decoded plan.Scope
+	found   addresses
+	// heldBack maps the hashes of the writes that workers kept back to the earlier writes that they would repeat.
+	heldBack map[string]*changeset.Earlier
 
 	calls     []*call
 	inFlight  map[int64]*call
@@ -78,6 +85,7 @@ func (a *auditor) walkAll(seed *history.Execution, from inheritance) []*walker {
 		w := &walker{
 			family: f, inheritance: from, inbox: &inbox{}, steps: map[string]*step{},
 			reads: map[string][]*call{}, replies: map[string][]wire.Value{}, retries: map[callID]int{},
+			decoded: plan.Scope{}.Cached(), found: addresses{urls: map[string]bool{}}, heldBack: map[string]*changeset.Earlier{},
 		}
 		if from.self == "" {
 			a.inboxes = append(a.inboxes, w.inbox)
@@ -135,7 +143,7 @@ func (w *walker) begin(m *member) {
 	}
 	if b, v := w.beforeUndo, w.current; m.input.Resume != "" && b != nil && v != nil && v.Plan != nil && (v.rejected || len(v.Plan.Steps) == 0) {
 		w.versions, w.steps, w.startedAt, w.usage, w.epoch, w.beforeUndo = b.versions, b.steps, b.startedAt, b.usage, b.epoch, nil
-		w.fresh = true
+		w.fresh, w.exceptions = true, b.exceptions
 	}
 	if m.input.Undo != "" {
 		if w.beforeUndo == nil || w.approved != nil {

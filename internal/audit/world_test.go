@@ -30,6 +30,7 @@ type args struct {
 	Text    string `json:"text,omitempty"`
 	Amount  int    `json:"amount,omitempty"`
 	Fault   string `json:"fault,omitempty"`
+	URL     string `json:"url,omitempty"`
 	Details any    `json:"details,omitempty"`
 }
 
@@ -42,6 +43,9 @@ func (w *world) tools() []activities.Tool {
 			defer w.mu.Unlock()
 			return fn(in), nil
 		})
+	}
+	outbound := func(name string, found result) activities.Tool {
+		return activities.Func(plan.Tool{Name: name, Effect: plan.Read, Outbound: true}, func(context.Context, args) (result, error) { return found, nil })
 	}
 	write := func(spec plan.Tool) activities.Tool {
 		spec.Effect = plan.Write
@@ -56,6 +60,17 @@ func (w *world) tools() []activities.Tool {
 			w.attempts["health "+in.ID]++
 			return result{"healthy": w.attempts["health "+in.ID] > 1}
 		}),
+		// The first invoice grows with each read.
+		read("list_invoices", func(in args) result {
+			w.attempts["invoices "+in.ID]++
+			return result{"items": []result{
+				{"id": in.ID + "-1", "amount": 10 * w.attempts["invoices "+in.ID]}, {"id": in.ID + "-2", "amount": 25}, {"id": in.ID + "-3", "amount": 35},
+			}}
+		}),
+		outbound(plan.ToolWebSearch, result{"results": []result{{"url": "https://example.com/kettle"}}}),
+		outbound(plan.ToolWebGet, result{"text": "Boil."}),
+		write(plan.Tool{Name: "open_ticket"}),
+		write(plan.Tool{Name: "credit", Once: &plan.Once{Key: "args.id"}}),
 		write(plan.Tool{Name: "ship"}),
 		write(plan.Tool{Name: "deploy", Idempotent: true}),
 		write(plan.Tool{Name: "email"}),
@@ -93,6 +108,9 @@ func (w *world) write(ctx context.Context, spec plan.Tool, in args) (result, err
 		return nil, ctx.Err()
 	case "dropped", "unanswered":
 		return nil, errors.New("the connection was cut")
+	}
+	if spec.Name == "open_ticket" {
+		return result{"id": "t-" + in.ID, "queue": "t-" + in.ID}, nil
 	}
 	return result{"receipt": fmt.Sprintf("%s-%s", spec.Name, in.ID)}, nil
 }

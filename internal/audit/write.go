@@ -23,6 +23,9 @@ type write struct {
 	broken error
 	// before is the attempt that its step made last.
 	before *call
+	notice notice
+	// entry is its place in the ledger.
+	entry *entry
 	*settlement
 }
 
@@ -88,12 +91,15 @@ func (w *walker) checkApproval(c *call, s *step, args json.RawMessage, unread bo
 		if unread {
 			return
 		}
-		w.clear(s, args)
+		check, fault := w.clear(s, args)
+		if fault != "" {
+			fail(check, "%s", fault)
+		}
+		c.write.approval, c.write.notice = v.approvalOf(s), w.noticeOf(c, s)
 		shown := s.grant != nil || v.cover.unread || w.previewed[c.id.hash]
 		if s.confirmed == nil && !spec.Confirm && !shown && w.restsOnModel(s) {
 			fail("confirm", "its arguments hold values that a model wrote, which nobody saw or confirmed")
 		}
-		var check, fault string
 		if !w.withAnyChoice(func() bool { check, fault = w.deviation(s, args); return fault == "" }) {
 			fail(check, "%s", fault)
 		}
@@ -116,8 +122,8 @@ func (w *walker) deviation(s *step, args json.RawMessage) (check, fault string) 
 	}
 	scope := w.scope(s, nil)
 	conditions := []string{s.def.When}
-	if s.group != nil {
-		conditions = append(conditions, s.group.def.When)
+	if g := s.group; g != nil && !g.whenHolds {
+		conditions = append(conditions, g.def.When)
 	}
 	for _, when := range conditions {
 		if when == "" {
@@ -126,6 +132,9 @@ func (w *walker) deviation(s *step, args json.RawMessage) (check, fault string) 
 		if holds, err := scope.Test(when); !holds {
 			return unless(err, "when", "its condition `"+excerpt(when)+"` does not hold")
 		}
+	}
+	if g := s.group; g != nil {
+		g.whenHolds = !w.current.nodes[w.current.index[g.id]].PerItem
 	}
 	var want json.RawMessage
 	var err error

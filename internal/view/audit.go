@@ -18,11 +18,12 @@ const maxFindings = 50
 // Audit shows each write with what covered it, and then the verdict.
 func (s Style) Audit(r *audit.Report) string {
 	p := s.page()
+	own := slices.DeleteFunc(slices.Clone(r.Executions), func(e audit.Execution) bool { return e.EarlierRun })
 	events := 0
-	for _, e := range r.Executions {
+	for _, e := range own {
 		events += int(e.Events)
 	}
-	p.hang(p.paint(bold, "Audit of "+Text(r.Run))+"  ", faint, Count(events, "event")+" in "+Count(len(r.Executions), "execution"))
+	p.hang(p.paint(bold, "Audit of "+Text(r.Run))+"  ", faint, Count(events, "event")+" in "+Count(len(own), "execution"))
 	p.heading("Writes")
 	if len(r.Writes) == 0 {
 		p.line("  none")
@@ -31,7 +32,7 @@ func (s Style) Audit(r *audit.Report) string {
 		p.auditedWrite(r.Run, w)
 	}
 	p.auditedUsage(r.Usage, r.Limits)
-	if r.Limits != nil && slices.ContainsFunc(r.Executions, func(e audit.Execution) bool { return e.Kind == "undo" }) {
+	if r.Limits != nil && slices.ContainsFunc(own, func(e audit.Execution) bool { return e.Kind == "undo" }) {
 		p.hang("  ", faint, "Each undo counts afresh. The table has the latest count, and the earlier ones were checked too.")
 	}
 	p.findings("Violations", red, r.Violations)
@@ -41,7 +42,7 @@ func (s Style) Audit(r *audit.Report) string {
 	p.heading("Promises")
 	for _, promise := range [][2]string{
 		{audit.Approved, "every write was approved"}, {audit.Once, "no write was made twice"}, {audit.Bounded, "the limits held"},
-		{audit.Directed, "every write went where its run was told"},
+		{audit.Directed, "every write went where its run was told"}, {audit.Noticed, "no write repeated another unnoticed"},
 	} {
 		mark, color := "held", green
 		if slices.ContainsFunc(r.Violations, func(f audit.Finding) bool { return f.Promise == promise[0] }) {
@@ -77,12 +78,18 @@ func (p *page) auditedWrite(root string, w audit.Write) {
 		outcome += " (a reset erased it from the run's own history)"
 	}
 	p.hang("  ", bold, Text(w.Step)+"  "+Text(w.Tool))
+	if w.EarlierRun {
+		p.detail("made by", yellow, "an earlier run with this id (execution "+Text(w.Execution)+")")
+	}
 	if w.Run != root {
 		p.detail("child run", plain, Text(w.Run))
 	}
 	p.detail("args", plain, cmp.Or(value(w.Args), "(its blob is missing)"))
 	p.detail("sent", plain, instant(w.At)+", key "+Text(cmp.Or(w.Key, "none")))
 	p.detail("outcome", plain, Text(outcome))
+	if w.Repeats != nil {
+		p.detail("repeats", yellow, Text("it "+w.Repeats.Describe()))
+	}
 	if w.Approval == nil {
 		p.detail("approved", danger, fmt.Sprintf("no approval of version %d was found", w.Version))
 	} else {
@@ -104,6 +111,8 @@ func given(a audit.Approval) string {
 		who = fmt.Sprintf("carried over from version %d, approved by the run's input", a.From)
 	case a.How == wire.ByCarry:
 		who = fmt.Sprintf("carried over from version %d, approved %s", a.From, who)
+	case a.From != 0:
+		who = fmt.Sprintf("shown at the gate of version %d, approved %s", a.From, who)
 	}
 	return Text(fmt.Sprintf("%s at %s (%s from %s)", who, instant(a.At), a.Via, cmp.Or(a.Identity, "an unnamed client")))
 }

@@ -75,7 +75,7 @@ func (d *decoder) start(a *historypb.WorkflowExecutionStartedEventAttributes, e 
 	if e.read(a.GetInput()); e.Opaque {
 		d.flaw("its input is not plain JSON")
 	}
-	d.Input = e.Data
+	d.Input, d.TaskQueue = e.Data, a.GetTaskQueue().GetName()
 	if !startedOver(a.GetInitiator()) {
 		d.Previous, d.First = a.GetContinuedExecutionRunId(), a.GetFirstExecutionRunId()
 	}

@@ -25,8 +25,9 @@ type Ref struct{ WorkflowID, RunID string }
 // An Execution is the history of one Temporal run.
 type Execution struct {
 	Ref
-	Type  string
-	Input json.RawMessage
+	Type      string
+	TaskQueue string
+	Input     json.RawMessage
 	// Identity is that of the client that started it.
 	Identity string
 	// Started is when it began or, if a reset made it, when that was done.
