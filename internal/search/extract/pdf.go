@@ -22,6 +22,7 @@ const (
 	// maxPDFMemory is 1 GB, in WebAssembly's pages.
 	maxPDFMemory = 1 << 14
 	maxPDFsOpen  = 2
+	killGrace    = 5 * time.Second
 )
 
 var ErrEngine = errors.New("the PDF engine did not start")
@@ -96,8 +97,12 @@ func (r *Reader) readPDF(ctx context.Context, data []byte) (Contents, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, maxPDFTime, fmt.Errorf("the PDF took over %s to read: split it", maxPDFTime))
 	defer cancel()
-	cancelKill := context.AfterFunc(ctx, func() { _ = engine.Kill() })
-	contents, err := readPages(engine, data)
+	// Kill takes no lock, so it is only for an engine that is stuck within one page.
+	stuck, kill := context.WithCancel(context.Background())
+	defer kill()
+	cancelKill := context.AfterFunc(stuck, func() { _ = engine.Kill() })
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(killGrace, kill) })()
+	contents, err := readPages(ctx, engine, data)
 	if !cancelKill() {
 		return Contents{}, context.Cause(ctx)
 	}
@@ -109,7 +114,7 @@ func (r *Reader) readPDF(ctx context.Context, data []byte) (Contents, error) {
 var pdfMarks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x02", "", "\ufffe", "", "\x00", "",
 	"ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl")
 
-func readPages(engine pdfium.Pdfium, data []byte) (Contents, error) {
+func readPages(ctx context.Context, engine pdfium.Pdfium, data []byte) (Contents, error) {
 	file, err := engine.OpenDocument(&requests.OpenDocument{File: &data})
 	if errors.Is(err, pdferrors.ErrPassword) {
 		return Contents{}, errors.New("the PDF has a password: save a copy with none")
@@ -123,6 +128,9 @@ func readPages(engine pdfium.Pdfium, data []byte) (Contents, error) {
 	var contents Contents
 	var text strings.Builder
 	for i := range count.PageCount {
+		if ctx.Err() != nil {
+			return Contents{}, context.Cause(ctx)
+		}
 		page, err := engine.GetPageText(&requests.GetPageText{Page: requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: i}}})
 		if err != nil {
 			contents.fault("page %d is damaged", i+1)
