@@ -56,7 +56,11 @@ type projector struct{ *execution }
 
 func (p projector) project(ctx workflow.Context, in wire.ProjectInput) (wire.Projected, bool) {
 	in.Goal, in.Plan, in.Nodes, in.Tools, in.Rules, in.StartedAt = p.Goal, p.current().Plan, p.Lint.Nodes, p.Setup.Tools, p.Setup.Rules, p.StartedAt
-	in.Ahead, in.Cover, in.Conflicts, in.Exceptions, in.Previous = p.Ahead, p.Cover, p.Conflicts, p.Exceptions, p.Shown.Whole()
+	in.Ahead, in.Conflicts, in.Exceptions, in.Previous = p.Ahead, p.Conflicts, p.Exceptions, p.Shown.Whole()
+	// A new plan that no approval carries over to shows all its calls again.
+	if v := p.current(); v.Approval != nil || v.Again != 0 {
+		in.Cover = p.Cover
+	}
 	for _, v := range p.Versions {
 		in.ByModel = in.ByModel || v.Author == wire.AuthorModel
 		in.Edited = in.Edited || v.Author == wire.AuthorPerson && v.Again == 0 && v.Number > p.ShownAt
@@ -84,12 +88,14 @@ func (p projector) keep(got wire.Projected) {
 	for _, key := range got.Dropped {
 		delete(p.Cover, key)
 	}
-	if room := maxVanished - len(p.Vanished); len(got.Vanished) > room && room >= 0 {
-		got.Vanished = append(got.Vanished[:room], fmt.Sprintf("%d more approved calls no longer follow from the facts, and were not made", len(got.Vanished)-room))
-	} else if room < 0 {
-		return
+	p.noteVanished(got.Vanished)
+}
+
+func (c *coverage) noteVanished(gaps []string) {
+	if len(gaps) > maxVanished {
+		gaps = append(gaps[:maxVanished], fmt.Sprintf("%d more approved calls no longer follow from the facts, and were not made", len(gaps)-maxVanished))
 	}
-	p.Vanished = append(p.Vanished, got.Vanished...)
+	c.Vanished = append(c.Vanished, gaps...)
 }
 
 // accept covers the calls that a gate showed, but for those that the approver left out.
@@ -141,9 +147,11 @@ func (p projector) findVanished(ctx workflow.Context) {
 	if len(made) == len(p.Cover) || !p.Setup.ByValue() {
 		return
 	}
-	if got, ok := p.project(ctx, wire.ProjectInput{}); ok {
-		p.keep(got)
+	got, _ := p.project(ctx, wire.ProjectInput{})
+	for _, key := range got.Dropped {
+		delete(p.Cover, key)
 	}
+	p.noteVanished(got.Vanished)
 }
 
 // gated returns what a step's key is made from, or nil if it needs none.

@@ -36,7 +36,7 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 		s.Digests = append(s.Digests, m.Digest)
 	case openGate:
 		g := s.Open(*m.Gate)
-		if m.Version != nil {
+		if s.LastShown, s.LastShownAt = g.Shown, g.Version; m.Version != nil {
 			s.OtherVersions = append(s.OtherVersions, m.Version)
 		}
 		record(ctx, fmt.Sprintf("version %d waits for approval", g.Version), wire.Record{Record: wire.RecordGate, Version: g.Version, Digest: g.Digest, Run: g.Run, Changes: g.Shown.Whole()})

@@ -53,11 +53,7 @@ func (k *gatekeeper) admit(ctx workflow.Context) {
 	v, policy := k.current(), k.policy()
 	reads, onlyReads := gate.CountReads(v.Plan.Steps[v.Frozen:], k.Lint.Nodes[v.Frozen:], k.Setup.Tools)
 	policy.Explores = v.Plan.Open && onlyReads && k.Explored+reads <= k.Setup.Limits.Explore
-	admission := policy.Admit()
-	if admission != gate.CarryOver {
-		k.Cover = nil
-	}
-	switch admission {
+	switch policy.Admit() {
 	case gate.Ask:
 		k.requestApproval(ctx)
 	case gate.AskAtFirstWrite:
@@ -160,6 +156,9 @@ func (k *gatekeeper) approve(ctx workflow.Context, approval Approval) {
 	v := k.current()
 	approval.At = workflow.Now(ctx)
 	v.Approval, k.Approved, k.ReachedGate, k.Before = &approval, v.Number, true, nil
+	if approval.Kind != wire.ByCarry && v.Again == 0 {
+		k.Cover = nil
+	}
 	if approval.Kind == wire.ByPerson || approval.Kind == wire.ByAdvance {
 		k.Vouched, k.RequiredClaims, k.PersonRequired = v.Number, slices.Clone(v.Plan.Claims), ""
 		k.Progress++

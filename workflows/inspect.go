@@ -46,8 +46,13 @@ func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 	snapshot := &Snapshot{Status: *r.status(&Page{})}
 	snapshot.Status.Steps = r.stepStatuses(r.steps.All(), math.MaxInt)
 	snapshot.Status.Questions = append([]Question{}, r.Shared.Questions...)
-	if snapshot.Changes, snapshot.ChangesRef = snapshot.Status.Changes, snapshot.Status.ChangesRef; snapshot.Changes == nil && r.Shown != nil {
-		snapshot.Changes, snapshot.ChangesRef = &r.Shown.Set, refTo(r.Shown.Stored)
+	// The run's own copy has the exceptions that came with its approval.
+	last := r.Shared.LastShown
+	if last == nil || r.ShownAt == r.Shared.LastShownAt {
+		last = r.Shown
+	}
+	if snapshot.Changes, snapshot.ChangesRef = snapshot.Status.Changes, snapshot.Status.ChangesRef; snapshot.Changes == nil && last != nil {
+		snapshot.Changes, snapshot.ChangesRef = &last.Set, refTo(last.Stored)
 	}
 	for _, v := range r.allVersions() {
 		snapshot.Versions = append(snapshot.Versions, *v)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/planward/planward/internal/run/gate"
 	"github.com/planward/planward/internal/run/ledger"
+	"github.com/planward/planward/internal/run/wire"
 )
 
 // shared is what a run and its children have only one of: the version numbers, the ledger,
@@ -14,7 +15,10 @@ type shared struct {
 	gate.Board
 	Questions []Question    `json:"questions,omitempty"`
 	Ledger    ledger.Ledger `json:"ledger,omitzero"`
-	Ignored   []Ignored     `json:"ignored,omitempty"`
+	// LastShown is the change set of the last gate, whichever run's that was.
+	LastShown   *wire.Changes `json:"last_shown,omitempty"`
+	LastShownAt int           `json:"last_shown_at,omitempty"`
+	Ignored     []Ignored     `json:"ignored,omitempty"`
 	// Idle holds the descendants that are idle, by workflow id.
 	Idle map[string]*idleChild `json:"lulls,omitempty"`
 	// OtherVersions are those of children, and those from before an undo.

@@ -51,7 +51,7 @@ func slack(n wire.Notice) slackMessage {
 	m := slackMessage{Text: escape(visible.Text(headline)) + "\n" + escape(d.URL)}
 	m.add(headline, field("Goal", d.Goal), field("Reason", d.Reason), field("Model", d.Model))
 	if d.Changes != nil {
-		m.add(overview(d.Changes)...)
+		m.add(overview(d.Changes, d.CallsOnly)...)
 	}
 	if q := d.Question; q != nil {
 		m.add(field("Question", q.Text), field("Options", strings.Join(q.Options, ", ")))
@@ -86,7 +86,7 @@ func slack(n wire.Notice) slackMessage {
 }
 
 // overview gives the lines that hold for a whole change set, however few of its calls are listed.
-func overview(set *changeset.Set) (lines []string) {
+func overview(set *changeset.Set, callsOnly bool) (lines []string) {
 	for _, total := range set.Tools {
 		lines = append(lines, "To approve: "+total.Tool+", "+total.Describe())
 	}
@@ -97,6 +97,9 @@ func overview(set *changeset.Set) (lines []string) {
 	}
 	count("Calls that repeat an earlier write", set.Repeats)
 	count("Values that are not known yet, and are in no sum", set.Unseen)
+	if set.Unseen > 0 && !callsOnly {
+		lines = append(lines, "An approval covers those values too, whatever they turn out to be.")
+	}
 	count("Calls that were approved earlier", set.States[changeset.Approved])
 	count("Calls that a person left out", set.States[changeset.Excepted])
 	count("Calls that will be refused unsent", set.States[changeset.Refused])

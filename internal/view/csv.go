@@ -4,16 +4,13 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/text/rawjson"
+	"github.com/planward/planward/internal/text/visible"
 )
-
-// formulaStart finds where a spreadsheet would begin a formula. Some split a line at semicolons too.
-var formulaStart = regexp.MustCompile(`((?:^|;)[\pZ"]*)([-=+@＝＋－＠])`)
 
 // ChangesCSV returns a row for each call, with a column for each argument. The
 // calls that are not up for approval come last, and only they have a state.
@@ -57,4 +54,4 @@ func csvValue(raw json.RawMessage) string {
 }
 
 // inert returns text on one line, which a spreadsheet cannot take for a formula.
-func inert(text string) string { return formulaStart.ReplaceAllString(Text(text), "$1'$2") }
+func inert(text string) string { return visible.Cell(Text(text)) }

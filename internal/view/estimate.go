@@ -33,7 +33,12 @@ func (p *page) estimate(v Proposal) {
 		row(color, name, Number(spent), Number(expected), Number(most), Number(limit))
 	}
 	p.line("")
-	p.line(p.paint(bold, "Estimate") + "  " + p.writeCount(e.Writes))
+	if v.Gate != nil && v.Gate.CallsOnly {
+		// The change set has the true count of the writes.
+		p.line(p.paint(bold, "Estimate") + "  " + p.paint(faint, "from the plan alone, before its reads ran"))
+	} else {
+		p.line(p.paint(bold, "Estimate") + "  " + p.writeCount(e.Writes))
+	}
 	counts("tool calls", used.ToolCalls, e.Expected.ToolCalls, e.Greatest.ToolCalls, limits.MaxToolCalls)
 	counts("model calls", used.ModelCalls, e.Expected.ModelCalls, e.Greatest.ModelCalls, limits.MaxModelCalls)
 	counts("tokens", used.Tokens, e.Expected.Tokens, e.Greatest.Tokens, limits.MaxTokens)

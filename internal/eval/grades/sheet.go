@@ -11,9 +11,9 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/internal/text/visible"
 	"github.com/planward/planward/internal/text/yamldoc"
 )
 
@@ -69,31 +69,12 @@ func Write(items []Item) ([]byte, error) {
 	for _, item := range items {
 		row := []string{item.Kind, item.Case, item.Text, item.Against, strings.Join(scales[item.Kind], " / "), item.Person, item.Route, item.Model}
 		for i, cell := range row {
-			row[i] = inert(clip.To(cell, maxCell))
+			row[i] = visible.Cell(clip.To(cell, maxCell))
 		}
 		rows = append(rows, row)
 	}
 	err := csv.NewWriter(out).WriteAll(rows)
 	return out.Bytes(), err
-}
-
-// inert keeps a spreadsheet from taking text for a formula. One that splits on
-// semicolons or tabs begins a cell after each, and after each line's end, so those
-// places count as starts too.
-func inert(cell string) string {
-	var out strings.Builder
-	start := true
-	for _, r := range cell {
-		if start && strings.ContainsRune("=+-@＝＋－＠", r) {
-			out.WriteByte('\'')
-		}
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			r = ' '
-		}
-		start = strings.ContainsRune(";\t\n", r) || start && (unicode.IsSpace(r) || r == '"')
-		out.WriteRune(r)
-	}
-	return out.String()
 }
 
 // Read returns the kind and the grades of each row. It takes a sheet as

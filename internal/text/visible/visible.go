@@ -91,3 +91,22 @@ func JSON(raw json.RawMessage) string {
 	}
 	return Text(string(rawjson.MustEncode(decoded)))
 }
+
+// Cell keeps a spreadsheet from taking text for a formula. One that splits on
+// semicolons or tabs begins a cell after each, and after each line's end, so those
+// places count as starts too.
+func Cell(cell string) string {
+	var out strings.Builder
+	start := true
+	for _, r := range cell {
+		if start && strings.ContainsRune("=+-@＝＋－＠", r) {
+			out.WriteByte('\'')
+		}
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			r = ' '
+		}
+		start = strings.ContainsRune(";\t\n", r) || start && (unicode.IsSpace(r) || r == '"')
+		out.WriteRune(r)
+	}
+	return out.String()
+}
