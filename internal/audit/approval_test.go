@@ -14,6 +14,7 @@ import (
 
 	"github.com/planward/planward/internal/run/revision"
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/plan"
 )
 
@@ -192,6 +193,7 @@ func upwardOnly(p *plan.Plan) bool {
 
 // If the two differ, one of them is wrong: the audit would blame a sound run, or pass an unsound one.
 func TestTheAuditAndTheWorkflowAgreeOnRandomRevisions(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	g, seen := generator{rand.New(rand.NewPCG(1, 2))}, map[string]int{}
 	for range 20_000 {
 		draft := g.plan()

@@ -17,6 +17,7 @@ import (
 	"github.com/planward/planward/internal/audit"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/temporal/history"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 // wantIncomplete also makes sure that what is missing is not mistaken for a violation.
@@ -43,6 +44,7 @@ func TestAnyMissingHistory(t *testing.T) {
 }
 
 func TestAnyGapOrCut(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	for _, run := range []string{"answer", "subplan", "undo"} {
 		d := doctored(t, run)
 		for _, h := range d.histories {
@@ -153,6 +155,7 @@ func (m memory) RunIDs(_ context.Context, workflowID string, _ time.Time) (ids [
 // TestMalformedHistories spoils recorded runs at random. Any verdict will do, but
 // there must be one, and it must be fit to print.
 func TestMalformedHistories(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	random, blobs := rand.New(rand.NewPCG(1, 2)), openBlobs(t, blobFolder)
 	values := regexp.MustCompile(`:("[^"\\]*"|-?\d+|true|false|\[[^\[\]]*\]|\{[^{}]*\})`)
 	odd := []string{"null", `""`, "-1", "0", "99999999999", "[]", "{}", "[null]", `"roll[0]"`, `"tell[7].x"`, `"roll"`, `"${"`, `{"blob":"x","item":-1}`}

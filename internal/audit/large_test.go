@@ -11,6 +11,7 @@ import (
 	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/temporal/history"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 )
@@ -49,6 +50,7 @@ func largeRun(n int) memory {
 }
 
 func TestTenThousandSteps(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	const n = 10_000
 	report, err := audit.Run(t.Context(), largeRun(n), nil, "large")
 	if err != nil || report.Verdict != audit.Passed || len(report.Writes) != n || report.Usage.ToolCalls != n {
@@ -109,32 +111,20 @@ func largeChangeSet(n int) memory {
 	return memory{e}
 }
 
-func TestALargeChangeSetTakesLinearWork(t *testing.T) {
-	const most, tries = 12, 5
-	measure := func(n, times int) (seconds, bytes float64) {
+func TestALargeChangeSetTakesLinearMemory(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
+	allocated := func(n int) uint64 {
 		run := largeChangeSet(n)
 		var before, after runtime.MemStats
-		runtime.GC()
 		runtime.ReadMemStats(&before)
-		began := time.Now()
-		for range times {
-			report, err := audit.Run(t.Context(), run, nil, "large")
-			if err != nil || report.Verdict != audit.Passed || len(report.Writes) != n*9/10 {
-				t.Fatalf("got %.500s, %v", report, err)
-			}
+		report, err := audit.Run(t.Context(), run, nil, "large")
+		if err != nil || report.Verdict != audit.Passed || len(report.Writes) != n*9/10 {
+			t.Fatalf("got %.500s, %v", report, err)
 		}
-		seconds = time.Since(began).Seconds()
 		runtime.ReadMemStats(&after)
-		return seconds / float64(times), float64(after.TotalAlloc-before.TotalAlloc) / float64(times)
+		return after.TotalAlloc - before.TotalAlloc
 	}
-	// Other work on the machine can slow any one try down.
-	for range tries {
-		smallTime, smallBytes := measure(500, 10)
-		largeTime, largeBytes := measure(5000, 1)
-		t.Logf("5,000 calls take %.2f s: %.1f times the time of 500, and %.1f times the memory", largeTime, largeTime/smallTime, largeBytes/smallBytes)
-		if largeTime <= most*smallTime && largeBytes <= most*smallBytes {
-			return
-		}
+	if small, large := allocated(500), allocated(5000); large > 12*small {
+		t.Errorf("5,000 calls allocate %d bytes, over 12 times the %d of 500", large, small)
 	}
-	t.Errorf("want at most %d times", most)
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/preset/code/gosrc"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/text/clip"
 )
 
@@ -129,6 +130,7 @@ func useTwin(w *world, path string, line, column int, name string) {
 }
 
 func TestLintNamesExactlyWhatTheCompilerRejects(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	for module, functions := range signatures {
 		t.Run(filepath.Base(module), func(t *testing.T) {
 			w := scratch(t, module)

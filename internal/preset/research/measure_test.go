@@ -16,6 +16,7 @@ import (
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/preset/research/evidence"
 	"github.com/planward/planward/internal/search"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/view/report"
@@ -134,6 +135,7 @@ func cited(t *testing.T, claim wiceClaim, tokens int) (writer, *part) {
 const wiceTokens = 200
 
 func TestCodeChecksOnWice(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	claims := rows[wiceClaim](t, "wice/claims.jsonl")
 	for _, tokens := range []int{wiceTokens, 1 << 20} {
 		var c tally
@@ -171,6 +173,7 @@ func supportHeld(claims []wiceClaim, pick func(page, claim string) string) float
 }
 
 func TestExcerptsOnWice(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	claims := rows[wiceClaim](t, "wice/claims.jsonl")
 	for _, tokens := range []int{wiceTokens, 800, 2000} {
 		ranked := supportHeld(claims, func(page, claim string) string {

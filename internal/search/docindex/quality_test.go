@@ -16,6 +16,7 @@ import (
 	"github.com/planward/planward/internal/config/secret"
 	"github.com/planward/planward/internal/model/embeddings"
 	"github.com/planward/planward/internal/search/extract"
+	"github.com/planward/planward/internal/testing/testbed"
 )
 
 func newIndex(t testing.TB, path string, e Embedder) *Index {
@@ -59,6 +60,7 @@ var plainBM25 = map[string]float64{"hotpotqa": 0.80, "musique": 0.45}
 func corpus(set string) string { return filepath.Join("../../../../shared/data", set, "corpus.jsonl") }
 
 func TestQualityOfLexicalSearch(t *testing.T) {
+	testbed.SkipIfShort(t, "much CPU")
 	for set, baseline := range plainBM25 {
 		t.Run(set, func(t *testing.T) {
 			if recallAt5(t, newIndex(t, corpus(set), nil), Lexical) < baseline+0.001 {

@@ -106,6 +106,9 @@ func TestPromises(t *testing.T) {
 		}
 		return
 	}
+	if testing.Short() {
+		*seedCount = min(*seedCount, 20)
+	}
 	counts, failing, examples := map[string]int{}, map[string][]uint64{}, map[string]string{}
 	// Every seed's run has the same workflow id.
 	keys := map[string]uint64{}

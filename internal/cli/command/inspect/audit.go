@@ -30,8 +30,9 @@ func NewAudit(d *command.Deps) *cobra.Command {
 		Use:   "audit RUN|FILE...",
 		Short: "List a run's writes, and check its approvals and limits",
 		Long: `List each write of a run with the approval that covered it, and check from the
-history alone that every write was approved, that none was made twice, and that
-the limits held. It needs no worker.
+history alone that every write was approved and went where its run was told, that
+none was made twice or repeats another run's unnoticed, and that the limits held.
+It needs no worker.
 
 A FILE is the output of: temporal workflow show --workflow-id RUN --output json
 Give one for each execution and child of the run. Files need no server.
