@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
 )
@@ -32,9 +34,14 @@ func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wir
 		got.Reads, err = a.readsAhead(ctx, built.Reads)
 		return out, err
 	}
-	found, err := a.findEarlier(ctx, built.Set.Calls, in)
+	found, err := a.findEarlier(ctx, built.Set.InOrder(), in)
 	if err != nil {
 		return out, err
+	}
+	if outdated := outdatedApprovals(run, built, found, in); len(outdated) > 0 {
+		covered := run.Covered
+		run.Covered = func(key string) bool { return covered(key) && !outdated[key] }
+		built = changeset.Build(run)
 	}
 	built.Set.Mark(found)
 	got.Vanished, got.Exceptions = built.Vanished, run.Exceptions
@@ -50,7 +57,9 @@ func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wir
 		got.Calls = append(got.Calls, offered)
 	}
 	for _, c := range built.Set.Others {
-		got.Others, kept[c.Key] = append(got.Others, c.ID), true
+		if kept[c.Key] = true; !c.Skipped {
+			got.Others = append(got.Others, c.ID)
+		}
 	}
 	for _, step := range in.Steps {
 		kept[step.Key] = true
@@ -67,6 +76,27 @@ func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wir
 		got.Changes.Stored, err = a.storeBlob(ctx, whole)
 	}
 	return out, err
+}
+
+// outdatedApprovals returns the keys of the approved calls that must be shown again: those that another
+// run has made since, and those whose text an exception has just made wrong.
+func outdatedApprovals(run changeset.Run, built changeset.Result, found map[string]*changeset.Earlier, in wire.ProjectInput) map[string]bool {
+	outdated := map[string]bool{}
+	if len(in.Except) > 0 && built.Set.States[changeset.Approved] > 0 {
+		for _, key := range built.Misstating {
+			outdated[key] = true
+		}
+		run.Exceptions = in.Exceptions
+		for _, key := range changeset.Build(run).Misstating {
+			delete(outdated, key)
+		}
+	}
+	for key, seen := range in.Cover {
+		if earlier := found[key]; earlier != nil && earlier.Key != seen {
+			outdated[key] = true
+		}
+	}
+	return outdated
 }
 
 // projectedRun loads a value only when the change set needs it. The function that it returns gives the first error of that.
@@ -159,7 +189,8 @@ func (a *Activities) identify(ctx context.Context, in wire.PrepareInput, args js
 			return err
 		}
 		if call.Item = changeset.Brief(item); changeset.Index(in.Gated.Exceptions).Hold(call) {
-			out.Skip, out.Excepted = "a person left it out", true
+			// Its id may be another by now, so the gap says which call it is.
+			out.Skip, out.Excepted = "a person left it out: "+clip.To(cmp.Or(in.Tool.Summarize(args), string(args)), 300), true
 			return nil
 		}
 	}
@@ -176,13 +207,12 @@ func (a *Activities) checkAnswer(ctx context.Context, in wire.ConcludeInput, ans
 		return "", err
 	}
 	set, err := changeset.Decode(data)
-	switch leftOut := set.States[changeset.Excepted] > 0; {
-	case err != nil:
-		return "", err
-	case fault == nil && set.Misstates(answer), fault != nil && leftOut && !isStoreError(fault):
-		return in.Changed + " The plan's own answer is not given, as it rests on a value that a person changed or left out.", nil
-	case fault == nil && leftOut:
-		return "A person left some calls out, which the gaps name. The plan's own answer: " + answer, nil
+	if err != nil || isStoreError(fault) {
+		return "", cmp.Or(err, fault)
+	}
+	// No check could find every count and sum that a left-out call or a later reading has made wrong.
+	if in.LeftOut || in.Reread && len(set.Replaced) > 0 || fault == nil && set.Misstates(answer) {
+		return in.Changed + " The plan's own answer is not given, as it may rest on a value that a person changed or left out.", nil
 	}
 	return answer, fault
 }

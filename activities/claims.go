@@ -88,8 +88,8 @@ func (a *Activities) free(ctx context.Context, claim *wire.Claim) {
 	}
 }
 
-// findEarlier returns, for each call, the earlier write that it would repeat.
-func (a *Activities) findEarlier(ctx context.Context, calls []changeset.Call, in wire.ProjectInput) ([]*changeset.Earlier, error) {
+// findEarlier returns the earlier writes that some calls would repeat, by the calls' keys.
+func (a *Activities) findEarlier(ctx context.Context, calls []changeset.Call, in wire.ProjectInput) (map[string]*changeset.Earlier, error) {
 	const atOnce = 16
 	found := make([]*changeset.Earlier, len(calls))
 	group, ctx := errgroup.WithContext(ctx)
@@ -100,7 +100,7 @@ func (a *Activities) findEarlier(ctx context.Context, calls []changeset.Call, in
 			// The worker's own once key holds, also if it is newer than the run.
 			spec = t.Spec()
 		}
-		if found[i] = in.Conflicts[c.Key]; a.standIn != nil || !spec.Writes() || spec.Once == nil && in.Origin == nil {
+		if found[i] = in.Conflicts[c.Key]; c.Key == "" || a.standIn != nil || !spec.Writes() || spec.Once == nil && in.Origin == nil {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -119,5 +119,9 @@ func (a *Activities) findEarlier(ctx context.Context, calls []changeset.Call, in
 	if err := group.Wait(); err != nil {
 		return nil, storeError{err}
 	}
-	return found, nil
+	byKey := map[string]*changeset.Earlier{}
+	for i, c := range calls {
+		byKey[c.Key] = found[i]
+	}
+	return byKey, nil
 }

@@ -179,7 +179,7 @@ func (a *Activities) conclude(ctx context.Context, in wire.ConcludeInput) (out w
 	} else {
 		out.Answer, err = a.asText(ctx, in.Last)
 	}
-	if !in.Changes.IsZero() {
+	if in.LeftOut || !in.Changes.IsZero() {
 		out.Answer, err = a.checkAnswer(ctx, in, out.Answer, err)
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // CheckCall checks resolved arguments against the tool's input schema and the rules. A rule that
@@ -102,6 +103,9 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 	}
 	summary, err := parseTemplate(tool.Summary)
 	report("summary", err)
+	if strings.Contains(tool.Summary, "{{") {
+		report("summary", errors.New("takes its values as ${args.amount}, and not in double braces"))
+	}
 	for _, x := range summary.expressions() {
 		report("summary", x.checkNames([]string{nameArgs}))
 	}
@@ -112,7 +116,9 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 		if o.Within < 0 {
 			report("once.within", errors.New("must be more than 0s, or left out to keep a key for ever"))
 		}
-		report("once.key", compile(o.Key).checkNames([]string{nameArgs}))
+		if report("once.key", compile(o.Key).checkNames([]string{nameArgs})); compile(o.Key).err == nil && len(Names(o.Key)) == 0 {
+			report("once.key", errors.New("names no argument, so it would allow one call in all: write something like args.order_id"))
+		}
 	}
 	if r := tool.Reconcile; r != nil {
 		if !tool.Writes() {

@@ -120,7 +120,7 @@ func (p projector) accept(ctx workflow.Context, g gate.Gate, d *gate.Decision) {
 		shown[call.Key] = call
 	}
 	for _, call := range got.Calls {
-		if was, ok := shown[call.Key]; ok && call.Misstates && !was.Misstates {
+		if was, ok := shown[call.Key]; call.Misstates && !was.Misstates {
 			p.holdForPerson(call.Key, nil, "a call states a value of one that was left out")
 		} else if ok {
 			p.Cover[call.Key] = was.Seen

@@ -2,9 +2,11 @@ package workflows
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/planward/planward/internal/run/gaps"
+	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
@@ -94,6 +96,7 @@ func (f finisher) writeAnswer(ctx workflow.Context) {
 	in := wire.ConcludeInput{Template: p.Answer, Scope: wire.Scope{Values: map[string]wire.Value{}, Vars: p.Vars, StartedAt: f.StartedAt}}
 	if len(f.Exceptions)+len(f.Edits) > 0 {
 		in.Changes, in.Changed = f.Shown.Whole(), reporter{f.execution}.changed()
+		in.Reread, in.LeftOut = f.FactsEverChanged, slices.ContainsFunc(f.steps.Steps, func(u *schedule.Unit) bool { return u.Task().Excepted })
 	}
 	for _, u := range f.steps.Steps {
 		result := u.Task().Result

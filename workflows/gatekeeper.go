@@ -31,7 +31,8 @@ func (k *gatekeeper) policy() gate.Case {
 		When: k.Setup.Gate, AutoApprove: k.Setup.AutoApprove, PlanOnly: k.Requested.PlanOnly, Saved: k.Requested.Saved, Undo: k.IsUndo,
 		ByValue: k.Setup.ByValue(), ReachedGate: k.ReachedGate, Approved: k.Approved != 0,
 		HasSteps: len(toCome) > 0, HasWrites: slices.ContainsFunc(toCome, plan.Node.Gated),
-		NewSettings: k.Offer.Describe(k.Setup.Settings), PersonRequired: k.PersonRequired,
+		OnlyOutbound: !slices.ContainsFunc(toCome, func(n plan.Node) bool { return n.Write }),
+		NewSettings:  k.Offer.Describe(k.Setup.Settings), PersonRequired: k.PersonRequired,
 		NoAutoApproval: k.Lint.NeedsPerson, NoCarryOver: k.Lint.Uncovered, Uncovered: k.whyAgain(),
 	}
 }
@@ -42,7 +43,7 @@ func (k *gatekeeper) whyAgain() string {
 	case k.current().Again == 0:
 		return ""
 	case k.FactsChanged:
-		return "the facts changed while it waited, and these calls changed with them"
+		return "the facts changed while it waited, and these calls changed with them. They are sent as they are shown now"
 	}
 	return "these calls have values that were not shown at the last gate"
 }

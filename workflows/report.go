@@ -118,6 +118,10 @@ func (r reporter) gateStatus(g *gate.Gate) *Gate {
 		shown.EarlierWrites = append(shown.EarlierWrites, w)
 	}
 	slices.Reverse(shown.EarlierWrites)
+	shown.MoreEarlierWrites = len(writes) - len(shown.EarlierWrites)
+	for _, tally := range r.Archived.Tallies {
+		shown.MoreEarlierWrites += tally.Count
+	}
 	return shown
 }
 

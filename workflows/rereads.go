@@ -20,7 +20,8 @@ type rereads struct {
 	Refreshing   map[string]string `json:"refreshing,omitempty"`
 	RefreshCalls int               `json:"refresh_calls,omitempty"`
 	// FactsChanged is true from a refresh that found another result until the next approval by a person.
-	FactsChanged bool `json:"facts_changed,omitempty"`
+	FactsChanged     bool `json:"facts_changed,omitempty"`
+	FactsEverChanged bool `json:"facts_ever_changed,omitempty"`
 }
 
 func (r *rereads) keepAhead(hash string, result wire.Value) {
@@ -38,6 +39,7 @@ func (r *rereads) unchanged(id string, result wire.Value) bool {
 	same := refreshing && was == digestOf(result)
 	delete(r.Refreshing, id)
 	r.FactsChanged = r.FactsChanged || refreshing && !same
+	r.FactsEverChanged = r.FactsEverChanged || r.FactsChanged
 	return same
 }
 

@@ -117,6 +117,8 @@ type Gate struct {
 	Calls []WriteStatus `json:"calls,omitempty"`
 	// EarlierWrites are the latest writes that the run has already sent.
 	EarlierWrites []WriteStatus `json:"earlier_writes,omitempty"`
+	// MoreEarlierWrites counts those before them.
+	MoreEarlierWrites int `json:"more_earlier_writes,omitempty"`
 }
 
 // StepStatus is one step of the current version. The calls of a for_each step

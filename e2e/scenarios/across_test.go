@@ -46,6 +46,20 @@ func TestAnEqualWriteOfAnotherRunIsNoticed(t *testing.T) {
 	r.WantEffects("refund", 4)
 }
 
+func TestAJobThatWasStartedTwiceShowsAllItsRepeatsAtOnce(t *testing.T) {
+	r := setUp(t, rig.Options{Tools: rig.Tools{"refund": rig.Write(), "mail": rig.Write()}})
+	job := saved(`steps: [{id: pay, tool: refund}, {id: tell, for_each: "[1, 2]", max_items: 2, tool: mail, args: {to: "${item}"}}]`)
+	first, second := r.Start(job), r.Start(job)
+	second.Gate(1)
+	first.Approve(1)
+	first.End(workflows.Completed)
+	second.Approve(1)
+	set := second.Gate(2).Changes
+	wantEqual(t, "the calls and the repeats", fmt.Sprint(set.Count, set.Repeats, len(set.Others)), "3 3 0")
+	second.Approve(2)
+	second.End(workflows.Completed)
+}
+
 func TestARunThatReusesAnIDWaitsForAPerson(t *testing.T) {
 	r := setUp(t, rig.Options{Tools: rig.Tools{"refund": rig.Write()}})
 	id, input := r.NewID(), workflows.Input{Plan: rig.Text(refundOf(40)), AutoApprove: true}

@@ -56,7 +56,7 @@ func TestAGateCountsAndSumsEveryCall(t *testing.T) {
 	r.WantCalls("refund", 0)
 	approveExcept(t, run, 1, "pay[157]")
 	s = run.End(workflows.Partial)
-	wantEqual(t, "the gaps", gaps(s), "step pay[157] (refund) did not run: a person left it out")
+	wantEqual(t, "the gaps", gaps(s), `step pay[157] (refund) did not run: a person left it out: {"amount":480,"invoice_id":"INV-157"}`)
 	r.WantEffects("refund", 199)
 }
 
@@ -146,7 +146,7 @@ func TestAStaleChangeSetIsNotApplied(t *testing.T) {
 	run.Approve(2)
 	s = run.End(workflows.Partial)
 	wantEqual(t, "the refunds", args(r.Effects("refund"), "amount"), "5 2000 1")
-	wantEqual(t, "the gaps", gaps(s), "step pay[0] (refund) did not run: a person left it out\n"+
+	wantEqual(t, "the gaps", gaps(s), `step pay[0] (refund) did not run: a person left it out: {"amount":9,"invoice_id":"x"}`+"\n"+
 		`the approved call pay[2] (refund) was not made, as it no longer follows from the facts: {"amount":7,"invoice_id":"c"}`)
 	r.WantCalls("list", 2)
 }
@@ -209,10 +209,11 @@ func TestAnExceptionSkipsWhatDependsOnItAndHoldsAWrongText(t *testing.T) {
 	approveExcept(t, run, 2, "tell[0]")
 	s = run.End(workflows.Partial)
 	wantEqual(t, "the calls", order(r.Calls("")), "list refund tag mail")
-	wantEqual(t, "the gaps", gaps(s), "step each[0].pay (refund) did not run: a person left it out\n"+
-		"step each[0].tag (tag) did not run: it depends on step pay, which a person left out\nstep tell[0] (mail) did not run: a person left it out")
+	wantEqual(t, "the gaps", gaps(s), `step each[0].pay (refund) did not run: a person left it out: {"amount":20,"invoice_id":"a"}`+"\n"+
+		"step each[0].tag (tag) did not run: it depends on step pay, which a person left out\n"+
+		`step tell[0] (mail) did not run: a person left it out: {"text":"We sent you 20."}`)
 	wantEqual(t, "the answer", s.Answer, "Changed: refund (1 call), tag (1 call), mail (1 call). "+
-		"The plan's own answer is not given, as it rests on a value that a person changed or left out.")
+		"The plan's own answer is not given, as it may rest on a value that a person changed or left out.")
 }
 
 func TestAnEditedAmountIsNotStatedAsFact(t *testing.T) {

@@ -36,6 +36,9 @@ func (s Style) ChangeSet(run string, set *changeset.Set, waiting bool) string {
 		about = "Its gate has "
 	}
 	p.hang(p.paint(bold, "Run "+Text(run))+"  ", plain, about+Count(set.Count, "call")+" to approve.")
+	if !waiting {
+		p.hang("  ", plain, "This is how the calls stood then. The audit command lists those that have been sent.")
+	}
 	every := func(calls []changeset.Call, _ changeset.Total) []changeset.Call { return calls }
 	p.changeSet(set, listing{pick: every, others: len(set.Others)})
 	return p.String()
@@ -201,7 +204,7 @@ func (p *page) others(set *changeset.Set, room int) (whole bool) {
 		{changeset.Later, "Not known yet", yellow, ", with " + Count(set.Unseen, "value") + " still to be worked out"},
 		{changeset.Excepted, "Left out by a person", plain, ", not to be sent"},
 		{changeset.Refused, "Refused", red, ", which will fail without being sent"},
-		{changeset.Approved, "Approved earlier", plain, ", not sent yet"},
+		{changeset.Approved, "Approved earlier", plain, ", to be sent after this gate"},
 	} {
 		calls := slices.DeleteFunc(slices.Clone(set.Others), func(c changeset.Call) bool { return c.State != kind.state })
 		if len(calls) == 0 {

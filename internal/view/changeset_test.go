@@ -104,7 +104,7 @@ func TestAPlanThatIsBackAtAGateIsNotShownAgain(t *testing.T) {
 	v.Version.Again, v.Version.Author, v.Version.Diff = 1, "person", "+a line\n"
 	const want = `
 Plan, version 2  Refund the double charges.
-  The plan is that of version 1, with more calls to approve.
+  The plan is that of version 1, with calls that its approval does not cover.
 
 Change set  1 call to approve
 

@@ -65,6 +65,9 @@ func (s Style) Proposal(v Proposal) string {
 	p.list("Gaps that this plan leaves", yellow, v.Version.Gaps)
 	if v.Gate != nil && len(v.Gate.EarlierWrites) > 0 {
 		p.heading("Writes already sent")
+		if more := v.Gate.MoreEarlierWrites; more > 0 {
+			p.hang("  ", faint, "… "+Count(more, "earlier write")+" left out; audit lists them all")
+		}
 		for _, w := range v.Gate.EarlierWrites {
 			p.hang("  "+p.paint(bold, Text(w.Step))+"  "+p.paint(cyan, Text(w.Tool))+"  "+p.paint(alert, Text(w.State))+"  ", plain, value(w.Args))
 		}
@@ -119,7 +122,7 @@ func (p *page) title(v Proposal) {
 		p.hang("  ", faint, "Of the child run "+Text(v.Gate.Run))
 	}
 	if v.Version.Again != 0 {
-		p.hang("  ", plain, fmt.Sprintf("The plan is that of version %d, with more calls to approve.", v.Version.Again))
+		p.hang("  ", plain, fmt.Sprintf("The plan is that of version %d, with calls that its approval does not cover.", v.Version.Again))
 	} else if v.Version.Reason != "" {
 		p.hang("  "+p.paint(faint, "From the "+author(v.Version)+": "), plain, explanation(v.Version.Reason))
 	}

@@ -33,6 +33,7 @@ type planView struct {
 	Vars      []argument
 	Template  template.HTML
 	Sent      []sentWrite
+	MoreSent  int
 }
 
 type sentWrite struct {
@@ -91,6 +92,7 @@ func (s *server) planView(v subject, root *runState, r *http.Request, first, inF
 	boxes, waits := b.boxes(link)
 	shown.Drawings, shown.Grouped = draw(boxes, waits), len(boxes) < len(p.Steps)
 	if v.Gate != nil {
+		shown.MoreSent = v.Gate.MoreEarlierWrites
 		for _, w := range v.Gate.EarlierWrites {
 			shown.Sent = append(shown.Sent, sentWrite{w, data(w.Args), b.tools[w.Tool].Undo != nil})
 		}

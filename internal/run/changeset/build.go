@@ -8,6 +8,7 @@ import (
 
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/rawjson"
+	"github.com/planward/planward/plan"
 )
 
 // maxCalls keeps the keys of one approval well within a payload. Further calls wait for the next gate.
@@ -68,11 +69,33 @@ func Build(r Run) Result {
 	s.noteExceptions(r.Previous, r.Tools)
 	answer, _ := p.scopeOf(site{}, nil).Fill(rawjson.Quote(r.Plan.Answer))
 	out.Misstating = s.warn(p.calls, answer)
-	s.Warnings = append(s.Warnings, out.Vanished[:min(len(out.Vanished), maxWarnings)]...)
-	if more := len(out.Vanished) - maxWarnings; more > 0 {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("%d more approved calls no longer follow from the facts", more))
-	}
+	s.addWarnings(out.Vanished, "approved calls no longer follow from the facts")
+	s.addWarnings(sharedOnceKeys(s.Calls, r.Tools), "calls share a once key with another")
 	return out
+}
+
+// addWarnings adds the first of some warnings, and counts the rest.
+func (s *Set) addWarnings(warnings []string, rest string) {
+	s.Warnings = append(s.Warnings, warnings[:min(len(warnings), maxWarnings)]...)
+	if more := len(warnings) - maxWarnings; more > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%d more %s", more, rest))
+	}
+}
+
+func sharedOnceKeys(calls []Call, tools plan.Catalog) (warnings []string) {
+	first := map[string]string{}
+	for _, c := range calls {
+		if once := tools[c.Tool].Once; once != nil {
+			key, _ := once.KeyOf(c.Args) // A call that has none is refused.
+			hash := plan.CallHash(c.Tool, key)
+			if first[hash] == "" {
+				first[hash] = c.ID
+			} else {
+				warnings = append(warnings, fmt.Sprintf("%s shares the once key %s with %s, so it will wait at another gate after that is sent", c.ID, clip.To(string(key), 100), first[hash]))
+			}
+		}
+	}
+	return warnings
 }
 
 // pair finds each call's counterpart among the earlier ones, and returns those that have none.
@@ -130,10 +153,10 @@ func (s *Set) compare(c *Call, before Call, edited bool) {
 	}
 }
 
-// Mark gives the calls the earlier writes that they would repeat. Found has an element for each call.
-func (s *Set) Mark(found []*Earlier) {
-	for i, earlier := range found {
-		if s.Calls[i].Earlier = earlier; earlier != nil {
+// Mark gives the calls the earlier writes that they would repeat, which found holds by key.
+func (s *Set) Mark(found map[string]*Earlier) {
+	for i, c := range s.Calls {
+		if s.Calls[i].Earlier = found[c.Key]; found[c.Key] != nil {
 			s.Repeats++
 		}
 	}

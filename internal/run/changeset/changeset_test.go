@@ -211,10 +211,24 @@ func TestTextsThatStateALeftOutValueAreNamed(t *testing.T) {
 	r.Exceptions = r.Previous.Except(nil, []string{"pay[1]"}, nil)
 	built := Build(r)
 	want(t, built.Set.Warnings, []string{
-		"the answer still says 17.5, which was the sum of amount of the calls of send until a person changed that or left it out",
-		"text of tell[1] still says 5, which was amount of pay[1] until a person changed that or left it out",
+		"the answer still says 17.5, but a person changed or left out the sum of amount of the calls of send",
+		"the text of tell[1] still says 5, but a person changed or left out the amount of pay[1]",
 	})
 	want(t, built.Misstating, []string{r.Previous.Calls[4].Key})
+
+	// The refunds have been made, and the amount that was left out is another by now.
+	later := runOf(t, refunds, "l", rows("a=5", "b=1300", "c=7.5"), "pay[0]", "{}", "pay[2]", "{}")
+	later.Steps["pay"], later.Steps["pay[1]"] = Step{Status: plan.Done, Excepted: true}, Step{Status: plan.Skipped, Excepted: true}
+	later.Previous, later.Exceptions = built.Set, r.Exceptions
+	set := Build(later).Set
+	want(t, lines(set.Others), []string{`pay[1] {"amount":1300,"invoice_id":"b","note":"sorry","to":"Ada"} excepted`})
+	want(t, set.Warnings, []string{"the text of tell[1] still says 1300, but a person changed or left out the amount of pay[1]"})
+}
+
+func TestCallsThatShareAOnceKeyAreNamed(t *testing.T) {
+	r := runOf(t, refunds, "l", rows("a=5", "b=5", "a=6"))
+	r.Tools = plan.Catalog{"send": {Name: "send", Once: &plan.Once{Key: "args.invoice_id"}}}
+	want(t, Build(r).Set.Warnings, []string{`pay[2] shares the once key "a" with pay[0], so it will wait at another gate after that is sent`})
 }
 
 func TestAnEditedValueIsRememberedThroughLaterEdits(t *testing.T) {
@@ -225,7 +239,7 @@ func TestAnEditedValueIsRememberedThroughLaterEdits(t *testing.T) {
   - {id: tell, tool: mail, args: {subject: ` + subject + `, text: "We sent $${x} ${l.total}."}}`
 	}
 	set := Build(runOf(t, steps(`"${l.total}"`, "a"), "l", `{"total": 54.95}`)).Set
-	const warning = "text of tell still says 54.95, which was amount of pay until a person changed that or left it out"
+	const warning = "the text of tell still says 54.95, but a person changed or left out the amount of pay"
 	for _, c := range []struct {
 		amount, subject string
 		warnings        []string

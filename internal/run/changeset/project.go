@@ -129,13 +129,19 @@ func project(r Run) *projection {
 		status := r.Steps[step.ID].Status
 		switch {
 		case p.ended:
-		case step.ForEach != "" && (status == "" || status == plan.Running):
+		case step.ForEach != "" && (status == "" || status == plan.Running || status == plan.Done && r.Steps[step.ID].Excepted):
 			p.loop(step, r.Nodes[i], sources)
-		case status == "":
+		case p.toList(step.ID):
 			p.step(sources.site(step, r.Nodes[i], nil))
 		}
 	}
 	return p
+}
+
+// toList picks the steps to come, and those that were skipped for an exception, which every later gate shows too.
+func (p *projection) toList(id string) bool {
+	step := p.Steps[id]
+	return step.Status == "" || step.Status == plan.Skipped && step.Excepted
 }
 
 func (p *projection) unit(id string) *unit {
@@ -182,7 +188,9 @@ func (p *projection) turn(s site, conditions ...string) *unit {
 
 func (p *projection) step(s site, conditions ...string) {
 	u := p.turn(s, append(conditions, s.When)...)
-	p.units[s.id] = u
+	if p.units[s.id] = u; p.Steps[s.id].Excepted {
+		u.skipped, u.excepted = true, true
+	}
 	switch {
 	case u.skipped && (!u.excepted || !s.node.Gated()):
 	case s.node.Gated():
@@ -267,6 +275,8 @@ func (p *projection) call(s site, u *unit) {
 		fault = plan.CheckCall(resolved.Tool, c.Args, p.Rules)
 	}
 	switch unlisted := s.loop != nil && s.loop.item == nil; {
+	case p.Steps[s.id].Excepted:
+		c.State, c.Reason, c.Skipped = Excepted, "the run has skipped it", true
 	case u.excepted:
 		c.State, c.Reason = Excepted, "it depends on a call that a person left out"
 	case p.exceptions.Hold(c):
@@ -325,12 +335,14 @@ func (p *projection) loop(step plan.Step, node plan.Node, sources sources) {
 			rows[i].ids[s.ID] = memberID(step, i, s.ID, listed)
 		}
 		for _, s := range body {
-			if s.loop, s.id = rows[i], rows[i].ids[s.ID]; p.Steps[s.id].Status == "" {
+			if s.loop, s.id = rows[i], rows[i].ids[s.ID]; p.toList(s.id) {
 				p.step(s, perItem)
 			}
 		}
 	}
-	if listed && !u.unsure {
+	if done := p.Steps[step.ID]; done.Status == plan.Done {
+		u.result = done.Result
+	} else if listed && !u.unsure {
 		u.result = p.collect(rows)
 	}
 }

@@ -74,16 +74,12 @@ func replacedIn(before Call, args json.RawMessage) (replaced []Replaced) {
 // noteExceptions adds the values of the calls that are left out, and the counts and sums
 // that people's changes have made wrong. It drops the values that a call has again.
 func (s *Set) noteExceptions(previous Set, tools plan.Catalog) {
-	wasUp := map[string]bool{}
-	for _, c := range previous.Calls {
-		wasUp[c.ID] = true
-	}
+	added := s.Replaced[len(previous.Replaced):]
 	for _, c := range s.Others {
-		if c.State == Excepted && wasUp[c.ID] {
+		if c.State == Excepted {
 			s.Replaced = append(s.Replaced, replacedIn(c, nil)...)
 		}
 	}
-	added := s.Replaced[len(previous.Replaced):]
 	for _, t := range previous.Tools {
 		if slices.ContainsFunc(added, func(r Replaced) bool { return r.Tool == t.Tool }) || s.States[Excepted] > previous.States[Excepted] {
 			s.Replaced = append(s.Replaced, figures(t)...)
@@ -106,7 +102,10 @@ func (s *Set) noteExceptions(previous Set, tools plan.Catalog) {
 	}
 	s.Replaced = slices.DeleteFunc(s.Replaced, func(r Replaced) bool {
 		r.Call, r.Now = "", ""
-		return current[r]
+		// Each value is kept once.
+		drop := current[r]
+		current[r] = true
+		return drop
 	})
 }
 
@@ -141,26 +140,23 @@ func (s *Set) warn(calls []Call, answer json.RawMessage) (keys []string) {
 		eachScalar(gjson.ParseBytes(c.Args), "", func(name string, text gjson.Result) {
 			// A value that a person has put in is as they want it.
 			if r := firstStated(text.Str, candidates); r != nil && (r.Call != c.ID || r.Argument != name) {
-				warnings, keys = append(warnings, r.warning(name+" of "+c.ID)), append(keys, c.Key)
+				warnings, keys = append(warnings, r.warning("the "+name+" of "+c.ID)), append(keys, c.Key)
 			}
 		})
 	}
 	if r := firstStated(gjson.ParseBytes(answer).Str, s.Replaced); r != nil {
 		warnings = slices.Insert(warnings, 0, r.warning("the answer"))
 	}
-	if more := len(warnings) - maxWarnings; more > 0 {
-		warnings = append(warnings[:maxWarnings], fmt.Sprintf("%d more texts state a value that a person changed or left out", more))
-	}
-	s.Warnings = append(s.Warnings, warnings...)
+	s.addWarnings(warnings, "texts state a value that a person changed or left out")
 	return keys
 }
 
 func (r Replaced) warning(place string) string {
-	what := r.Argument + " of " + r.Call
+	what := "the " + r.Argument + " of " + r.Call
 	if r.Call == "" {
 		what = r.Argument + " of the calls of " + r.Tool
 	}
-	return fmt.Sprintf("%s still says %s, which was %s until a person changed that or left it out", clip.To(place, 200), r.Value, clip.To(what, 200))
+	return fmt.Sprintf("%s still says %s, but a person changed or left out %s", clip.To(place, 200), r.Value, clip.To(what, 200))
 }
 
 // Misstates reports whether a text states a value that a person has replaced, and not the one that took its place.

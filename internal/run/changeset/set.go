@@ -80,6 +80,8 @@ type Call struct {
 
 	State  State  `json:"state,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Skipped is true for a call that was left out and whose turn has passed, so that it cannot be taken in again.
+	Skipped bool `json:"skipped,omitempty"`
 }
 
 // The sources of a value that no step or var gave. No step can have such an id.
@@ -132,7 +134,7 @@ func (e Earlier) Describe() string {
 	what := "equals a write"
 	switch {
 	case e.Once:
-		what = "has the once key of a write"
+		what = "shares its once key with a write"
 	case e.Retry:
 		what = "was already made under this run's id: it equals a write"
 	}

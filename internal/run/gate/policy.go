@@ -17,7 +17,8 @@ type Case struct {
 	// ReachedGate is true once the run has come to its first gate, and Approved while an earlier version's approval stands.
 	ReachedGate, Approved bool
 
-	HasSteps, HasWrites bool
+	// HasWrites counts the reads that wait like writes. OnlyOutbound is true if it has no others.
+	HasSteps, HasWrites, OnlyOutbound bool
 	// Explores is true for an open plan whose steps to come are reads that fit in limits.explore.
 	Explores bool
 
@@ -92,6 +93,8 @@ func (c Case) Why() string {
 		return "an undo needs its own approval"
 	case c.Approved:
 		return "every version is approved (approval.when is always)"
+	case c.When == wire.GateWrites && c.OnlyOutbound:
+		return "a read would send its arguments outside"
 	case c.When == wire.GateWrites:
 		return "the first write is next"
 	}

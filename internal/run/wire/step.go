@@ -225,6 +225,8 @@ type ConcludeInput struct {
 	// Changes is the last change set, whose replaced values the answer must not state. Changed sums up the writes.
 	Changes Value
 	Changed string
+	// LeftOut is true if a call was skipped for an exception, and Reread if a refresh has found other facts.
+	LeftOut, Reread bool
 }
 
 // A Conclusion is the run's answer.
