@@ -76,3 +76,10 @@ func chainSource(steps int, field string) string {
 	}
 	return out.String()
 }
+
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests of very large values")
+	}
+}

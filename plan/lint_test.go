@@ -172,6 +172,7 @@ func TestLintLimits(t *testing.T) {
 }
 
 func TestLintAtSize(t *testing.T) {
+	skipIfShort(t)
 	source := chainSource(10_000, "n")
 	p := mustParse(t, source)
 	limits, _ := ResolveLimits(LimitSettings{}, LimitSettings{}, p, testTools())

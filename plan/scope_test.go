@@ -89,6 +89,7 @@ func TestEvalAgreesWithCEL(t *testing.T) {
 }
 
 func TestEvalExplains(t *testing.T) {
+	skipIfShort(t)
 	doubling := func(start, step string) string { return start + strings.Repeat(".map(x, "+step+")", 40) }
 	for _, c := range [][2]string{
 		{`order.totl`, `order has no field "totl": did you mean "total"? The fields are at, count,`},
@@ -164,6 +165,7 @@ func TestLookupIsAskedOnceAndItsErrorKept(t *testing.T) {
 }
 
 func TestLargeValuesPassThrough(t *testing.T) {
+	skipIfShort(t)
 	text := `"` + strings.Repeat("a", 32<<20) + `"`
 	s := results(map[string]string{"page": text, "rows": "[" + strings.Repeat(`{"id":1,"ok":true},`, 200_000) + `{"id":2,"ok":false}]`})
 	if got, err := s.Expand(raw(`{"body":"${page}"}`)); string(got) != `{"body":`+text+`}` {

@@ -21,7 +21,7 @@ func (l *loader) addError(err error, key ...string) {
 }
 
 func (l *loader) check() {
-	l.addError(oneOf(l.Approval.When, "writes", "first", "always"), "approval", "when")
+	l.addError(oneOf(l.Approval.When, "first", "writes", "always"), "approval", "when")
 	l.Approval.When = cmp.Or(l.Approval.When, "writes")
 	l.addError(oneOf(string(l.Review), string(plan.ReviewBeforeWrites), string(plan.ReviewEveryStep), string(plan.ReviewNever)), "review")
 	l.addError(l.Limits.Check(), "limits")

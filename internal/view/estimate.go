@@ -35,7 +35,7 @@ func (p *page) estimate(v Proposal) {
 	p.line("")
 	if v.Gate != nil && v.Gate.CallsOnly {
 		// The change set has the true count of the writes.
-		p.line(p.paint(bold, "Estimate") + "  " + p.paint(faint, "from the plan alone, before its reads ran"))
+		p.hang(p.paint(bold, "Estimate")+"  ", faint, "from the plan alone, before its reads ran")
 	} else {
 		p.line(p.paint(bold, "Estimate") + "  " + p.writeCount(e.Writes))
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/toolbox"
 )
@@ -47,17 +48,20 @@ func wantTooLarge(t *testing.T, endless tool.Tool) {
 }
 
 func TestEndlessOutputOfACommandFails(t *testing.T) {
+	testbed.SkipIfShort(t, "very large replies")
 	box := open(t, fmt.Sprintf("tools: {act: {command: [%q], env: {TOOLTEST_ROLE: flood}, timeout: 2m}}", self(t)))
 	wantTooLarge(t, pick(t, box, "act"))
 }
 
 func TestEndlessHTTPReplyFails(t *testing.T) {
+	testbed.SkipIfShort(t, "very large replies")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { flood(w, "y\n") }))
 	defer server.Close()
 	wantTooLarge(t, pick(t, open(t, fmt.Sprintf("tools: {act: {http: {url: %q}, timeout: 2m}}", server.URL)), "act"))
 }
 
 func TestEndlessOutputOfAnMCPServerFailsTheCallAndNotTheNext(t *testing.T) {
+	testbed.SkipIfShort(t, "very large replies")
 	for name, text := range map[string]string{"one line": "y", "stray lines": "y\n", "notifications": notification + "\n"} {
 		t.Run(name, func(t *testing.T) {
 			box := open(t, fmt.Sprintf("mcp: {s: {command: %q, env: {TOOLTEST_ROLE: mcp, TOOLTEST_FLOOD: %q}, timeout: 2m}}", self(t), text))
@@ -83,6 +87,7 @@ func floodingGateway(t *testing.T, words, kind, text string) (url string, floods
 }
 
 func TestEndlessReplyOfARemoteMCPServerFailsTheCallAndNotTheNext(t *testing.T) {
+	testbed.SkipIfShort(t, "very large replies")
 	for name, c := range map[string]struct{ kind, text string }{
 		"JSON":          {"application/json", " "},
 		"one event":     {"text/event-stream", "data: " + strings.Repeat("y", 1000) + "\n"},
@@ -102,6 +107,7 @@ func TestEndlessReplyOfARemoteMCPServerFailsTheCallAndNotTheNext(t *testing.T) {
 }
 
 func TestEndlessListOfToolsIsAFaultOfTheConfig(t *testing.T) {
+	testbed.SkipIfShort(t, "very large replies")
 	url, _ := floodingGateway(t, "tools/list", "application/json", " ")
 	loaded, err := config.Parse([]byte(httpConfig(url, "")), t.TempDir())
 	if err != nil {
