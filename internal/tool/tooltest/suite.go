@@ -99,9 +99,15 @@ func (p probe) wantResult(do Behaviour, value, want string) {
 
 func Run(t *testing.T, source Source) {
 	for _, c := range cases {
-		if !slices.Contains(source.Cannot, c.needs) {
-			t.Run(c.name, func(t *testing.T) { c.run(probe{t, source.Tool, filepath.Join(t.TempDir(), "calls")}) })
+		if slices.Contains(source.Cannot, c.needs) {
+			continue
 		}
+		t.Run(c.name, func(t *testing.T) {
+			if c.needs == Huge && testing.Short() {
+				t.Skip("-short leaves out the largest replies")
+			}
+			c.run(probe{t, source.Tool, filepath.Join(t.TempDir(), "calls")})
+		})
 	}
 }
 
