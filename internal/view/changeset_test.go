@@ -91,7 +91,7 @@ func TestAGateAtEachWidth(t *testing.T) {
 	for name, width := range map[string]int{"gate-80.txt": 80, "gate-120.txt": 120, "gate-piped.txt": 0} {
 		wantFile(t, name, Style{Width: width}.Proposal(v))
 	}
-	if text := (Style{Color: true}).Proposal(v); !strings.Contains(text, "\x1b["+danger+"mREPEAT: it has the once key") {
+	if text := (Style{Color: true}).Proposal(v); !strings.Contains(text, "\x1b["+danger+"mREPEAT: it shares its once key") {
 		t.Errorf("the earlier write is not in the colour of danger:\n%q", text)
 	}
 }
