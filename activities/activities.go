@@ -145,6 +145,7 @@ func (a *Activities) Register(w worker.Registry) {
 		wire.ReadEarlier: readEarlier,
 		wire.Relay:       localActivity(r, (*Activities).relay),
 		wire.Project:     localActivity(r, (*Activities).project),
+		wire.Identify:    localActivity(r, (*Activities).identify),
 		wire.Compute:     localActivity(r, (*Activities).compute),
 		wire.LoadSetup:   localActivity(r, (*Activities).loadSetup),
 		wire.Check:       localActivity(r, (*Activities).check),

@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,7 +37,7 @@ func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.Tool
 	t, settings, err := a.findTool(ctx, in.Preset, in.Tool)
 	other := in.Settings != "" && in.Settings != settings
 	switch {
-	case other && !noWorkerHasSettings(ctx):
+	case (other || a.otherPolicy(in)) && !noWorkerHasSettings(ctx):
 		return wire.ToolOutput{}, errOtherSettings
 	case err != nil:
 		return a.failure(Refused(err)), nil
@@ -44,6 +45,8 @@ func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.Tool
 		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: "this worker has no tool " + in.Tool}, nil
 	case other:
 		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Settings: settings, Error: "no worker has the settings that the run holds for " + in.Tool}, nil
+	case a.otherPolicy(in):
+		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: "the rules for " + in.Tool + " have changed"}, nil
 	}
 	out, err := a.sendCall(ctx, t, in)
 	if write && !out.Changed {
@@ -75,7 +78,7 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 		return a.failure(&tool.Error{Outcome: tool.Busy, Err: err}), nil
 	}
 	// The run checked the rules that it began with. A rule added since then holds too.
-	if err := plan.CheckCall(spec, args, a.config.Rules); err != nil {
+	if err := cmp.Or(plan.CheckCall(spec, args, a.config.Rules), a.checkUnruled(in, args)); err != nil {
 		return a.failure(Refused(err)), nil
 	}
 	turn := throttle.Call{Retry: in.Attempt > 1, Group: execution.RunID + "/" + in.Step, EndsGroup: in.Purpose != wire.PurposeRequire}

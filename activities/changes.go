@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/planward/planward/internal/text/clip"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/plan"
+	"go.temporal.io/sdk/activity"
 )
 
 const (
@@ -38,13 +40,15 @@ func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wir
 	if err != nil {
 		return out, err
 	}
-	if outdated := outdatedApprovals(run, built, found, in); len(outdated) > 0 {
+	if outdated, held := outdatedApprovals(run, built, found, in), notToAllow(built, found, in); len(outdated)+len(held) > 0 {
 		covered := run.Covered
 		run.Covered = func(key string) bool { return covered(key) && !outdated[key] }
+		run.MayAllow = func(key string) bool { return in.MayAllow && !held[key] && !outdated[key] }
 		built = changeset.Build(run)
 	}
 	built.Set.Mark(found)
-	got.Vanished, got.Exceptions = built.Vanished, run.Exceptions
+	got.Vanished, got.Exceptions, got.Rulings = built.Vanished, run.Exceptions, built.Rulings
+	got.Settled = built.Set.States[changeset.Allowed] + built.Set.States[changeset.Approved] + built.Set.States[changeset.Refused]
 	misstating, kept := map[string]bool{}, map[string]bool{}
 	for _, key := range built.Misstating {
 		misstating[key] = true
@@ -54,7 +58,7 @@ func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wir
 		if c.Earlier != nil {
 			offered.Seen = c.Earlier.Key
 		}
-		got.Calls = append(got.Calls, offered)
+		got.Calls, got.Needs = append(got.Calls, offered), plan.Combine(got.Needs, c.Needs...)
 	}
 	for _, c := range built.Set.Others {
 		if kept[c.Key] = true; !c.Skipped {
@@ -70,8 +74,9 @@ func (a *Activities) project(ctx context.Context, in wire.ProjectInput) (out wir
 		}
 	}
 	slices.Sort(got.Dropped)
-	got.Changes.Set = built.Set
-	if whole := rawjson.MustEncode(built.Set); len(whole) > wire.MaxInlineBytes {
+	got.Execution = activity.GetInfo(ctx).WorkflowExecution.RunID
+	whole := rawjson.MustEncode(built.Set)
+	if got.Changes.Set, got.Digest = built.Set, changeset.Digest(whole); len(whole) > wire.MaxInlineBytes {
 		got.Changes.Set = built.Set.Head(headCalls, wire.MaxInlineBytes)
 		got.Changes.Stored, err = a.storeBlob(ctx, whole)
 	}
@@ -91,12 +96,26 @@ func outdatedApprovals(run changeset.Run, built changeset.Result, found map[stri
 			delete(outdated, key)
 		}
 	}
-	for key, seen := range in.Cover {
-		if earlier := found[key]; earlier != nil && earlier.Key != seen {
+	for key, grant := range in.Cover {
+		if earlier := found[key]; earlier != nil && earlier.Key != grant.Seen {
 			outdated[key] = true
 		}
 	}
 	return outdated
+}
+
+// notToAllow returns the keys of the allowed calls that nothing given in advance covers, and so no rule either.
+func notToAllow(built changeset.Result, found map[string]*changeset.Earlier, in wire.ProjectInput) map[string]bool {
+	held := map[string]bool{}
+	for _, key := range built.Misstating {
+		held[key] = true
+	}
+	for key, earlier := range found {
+		_, conflict := in.Conflicts[key]
+		held[key] = held[key] || conflict || earlier != nil && (earlier.Once || earlier.Retry)
+	}
+	maps.DeleteFunc(held, func(key string, holds bool) bool { return !holds || built.Rulings[key].Allowed == "" })
+	return held
 }
 
 // projectedRun loads a value only when the change set needs it. The function that it returns gives the first error of that.
@@ -123,6 +142,14 @@ func (a *Activities) projectedRun(ctx context.Context, in wire.ProjectInput) (ch
 			_, covered := in.Cover[key]
 			return covered
 		},
+		Met:      func(key string) []plan.Requirement { return in.Cover[key].Needs },
+		MayAllow: func(string) bool { return in.MayAllow },
+		Made:     map[string][]json.RawMessage{}, MadeUnknown: in.Made.TooLarge,
+	}
+	for tool, made := range in.Made.Args {
+		for _, args := range made {
+			run.Made[tool] = append(run.Made[tool], load(args))
+		}
 	}
 	if in.ByModel {
 		run.Author = changeset.FromModel
@@ -170,8 +197,8 @@ func (a *Activities) readsAhead(ctx context.Context, wanted []changeset.Read) (r
 	return reads, nil
 }
 
-// identify gives a call that needs an approval its key, or skips it if a person has left it out.
-func (a *Activities) identify(ctx context.Context, in wire.PrepareInput, args json.RawMessage, out *wire.Prepared) error {
+// keyCall gives a call that needs an approval its key, or skips it if a person has left it out.
+func (a *Activities) keyCall(ctx context.Context, in wire.PrepareInput, args json.RawMessage, out *wire.Prepared) error {
 	call, found := changeset.Call{ID: in.Step, Tool: in.Tool.Name, Args: args}, changeset.Addresses{}
 	for _, search := range in.Gated.Searches {
 		result, err := a.load(ctx, search)

@@ -12,6 +12,7 @@ import (
 	"github.com/planward/planward/internal/planner"
 	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/preset"
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/revision"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
@@ -247,6 +248,9 @@ func (a *Activities) judgeProposal(ctx context.Context, c *checker, proposal *pl
 	v.OwnWords = c.Author == wire.AuthorModel && next.Answer != "" && !next.AnswerRestsOnCalls()
 	c.compare(&next)
 	c.markOutbound(&next)
+	if v.Frozen == 0 && !c.Undo {
+		v.Policy = changeset.Forecast(&next, v.Nodes, lint, setup.ByValue())
+	}
 	return nil
 }
 

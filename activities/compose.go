@@ -178,7 +178,7 @@ func (a *Activities) history(ctx context.Context, turns []wire.Turn) ([]wire.Mes
 
 func (a *Activities) briefing(ctx context.Context, task string, b *wire.Briefing) (planner.Briefing, error) {
 	out := planner.Briefing{
-		Task: task, Goal: b.Goal, Instructions: b.Setup.Instructions, Tools: b.Setup.Tools, Rules: b.Setup.Rules, Plan: b.Plan,
+		Task: task, Goal: b.Goal, Instructions: b.Setup.Instructions, Tools: b.Setup.Tools, Rules: plan.Denials(b.Setup.Rules), Plan: b.Plan,
 		Failures: b.Failures, Edits: b.Edits, Feedback: b.Feedback, Limits: b.Setup.Limits, Used: b.Used, Replans: b.Replans,
 		Explore: b.Explore, Queries: b.Queries, Findings: b.Findings,
 		StartedAt: b.StartedAt.Local(), Now: b.Now.Local(), Script: b.Script, After: b.After,

@@ -17,12 +17,15 @@ import (
 	"go.uber.org/zap"
 )
 
-func (a *Activities) listTargets(ctx context.Context, settings string) ([]string, error) {
-	var ids []string
-	for _, target := range a.config.Notify {
-		ids = append(ids, target.ID())
+func (a *Activities) listTargets(ctx context.Context, in wire.Audience) ([]string, error) {
+	// A target that is not told keeps its place in the list, with no id.
+	ids := make([]string, len(a.config.Notify))
+	for i, target := range a.config.Notify {
+		if target.Wants(in.Groups) {
+			ids[i] = target.ID()
+		}
 	}
-	return ids, requireSettings(ctx, settings, a.settings[fingerprint.Notify])
+	return ids, requireSettings(ctx, in.Settings, a.settings[fingerprint.Notify])
 }
 
 // deliver makes one attempt at a notification. Temporal does the retrying.

@@ -23,6 +23,8 @@ func (a *Activities) relay(ctx context.Context, in wire.Relayed) (out wire.Relay
 	switch in.Name {
 	case wire.LoadSetup:
 		out.Data.Value, err = withJSON(ctx, a.loadSetup, in.Data.Value)
+	case wire.Identify:
+		out.Data.Value, err = withJSON(ctx, a.identify, in.Data.Value)
 	case wire.Compose:
 		out.Data.Value, err = withJSON(ctx, a.compose, in.Data.Value)
 	case wire.Reroute:

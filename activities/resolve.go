@@ -49,7 +49,7 @@ func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wir
 		return out, err
 	}
 	if in.Gated != nil {
-		if err := a.identify(ctx, in, args, &out); err != nil || out.Excepted {
+		if err := a.keyCall(ctx, in, args, &out); err != nil || out.Excepted {
 			return out, err
 		}
 	}

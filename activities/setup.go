@@ -33,7 +33,7 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 		return out, err
 	}
 	s.Preset, s.Tools, s.Rules = in.Preset, a.catalog(p), c.Rules
-	s.Settings = a.settingsFor(p, s.Tools, in)
+	s.Settings, s.People, s.Policy = a.settingsFor(p, s.Tools, in), a.directory(), a.policy()
 	if in.ToolsOnly {
 		return out, nil
 	}
@@ -48,7 +48,7 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 		}
 	}
 	s.Instructions, s.Gate, s.GateTimeout, s.AutoApprove = strings.TrimSpace(p.Instructions+"\n\n"+c.Instructions), c.Approval.When, c.Approval.Timeout, in.AutoApprove
-	s.ChangeSets, s.Refresh = true, c.Approval.Refresh
+	s.ChangeSets, s.Refresh, s.RemindAfter = true, c.Approval.Refresh, c.Approval.RemindAfter
 	if s.Gate == wire.GateWrites && (p.ApprovesPlan || in.Undo) {
 		s.Gate = wire.GateFirst
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,8 +9,8 @@ import (
 	"strings"
 )
 
-// CheckCall checks resolved arguments against the tool's input schema and the rules. A rule that
-// cannot be evaluated denies. For built-in tools it also checks what their schema cannot say.
+// CheckCall checks resolved arguments against the tool's input schema and the rules that deny a call by its own
+// arguments. One that cannot be evaluated denies. For built-in tools it also checks what their schema cannot say.
 func CheckCall(tool Tool, args json.RawMessage, rules []Rule) error {
 	decoded, err := decodeArgs(args)
 	if err != nil {
@@ -33,7 +32,7 @@ func (p partial) checkCall(tool Tool, rules []Rule) []fault {
 		}
 	}
 	for _, rule := range rules {
-		if rule.Tool != tool.Name {
+		if rule.Tool != tool.Name || !rule.standsAlone() {
 			continue
 		}
 		deny := compile(rule.Deny)
@@ -43,7 +42,7 @@ func (p partial) checkCall(tool Tool, rules []Rule) []fault {
 		denied, err := scopeOf(nameArgs, appendJSON(nil, p.value)).resolver().test(deny)
 		switch {
 		case denied:
-			faults = append(faults, fault{message: fmt.Sprintf("denied by the rule `%s`: %s", excerpt(rule.Deny), cmp.Or(rule.Message, "no approval overrides it"))})
+			faults = append(faults, fault{message: rule.denial()})
 		case err != nil && valid:
 			faults = append(faults, fault{message: fmt.Sprintf("denied, because a rule cannot be checked: %v", err)})
 		}
@@ -73,12 +72,15 @@ func (c Catalog) Check(rules []Rule) error {
 		})
 	}
 	for i, rule := range rules {
-		if _, err := c.find(rule.Tool); err != nil {
-			faults = append(faults, fmt.Errorf("rule %d: tool: %w", i+1, err))
+		if err := rule.Check(); err != nil {
+			faults = append(faults, fmt.Errorf("rule %d: %w", i+1, err))
+			continue
 		}
-		if err := checkCondition(rule.Deny, nameArgs); err != nil {
-			faults = append(faults, fmt.Errorf("rule %d: deny: %w", i+1, err))
-		}
+		c.checkRule(rule, func(field string, err error) {
+			if err != nil {
+				faults = append(faults, fmt.Errorf("rule %d: %s: %w", i+1, field, err))
+			}
+		})
 	}
 	return errors.Join(faults...)
 }

@@ -35,6 +35,10 @@ type evaluator struct {
 	locals  []binding
 	// work is what may still be spent. Below zero, everything is an error.
 	work int
+	// shared, if set, keeps the values that do not rest on `args` for the next call that a rule is tried on.
+	// A sum over `calls` is then worked out once, and not once for each call.
+	shared    map[ast.Expr]ref.Val
+	argsReads int
 }
 
 type binding struct {
@@ -48,6 +52,21 @@ func (e *evaluator) spend(work int) bool {
 }
 
 func (e *evaluator) eval(x ast.Expr) ref.Val {
+	if e.shared == nil || len(e.locals) > 0 {
+		return e.evalAnew(x)
+	}
+	if value := e.shared[x]; value != nil {
+		return value
+	}
+	before := e.argsReads
+	value := e.evalAnew(x)
+	if e.argsReads == before && e.work >= 0 {
+		e.shared[x] = value
+	}
+	return value
+}
+
+func (e *evaluator) evalAnew(x ast.Expr) ref.Val {
 	if !e.spend(1) {
 		return types.WrapErr(errTooCostly)
 	}
@@ -80,6 +99,9 @@ func (e *evaluator) name(name string) ref.Val {
 		if local.name == name {
 			return local.value
 		}
+	}
+	if name == nameArgs {
+		e.argsReads++
 	}
 	if value := e.globals[name]; value != nil {
 		return value

@@ -96,14 +96,6 @@ type Undo struct {
 // A Catalog holds the tools of a run, by name.
 type Catalog map[string]Tool
 
-// A Rule forbids the calls of Tool for which Deny, an expression over `args`,
-// is true. No approval overrides it.
-type Rule struct {
-	Tool    string `json:"tool"`
-	Deny    string `json:"deny"`
-	Message string `json:"message,omitempty"`
-}
-
 // The names of the tools that the config's search and fetch give.
 const (
 	ToolWebSearch = "web_search"

@@ -17,9 +17,8 @@ const maxVanished = 50
 
 // coverage says which calls people have approved, and which they have left out.
 type coverage struct {
-	// Cover holds the keys of the calls that a person was shown and approved. Each has the idempotency key
-	// of the earlier write that was shown beside it, or "". The ledger sees to it that none is sent twice.
-	Cover map[string]string `json:"cover,omitempty"`
+	// Cover holds the keys of the calls that a person was shown and approved. The ledger sees to it that none is sent twice.
+	Cover map[string]wire.Grant `json:"cover,omitempty"`
 	// Conflicts holds the keys of the calls that nothing given in advance covers. Each
 	// has the earlier write that it would repeat, or nil if its text has become wrong.
 	Conflicts  map[string]*changeset.Earlier `json:"conflicts,omitempty"`
@@ -34,12 +33,17 @@ type coverage struct {
 	RepeatsCount int      `json:"repeats_count,omitempty"`
 }
 
-// covers reports whether the current version's approval lets a call go.
-func (s *state) covers(key string) bool {
+// covers reports whether a call may go: by the current version's approval or, if its tool has a policy, by its ruling too.
+func (s *state) covers(key string, ruled bool) bool {
 	approval := s.current().Approval
-	_, shown := s.Cover[key]
+	grant, shown := s.Cover[key]
 	_, conflict := s.Conflicts[key]
-	return approval != nil && (shown || !approval.CallsOnly && !conflict)
+	approved := approval != nil && (shown || !approval.CallsOnly && !conflict)
+	if !ruled {
+		return approved
+	}
+	ruling, judged := s.Rulings[key]
+	return judged && ruling.Denied == "" && (ruling.Allowed != "" && !conflict || approved && plan.Satisfies(grant.Needs, ruling.Needs))
 }
 
 // holdForPerson takes a call out of every approval, so that it comes to a gate.
@@ -70,7 +74,15 @@ func (p projector) project(ctx workflow.Context, in wire.ProjectInput) (wire.Pro
 			in.Steps = append(in.Steps, wire.StepState{ID: u.ID, Tool: u.Step.Tool, Status: t.Status, Result: t.Result, Items: t.Items, Key: t.Key, Excepted: t.Excepted})
 		}
 	}
+	in.MayAllow = (&gatekeeper{execution: p.execution}).policy().MayAllow()
+	if tools := p.Setup.Policy.Counted; len(tools) > 0 {
+		listed, ok := link(p).request(ctx, message{Kind: listMade, Tools: tools})
+		if in.Made = listed.Made; !ok {
+			return wire.Projected{}, false
+		}
+	}
 	got, ok := local[wire.Packed[wire.Projected]](ctx, p.execution, wire.Project, "work out the change set", in)
+	p.rulings = rulings{got.Value.Rulings, in.Made.ByOthers}
 	return got.Value, ok
 }
 
@@ -101,11 +113,14 @@ func (c *coverage) noteVanished(gaps []string) {
 // accept covers the calls that a gate showed, but for those that the approver left out.
 func (p projector) accept(ctx workflow.Context, g gate.Gate, d *gate.Decision) {
 	if p.Conflicts = nil; p.Cover == nil {
-		p.Cover = map[string]string{}
+		p.Cover = map[string]wire.Grant{}
+	}
+	grant := func(call wire.Offered) wire.Grant {
+		return wire.Grant{Version: g.Version, Needs: g.Needs, Seen: call.Seen}
 	}
 	if len(d.Except)+len(d.Include) == 0 {
 		for _, call := range g.Offered {
-			p.Cover[call.Key] = call.Seen
+			p.Cover[call.Key] = grant(call)
 		}
 		return
 	}
@@ -123,7 +138,7 @@ func (p projector) accept(ctx workflow.Context, g gate.Gate, d *gate.Decision) {
 		if was, ok := shown[call.Key]; call.Misstates && !was.Misstates {
 			p.holdForPerson(call.Key, nil, "a call states a value of one that was left out")
 		} else if ok {
-			p.Cover[call.Key] = was.Seen
+			p.Cover[call.Key] = grant(was)
 		}
 	}
 	// The calls that have been resolved already must meet the exceptions too.
@@ -180,9 +195,12 @@ func (s step) followsException() bool {
 // origin says whose write this is, and what its approver knew.
 func (s writeStep) origin(inDoubt bool) *wire.Origin {
 	o, approval := projector{s.execution}.origin(), s.current().Approval
-	if o != nil && approval != nil {
-		seen, shown := s.Cover[s.task.Key]
-		o.By, o.Seen, o.Strict = s.approver(approval), seen, shown && !inDoubt
+	switch grant, shown := s.Cover[s.task.Key]; {
+	case o == nil:
+	case s.task.Allowed != "":
+		o.By = "a rule"
+	case approval != nil:
+		o.By, o.Seen, o.Strict = s.approver(cmp.Or(s.version(grant.Version).Approval, approval)), grant.Seen, shown && !inDoubt
 	}
 	return o
 }

@@ -17,6 +17,7 @@ const (
 	changeLastingDoubt  = "doubt-outlasts-retry"
 	changeSendWrite     = "writes-leave-a-trail"
 	changeAwaitLease    = "await-lease"
+	changeStartNotice   = "notify-failed-start"
 	changeResetRechecks = "progress-resets-rechecks"
 )
 

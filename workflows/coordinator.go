@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/wire"
 	"go.temporal.io/sdk/workflow"
 )
@@ -25,6 +26,8 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 		return reply{Written: s.Ledger.Steps()}
 	case checkRepeated:
 		return reply{Repeat: s.Ledger.Repeated(m.Hash)}
+	case listMade:
+		return reply{Made: s.made(m.From, m.Tools)}
 	case addWrite:
 		return c.addWrite(ctx, m)
 	case markWrite:
@@ -40,11 +43,15 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 			s.OtherVersions = append(s.OtherVersions, m.Version)
 		}
 		record(ctx, fmt.Sprintf("version %d waits for approval", g.Version), wire.Record{Record: wire.RecordGate, Version: g.Version, Digest: g.Digest, Run: g.Run, Changes: g.Shown.Whole()})
-		notifier(c).gateOpened(ctx, g)
+		g.RemindAt = notifier(c).remindAt(ctx)
+		notifier(c).gateWaits(ctx, g, false)
 	case askQuestion:
 		q := m.Question
-		record(ctx, "question "+q.ID, wire.Record{Record: wire.RecordQuestion, Question: q.ID, Kind: q.Kind, Step: q.Step, Run: q.Run})
-		notifier(c).questionAsked(ctx, *q)
+		record(ctx, "question "+q.ID, wire.Record{Record: wire.RecordQuestion, Question: q.ID, Kind: q.Kind, Step: q.Step, Run: q.Run, Challenge: q.Challenge})
+		if len(s.Questions) < maxAnnounced {
+			q.RemindAt = notifier(c).remindAt(ctx)
+			notifier(c).questionWaits(ctx, *q, false)
+		}
 		s.mirror(m)
 	case closeGate, withdrawQuestion:
 		s.mirror(m)
@@ -61,6 +68,11 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 func (c coordinator) addWrite(ctx workflow.Context, m message) (got reply) {
 	if c.stopping() {
 		return reply{Stopping: true}
+	}
+	if w := m.NewWrite; w.Counted && w.RuledAt != c.Shared.countedOfOthers(m.From) {
+		return reply{Outdated: true}
+	} else if w.Counted {
+		c.Shared.count(m.From)
 	}
 	if key, err := c.Shared.Ledger.Add(m.NewWrite.Entry, c.Nonce, m.NewWrite.Repeat); err != nil {
 		got.Refusal = err.Error()
@@ -100,29 +112,29 @@ func (c coordinator) reply(ctx workflow.Context, run string, got reply) {
 	c.mail.track(c.base, workflow.SignalExternalWorkflow(ctx, run, "", signalReply, got))
 }
 
-// accept takes a person's answer or decision, and passes it to the run that it is for.
-func (c coordinator) accept(ctx workflow.Context, in personInput) {
+// accept passes an answer or a decision that has enough votes to the run that it is for.
+func (c coordinator) accept(ctx workflow.Context, in personInput, votes []quorum.Vote) {
 	pauser(c).set(ctx, false)
 	c.wake()
 	if a := in.answer; a != nil {
 		q := *c.Shared.question(a.Question)
 		record(ctx, "answer to "+q.ID, wire.Record{
 			Record: wire.RecordAnswer, Question: q.ID, Kind: q.Kind, Step: q.Step, Run: q.Run,
-			Answer: a.Answer, Result: wire.Inline(a.Result), How: wire.ByPerson, By: a.By,
+			Answer: a.Answer, Result: wire.Inline(a.Result), How: wire.ByPerson, By: quorum.Names(votes), People: quorum.Voters(votes),
 		})
-		c.reply(ctx, q.Run, reply{Answer: a})
+		c.reply(ctx, q.Run, reply{Answer: a, Votes: votes})
 		c.Shared.removeQuestion(q.ID)
 		return
 	}
 	d := in.decision
-	if d.Kind == gate.Edit {
-		c.Shared.Editing = &gate.Editing{Run: in.run}
+	if d.Count(votes); d.Kind == gate.Edit {
+		c.Shared.Editing = &gate.Editing{Run: in.run, Editor: d.Editor()}
 	} else {
 		c.Shared.GateOf(in.run).Decided = true
 	}
 	for _, v := range c.Shared.OtherVersions {
 		if v.Number == d.Version && d.Kind == gate.Approve {
-			v.Approval = &Approval{Kind: wire.ByPerson, By: d.By, At: workflow.Now(ctx), CallsOnly: c.Setup.ByValue(), Except: d.Except}
+			v.Approval = &Approval{Kind: wire.ByPerson, By: d.By, People: quorum.Voters(votes), At: workflow.Now(ctx), CallsOnly: c.Setup.ByValue(), Except: d.Except}
 		}
 	}
 	c.reply(ctx, in.run, reply{Decision: d})
@@ -136,6 +148,9 @@ func (c coordinator) endEdit(ctx workflow.Context, outcome editOutcome) {
 		if !slices.Contains(c.Edited.Tools, name) {
 			c.Edited.Tools = append(slices.Clone(c.Edited.Tools), name)
 		}
+	}
+	if edit != nil && outcome.Refusal == "" {
+		c.Parties = c.Parties.WithEditor(edit.Editor)
 	}
 	switch {
 	case edit != nil && edit.Refusal != nil:

@@ -28,6 +28,13 @@ type execution struct {
 	writeBlocked bool
 	// uncovered is true if what blocks it is that the version's approval does not cover its values.
 	uncovered bool
+	headStart headStart
+
+	proofs proofQueue
+	// requestProofs have come by SignalRequester.
+	requestProofs []string
+	// reminding is true while the timer of a reminder runs, and scheduled in a run that a schedule started.
+	reminding, scheduled bool
 
 	locals   localActivities
 	reads    map[string]*cachedRead
@@ -89,6 +96,7 @@ func (e *execution) restore(ctx workflow.Context, s state) {
 
 // reschedule builds the schedule from the current version and the tasks.
 func (e *execution) reschedule() {
+	e.headStart.on, e.headStart.aside = false, nil
 	e.steps = schedule.New(e.current().Plan.Steps, e.Lint.Nodes, e.Tasks, e.answered)
 }
 

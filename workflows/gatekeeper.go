@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/proof"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
@@ -62,7 +64,7 @@ func (k *gatekeeper) admit(ctx workflow.Context) {
 		k.Explored += reads
 	case gate.CarryOver:
 		last := k.version(k.Approved).Approval
-		k.approve(ctx, Approval{Kind: wire.ByCarry, From: k.Approved, By: last.By, CallsOnly: last.CallsOnly})
+		k.approve(ctx, Approval{Kind: wire.ByCarry, From: k.Approved, By: last.By, People: last.People, CallsOnly: last.CallsOnly})
 	case gate.DoNotRun:
 		k.stop(Completed, "the plan passed lint, and was not run")
 	}
@@ -80,19 +82,22 @@ func (k *gatekeeper) approveNextWrites(ctx workflow.Context) {
 	if k.uncovered = false; approved && !uncovered {
 		return
 	}
-	if !k.Setup.ChangeSets || k.policy().Why() == "" {
+	// An approval of the whole plan still leaves the calls that have a policy to be ruled on.
+	toRule := approved && !k.current().Approval.CallsOnly && len(k.Setup.Policy.Digests) > 0
+	if !k.Setup.ChangeSets || k.policy().Why() == "" && !toRule {
 		if !approved || (versions{k.execution}).again(ctx) {
 			k.requestApproval(ctx)
 		}
 		return
 	}
 	changes := projector{k.execution}
-	got, ok := changes.project(ctx, wire.ProjectInput{ReadAhead: k.Setup.ByValue(), Origin: changes.origin()})
+	got, ok := changes.project(ctx, wire.ProjectInput{ReadAhead: k.Setup.ByValue() || toRule, Origin: changes.origin()})
 	switch {
 	case !ok:
 	case len(got.Reads) > 0:
 		rereader{k.execution}.readAhead(ctx, got.Reads)
-	case approved && k.steps.Defer(idsOf(got.Calls)):
+	case k.goAhead(got):
+	case approved && len(got.Rulings) == 0 && k.steps.Defer(idsOf(got.Calls)):
 		k.reschedule()
 	case !approved || versions{k.execution}.again(ctx):
 		k.openGate(ctx, &got)
@@ -125,9 +130,10 @@ func (k *gatekeeper) requestApproval(ctx workflow.Context) {
 
 // openGate takes no change set in a run that has none.
 func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
-	v := k.current()
+	v, policy := k.current(), k.policy()
+	policy.Needs = got != nil && len(got.Needs) > 0
 	g := &gate.Gate{
-		Version: v.Number, Digest: v.Digest, Why: k.policy().Why(), Run: k.self(), Changes: k.Lint.Changes, Failures: k.Lint.Failures,
+		Version: v.Number, Digest: v.Digest, Why: policy.Why(), Run: k.self(), Changes: k.Lint.Changes, Failures: k.Lint.Failures,
 		NewSettings: k.Offer.Fingerprints(k.Setup.Settings),
 	}
 	if k.Setup.Model == "" || k.IsUndo {
@@ -139,7 +145,8 @@ func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
 		k.preview(ctx, g)
 	} else {
 		projector{k.execution}.keep(*got)
-		g.Shown, g.Offered, g.Others = &got.Changes, got.Calls, got.Others
+		g.Shown, g.Offered, g.Others, g.Needs = &got.Changes, got.Calls, got.Others, got.Needs
+		g.Challenge = proof.Challenge(k.id, got.Execution, v.Number, v.Digest, got.Digest)
 	}
 	if timeout := k.Setup.GateTimeout; timeout > 0 {
 		g.Expires = workflow.Now(ctx).Add(timeout.Std())
@@ -168,7 +175,7 @@ func (k *gatekeeper) approve(ctx workflow.Context, approval Approval) {
 	k.Offer = nil
 	record(ctx, fmt.Sprintf("version %d approved (%s)", v.Number, approval.Kind), wire.Record{
 		Record: wire.RecordApproval, Version: v.Number, Digest: v.Digest, How: approval.Kind, By: approval.By, From: approval.From,
-		Settings: accepted, Except: approval.Except,
+		Settings: accepted, Except: approval.Except, People: approval.People,
 	})
 }
 
@@ -225,7 +232,7 @@ func (k *gatekeeper) applyDecision(ctx workflow.Context) bool {
 func (k *gatekeeper) applyApproval(ctx workflow.Context, d *gate.Decision) {
 	g := *k.ownGate()
 	k.ShownCalls = append(k.ShownCalls, g.Hashes...)
-	k.approve(ctx, Approval{Kind: wire.ByPerson, By: d.By, CallsOnly: k.Setup.ByValue(), Except: d.Except})
+	k.approve(ctx, Approval{Kind: wire.ByPerson, By: d.By, People: quorum.Voters(d.Votes), CallsOnly: k.Setup.ByValue(), Except: d.Except})
 	if k.Setup.ChangeSets {
 		k.newEpoch()
 		projector{k.execution}.accept(ctx, g, d)
@@ -234,7 +241,7 @@ func (k *gatekeeper) applyApproval(ctx workflow.Context, d *gate.Decision) {
 }
 
 func (k *gatekeeper) reject(ctx workflow.Context, d *gate.Decision) {
-	record(ctx, fmt.Sprintf("version %d rejected", d.Version), wire.Record{Record: wire.RecordRejection, Version: d.Version, By: d.By})
+	record(ctx, fmt.Sprintf("version %d rejected", d.Version), wire.Record{Record: wire.RecordRejection, Version: d.Version, By: d.By, People: quorum.Voters(d.Votes)})
 	k.Approved, k.PersonRequired = 0, "it was revised on a person's feedback"
 	if d.Feedback == "" {
 		k.stop(Rejected, fmt.Sprintf("version %d was rejected%s", d.Version, by(d.By)))
@@ -255,7 +262,7 @@ func (k *gatekeeper) applyEdit(ctx workflow.Context, d *gate.Decision) bool {
 		return false
 	}
 	rereader{k.execution}.reopenLoops(ctx)
-	if faults, ok := k.edit(ctx, d.Plan, d.By); ok {
+	if faults, ok := k.edit(ctx, d.Plan, d.Editor()); ok {
 		outcome := editOutcome{Tools: k.Edited.Tools}
 		if len(faults) > 0 {
 			outcome.Refusal = "the edited plan does not pass lint:\n" + faults.Error()
@@ -268,17 +275,17 @@ func (k *gatekeeper) applyEdit(ctx workflow.Context, d *gate.Decision) bool {
 
 // edit makes a person's plan the next version, at its gate, unless it has faults.
 // It returns false if the run stopped meanwhile.
-func (k *gatekeeper) edit(ctx workflow.Context, text json.RawMessage, name string) (plan.Findings, bool) {
+func (k *gatekeeper) edit(ctx workflow.Context, text json.RawMessage, editor wire.Person) (plan.Findings, bool) {
 	versions, before := versions{k.execution}, k.current().Number
 	verdict, ok := versions.check(ctx, wire.CheckInput{Author: wire.AuthorPerson, Text: text, Declared: k.Requested.Vars})
 	if !ok || len(verdict.Faults) > 0 {
 		return verdict.Faults, ok
 	}
-	if verdict.Reason = "edited" + by(name); !versions.adopt(ctx, verdict, wire.AuthorPerson) {
+	if verdict.Reason = "edited" + by(editor.Name); !versions.adopt(ctx, verdict, wire.AuthorPerson, editor) {
 		return nil, false
 	}
 	k.noteSurprise(wire.Surprise{Kind: wire.LessonEdit, From: before, To: k.current().Number})
-	k.Edited, k.PersonRequired = verdict.Edited, "a person edited it"
+	k.Edited, k.PersonRequired, k.Parties = verdict.Edited, "a person edited it", k.Parties.WithEditor(editor)
 	k.Edits = append(k.Edits, verdict.Edits...)
 	k.Edits = k.Edits[max(0, len(k.Edits)-maxEdits):]
 	k.closeGate(ctx)

@@ -84,6 +84,7 @@ func (in inbox) drain(ctx workflow.Context) {
 func (in inbox) signal(ctx workflow.Context, name string, payload converter.RawValue) error {
 	var m message
 	var got reply
+	var signed string
 	switch data := payload.Payload().GetData(); {
 	case name == signalMessage && in.Root == "" && json.Unmarshal(data, &m) == nil && m.complete():
 		coordinator(in).handleSignal(ctx, m)
@@ -91,20 +92,40 @@ func (in inbox) signal(ctx workflow.Context, name string, payload converter.RawV
 		link(in).receive(got)
 	case name == SignalPause:
 		return pauser(in).handleSignal(ctx, payload)
+	case name == SignalRequester && json.Unmarshal(data, &signed) == nil && len(in.requestProofs) < maxIgnored:
+		in.requestProofs = append(in.requestProofs, signed)
 	default:
-		valid, err := in.validate(name, payload)
-		if err != nil {
-			return err
-		}
-		coordinator(in).accept(ctx, valid)
+		return in.personSignal(ctx, name, payload)
 	}
 	return nil
 }
 
-// Accepted is the result of an update that took effect.
+func (in inbox) personSignal(ctx workflow.Context, name string, payload converter.RawValue) error {
+	valid, err := in.validate(name, payload)
+	if err != nil {
+		return err
+	}
+	if valid.vote.Proof == "" && !in.proofs.busy() {
+		_, err = ballotBox(in).cast(ctx, valid, in.Setup.People)
+		return err
+	}
+	cast := ballotBox(in).enqueue(valid)
+	workflow.Go(in.base, func(ctx workflow.Context) {
+		if _, err := cast(ctx); err != nil {
+			in.ignore(ctx, name, err.Error())
+		}
+	})
+	return nil
+}
+
+// Accepted is the result of an update that counted.
 type Accepted struct {
 	// Version is the version that was approved or rejected, or that an edit made.
 	Version int `json:"version,omitempty"`
+	// By is the name that the update was recorded under.
+	By Person `json:"by"`
+	// Needs is set if the gate or the question still waits for others.
+	Needs []Need `json:"needs,omitempty"`
 }
 
 func (in inbox) update(ctx workflow.Context, name string, payload converter.RawValue) (*Accepted, error) {
@@ -113,27 +134,30 @@ func (in inbox) update(ctx workflow.Context, name string, payload converter.RawV
 	if err != nil {
 		return nil, refusal(err)
 	}
-	coordinator(in).accept(ctx, valid)
-	if valid.decision == nil {
-		return &Accepted{}, nil
+	uncanceled, _ := workflow.NewDisconnectedContext(ctx)
+	var accepted *Accepted
+	if valid.vote.Proof == "" && !in.proofs.busy() {
+		accepted, err = ballotBox(in).cast(ctx, valid, in.Setup.People)
+	} else {
+		accepted, err = ballotBox(in).enqueue(valid)(uncanceled)
 	}
-	if name != SignalEdit {
-		return &Accepted{Version: valid.decision.Version}, nil
+	if err != nil || name != SignalEdit {
+		return accepted, refusal(err)
 	}
 	edit := in.Shared.Editing
 	edit.Refusal = new("")
-	uncanceled, _ := workflow.NewDisconnectedContext(ctx)
 	_ = workflow.Await(uncanceled, func() bool { return in.Shared.Editing != edit })
 	// The main loop may be waiting for this handler to end before it continues as new.
 	in.wake()
 	if *edit.Refusal != "" {
 		return nil, refusal(errors.New(*edit.Refusal))
 	}
+	// Its gate may open only once its reads have run.
+	accepted.Version = in.Shared.LastVersion
 	if g := in.Shared.GateOf(edit.Run); g != nil {
-		return &Accepted{Version: g.Version}, nil
+		accepted.Version = g.Version
 	}
-	// Its gate opens once its reads have run.
-	return &Accepted{Version: in.Shared.LastVersion}, nil
+	return accepted, nil
 }
 
 // ignore lists a signal that changed nothing, so that its sender can find out why.

@@ -22,6 +22,9 @@ const (
 	// SignalPause takes a Pause. It is not an update.
 	SignalPause = "planward.pause"
 
+	// SignalRequester takes the string that Input.ProveRequest returns. It is not an update.
+	SignalRequester = "planward.requester"
+
 	// QueryStatus takes an optional Page and returns a Status.
 	QueryStatus = "status"
 	// QueryPlan takes an optional {"version": N} and returns a Version.
@@ -80,6 +83,16 @@ type Input struct {
 	// Settings are the fingerprints of the starter's config, which planward's commands fill in on
 	// the embedded server. Without them, the run holds the settings of the worker that takes it up.
 	Settings map[string]string `json:"settings,omitempty"`
+	// By is the name of the requester. It is proven only with Signed, which SignedBy and SignedForSchedule fill in.
+	By     string     `json:"by,omitempty"`
+	Signed *Signature `json:"signed,omitempty"`
+}
+
+// A Signature has either the Key whose proof will follow by SignalRequester, or a Schedule's id and its Proof.
+type Signature struct {
+	Key      string `json:"key,omitempty"`
+	Schedule string `json:"schedule,omitempty"`
+	Proof    string `json:"proof,omitempty"`
 }
 
 // Pause stops a run from sending writes, or lets it go on. Any decision or answer ends a pause too.
@@ -97,6 +110,8 @@ type Approve struct {
 	// Except names the calls of the change set to leave out, or loops of them. Include lifts earlier exceptions.
 	Except  []string `json:"except,omitempty"`
 	Include []string `json:"include,omitempty"`
+	// Proof proves the sender's name. Signed fills it in, here and in the other messages.
+	Proof string `json:"proof,omitempty"`
 }
 
 // Reject turns the waiting version down. With feedback the planner revises it;
@@ -105,6 +120,7 @@ type Reject struct {
 	Version  int    `json:"version,omitempty"`
 	By       string `json:"by,omitempty"`
 	Feedback string `json:"feedback,omitempty"`
+	Proof    string `json:"proof,omitempty"`
 }
 
 // Edit replaces the steps still to come with a person's own, as a new version
@@ -114,7 +130,8 @@ type Edit struct {
 	Version int    `json:"version,omitempty"`
 	By      string `json:"by,omitempty"`
 	// Plan is an object, a string of YAML, or {"script": "…"}.
-	Plan json.RawMessage `json:"plan"`
+	Plan  json.RawMessage `json:"plan"`
+	Proof string          `json:"proof,omitempty"`
 }
 
 // Answer settles an open question.
@@ -124,6 +141,7 @@ type Answer struct {
 	// Result goes with the answer "done" to an unknown outcome.
 	Result json.RawMessage `json:"result,omitempty"`
 	By     string          `json:"by,omitempty"`
+	Proof  string          `json:"proof,omitempty"`
 }
 
 // Page selects some of a large plan's steps. Without one, the status holds the

@@ -45,7 +45,7 @@ func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 	}
 	snapshot := &Snapshot{Status: *r.status(&Page{})}
 	snapshot.Status.Steps = r.stepStatuses(r.steps.All(), math.MaxInt)
-	snapshot.Status.Questions = append([]Question{}, r.Shared.Questions...)
+	snapshot.Status.Questions = r.questions(math.MaxInt)
 	// The run's own copy has the exceptions that came with its approval.
 	last := r.Shared.LastShown
 	if last == nil || r.ShownAt == r.Shared.LastShownAt {

@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/proof"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
+	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -55,6 +57,12 @@ func (l link) request(ctx workflow.Context, m message) (reply, bool) {
 
 // receive takes what the coordinator has sent to this run.
 func (l link) receive(got reply) {
+	if l.Root == "" || !ballotBox(l).recount(got) {
+		l.deliver(got)
+	}
+}
+
+func (l link) deliver(got reply) {
 	l.wake()
 	l.mail.reportedIdle = false
 	switch {
@@ -77,13 +85,16 @@ func (l link) receive(got reply) {
 }
 
 // ask opens a question, and returns its id.
-func (l link) ask(ctx workflow.Context, q Question) string {
+func (l link) ask(ctx workflow.Context, q Question, needs ...plan.Requirement) string {
 	// The run id keeps an answer from before a reset, or to an earlier run with this
 	// workflow id, from fitting this question.
 	l.Serial++
-	q.ID = fmt.Sprintf("q%d-%s", l.Serial, wire.ShortHash(currentRun(ctx)+l.id, 6))
+	execution := currentRun(ctx)
+	if q.ID = fmt.Sprintf("q%d-%s", l.Serial, wire.ShortHash(execution+l.id, 6)); l.Setup.ChangeSets {
+		q.Challenge = proof.Challenge(l.id, execution, q.ID)
+	}
 	q.Run, q.Text, q.Options = l.self(), clip.To(q.Text, 4000), append([]string{}, q.Options...)
-	l.send(ctx, message{Kind: askQuestion, Question: &q})
+	l.send(ctx, message{Kind: askQuestion, Question: &openQuestion{Question: q, Requires: needs}})
 	return q.ID
 }
 

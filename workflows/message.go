@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/wire"
 	"go.temporal.io/sdk/workflow"
 )
@@ -15,12 +16,13 @@ const (
 // A messageKind says what a run asks of the coordinator, or tells it.
 type messageKind string
 
-// The kinds of message. The first four get a reply.
+// The kinds of message. The first five get a reply.
 const (
 	nextVersion   messageKind = "number"
 	listWrites    messageKind = "written"
 	addWrite      messageKind = "enter"
 	checkRepeated messageKind = "equal"
+	listMade      messageKind = "made"
 
 	markWrite messageKind = "mark"
 	openGate  messageKind = "open"
@@ -47,20 +49,21 @@ type message struct {
 	Mark     *wire.Entry `json:"mark,omitempty"`
 	Gate     *gate.Gate  `json:"open,omitempty"`
 	// Version goes with a child's Gate, if it is small enough.
-	Version    *Version     `json:"version,omitempty"`
-	Digest     string       `json:"passed,omitempty"`
-	Edit       *editOutcome `json:"edited,omitempty"`
-	Question   *Question    `json:"ask,omitempty"`
-	QuestionID string       `json:"withdraw,omitempty"`
-	Idle       *idleChild   `json:"lull,omitempty"`
-	Child      string       `json:"gone,omitempty"`
-	Warning    string       `json:"repeats,omitempty"`
+	Version    *Version      `json:"version,omitempty"`
+	Digest     string        `json:"passed,omitempty"`
+	Edit       *editOutcome  `json:"edited,omitempty"`
+	Tools      []string      `json:"made,omitempty"`
+	Question   *openQuestion `json:"ask,omitempty"`
+	QuestionID string        `json:"withdraw,omitempty"`
+	Idle       *idleChild    `json:"lull,omitempty"`
+	Child      string        `json:"gone,omitempty"`
+	Warning    string        `json:"repeats,omitempty"`
 }
 
 // complete reports whether the message has the field that its kind needs. Anybody can send a signal.
 func (m message) complete() bool {
 	lacks := map[messageKind]bool{
-		addWrite: m.NewWrite == nil, markWrite: m.Mark == nil, openGate: m.Gate == nil,
+		addWrite: m.NewWrite == nil, markWrite: m.Mark == nil, openGate: m.Gate == nil || m.Gate.Run != m.From,
 		editChecked: m.Edit == nil, askQuestion: m.Question == nil, childIdle: m.Idle == nil,
 	}
 	return !lacks[m.Kind]
@@ -70,6 +73,9 @@ func (m message) complete() bool {
 type newWrite struct {
 	Entry  wire.Entry `json:"entry"`
 	Repeat bool       `json:"repeat,omitempty"`
+	// Counted is true if a rule over `calls` looks at it. RuledAt is then that of its ruling.
+	Counted bool `json:"counted,omitempty"`
+	RuledAt int  `json:"ruled_at,omitempty"`
 }
 
 type editOutcome struct {
@@ -97,13 +103,26 @@ type reply struct {
 	// Stopping refuses a write because the root is ending.
 	Stopping bool `json:"stopping,omitempty"`
 
+	// Outdated turns a write back, as another run of the family has added to the `calls` that its ruling rests on.
+	Outdated bool      `json:"outdated,omitempty"`
+	Made     wire.Made `json:"made,omitzero"`
+
 	Decision *gate.Decision `json:"decision,omitempty"`
 	Answer   *Answer        `json:"answer,omitempty"`
+	// Votes are those for the Answer.
+	Votes []quorum.Vote `json:"votes,omitempty"`
+}
+
+func (r reply) votes() []quorum.Vote {
+	if r.Decision != nil {
+		return r.Decision.Votes
+	}
+	return r.Votes
 }
 
 // A mailbox holds the traffic between runs that is under way.
 type mailbox struct {
-	// sending counts the signals and child starts that Temporal has not yet delivered.
+	// sending counts the signals and child starts that Temporal has not yet delivered, and the messages whose proofs are being checked.
 	sending int
 	replies map[int]reply
 	// reportedIdle is true while the root believes that this child is idle.

@@ -31,7 +31,7 @@ const (
 // A notifier sends the notifications of a run and its children.
 type notifier struct{ *execution }
 
-func (n notifier) gateOpened(ctx workflow.Context, g *gate.Gate) {
+func (n notifier) gateWaits(ctx workflow.Context, g *gate.Gate, reminder bool) {
 	if !n.Setup.Notify {
 		return
 	}
@@ -49,11 +49,21 @@ func (n notifier) gateOpened(ctx workflow.Context, g *gate.Gate) {
 		data.WritesLeftOut += set.States[changeset.Later]
 	}
 	data.Changes, data.CallsOnly = new(set.Head(0, 0)), n.Setup.ByValue()
+	addNeeds(&data, n.quorum(g.Needs).Standing(g.Votes), reminder)
 	n.announce(ctx, wire.NoticeApproval, data)
 }
 
-func (n notifier) questionAsked(ctx workflow.Context, q Question) {
-	if !n.Setup.Notify || len(n.Shared.Questions) >= maxAnnounced {
+func addNeeds(data *wire.NoticeData, needs []Need, reminder bool) {
+	data.Reminder = reminder
+	for _, need := range needs {
+		if data.Needs = append(data.Needs, need.Describe()); need.Group != "" && len(need.Approved) < need.Count {
+			data.Groups = append(data.Groups, need.Group)
+		}
+	}
+}
+
+func (n notifier) questionWaits(ctx workflow.Context, q openQuestion, reminder bool) {
+	if !n.Setup.Notify {
 		return
 	}
 	data := wire.NoticeData{Status: string(AwaitingAnswer), Question: &wire.NoticeAsk{ID: q.ID, Kind: q.Kind, Text: q.Text, Options: q.Options}}
@@ -62,7 +72,17 @@ func (n notifier) questionAsked(ctx workflow.Context, q Question) {
 	} else if q.Tool != "" {
 		data.Writes, data.WritesLeftOut = fitWrites([]wire.NoticeWrite{{Step: q.Step, Tool: q.Tool, Args: q.Args}})
 	}
+	addNeeds(&data, n.standing(q), reminder)
 	n.announce(ctx, wire.NoticeQuestion, data)
+}
+
+// failedToStart tells of a scheduled run that ends before it began, as nobody is watching it.
+// The run may not have read the config, so the notice goes out even if there turns out to be no target.
+func (n notifier) failedToStart(ctx workflow.Context, err error) {
+	if n.scheduled && hasChange(ctx, changeStartNotice) {
+		n.announce(ctx, wire.NoticeEnd, wire.NoticeData{Status: "failed", Reason: clip.To("the scheduled run could not start: "+cause(err), maxNoticeText)})
+		_ = workflow.Await(ctx, func() bool { return n.mail.sending == 0 })
+	}
 }
 
 // ended returns once every notice has been started, since a child that has
@@ -84,6 +104,7 @@ func (n notifier) ended(ctx workflow.Context) {
 // announce hands a notice to a workflow of its own, which outlives the run. It does not yield.
 func (n notifier) announce(ctx workflow.Context, kind string, data wire.NoticeData) {
 	data.ID, data.Goal, data.Model, data.Usage = n.id, clip.To(n.Goal, maxNoticeText), n.Setup.Model, n.Used.Usage
+	data.Requester = n.Parties.Requester
 	n.Notices++
 	// The dot keeps this id from being that of a step's child.
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(n.base, workflow.ChildWorkflowOptions{
@@ -122,7 +143,7 @@ func fitWrites(all []wire.NoticeWrite) (shown []wire.NoticeWrite, leftOut int) {
 // notify delivers a notice to each target of the worker's config, apart from the others.
 func notify(ctx workflow.Context, notice wire.Notice, settings string) error {
 	var targets []string
-	listed, err := runLocal(ctx, wire.ListTargets, "read the config", settings)
+	listed, err := runLocal(ctx, wire.ListTargets, "read the config", wire.Audience{Settings: settings, Groups: notice.Data.Groups})
 	if err == nil && listed != nil {
 		err = json.Unmarshal(listed, &targets)
 	}
@@ -131,6 +152,9 @@ func notify(ctx workflow.Context, notice wire.Notice, settings string) error {
 	}
 	var deliveries []workflow.Future
 	for i, target := range targets {
+		if target == "" {
+			continue
+		}
 		deliveries = append(deliveries, workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 			Summary:                fmt.Sprintf("post to notify[%d]", i),
 			StartToCloseTimeout:    callMargin,

@@ -91,7 +91,11 @@ func (p *publisher) writeWaits(ctx workflow.Context, b *strings.Builder) {
 			fmt.Fprintf(b, "**Reason for this version:** %s\n", markdown.Inline(reason, 600))
 		}
 		b.WriteString("\n")
-		command(SignalApprove, Approve{Version: g.Version, By: "YOU"})
+		if len(g.Needs) == 0 {
+			command(SignalApprove, Approve{Version: g.Version, By: "YOU"})
+		} else {
+			writeNeeds(b, p.quorum(g.Needs).Standing(g.Votes), fmt.Sprintf("approve %s --version %d", markdown.ShellWord(p.rootID()), g.Version))
+		}
 	}
 	for _, q := range p.Shared.Questions[:min(len(p.Shared.Questions), 3)] {
 		fmt.Fprintf(b, "**Waiting for an answer:** %s\n\n", markdown.Inline(q.Text, 1000))
@@ -101,8 +105,20 @@ func (p *publisher) writeWaits(ctx workflow.Context, b *strings.Builder) {
 		if len(q.Options) > 0 {
 			fmt.Fprintf(b, "Options: %s\n\n", markdown.Inline(strings.Join(q.Options, ", "), 300))
 		}
-		command(SignalAnswer, Answer{Question: q.ID, Answer: "ANSWER", By: "YOU"})
+		if len(q.Requires) == 0 {
+			command(SignalAnswer, Answer{Question: q.ID, Answer: "ANSWER", By: "YOU"})
+		} else {
+			writeNeeds(b, p.standing(q), fmt.Sprintf("answer %s %s ANSWER", markdown.ShellWord(p.rootID()), q.ID))
+		}
 	}
+}
+
+// writeNeeds stands in for the signal's command where a signal needs a proof.
+func writeNeeds(b *strings.Builder, needs []Need, command string) {
+	for _, need := range needs {
+		fmt.Fprintf(b, "%s\n\n", markdown.Inline(need.Describe(), 1000))
+	}
+	fmt.Fprintf(b, "With your token in PLANWARD\\_TOKEN, this prints the payload of the signal:\n\n```\nplanward %s --print\n```\n\n", command)
 }
 
 // writeChildPlan shows the steps to come of a child's version, which waits here.

@@ -66,6 +66,9 @@ func (p planner) reloadTools(ctx workflow.Context) bool {
 	if ok {
 		p.Setup.Tools, p.Setup.Rules, p.Setup.Settings = withinDepth(fresh.Value.Tools, p.Depth), fresh.Value.Rules, fresh.Value.Settings
 	}
+	if ok && p.Setup.ChangeSets {
+		p.Setup.Policy, p.Setup.People, p.rulings, p.headStart.last = fresh.Value.Policy, fresh.Value.People, rulings{}, ""
+	}
 	return ok
 }
 

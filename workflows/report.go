@@ -8,6 +8,7 @@ import (
 
 	"github.com/planward/planward/internal/run/gaps"
 	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
@@ -59,8 +60,8 @@ func (r reporter) status(page *Page) *Status {
 	v := r.current()
 	s := &Status{
 		ID: r.id, Goal: r.Goal, Status: r.phase(), Version: v.Number, Digest: v.Digest, Replans: r.Used.Replans,
-		Questions: append([]Question{}, r.Shared.Questions[:min(len(r.Shared.Questions), maxQuestions)]...),
-		Claims:    r.claims(), Answer: r.Answer.Answer, AnswerRef: refTo(r.Answer.Whole),
+		Requester: r.Parties.Requester, Questions: r.questions(maxQuestions),
+		Claims: r.claims(), Answer: r.Answer.Answer, AnswerRef: refTo(r.Answer.Whole),
 		Gaps: []string{}, Ignored: append([]Ignored{}, r.Shared.Ignored...), Notes: slices.Concat(r.Setup.Notes, r.repeatNotes()),
 		Usage: r.Used.Usage, TimeUsed: r.Used.Time, Limits: r.Setup.Limits, Model: r.Setup.Model, Idle: r.idle(),
 		Preset: r.Setup.Preset.Name, Changed: r.changed(), OwnWords: r.ownWords(), Paused: r.paused(),
@@ -99,10 +100,38 @@ func (r reporter) status(page *Page) *Status {
 	return s
 }
 
+func (r reporter) questions(most int) []Question {
+	shown := []Question{}
+	for _, q := range r.Shared.Questions[:min(len(r.Shared.Questions), most)] {
+		q.Needs = r.standing(q)
+		shown = append(shown, q.Question)
+	}
+	return shown
+}
+
+// standing counts, of the answers so far, those that agree with the latest.
+func (s *state) standing(q openQuestion) []Need {
+	return s.quorum(q.Requires).Standing(slices.DeleteFunc(slices.Clone(q.Votes), func(v quorum.Vote) bool { return !quorum.Agree(v, q.Votes[len(q.Votes)-1]) }))
+}
+
+// clearance says what let a call go that has started.
+func (r reporter) clearance(t *schedule.Task) *Approval {
+	if t.Allowed != "" {
+		return &Approval{Kind: wire.ByRule, Rule: clip.To(t.Allowed, maxTitleBytes)}
+	}
+	approval := r.version(t.ApprovedAt).Approval
+	if approval == nil {
+		return nil
+	}
+	return &Approval{Kind: approval.Kind, By: approval.By, At: approval.At, People: approval.People, From: approval.From}
+}
+
 func (r reporter) gateStatus(g *gate.Gate) *Gate {
 	const maxEarlier, maxArgsBytes = 20, 2 << 10
 	shown := &Gate{Version: g.Version, Digest: g.Digest, First: g.First, Why: g.Why, Run: g.Run, Expires: g.Expires, NewSettings: g.NewSettings, Changes: g.Changes}
 	shown.CallsOnly, shown.Failures = r.Setup.ByValue(), g.Failures
+	shown.Needs, shown.Challenge = r.quorum(g.Needs).Standing(g.Votes), g.Challenge
+	shown.LeftOut, _ = quorum.Choice(g.Votes)
 	for _, call := range g.ChangeSet().Calls {
 		shown.Calls = append(shown.Calls, WriteStatus{Step: call.ID, Tool: call.Tool, Args: call.Args})
 	}
@@ -158,6 +187,9 @@ func (r reporter) stepStatuses(units []*schedule.Unit, room int) []StepStatus {
 		if t := u.Task(); t != nil {
 			s.Attempts, s.Child = t.Attempts, t.ChildID
 			s.Result, s.ResultRef = fit(t.Result)
+			if t.Attempts > 0 {
+				s.Approval = r.clearance(t)
+			}
 			if t.Child != nil {
 				s.Child = t.Child.ID
 			}

@@ -55,6 +55,7 @@ func (s starter) resume(ctx workflow.Context, in Input) error {
 	if err := s.loadSetup(ctx, setup); err != nil {
 		return err
 	}
+	resumer := s.whoAsks(ctx, in)
 	earlier.Requested, earlier.Setup = s.Requested, s.Setup
 	earlier.reopen(ctx)
 	// Only a pause that came for this execution holds.
@@ -68,7 +69,7 @@ func (s starter) resume(ctx workflow.Context, in Input) error {
 	}
 	if in.Plan != nil {
 		s.PlannerTask = nil
-		if faults, _ := s.gatekeeper.edit(ctx, in.Plan, ""); len(faults) > 0 {
+		if faults, _ := s.gatekeeper.edit(ctx, in.Plan, resumer); len(faults) > 0 {
 			return badInput(fmt.Errorf("the plan cannot run:\n%w", faults))
 		}
 	} else if s.PlannerTask == nil {
@@ -82,7 +83,7 @@ func (s starter) resume(ctx workflow.Context, in Input) error {
 
 // reopen makes the state of an ended or terminated run fit to go on from.
 func (s *state) reopen(ctx workflow.Context) {
-	s.outcome = outcome{}
+	s.outcome, s.rulings = outcome{}, rulings{}
 	s.Failures, s.ChangedTools, s.Rechecks, s.NoMoreReplans, s.Exhausted = nil, nil, 0, "", ""
 	s.Decision, s.Answers, s.ResumedConfig, s.Shared.Editing = nil, nil, "", nil
 	// Whoever resumes has often just put right what a require found wrong.

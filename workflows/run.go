@@ -59,6 +59,7 @@ func newRun(ctx workflow.Context) *run {
 func (r *run) main(input json.RawMessage) (*Status, error) {
 	ctx := r.base
 	if err := (starter{r}).begin(ctx, input); err != nil {
+		notifier{r.execution}.failedToStart(ctx, err)
 		return nil, err
 	}
 	for r.Ended == "" {
@@ -68,6 +69,7 @@ func (r *run) main(input json.RawMessage) (*Status, error) {
 		}
 		moved := r.advance(ctx)
 		r.recordLessons(ctx)
+		notifier{r.execution}.remind(ctx)
 		r.publisher.publish(ctx)
 		if !moved {
 			r.awaitEvent(ctx)
@@ -82,7 +84,10 @@ func (r *run) main(input json.RawMessage) (*Status, error) {
 // advance does the run's next phase. It returns false if nothing more can be done until an event comes.
 func (r *run) advance(ctx workflow.Context) (moved bool) {
 	next := phase.Next(r.situation(ctx))
-	r.writeBlocked = r.writeBlocked && !next.UnblocksWrite()
+	if next.UnblocksWrite() {
+		r.writeBlocked = false
+		r.headStart.end(r.steps)
+	}
 	switch next {
 	case phase.Plan:
 		r.planner.call(ctx, r.publisher.publish)
@@ -122,7 +127,7 @@ func (r *run) advance(ctx workflow.Context) (moved bool) {
 }
 
 func (r *run) situation(ctx workflow.Context) phase.Situation {
-	task := r.PlannerTask
+	task, aside := r.PlannerTask, len(r.headStart.aside) > 0
 	return phase.Situation{
 		Stopping:        r.stopping(),
 		HistoryFull:     r.historyIsFull(ctx),
@@ -134,8 +139,8 @@ func (r *run) situation(ctx workflow.Context) phase.Situation {
 		StepReady:       r.freeSlots() > 0 && r.steps.Ready(r.executor.allowed()),
 		StepRunning:     r.busy > 0,
 		Unsettled:       r.steps.Unsettled() || r.freeSlots() == 0,
-		StepWaiting:     r.steps.AnyParked() || r.Pauses.on() && r.steps.WriteQueued(),
-		WriteBlocked:    r.writeBlocked,
+		StepWaiting:     r.steps.AnyParked() || r.Pauses.on() && (r.steps.WriteQueued() || aside),
+		WriteBlocked:    r.writeBlocked || aside && !r.Pauses.on(),
 		RecheckDue:      len(r.ChangedTools) > 0 || r.RetryBroken,
 		Failed:          len(r.Failures) > 0,
 		ReviewDue:       r.reviewDue(),

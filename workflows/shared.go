@@ -2,10 +2,13 @@ package workflows
 
 import (
 	"slices"
+	"time"
 
 	"github.com/planward/planward/internal/run/gate"
 	"github.com/planward/planward/internal/run/ledger"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/plan"
 )
 
 // shared is what a run and its children have only one of: the version numbers, the ledger,
@@ -13,16 +16,27 @@ import (
 // A child keeps its own gate and questions here too, but only to show them.
 type shared struct {
 	gate.Board
-	Questions []Question    `json:"questions,omitempty"`
-	Ledger    ledger.Ledger `json:"ledger,omitzero"`
+	Questions []openQuestion `json:"questions,omitempty"`
+	Ledger    ledger.Ledger  `json:"ledger,omitzero"`
 	// LastShown is the change set of the last gate, whichever run's that was.
 	LastShown   *wire.Changes `json:"last_shown,omitempty"`
 	LastShownAt int           `json:"last_shown_at,omitempty"`
 	Ignored     []Ignored     `json:"ignored,omitempty"`
 	// Idle holds the descendants that are idle, by workflow id.
 	Idle map[string]*idleChild `json:"lulls,omitempty"`
+	// Counted counts, by run, the writes that rules over `calls` look at. It never goes down.
+	Counted      map[string]int `json:"counted,omitempty"`
+	CountedInAll int            `json:"counted_in_all,omitempty"`
 	// OtherVersions are those of children, and those from before an undo.
 	OtherVersions []*Version `json:"others,omitempty"`
+}
+
+// An openQuestion is a Question, with who must answer it and the answers so far.
+type openQuestion struct {
+	Question
+	Requires []plan.Requirement `json:"requires,omitempty"`
+	Votes    []quorum.Vote      `json:"votes,omitempty"`
+	RemindAt time.Time          `json:"remind_at,omitzero"`
 }
 
 // mirror keeps the lists of open gates and questions up to date with a message.
@@ -39,21 +53,21 @@ func (s *shared) mirror(m message) {
 	}
 }
 
-func (s *shared) question(id string) *Question {
-	if i := slices.IndexFunc(s.Questions, func(q Question) bool { return q.ID == id }); i >= 0 {
+func (s *shared) question(id string) *openQuestion {
+	if i := slices.IndexFunc(s.Questions, func(q openQuestion) bool { return q.ID == id }); i >= 0 {
 		return &s.Questions[i]
 	}
 	return nil
 }
 
 func (s *shared) removeQuestion(id string) {
-	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return q.ID == id })
+	s.Questions = slices.DeleteFunc(s.Questions, func(q openQuestion) bool { return q.ID == id })
 }
 
 // closeAll removes the gates and questions of the runs that match.
 func (s *shared) closeAll(match func(run string) bool) {
 	s.Close(match)
-	s.Questions = slices.DeleteFunc(s.Questions, func(q Question) bool { return match(q.Run) })
+	s.Questions = slices.DeleteFunc(s.Questions, func(q openQuestion) bool { return match(q.Run) })
 }
 
 // openFor counts the gates and questions of one run that no person has settled.

@@ -37,6 +37,7 @@ func (s starter) begin(ctx workflow.Context, input json.RawMessage) error {
 		return badInput(err)
 	}
 	s.origin = origin{Nonce: originalRun(ctx), StartedAt: workflow.Now(ctx), LedgerSince: info.WorkflowStartTime, Goal: in.Goal}
+	s.scheduled = in.Approved != nil
 	s.Tasks, s.Answers = map[string]*schedule.Task{}, map[string]Answer{}
 	s.Requested = requested{
 		Preset: wire.Preset{Name: in.Preset, Options: in.Options}, Review: in.Review, Limits: in.Limits,
@@ -56,6 +57,7 @@ func (s starter) startNew(ctx workflow.Context, in Input) error {
 	if err := s.loadSetup(ctx, setup); err != nil {
 		return err
 	}
+	s.Parties.Requester = s.whoAsks(ctx, in)
 	if in.After != "" {
 		if err := readOtherRun(ctx, wire.ReadEarlier, "read the run "+in.After, in.After, &s.After); err != nil {
 			return err
@@ -100,7 +102,11 @@ func (s starter) startSaved(ctx workflow.Context, in Input, reason string) error
 	if a := in.Approved; a != nil {
 		newWrite := slices.ContainsFunc(verdict.WriteTools, func(name string) bool { return !slices.Contains(in.ApprovedWrites, name) })
 		if s.gatekeeper.updateOffer(); a.Digest == verdict.Digest && !newWrite && !in.PlanOnly && len(s.Offer) == 0 {
-			s.gatekeeper.approve(ctx, Approval{Kind: wire.ByAdvance, By: a.By})
+			approver := wire.Person{Name: a.By}
+			if s.Parties.Requester.Proven {
+				approver = s.Parties.Requester
+			}
+			s.gatekeeper.approve(ctx, Approval{Kind: wire.ByAdvance, By: approver.Name, People: []Person{approver}})
 			return nil
 		}
 		s.PersonRequired = "the approval given in advance was for another plan, or for other writes"
@@ -125,7 +131,7 @@ func readInput(raw json.RawMessage) (Input, error) {
 		return in, errors.New("the run has no input: " + usage)
 	}
 	if json.Unmarshal(raw, &in.Goal) != nil {
-		if err := decodeStrict(raw, &in, "goal, after, plan, vars, preset, options, review, limits, auto_approve"); err != nil {
+		if err := decodeStrict(raw, &in, "goal, after, plan, vars, preset, options, review, limits, auto_approve, by"); err != nil {
 			return in, fmt.Errorf("bad input: %w; %s", err, usage)
 		}
 	}

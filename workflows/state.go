@@ -7,6 +7,7 @@ import (
 
 	"github.com/planward/planward/internal/run/budget"
 	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
@@ -33,6 +34,7 @@ type state struct {
 
 	approvals
 	coverage
+	rulings
 	rereads
 	replanning
 	undoState
@@ -113,6 +115,8 @@ type approvals struct {
 	// RequiredClaims are those that only a person's approval can drop or reword.
 	RequiredClaims []plan.Claim `json:"owed,omitempty"`
 	Offer          gate.Offer   `json:"moved,omitempty"`
+	// Parties asked for the run or edited it, and so do not count towards a rule's needs.
+	Parties quorum.Parties `json:"parties,omitzero"`
 	// ResumedConfig is the fingerprint of the config that the run was last resumed with, until the run has read it.
 	ResumedConfig string `json:"follower,omitempty"`
 }

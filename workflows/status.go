@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/quorum"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -41,6 +43,8 @@ type Status struct {
 	ID     string `json:"id"`
 	Goal   string `json:"goal"`
 	Status Phase  `json:"status"`
+	// Requester asked for the run, or made its schedule.
+	Requester Person `json:"requester"`
 	// Reason says why the run ended as it did.
 	Reason string `json:"reason,omitempty"`
 	// Exhausted names the limit that cut the run short, such as "max_tokens".
@@ -93,6 +97,12 @@ type Status struct {
 // A ChangeSet is the calls that wait for an approval, with their values.
 type ChangeSet = changeset.Set
 
+// A Person is a name, and whether it was proven.
+type Person = wire.Person
+
+// A Need says who a gate or a question waits for and why, and who has approved so far.
+type Need = quorum.Standing
+
 // A Gate is a version that waits for approval.
 type Gate struct {
 	Version int    `json:"version"`
@@ -101,6 +111,11 @@ type Gate struct {
 	First bool `json:"first,omitempty"`
 	// Why says what makes it need approval.
 	Why string `json:"why"`
+	// Needs says who must approve. With none, any one person may. LeftOut are the calls that the approvers so far have left out.
+	Needs   []Need   `json:"needs,omitempty"`
+	LeftOut []string `json:"left_out,omitempty"`
+	// Challenge is what a proof is made for. It stands for the execution, the version and the change set.
+	Challenge string `json:"challenge,omitempty"`
 	// Run is the child run whose plan this is, if it is not this run's own.
 	Run     string    `json:"run,omitempty"`
 	Expires time.Time `json:"expires,omitzero"`
@@ -142,6 +157,8 @@ type StepStatus struct {
 	Attempts int    `json:"attempts,omitempty"`
 	// Child is the workflow id of the step's child run.
 	Child string `json:"child,omitempty"`
+	// Approval says what let the call go, for a write that has started.
+	Approval *Approval `json:"approval,omitempty"`
 }
 
 // A Ref stands for a value that is too large to show. Blob is empty if the
@@ -184,6 +201,9 @@ type Question struct {
 	ArgsRef *Ref            `json:"args_ref,omitempty"`
 	// Run is the child run that asks, if this run does not.
 	Run string `json:"run,omitempty"`
+	// Needs and Challenge are as for a Gate. Those who are needed must give the same answer.
+	Needs     []Need `json:"needs,omitempty"`
+	Challenge string `json:"challenge,omitempty"`
 }
 
 // ClaimStatus is a claim with the done steps that support it.
@@ -233,6 +253,8 @@ type Version struct {
 	Warnings plan.Findings `json:"warnings,omitempty"`
 	// Gaps name what the goal needs and this version cannot do.
 	Gaps []string `json:"gaps,omitempty"`
+	// Policy says what the config's rules will make of its calls, as far as that can be told before it runs.
+	Policy []string `json:"policy,omitempty"`
 	// Diff is a unified diff of what the steps to come would do, if the run's preset
 	// can tell. DiffRef names a large one, as a JSON string.
 	Diff     string    `json:"diff,omitempty"`
@@ -242,10 +264,13 @@ type Version struct {
 
 // An Approval records what let a version run.
 type Approval struct {
-	// Kind is "person", "auto", "carried" or "advance".
+	// Kind is "person", "auto", "carried" or "advance" or, for a step, "rule".
 	Kind string    `json:"kind"`
 	By   string    `json:"by,omitempty"`
-	At   time.Time `json:"at"`
+	At   time.Time `json:"at,omitzero"`
+	// People are the approvers, each with whether the name was proven. Rule is the expression that allowed a call.
+	People []Person `json:"people,omitempty"`
+	Rule   string   `json:"rule,omitempty"`
 	// From is the version whose approval carried over.
 	From int `json:"from,omitempty"`
 	// CallsOnly is as for a Gate. Except names the calls that it left out.

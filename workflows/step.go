@@ -71,8 +71,14 @@ func (s step) begin(ctx workflow.Context) bool {
 			return false
 		}
 	}
+	if !s.resolveArgs(ctx) || s.endEarly(ctx, "", s.Rulings[s.task.Key].Denied) {
+		return false
+	}
+	if s.needsApproval() {
+		s.noteClearance()
+	}
 	// Checking a require takes time, in which the run may have stopped or come to need a new plan.
-	if !s.resolveArgs(ctx) || s.mayStart() && (!s.confirm(ctx) || !requireCheck{step: s}.holds(ctx)) {
+	if s.mayStart() && (!s.confirm(ctx) || !requireCheck{step: s}.holds(ctx)) {
 		return false
 	}
 	if !s.mayStart() {
@@ -90,7 +96,7 @@ func (s step) mayStart() bool {
 	if !s.needsApproval() {
 		return !s.stopping()
 	}
-	return s.writesOpen() && !s.reviewDue() && s.covers(s.task.Key)
+	return s.writesOpen() && !s.reviewDue() && s.covers(s.task.Key, s.ruled())
 }
 
 // postpone puts a write that may not start back in the queue, and asks for the review or the approval that it lacks.
@@ -98,7 +104,11 @@ func (s step) postpone() {
 	if !s.needsApproval() {
 		return
 	}
-	s.uncovered = s.uncovered || s.writesOpen() && !s.reviewDue()
+	uncovered := s.writesOpen() && !s.reviewDue()
+	if s.uncovered = s.uncovered || uncovered; uncovered && s.headStart.on {
+		s.headStart.aside = append(s.headStart.aside, s.Unit)
+		return
+	}
 	s.writeBlocked = s.writeBlocked || s.writesOpen()
 	s.steps.Enqueue(s.Unit)
 }
@@ -145,12 +155,12 @@ func (s step) confirm(ctx workflow.Context) bool {
 		return true
 	case s.tool(s.Step.Tool).Confirm:
 		why = "Every call of this tool is confirmed."
-	case s.Node.Write && s.Step.Tool != plan.ToolSubplan && s.task.FromModel && !shown && !slices.Contains(s.ShownCalls, s.task.Hash):
+	case s.Node.Write && s.Step.Tool != plan.ToolSubplan && s.task.FromModel && !shown && s.task.Allowed == "" && !slices.Contains(s.ShownCalls, s.task.Hash):
 		why = "Its arguments hold values that a model wrote, and the approver did not see."
 	default:
 		return true
 	}
-	if s.Setup.AutoApprove {
+	if s.Setup.AutoApprove && len(s.task.Needs) == 0 {
 		record(ctx, "auto-confirm "+s.ID, wire.Record{Record: wire.RecordAnswer, Kind: QuestionConfirm, Step: s.ID, Answer: "yes", How: wire.ByAuto})
 		s.task.Confirmed = true
 		return true
@@ -166,7 +176,7 @@ func (s step) read(ctx workflow.Context) {
 		t.Until = workflow.Now(ctx).Add(poll.For.Std())
 	}
 	t.Status, t.Epoch = plan.Running, s.Epoch
-	in := wire.ToolInput{Step: s.ID, Tool: s.Step.Tool, Args: t.Args, Purpose: wire.PurposeStep, Expect: s.Inputs().StandaloneExpect(), Confirmed: t.Confirmed}
+	in := wire.ToolInput{Step: s.ID, Tool: s.Step.Tool, Args: t.Args, Purpose: wire.PurposeStep, Expect: s.Inputs().StandaloneExpect(), Confirmed: t.Confirmed, Allowed: t.Allowed}
 	if s.Refreshing[s.ID] != "" && s.RefreshCalls < s.Setup.Limits.MaxToolCalls {
 		in.Refresh, s.RefreshCalls = true, s.RefreshCalls+1
 	}
@@ -271,7 +281,7 @@ func (s step) end(ctx workflow.Context, status plan.Status, why string) {
 // ask parks the step on a question. Parking must be the last thing that a step's coroutine does.
 func (s step) ask(ctx workflow.Context, q Question) {
 	q.Step = s.ID
-	s.task.Question = link{s.execution}.ask(ctx, q)
+	s.task.Question = link{s.execution}.ask(ctx, q, s.task.Needs...)
 	s.steps.Park(s.Unit)
 }
 

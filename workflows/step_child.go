@@ -109,7 +109,7 @@ func (s childStep) input(share budget.Amount) (workflowType string, input any) {
 		origin:    origin{LedgerSince: s.LedgerSince, StartedAt: s.StartedAt, Goal: t.Builtin.Goal, Root: s.rootID(), Depth: s.Depth + 1},
 		Requested: requested{Preset: s.Requested.Preset}, Setup: s.Setup, Pauses: s.Pauses,
 		// What a person has edited binds the child's planner as it does this run's.
-		approvals: approvals{Edited: wire.Edited{Tools: s.Edited.Tools}, Edits: s.Edits},
+		approvals: approvals{Edited: wire.Edited{Tools: s.Edited.Tools}, Edits: s.Edits, Parties: s.Parties},
 		coverage:  coverage{Exceptions: s.Exceptions},
 	}
 	first.Setup.Notes, first.Setup.Limits = nil, share.Limits(s.Setup.Limits)

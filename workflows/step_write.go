@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/planward/planward/internal/run/retry"
@@ -42,13 +43,17 @@ func (s writeStep) enterLedger(ctx workflow.Context) bool {
 	}
 	got, ok := link{s.execution}.request(ctx, message{Kind: addWrite, NewWrite: &newWrite{
 		Entry:  wire.Entry{Hash: t.Hash, Run: s.self(), Step: s.ID, Tool: s.Step.Tool, Args: t.Args, Undoes: s.Undoes[s.ID]},
-		Repeat: s.repeats(),
+		Repeat: s.repeats(), Counted: slices.Contains(s.Setup.Policy.Counted, s.Step.Tool), RuledAt: s.RuledAt,
 	}})
 	switch {
 	case got.Stopping:
 		s.stop(Canceled, "its root run is ending")
 		return false
 	case !ok:
+		return false
+	case got.Outdated:
+		s.rulings, s.headStart.last = rulings{}, ""
+		s.postpone()
 		return false
 	case got.Refusal != "":
 		s.end(ctx, plan.Failed, got.Refusal)
@@ -159,7 +164,7 @@ func (s *sender) attempt(ctx workflow.Context, need plan.Usage) (out wire.ToolOu
 		Attempt: t.Attempts, Timeout: s.tool(s.Step.Tool).Timeout, Expect: s.Inputs().StandaloneExpect(), Confirmed: t.Confirmed,
 		Key: t.Write.Key, Again: s.doubt != "", Execution: t.Write.Execution, Lease: plan.Duration(lease.Term), Settings: t.Write.Settings,
 		Since: cmp.Or(t.Write.WithheldAt, s.LedgerSince), Decided: s.Inputs().FixedAt(v.At), Derived: !fromInput,
-		Origin: s.origin(s.inDoubt() || !t.Write.DoubtedAt.IsZero()), Frees: s.Frees[s.ID],
+		Origin: s.origin(s.inDoubt() || !t.Write.DoubtedAt.IsZero()), Frees: s.Frees[s.ID], Policy: s.policy(), Allowed: t.Allowed,
 	}, need, s.Step.Title)
 	s.attempts.open--
 	s.newEpoch()

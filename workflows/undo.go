@@ -56,6 +56,7 @@ func (u undoer) begin(ctx workflow.Context, in Input) error {
 	if err := u.loadSetup(ctx, setup); err != nil {
 		return err
 	}
+	u.Parties.Requester = u.whoAsks(ctx, in)
 	return u.startPart(ctx, part)
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/planward/planward/internal/run/gate"
+	"github.com/planward/planward/internal/run/proof"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
 	"go.temporal.io/sdk/converter"
@@ -25,6 +27,7 @@ type personInput struct {
 	// run is the child that the decision is for.
 	run    string
 	answer *Answer
+	vote   quorum.Vote
 }
 
 // validate reads a signal or an update, and says why it would change nothing, if so. It changes nothing itself.
@@ -38,23 +41,48 @@ func (in inbox) validate(name string, payload converter.RawValue) (personInput, 
 		return personInput{}, err
 	case in.Root != "":
 		return personInput{}, fmt.Errorf("this is a child run: send it to %s", in.Root)
-	case name == SignalAnswer:
-		answer, err := in.validateAnswer(data)
-		return personInput{answer: answer}, err
 	}
-	d, err := readDecision(name, data)
-	if err != nil {
-		return personInput{}, fmt.Errorf("malformed: %w", err)
+	var valid personInput
+	if name == SignalAnswer {
+		valid, err = readAnswer(data)
+	} else if valid, err = readDecision(name, data); err != nil {
+		err = fmt.Errorf("malformed: %w", err)
 	}
-	if in.stopping() {
-		return personInput{}, errors.New("the run has ended")
+	if err == nil {
+		err = in.match(&valid)
 	}
-	g, err := in.Shared.Match(d, gate.Running{Version: in.current().Number, Busy: in.PlannerTask != nil || !in.asleep})
-	if err != nil {
-		return personInput{}, err
+	return valid, err
+}
+
+// match finds the gate or the question that a message is for, and says why it cannot count there, if so.
+func (in inbox) match(m *personInput) error {
+	var challenge string
+	if m.answer != nil {
+		q, err := in.matchAnswer(m.answer)
+		if err != nil {
+			return err
+		}
+		challenge = q.Challenge
+	} else {
+		if in.stopping() {
+			return errors.New("the run has ended")
+		}
+		g, err := in.Shared.Match(*m.decision, gate.Running{Version: in.current().Number, Busy: in.PlannerTask != nil || !in.asleep})
+		if err != nil {
+			return err
+		}
+		m.decision.Version, m.run, challenge = g.Version, g.Run, g.Challenge
 	}
-	d.Version = g.Version
-	return personInput{decision: &d, run: g.Run}, nil
+	switch was := &m.vote.Statement.Challenge; {
+	case m.vote.Proof == "":
+		needs, _ := ballotBox(in).ballot(*m)
+		return in.quorum(needs).Admit(m.vote.Person, false)
+	case challenge == "" || *was != "" && *was != challenge:
+		return errors.New("the proof is not for a gate or a question that is open now")
+	default:
+		*was = challenge
+	}
+	return nil
 }
 
 func payloadJSON(name string, payload converter.RawValue) (json.RawMessage, error) {
@@ -72,23 +100,28 @@ func payloadJSON(name string, payload converter.RawValue) (json.RawMessage, erro
 	return p.GetData(), nil
 }
 
-func readDecision(name string, data json.RawMessage) (d gate.Decision, err error) {
+func voteOf(statement proof.Statement, signed string) quorum.Vote {
+	return quorum.Vote{Person: wire.Person{Name: statement.By}, Statement: statement, Proof: signed}
+}
+
+func readDecision(name string, data json.RawMessage) (m personInput, err error) {
+	var d gate.Decision
 	switch name {
 	case SignalApprove:
 		var a Approve
-		err = decodeStrict(data, &a, "version, digest, by, except, include")
-		d = gate.Decision{Version: a.Version, Digest: a.Digest, By: a.By, Except: a.Except, Include: a.Include}
+		err = decodeStrict(data, &a, "version, digest, by, except, include, proof")
+		d, m.vote = gate.Decision{Version: a.Version, Digest: a.Digest, By: a.By, Except: a.Except, Include: a.Include}, voteOf(a.statement(""), a.Proof)
 	case SignalReject:
 		var j Reject
-		err = decodeStrict(data, &j, "version, by, feedback")
-		d = gate.Decision{Version: j.Version, By: j.By, Feedback: strings.TrimSpace(j.Feedback)}
+		err = decodeStrict(data, &j, "version, by, feedback, proof")
+		d, m.vote = gate.Decision{Version: j.Version, By: j.By, Feedback: strings.TrimSpace(j.Feedback)}, voteOf(j.statement(""), j.Proof)
 	default:
 		var e Edit
-		err = decodeStrict(data, &e, "version, by, plan")
-		d = gate.Decision{Version: e.Version, By: e.By, Plan: e.Plan}
+		err = decodeStrict(data, &e, "version, by, plan, proof")
+		d, m.vote = gate.Decision{Version: e.Version, By: e.By, Plan: e.Plan}, voteOf(e.statement(""), e.Proof)
 	}
-	if err != nil {
-		return d, fmt.Errorf(`%w; send an object such as {"version": 1, "by": "ops"}`, err)
+	if m.decision = &d; err != nil {
+		return m, fmt.Errorf(`%w; send an object such as {"version": 1, "by": "ops"}`, err)
 	}
 	// An empty version or digest is a script's unset variable, not a bare approval.
 	var given struct{ Version, Digest json.RawMessage }
@@ -106,17 +139,22 @@ func readDecision(name string, data json.RawMessage) (d gate.Decision, err error
 	case len(d.By) > maxByBytes:
 		err = fmt.Errorf("by is over the limit of %d bytes", maxByBytes)
 	}
-	return d, err
+	return m, err
 }
 
-func (in inbox) validateAnswer(data json.RawMessage) (*Answer, error) {
+func readAnswer(data json.RawMessage) (personInput, error) {
 	var a Answer
-	if err := decodeStrict(data, &a, "question, answer, result, by"); err != nil {
-		return nil, fmt.Errorf(`malformed: %w; send an object such as {"question": "ID", "answer": "yes"}`, err)
+	if err := decodeStrict(data, &a, "question, answer, result, by, proof"); err != nil {
+		return personInput{}, fmt.Errorf(`malformed: %w; send an object such as {"question": "ID", "answer": "yes"}`, err)
 	}
 	if string(a.Result) == "null" {
 		a.Result = nil
 	}
+	return personInput{answer: &a, vote: voteOf(a.statement(""), a.Proof)}, nil
+}
+
+// matchAnswer also spells an answer as its question's option does.
+func (in inbox) matchAnswer(a *Answer) (*openQuestion, error) {
 	q := in.Shared.question(a.Question)
 	if q == nil || in.stopping() {
 		open := "no question is open"
@@ -143,5 +181,5 @@ func (in inbox) validateAnswer(data json.RawMessage) (*Answer, error) {
 	if a.Result != nil && (q.Kind != QuestionUnknownOutcome || a.Answer != "done") {
 		return nil, errors.New("malformed: a result goes only with the answer done to an unknown outcome")
 	}
-	return &a, nil
+	return q, nil
 }

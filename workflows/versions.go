@@ -38,7 +38,7 @@ func (v versions) check(ctx workflow.Context, in wire.CheckInput) (wire.Verdict,
 func (v versions) baseVersion() int { return cmp.Or(v.Approved, v.current().Number) }
 
 // adopt makes a verdict's plan the current version. It does not let it run.
-func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author string) bool {
+func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author string, editor ...Person) bool {
 	numbered, ok := link(v).request(ctx, message{Kind: nextVersion})
 	if !ok {
 		return false
@@ -46,12 +46,12 @@ func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author strin
 	next := &Version{
 		Number: numbered.Version, Digest: verdict.Digest, Author: author, Reason: verdict.Reason, At: workflow.Now(ctx),
 		Run: v.self(), Plan: verdict.Plan, WriteTools: verdict.WriteTools, Frozen: verdict.Frozen, Base: v.baseVersion(),
-		Estimate: verdict.Estimate, Warnings: verdict.Warnings, Gaps: verdict.Gaps,
+		Estimate: verdict.Estimate, Warnings: verdict.Warnings, Gaps: verdict.Gaps, Policy: verdict.Policy,
 	}
 	if json.Unmarshal(verdict.Diff.JSON, &next.Diff) != nil {
 		next.DiffRef = refTo(verdict.Diff)
 	}
-	record(ctx, fmt.Sprintf("version %d, by the %s", next.Number, author), wire.Record{Record: wire.RecordVersion, Version: next.Number, Digest: next.Digest, Author: author})
+	record(ctx, fmt.Sprintf("version %d, by the %s", next.Number, author), wire.Record{Record: wire.RecordVersion, Version: next.Number, Digest: next.Digest, Author: author, People: editor})
 	dropped := v.steps.CarryOver(verdict.Plan.Steps[:verdict.Frozen], verdict.Resumed, v.Progress)
 	v.Versions = append(v.Versions, next)
 	v.Lint = linted{
@@ -59,7 +59,7 @@ func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author strin
 		NeedsPerson: verdict.NeedsPerson, Script: verdict.Script, OwnWords: verdict.OwnWords, Informed: verdict.Informed,
 	}
 	v.Failures, v.NoMoreReplans, v.Exhausted, v.Objection, v.PlanClosed, v.writeBlocked = nil, "", "", "", false, false
-	v.uncovered, v.Refreshing = false, nil
+	v.uncovered, v.Refreshing, v.rulings = false, nil, rulings{}
 	if len(v.Versions) == 1 && author == wire.AuthorFile {
 		v.Vouched = next.Number
 	}

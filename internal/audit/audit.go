@@ -1,6 +1,7 @@
 // Package audit checks, from a run's Temporal histories alone, that every write
 // was approved (P1), that none was made twice (P2), that the limits held (P4), that every
-// write went where its run was told (P7) and that none repeated another unnoticed (P8).
+// write went where its run was told and was decided by those entitled to (P7),
+// and that none repeated another unnoticed (P8).
 //
 // It shares no state and no approval rules with the workflow, only the plan format
 // and its expressions. It never reads the state that an execution hands on, and takes
@@ -58,6 +59,8 @@ type auditor struct {
 	gaps       []gap
 	suspicions []suspicion
 	readable   map[string]bool
+	// identified holds what workers said of the proofs that they found valid.
+	identified map[string]wire.Identified
 
 	// inboxes has one inbox for each line of the root's executions.
 	inboxes  []*inbox
@@ -85,6 +88,7 @@ func newAuditor(ctx context.Context, source history.Source, blobs *blob.Store) *
 	return &auditor{
 		ctx: ctx, source: source, blobs: blobs, fetched: map[history.Ref]*history.Execution{},
 		found: map[Finding]bool{}, readable: map[string]bool{}, children: map[history.Ref]*walker{}, known: map[Place]*call{},
+		identified: map[string]wire.Identified{},
 	}
 }
 
@@ -156,7 +160,7 @@ func (a *auditor) conclude(main *walker) {
 		}
 	}
 	slices.SortStableFunc(r.Executions, func(x, y Execution) int { return x.Started.Compare(y.Started) })
-	r.Usage, r.Limits = main.usage, main.limits
+	r.Usage, r.Limits, r.Requester = main.usage, main.limits, main.requester
 	switch {
 	case len(r.Violations) > 0:
 		r.Verdict = Violated

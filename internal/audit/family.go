@@ -27,6 +27,12 @@ type input struct {
 	Plan           json.RawMessage `json:"plan"`
 	Resume         string          `json:"resume"`
 	Undo           string          `json:"undo"`
+
+	By     string                     `json:"by"`
+	Vars   map[string]json.RawMessage `json:"vars"`
+	Signed struct {
+		Schedule string `json:"schedule"`
+	} `json:"signed"`
 }
 
 // inputOf returns nothing for an execution whose input another execution wrote.

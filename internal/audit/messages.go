@@ -71,6 +71,7 @@ type message struct {
 	Question string          `json:"question"`
 	Answer   string          `json:"answer"`
 	Result   json.RawMessage `json:"result"`
+	Proof    string          `json:"proof"`
 }
 
 // An answer is the workflow's record of one, together with the signal or update that confirms it.
@@ -80,10 +81,10 @@ type answer struct {
 }
 
 var messageKeys = map[string][]string{
-	signalApprove: {"version", "digest", "by", "except", "include"},
-	signalReject:  {"version", "by", "feedback"},
-	signalEdit:    {"version", "by", "plan"},
-	signalAnswer:  {"question", "answer", "result", "by"},
+	signalApprove: {"version", "digest", "by", "except", "include", "proof"},
+	signalReject:  {"version", "by", "feedback", "proof"},
+	signalEdit:    {"version", "by", "plan", "proof"},
+	signalAnswer:  {"question", "answer", "result", "by", "proof"},
 }
 
 // parseMessage returns nil for a message that is malformed.
@@ -201,11 +202,14 @@ func (w *walker) answered(r wire.Record) {
 		return
 	}
 	if q := w.inbox.question(r.Question); q != nil && !q.answered && q.Kind == r.Kind && q.Step == r.Step && q.Run == r.Run {
+		votes := newTally(r)
 		for _, msg := range q.messages {
-			if msg.By != r.By || !strings.EqualFold(strings.TrimSpace(msg.Answer), r.Answer) || !sameJSON(orNull(msg.Result), orNull(r.Result.JSON)) {
+			sender, groups, genuine := w.sender(msg, q.Challenge)
+			same := strings.EqualFold(strings.TrimSpace(msg.Answer), r.Answer) && sameJSON(orNull(msg.Result), orNull(r.Result.JSON))
+			if !genuine || !same || !votes.add(msg, sender, groups) || !votes.complete() {
 				continue
 			}
-			a := &answer{r, msg.approval()}
+			a := &answer{r, votes.approval(r, w.parties)}
 			q.answered, w.inbox.answers = true, append(w.inbox.answers, a)
 			if r.Run == "" {
 				w.apply(a)

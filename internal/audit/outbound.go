@@ -50,6 +50,8 @@ func (w *walker) checkOutbound(c *call, s *step, args json.RawMessage) {
 	switch {
 	case in.Purpose == wire.PurposeAhead:
 		check, fault = "unapproved", "it was read ahead of its approval"
+	case in.Allowed != "":
+		w.checkAllowed(c, s, args)
 	case v.approval == nil && s.cleared != c.id.hash:
 		check, fault = "unapproved", "its version had no approval"
 	default:

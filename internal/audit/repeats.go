@@ -25,7 +25,7 @@ type notice struct {
 func (w *walker) noticeOf(c *call, s *step) notice {
 	v := w.current
 	// Once an attempt is in doubt, the write may have been made already, and nothing is gained by holding it back.
-	n := notice{compared: w.setup.ChangeSets && !w.undoing, strict: v.callsOnly && !s.doubted, held: w.heldBack[c.id.hash], unread: v.cover.unread}
+	n := notice{compared: w.setup.ChangeSets && !w.undoing, strict: v.callsOnly && !s.doubted && c.toolIn.Allowed == "", held: w.heldBack[c.id.hash], unread: v.cover.unread}
 	if s.grant != nil {
 		n.shown = s.grant.earlier
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 )
 
@@ -33,6 +34,8 @@ const (
 type Report struct {
 	Run     string  `json:"run"`
 	Verdict Verdict `json:"verdict"`
+	// Requester asked for the run, or for its latest undo.
+	Requester wire.Person `json:"requester"`
 	// Running is true if the run has not ended. The verdict is on what it has done so far.
 	Running    bool      `json:"running"`
 	Writes     []Write   `json:"writes"`
@@ -92,16 +95,22 @@ type Write struct {
 
 // An Approval is the decision that let a version, or one call, run.
 type Approval struct {
-	// How is person, auto, carried or advance.
+	// How is person, auto, carried, advance or rule.
 	How string `json:"how"`
 	// By is the name that the sender gave, and Identity the one that its Temporal client did.
 	By       string `json:"by,omitempty"`
 	Identity string `json:"identity,omitempty"`
-	// Via is signal, update or input.
+	// People are those who decided, each with whether the name was proven. Rule is the expression that allowed a call.
+	People []wire.Person `json:"people,omitempty"`
+	Rule   string        `json:"rule,omitempty"`
+	// Via is signal, update, input or config.
 	Via string    `json:"via"`
 	At  time.Time `json:"at"`
 	// From is the version that it was first given for, if that is an earlier one.
 	From int `json:"from,omitempty"`
+
+	// weight says, by group, how many approvers it counts for.
+	weight map[string]int
 }
 
 // Usage is what a run and its children used.

@@ -29,6 +29,8 @@ type step struct {
 	authored  bool
 	confirmed *Approval
 	args      wire.Value
+	// needs are those of the rules that applied to its write.
+	needs []plan.Need
 	clearance
 
 	// last is its latest attempt, failures the number that failed in a row, and
@@ -339,6 +341,9 @@ func (w *walker) apply(a *answer) {
 	case a.Kind == askUser && s.def.Tool == plan.ToolAskUser:
 		w.finishWith(s, map[string]string{"answer": a.Answer})
 	case a.Kind == askOutcome:
+		if need := a.unmet(s.needs); need != nil {
+			w.unsupported(Directed, "needs", "the write of step %s needs %s, but those who answered for its outcome do not meet that", excerpt(s.id), excerpt(need.Describe()))
+		}
 		w.settleByAnswer(s, a)
 	}
 }

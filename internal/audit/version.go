@@ -92,6 +92,7 @@ func (w *walker) adopt(r wire.Record) {
 		w.countReplan(false)
 	}
 	progress := w.progress()
+	w.noteEditor(r)
 	w.attribute(v, before, progress)
 	if w.approved != nil {
 		v.uncovered = checkCarryOver(w.approved.outline, v.outline, progress)
@@ -166,7 +167,7 @@ func (w *walker) approve(r wire.Record) {
 		fault = "it had been rejected"
 	case r.How == wire.ByPerson:
 		if given, fault = w.personsApproval(v, r); given != nil {
-			approval = given.approval()
+			approval = given.approval
 		}
 	case r.How == wire.ByAuto:
 		approval, fault = w.autoApproval(), v.needsPerson
@@ -209,7 +210,7 @@ func (w *walker) accept(v *version, d *decision) {
 		v.cover.unread, w.exceptions = true, exceptions{}
 		return
 	}
-	v.cover.add(*d.shown, v.number, d.approval())
+	v.cover.add(*d.shown, v.number, d.approval)
 	w.exceptions = w.exceptions.after(d)
 	// A write that was held back stays so only if this gate showed it as if it repeated nothing.
 	maps.DeleteFunc(w.heldBack, func(hash string, _ *changeset.Earlier) bool {
@@ -254,7 +255,11 @@ func (w *walker) advanceApproval(v *version) (*Approval, string) {
 			return nil, name + " was not a write when the approval was given"
 		}
 	}
-	return &Approval{How: wire.ByAdvance, By: in.Approved.By, Identity: w.asked.Identity, Via: "input", At: w.event.Time}, ""
+	approver := wire.Person{Name: in.Approved.By}
+	if w.requester.Proven {
+		approver = w.requester
+	}
+	return &Approval{How: wire.ByAdvance, By: approver.Name, People: []wire.Person{approver}, Identity: w.asked.Identity, Via: "input", At: w.event.Time}, ""
 }
 
 func (w *walker) delegates(step plan.Step) bool {

@@ -26,6 +26,7 @@ type inheritance struct {
 	// held are the fingerprints of the settings that the run may call its tools with.
 	held       map[string]string
 	exceptions exceptions
+	parties
 	// epoch counts the undos, each of which starts usage afresh.
 	epoch int
 }
@@ -60,6 +61,10 @@ type walker struct {
 	found   addresses
 	// heldBack maps the hashes of the writes that workers kept back to the earlier writes that they would repeat.
 	heldBack map[string]*changeset.Earlier
+
+	// projectedIn is the execution that made the last change set. testers evaluate, by tool, the rules over its `calls`.
+	projectedIn string
+	testers     map[string]ruleTester
 
 	calls     []*call
 	inFlight  map[int64]*call
@@ -143,7 +148,7 @@ func (w *walker) begin(m *member) {
 	}
 	if b, v := w.beforeUndo, w.current; m.input.Resume != "" && b != nil && v != nil && v.Plan != nil && (v.rejected || len(v.Plan.Steps) == 0) {
 		w.versions, w.steps, w.startedAt, w.usage, w.epoch, w.beforeUndo = b.versions, b.steps, b.startedAt, b.usage, b.epoch, nil
-		w.fresh, w.exceptions = true, b.exceptions
+		w.fresh, w.exceptions, w.parties = true, b.exceptions, b.parties
 	}
 	if m.input.Undo != "" {
 		if w.beforeUndo == nil || w.approved != nil {
@@ -152,6 +157,11 @@ func (w *walker) begin(m *member) {
 		w.epoch++
 		w.versions, w.steps, w.startedAt, w.usage = versions{fresh: true, undoing: true}, map[string]*step{}, time.Time{}, Usage{}
 		w.inbox.pastFirstGate = true
+	}
+	if in := m.input; in.Resume == "" {
+		if w.parties = (parties{requester: wire.Person{Name: in.By}}); in.By == "" && in.Approved != nil {
+			w.requester.Name = in.Approved.By
+		}
 	}
 }
 
@@ -192,12 +202,14 @@ func (w *walker) handle(e history.Event) {
 
 func (w *walker) localResult(e history.Event) {
 	var (
-		setup    wire.Packed[wire.Setup]
-		checked  wire.Packed[wire.Verdict]
-		prepared wire.Prepared
-		items    wire.Items
-		computed wire.Computed
-		values   = make([]wire.Value, 1)
+		setup      wire.Packed[wire.Setup]
+		checked    wire.Packed[wire.Verdict]
+		prepared   wire.Prepared
+		items      wire.Items
+		computed   wire.Computed
+		identified wire.Identified
+		projected  wire.Packed[wire.Projected]
+		values     = make([]wire.Value, 1)
 	)
 	switch {
 	case e.Name == wire.LoadSetup && w.decode(&setup):
@@ -206,6 +218,10 @@ func (w *walker) localResult(e history.Event) {
 		w.checked(checked.Value)
 	case e.Name == wire.Prepare && w.decode(&prepared):
 		w.prepared(prepared)
+	case e.Name == wire.Identify && w.decode(&identified) && identified.Valid:
+		w.identified[identified.Proof] = identified
+	case e.Name == wire.Project && w.decode(&projected):
+		w.projected(projected.Value)
 	case e.Name == wire.Compute && w.decode(&computed):
 		w.computed(computed)
 	case e.Name == wire.ListItems && w.decode(&items):
@@ -234,6 +250,8 @@ func (w *walker) record(r wire.Record) {
 		} else {
 			w.adopt(r)
 		}
+	case wire.RecordRequester:
+		w.requested(r)
 	case wire.RecordRewind:
 		w.rewind(r.Steps)
 	case wire.RecordApproval:

@@ -85,18 +85,26 @@ func (w *walker) checkApproval(c *call, s *step, args json.RawMessage, unread bo
 	default:
 		c.write.approval, c.write.confirmation, c.write.before = v.approval, s.confirmed, s.last
 		c.write.repeat = s.def.Repeat || s.top().def.Repeat
-		if v.approval == nil {
+		if in.Allowed != "" {
+			c.write.approval = &Approval{How: wire.ByRule, Rule: in.Allowed, Via: "config", At: w.event.Time}
+		} else if v.approval == nil {
 			fail("unapproved", "version %d had no approval", v.number)
 		}
 		if unread {
 			return
 		}
-		check, fault := w.clear(s, args)
-		if fault != "" {
-			fail(check, "%s", fault)
+		var check, fault string
+		if in.Allowed != "" {
+			w.checkAllowed(c, s, args)
+		} else {
+			if check, fault = w.clear(s, args); fault != "" {
+				fail(check, "%s", fault)
+			}
+			w.checkNeeds(c, s, args)
+			c.write.approval = v.approvalOf(s)
 		}
-		c.write.approval, c.write.notice = v.approvalOf(s), w.noticeOf(c, s)
-		shown := s.grant != nil || v.cover.unread || w.previewed[c.id.hash]
+		c.write.notice = w.noticeOf(c, s)
+		shown := s.grant != nil || in.Allowed != "" || v.cover.unread || w.previewed[c.id.hash]
 		if s.confirmed == nil && !spec.Confirm && !shown && w.restsOnModel(s) {
 			fail("confirm", "its arguments hold values that a model wrote, which nobody saw or confirmed")
 		}

@@ -71,7 +71,7 @@ Exit codes: 0 completed, 1 error, 2 bad usage, config or plan, 3 partial,
 	addGroup(root, groupDecide, decide.NewApprove(d), decide.NewReject(d), decide.NewEdit(d), decide.NewAnswer(d),
 		decide.NewResume(d), decide.NewCancel(d), decide.NewUndo(d))
 	addGroup(root, groupLook, inspect.NewList(d), inspect.NewShow(d), inspect.NewAudit(d), start.NewLint(d), inspect.NewStats(d))
-	addGroup(root, groupSetUp, setup.NewLessons(d), setup.NewPrices(d))
+	addGroup(root, groupSetUp, setup.NewToken(d), setup.NewLessons(d), setup.NewPrices(d))
 	addGroup(root, groupHost, serve.NewWeb(d), mcpserver.NewMCP(d), serve.NewCodec(d), upkeep.NewKeys(d), upkeep.NewPrune(d))
 	return root
 }

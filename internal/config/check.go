@@ -32,11 +32,7 @@ func (l *loader) check() {
 		}
 		l.addError(l.Routing.Check(l.Models), key)
 	}
-	for i, rule := range l.Rules {
-		if rule.Tool == "" || rule.Deny == "" {
-			l.fault([]string{"rules", index(i)}, `a rule needs tool and deny, as in {tool: issue_refund, deny: "args.amount > 500"}`)
-		}
-	}
+	l.checkRules()
 	l.checkCode()
 	l.checkRoots()
 	l.checkSources()

@@ -23,7 +23,9 @@ type Config struct {
 	Routing      model.Routing             `json:"routing"`
 	Instructions string                    `json:"instructions"`
 	Rules        []plan.Rule               `json:"rules"`
-	Approval     Approval                  `json:"approval"`
+	// Groups lists the names that a rule's needs may ask for.
+	Groups   map[string][]string `json:"groups"`
+	Approval Approval            `json:"approval"`
 	// Review is "" if unstated.
 	Review plan.Review        `json:"review"`
 	Limits plan.LimitSettings `json:"limits"`
@@ -68,6 +70,8 @@ type Approval struct {
 	AllowAuto bool          `json:"allow_auto"`
 	// Refresh makes the reads again that an approved change set rests on, if they are older than fresh_for.
 	Refresh bool `json:"refresh"`
+	// RemindAfter is how long a gate or a question waits before notify is told again. Zero is never.
+	RemindAfter plan.Duration `json:"remind_after"`
 }
 
 // Settings are the keys that a tool from any source may have.

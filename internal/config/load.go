@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/planward/planward/internal/text/yamldoc"
+	"github.com/planward/planward/plan"
 )
 
 var fileNames = []string{"planward.yaml", "planward.yml"}
@@ -99,7 +101,7 @@ type loader struct {
 }
 
 func parse(text []byte, path, dir string) (*Config, error) {
-	l := &loader{Config: &Config{Path: path, Dir: absolute(dir), Approval: Approval{When: "writes", AllowAuto: true, Refresh: true}}}
+	l := &loader{Config: &Config{Path: path, Dir: absolute(dir), Approval: Approval{When: "writes", AllowAuto: true, Refresh: true, RemindAfter: plan.Duration(24 * time.Hour)}}}
 	if len(text) > 0 {
 		var err error
 		if l.root, err = yamldoc.Parse(text); err != nil {

@@ -25,6 +25,13 @@ type Target struct {
 	Secret string `json:"secret"`
 	// Format is "" for FormatStandard.
 	Format string `json:"format"`
+	// Groups, if set, keeps it to the gates and questions that need one of them.
+	Groups []string `json:"groups,omitempty"`
+}
+
+// Wants reports whether the target is told of something that needs these groups.
+func (t Target) Wants(needed []string) bool {
+	return len(t.Groups) == 0 || slices.ContainsFunc(needed, func(group string) bool { return slices.Contains(t.Groups, group) })
 }
 
 // ID names the target in a history, where its address must not be.
@@ -56,6 +63,9 @@ func (l *loader) checkNotify() {
 			l.addError(httptool.CheckURL(t.URL), below(key, "url")...)
 		}
 		l.addError(oneOf(t.Format, FormatStandard, FormatSlack), below(key, "format")...)
+		for j, group := range t.Groups {
+			l.checkGroup(group, below(key, "groups", index(j))...)
+		}
 		if t.Secret != "" && t.Key() == nil {
 			l.fault(below(key, "secret"), "what follows %s must be base64: make one with openssl rand -base64 32", secretPrefix)
 		}

@@ -3,9 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/planward/planward/internal/tool/httptool"
@@ -18,6 +16,8 @@ type Web struct {
 	URL string `json:"url"`
 	// Tokens maps the name that is recorded with a decision to its token.
 	Tokens map[string]string `json:"tokens"`
+	// Keys maps a name to the public key of its token, for a config that holds nobody's secret.
+	Keys map[string]string `json:"keys"`
 	// Proxy is nil if unstated.
 	Proxy *WebProxy `json:"proxy"`
 	// TemporalURL is where people reach a cluster's Temporal Web.
@@ -29,6 +29,8 @@ type WebProxy struct {
 	Header string `json:"header"`
 	// From lists the addresses and ranges from which the header is believed.
 	From []string `json:"from"`
+	// Key is the public key with which the page signs for those names. Without it, the page and the worker must share a data folder.
+	Key string `json:"key"`
 }
 
 // LoadWeb reads the key web alone, so that the page needs none of the tools' secrets.
@@ -65,7 +67,7 @@ func addressRange(text string) (netip.Prefix, error) {
 func CheckWebToken(token string) error {
 	const shortest = 16
 	if len(token) < shortest {
-		return fmt.Errorf("a token needs at least %d characters: make one with openssl rand -hex 16", shortest)
+		return fmt.Errorf("a token needs at least %d characters: make one with `planward token NAME`", shortest)
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return errors.New("a token has only visible ASCII characters: remove its spaces and line breaks")
@@ -84,19 +86,7 @@ func (l *loader) checkWeb() {
 			l.fault([]string{"web", key}, "is the start of every link, so it takes no query, fragment or password: write it as https://review.example.com")
 		}
 	}
-	holders := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(w.Tokens)) {
-		key, token := []string{"web", "tokens", name}, w.Tokens[name]
-		if strings.TrimSpace(name) == "" || len(name) > 200 {
-			l.fault(key, "a token's name is recorded with its decisions, and has 1 to 200 bytes: rename it")
-		}
-		if err := CheckWebToken(token); err != nil {
-			l.addError(err, key...)
-		} else if other, taken := holders[token]; taken {
-			l.fault(key, "%s has the same token, so a decision could be either's: give each its own", other)
-		}
-		holders[token] = name
-	}
+	l.checkPeople()
 	if w.Proxy != nil {
 		l.checkWebProxy(*w.Proxy)
 	}

@@ -62,7 +62,7 @@ func FromRun(ctx context.Context, p Past) (suite.Suite, error) {
 	}
 	s := suite.Suite{Version: suite.Version}
 	if p.OwnTools && c.Preset == "" {
-		set := suite.Toolset{Instructions: t.setup.Instructions, Rules: t.setup.Rules, Tools: map[string]suite.Spec{}}
+		set := suite.Toolset{Instructions: t.setup.Instructions, Rules: plan.Denials(t.setup.Rules), Tools: map[string]suite.Spec{}}
 		for name, spec := range t.setup.Tools {
 			if _, builtin := plan.Builtins(true)[name]; !builtin {
 				set.Tools[name] = suite.Spec{Description: spec.Description, Effect: spec.Effect, Outbound: spec.Outbound, Input: spec.Input, Output: spec.Output}

@@ -48,8 +48,15 @@ func slack(n wire.Notice) slackMessage {
 	case wire.NoticeQuestion:
 		headline, action = "Run "+d.ID+" waits for an answer", "Answer"
 	}
+	if d.Reminder {
+		headline = "Reminder: " + strings.Replace(headline, " waits for", " still waits for", 1)
+	}
 	m := slackMessage{Text: escape(visible.Text(headline)) + "\n" + escape(d.URL)}
 	m.add(headline, field("Goal", d.Goal), field("Reason", d.Reason), field("Model", d.Model))
+	if d.Requester.Name != "" {
+		m.add(field("Requested by", d.Requester.Describe()))
+	}
+	m.add(d.Needs...)
 	if d.Changes != nil {
 		m.add(overview(d.Changes, d.CallsOnly)...)
 	}
@@ -101,6 +108,7 @@ func overview(set *changeset.Set, callsOnly bool) (lines []string) {
 		lines = append(lines, "An approval covers those values too, whatever they turn out to be.")
 	}
 	count("Calls that were approved earlier", set.States[changeset.Approved])
+	count("Calls that a rule allows", set.States[changeset.Allowed])
 	count("Calls that a person left out", set.States[changeset.Excepted])
 	count("Calls that will be refused unsent", set.States[changeset.Refused])
 	for _, warning := range set.Warnings {

@@ -24,6 +24,9 @@ func (s Style) Audit(r *audit.Report) string {
 		events += int(e.Events)
 	}
 	p.hang(p.paint(bold, "Audit of "+Text(r.Run))+"  ", faint, Count(events, "event")+" in "+Count(len(own), "execution"))
+	if name := requester(r.Requester); name != "" {
+		p.hang("  ", plain, "Requested by "+name)
+	}
 	p.heading("Writes")
 	if len(r.Writes) == 0 {
 		p.line("  none")
@@ -42,7 +45,7 @@ func (s Style) Audit(r *audit.Report) string {
 	p.heading("Promises")
 	for _, promise := range [][2]string{
 		{audit.Approved, "every write was approved"}, {audit.Once, "no write was made twice"}, {audit.Bounded, "the limits held"},
-		{audit.Directed, "every write went where its run was told"}, {audit.Noticed, "no write repeated another unnoticed"},
+		{audit.Directed, "every write went where its run was told, and the right people decided"}, {audit.Noticed, "no write repeated another unnoticed"},
 	} {
 		mark, color := "held", green
 		if slices.ContainsFunc(r.Violations, func(f audit.Finding) bool { return f.Promise == promise[0] }) {
@@ -102,7 +105,12 @@ func (p *page) auditedWrite(root string, w audit.Write) {
 
 func given(a audit.Approval) string {
 	who := "by " + cmp.Or(a.By, "someone who gave no name")
+	if len(a.People) > 0 {
+		who = "by " + wire.DescribeAll(a.People)
+	}
 	switch {
+	case a.How == wire.ByRule:
+		return Text("allowed by the rule `" + a.Rule + "`")
 	case a.How == wire.ByAuto:
 		who = "by auto-approval"
 	case a.How == wire.ByAdvance:

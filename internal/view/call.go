@@ -24,6 +24,9 @@ func remarks(c changeset.Call) (all []remark) {
 		}
 		all = append(all, remark{danger, text})
 	}
+	if needs := c.DescribeNeeds(); needs != "" {
+		all = append(all, remark{yellow, Text(needs)})
+	}
 	if c.Repeat {
 		all = append(all, remark{danger, repeatWarning})
 	}

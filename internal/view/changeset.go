@@ -204,6 +204,7 @@ func (p *page) others(set *changeset.Set, room int) (whole bool) {
 		{changeset.Later, "Not known yet", yellow, ", with " + Count(set.Unseen, "value") + " still to be worked out"},
 		{changeset.Excepted, "Left out by a person", plain, ", not to be sent"},
 		{changeset.Refused, "Refused", red, ", which will fail without being sent"},
+		{changeset.Allowed, "Allowed by a rule", plain, ", to be sent after this gate, as their turn comes after calls that wait for it"},
 		{changeset.Approved, "Approved earlier", plain, ", to be sent after this gate"},
 	} {
 		calls := slices.DeleteFunc(slices.Clone(set.Others), func(c changeset.Call) bool { return c.State != kind.state })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -61,6 +62,9 @@ func (s Style) Proposal(v Proposal) string {
 	withPlan := v.Gate == nil || v.Version.Again == 0
 	if withPlan {
 		p.plan(v)
+	}
+	if v.Gate == nil && v.Version.Approval == nil {
+		p.WriteString(s.Policy(v.Version.Policy))
 	}
 	p.list("Gaps that this plan leaves", yellow, v.Version.Gaps)
 	if v.Gate != nil && len(v.Gate.EarlierWrites) > 0 {
@@ -320,6 +324,10 @@ func (p *page) approvalState(v Proposal) {
 		p.line("")
 		p.hang(p.paint(alert, fmt.Sprintf("Version %d needs approval:", v.Gate.Version))+" ", plain, Text(v.Gate.Why))
 		p.coverage(v)
+		p.WriteString(p.Needs(v.Gate.Needs))
+		if len(v.Gate.LeftOut) > 0 {
+			p.hang("", yellow, "The approvers so far have left out "+Text(strings.Join(v.Gate.LeftOut, ", "))+", which will not be sent.")
+		}
 		if !v.Gate.Expires.IsZero() {
 			p.line(p.paint(faint, "It expires at "+moment(v.Gate.Expires)+"."))
 		}
@@ -340,10 +348,14 @@ func Approval(a *workflows.Approval) string {
 		return "approved automatically"
 	case "carried":
 		return fmt.Sprintf("approval carried over from version %d", a.From)
+	case "rule":
+		return "allowed by the rule `" + a.Rule + "`"
 	case "advance":
 		text += " in advance"
 	}
-	if a.By != "" {
+	if len(a.People) > 0 {
+		text += " by " + wire.DescribeAll(a.People)
+	} else if a.By != "" {
 		text += " by " + a.By
 	}
 	return text
@@ -351,8 +363,8 @@ func Approval(a *workflows.Approval) string {
 
 // approval is Approval for a terminal, with the time if a person approved.
 func approval(a *workflows.Approval) string {
-	if a == nil || a.Kind == "auto" || a.Kind == "carried" {
-		return Approval(a)
+	if a == nil || a.Kind != "person" && a.Kind != "advance" {
+		return Text(Approval(a))
 	}
 	text := Text(Approval(a)) + " at " + moment(a.At)
 	if len(a.Except) > 0 {

@@ -45,7 +45,7 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 	p := s.page()
 	p.line(p.paint(bold, "Run "+Text(st.ID)) + " " + p.phase(st.Status, st.Paused))
 	label := func(name string) string { return "  " + p.paint(faint, pad(name, 8)) }
-	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"reason", explanation(strings.ReplaceAll(st.Reason, "\n", " "))}, {"after", Text(st.After)}, {"writes", Text(st.Changed)}, {"model", Text(st.Model)}, {"used", spent(st)}} {
+	for _, field := range [][2]string{{"goal", Text(st.Goal)}, {"by", requester(st.Requester)}, {"reason", explanation(strings.ReplaceAll(st.Reason, "\n", " "))}, {"after", Text(st.After)}, {"writes", Text(st.Changed)}, {"model", Text(st.Model)}, {"used", spent(st)}} {
 		if field[1] != "" {
 			p.hang(label(field[0]), plain, field[1])
 		}
@@ -54,6 +54,7 @@ func (s Style) Run(st workflows.Status, versions []workflows.Version) string {
 		p.heading("Steps")
 		p.WriteString(s.Checklist(st, 0))
 	}
+	p.clearances(st.Steps)
 	if len(st.Claims) > 0 {
 		p.heading("Claims")
 	}
@@ -135,6 +136,7 @@ func (s Style) Question(q workflows.Question) string {
 		p.field("tool", cyan, Text(q.Tool))
 		p.arguments("args", q.Args)
 	}
+	p.WriteString(s.Needs(q.Needs))
 	for i, option := range q.Options {
 		p.hang("  "+p.paint(cyan, fmt.Sprintf("%d.", i+1))+" ", plain, Text(option))
 	}

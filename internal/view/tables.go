@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 )
@@ -26,16 +27,21 @@ func (s Style) Runs(executions []runs.Execution) string {
 
 func (s Style) Schedules(schedules []runs.Schedule) string {
 	rows := [][]string{{"SCHEDULE", "CRON", "NEXT", "APPROVED BY", "GOAL"}}
+	held := s.page()
 	for _, row := range schedules {
 		next := "-"
 		if row.Paused {
 			next = "paused"
+		} else if row.HeldBy != nil {
+			next = "held up"
+			held.hang("", yellow, Text(fmt.Sprintf("%s is held up by the run %s, which is %s. Until that run ends, each of its times is skipped (%d so far).",
+				row.ID, row.HeldBy.ID, ansi.Strip(s.phase(row.HeldBy.Phase, row.HeldBy.Paused)), row.Skipped)))
 		} else if !row.Next.IsZero() {
 			next = moment(row.Next)
 		}
 		rows = append(rows, []string{Text(row.ID), Text(row.Cron + " (" + row.Timezone + ")"), next, Text(row.By), Text(row.Goal)})
 	}
-	return s.Table("", rows)
+	return s.Table("", rows) + held.String()
 }
 
 type ToolRow struct {

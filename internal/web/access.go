@@ -2,9 +2,6 @@ package web
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/planward/planward/internal/temporal/access"
+	"github.com/planward/planward/internal/run/proof"
 )
 
 const (
@@ -27,6 +24,8 @@ type visitor struct {
 	Name string
 	// Session is true if a cookie named them, which signing out can take back.
 	Session bool
+	// signer proves the name to a worker.
+	signer *proof.Signer
 }
 
 type visitorKey struct{}
@@ -125,9 +124,13 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request, pages http.Handle
 	}
 	next = localPath(next)
 	who, known := s.identify(r)
+	var holder visitor
+	if inLink || inForm {
+		holder = s.holderOf(proof.NewSigner(offered))
+	}
 	switch {
-	case (inLink || inForm) && s.holder(offered) != "":
-		s.signIn(w, r, offered, next)
+	case holder.Name != "":
+		s.signIn(w, r, holder, next)
 	case inLink && known:
 		http.Redirect(w, r, s.base+next, http.StatusSeeOther)
 	case inForm || !known:
@@ -155,97 +158,4 @@ func localPath(path string) string {
 		return "/"
 	}
 	return path
-}
-
-func (s *server) identify(r *http.Request) (visitor, bool) {
-	if name := s.fromProxy(r); name != "" {
-		return visitor{Name: name}, true
-	}
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		if name := s.holder(strings.TrimSpace(token)); name != "" {
-			return visitor{Name: name}, true
-		}
-	}
-	for _, cookie := range r.CookiesNamed(cookieName(r)) {
-		nonce, _, _ := strings.Cut(cookie.Value, ".")
-		for name, token := range s.Tokens {
-			if access.SameToken(cookie.Value, session(token, nonce)) && s.Sessions.Holds(cookie.Value) {
-				return visitor{Name: name, Session: true}, true
-			}
-		}
-	}
-	return visitor{}, false
-}
-
-func (s *server) fromProxy(r *http.Request) string {
-	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	if s.Proxy == nil || err != nil {
-		return ""
-	}
-	trusted := slices.ContainsFunc(s.Proxy.Ranges(), func(p netip.Prefix) bool { return p.Contains(peer.Addr().Unmap().WithZone("")) })
-	// Of two values, one was the visitor's own.
-	names := r.Header.Values(s.Proxy.Header)
-	if !trusted || len(names) != 1 || len(names[0]) > maxNameBytes {
-		return ""
-	}
-	return strings.TrimSpace(names[0])
-}
-
-// holder returns the name of a token, or "" if it is nobody's.
-func (s *server) holder(offered string) (holder string) {
-	for name, token := range s.Tokens {
-		if token != "" && access.SameToken(offered, token) {
-			holder = name
-		}
-	}
-	return holder
-}
-
-// session is a cookie's value. It proves a token without holding it, so a token
-// that is replaced ends all of its sessions.
-func session(token, nonce string) string {
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte("session " + nonce))
-	return fmt.Sprintf("%s.%x", nonce, mac.Sum(nil))
-}
-
-// cookieName holds the port, since a browser shares cookies between the ports of a host.
-func cookieName(r *http.Request) string {
-	return strings.TrimSuffix("planward_"+(&url.URL{Host: r.Host}).Port(), "_")
-}
-
-func (s *server) setSession(w http.ResponseWriter, r *http.Request, value string, seconds int) {
-	http.SetCookie(w, &http.Cookie{
-		Name: cookieName(r), Value: value, Path: "/", MaxAge: seconds, HttpOnly: true,
-		// Strict would sign out everyone who follows a link from a notification.
-		SameSite: http.SameSiteLaxMode,
-		Secure:   s.public.Scheme == "https" && (hostname(r.Host) == hostname(s.public.Host) || r.Header.Get("X-Forwarded-Proto") == "https"),
-	})
-}
-
-func (s *server) signIn(w http.ResponseWriter, r *http.Request, token, next string) {
-	cookie := session(token, rand.Text())
-	// The cookie that this one replaces could never be signed out afterwards.
-	if err := errors.Join(s.endSession(r), s.Sessions.Begin(cookie)); err != nil {
-		s.explain(w, r, fmt.Errorf("sign in: %w", err))
-		return
-	}
-	s.setSession(w, r, cookie, int(access.SessionLength.Seconds()))
-	http.Redirect(w, r, s.base+next, http.StatusSeeOther)
-}
-
-func (s *server) endSession(r *http.Request) (err error) {
-	for _, cookie := range r.CookiesNamed(cookieName(r)) {
-		err = errors.Join(err, s.Sessions.End(cookie.Value))
-	}
-	return err
-}
-
-func (s *server) signOut(w http.ResponseWriter, r *http.Request) error {
-	if err := s.endSession(r); err != nil {
-		return fmt.Errorf("sign out: %w", err)
-	}
-	s.setSession(w, r, "", -1)
-	http.Redirect(w, r, s.base+"/", http.StatusSeeOther)
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/run/proof"
 	"github.com/planward/planward/internal/temporal/access"
 )
 
@@ -45,6 +46,15 @@ func ask(t *testing.T, c config.Web, method, target, body string, headers ...str
 	}
 	handler.ServeHTTP(w, r)
 	return w
+}
+
+// neverBegun returns a cookie that is sealed as it should be, and that no sign-in gave out.
+func neverBegun(t *testing.T) string {
+	seal, err := newCookieSeal("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return (&server{cookies: seal}).session(proof.NewSigner(opsToken))
 }
 
 // who returns the name under which a request is let in, or "" if it gets 401.
@@ -93,7 +103,7 @@ func TestATokenInALinkBecomesACookie(t *testing.T) {
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Secure || strings.Contains(cookie.Value, opsToken) {
 		t.Errorf("the cookie is %s", cookie)
 	}
-	for value, want := range map[string]string{cookie.Value: "ops", session(opsToken, "never-begun"): "", "A" + cookie.Value: "", opsToken: ""} {
+	for value, want := range map[string]string{cookie.Value: "ops", neverBegun(t): "", "A" + cookie.Value: "", opsToken: ""} {
 		if got := who(t, config.Web{}, "Cookie", cookie.Name+"="+value); got != want {
 			t.Errorf("the cookie %s is taken for %q, want %q", value, got, want)
 		}

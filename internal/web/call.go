@@ -11,6 +11,7 @@ import (
 
 var stateLabels = map[changeset.State]string{
 	changeset.Later: "Values known later", changeset.Approved: "Approved earlier", changeset.Excepted: "Left out", changeset.Refused: "Will be refused",
+	changeset.Allowed: "Allowed by a rule",
 }
 
 // A callView is one call of a change set, with nothing cut.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -116,13 +117,13 @@ func (s *server) approve(w http.ResponseWriter, r *http.Request) error {
 	return s.decide(w, r, "Nothing was approved", workflows.SignalApprove, func(gate *workflows.Gate) (any, error) {
 		return workflows.Approve{
 			Version: gate.Version, Digest: gate.Digest, By: visitorOf(r).Name, Except: r.PostForm[exceptField], Include: r.PostForm[includeField],
-		}, nil
+		}.Signed(visitorOf(r).signer, gate.Challenge), nil
 	})
 }
 
 func (s *server) reject(w http.ResponseWriter, r *http.Request) error {
 	return s.decide(w, r, "Nothing was rejected", workflows.SignalReject, func(gate *workflows.Gate) (any, error) {
-		return workflows.Reject{Version: gate.Version, By: visitorOf(r).Name}, nil
+		return workflows.Reject{Version: gate.Version, By: visitorOf(r).Name}.Signed(visitorOf(r).signer, gate.Challenge), nil
 	})
 }
 
@@ -132,27 +133,27 @@ func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
 		if strings.TrimSpace(typed(r, "feedback")) == "" {
 			return nil, refuse("Say what should change.")
 		}
-		return workflows.Reject{Version: gate.Version, By: visitorOf(r).Name, Feedback: typed(r, "feedback")}, nil
+		return workflows.Reject{Version: gate.Version, By: visitorOf(r).Name, Feedback: typed(r, "feedback")}.Signed(visitorOf(r).signer, gate.Challenge), nil
 	})
 }
 
 func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
 	return s.act(w, r, "Your answer was not taken", func(ctx context.Context, run *runState) error {
 		a := workflows.Answer{Question: r.PostForm.Get("question"), Answer: typed(r, "text"), By: visitorOf(r).Name}
+		var asked workflows.Question
+		if i := slices.IndexFunc(run.Status.Questions, func(q workflows.Question) bool { return q.ID == a.Question }); i >= 0 {
+			asked = run.Status.Questions[i]
+		}
 		// An option goes by its place, as a form would alter some of the characters that it may hold.
-		if place, err := strconv.ParseUint(r.PostForm.Get("option"), 10, 16); err == nil {
-			for _, q := range run.Status.Questions {
-				if q.ID == a.Question && int(place) < len(q.Options) {
-					a.Answer = q.Options[place]
-				}
-			}
+		if place, err := strconv.ParseUint(r.PostForm.Get("option"), 10, 16); err == nil && int(place) < len(asked.Options) {
+			a.Answer = asked.Options[place]
 		}
 		if result := strings.TrimSpace(typed(r, "result")); result != "" && a.Answer == "done" {
 			if a.Result = json.RawMessage(result); !json.Valid(a.Result) {
 				return refuse(`The result is not JSON: write something like {"refund_id": "r-17"}, or leave it empty.`)
 			}
 		}
-		return s.update(ctx, run, workflows.SignalAnswer, a)
+		return s.update(ctx, run, workflows.SignalAnswer, a.Signed(visitorOf(r).signer, asked.Challenge))
 	})
 }
 
@@ -170,7 +171,10 @@ func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
 		if run.Open {
 			return refuse("The run is still going: let it end, or cancel it.")
 		}
-		_, err := s.Runs.Start(ctx, runs.Start{ID: run.ID, Queue: run.Queue, Goal: run.Goal, Input: workflows.Input{Undo: run.RunID}, After: &run.Execution})
+		_, err := s.Runs.Start(ctx, runs.Start{
+			ID: run.ID, Queue: run.Queue, Goal: run.Goal, After: &run.Execution,
+			Input: workflows.Input{Undo: run.RunID, By: visitorOf(r).Name}, Signer: visitorOf(r).signer,
+		})
 		if errors.Is(err, runs.ErrInUse) {
 			return refuse("The run has just been started again by someone else.")
 		}

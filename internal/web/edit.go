@@ -113,7 +113,8 @@ func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 		case len(e.Faults)+len(e.Changes) == 0:
 			return refuse("Nothing was changed.")
 		}
-		return s.update(ctx, run, workflows.SignalEdit, workflows.Edit{Version: gate.Version, By: visitorOf(r).Name, Plan: e.payload})
+		edit := workflows.Edit{Version: gate.Version, By: visitorOf(r).Name, Plan: e.payload}
+		return s.update(ctx, run, workflows.SignalEdit, edit.Signed(visitorOf(r).signer, gate.Challenge))
 	})
 	if err != nil {
 		e.Problem = new(unsent(err, "Your edit was not saved"))

@@ -6,6 +6,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"crypto/cipher"
 	"errors"
 	"fmt"
 	"html/template"
@@ -15,6 +16,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/run/proof"
 	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view/proposal"
@@ -28,6 +30,10 @@ type Options struct {
 	Load proposal.Loader
 	// Sessions are those of the browsers that have signed in.
 	Sessions *access.Sessions
+	// Secret seals the signing keys in their cookies.
+	Secret string
+	// ProxySigner vouches for the names that Proxy gives. It may be nil.
+	ProxySigner *proof.Signer
 	// Healthy fails while Temporal does not answer.
 	Healthy func() error
 	// Host is a name that the page answers at, beside loopback and that of URL.
@@ -38,9 +44,10 @@ type Options struct {
 type server struct {
 	Options
 	// public is URL, and base its path, with which every link begins.
-	public *url.URL
-	base   string
-	pages  *template.Template
+	public  *url.URL
+	base    string
+	pages   *template.Template
+	cookies cipher.AEAD
 	// recent spares a history from being replayed again while it has not grown.
 	recent  *lru.Cache[string, *runState]
 	replays singleflight.Group
@@ -60,6 +67,9 @@ func New(o Options) (_ http.Handler, err error) {
 	}
 	s.base = strings.TrimRight(s.public.EscapedPath(), "/")
 	if s.pages, err = s.parseTemplates(); err != nil {
+		return nil, err
+	}
+	if s.cookies, err = newCookieSeal(o.Secret); err != nil {
 		return nil, err
 	}
 	if s.recent, err = lru.New[string, *runState](cachedRuns); err != nil {

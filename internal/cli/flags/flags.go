@@ -27,7 +27,7 @@ type Follow struct {
 
 func (o *Follow) Add(c *cobra.Command) {
 	c.Flags().BoolVar(&o.JSON, "json", false, "print the status object, and nothing else, on stdout")
-	c.Flags().StringVar(&o.By, "by", "", "`name` to record with your decisions (default your user name)")
+	c.Flags().StringVar(&o.By, "by", "", "`name` to record, unproven, if PLANWARD_TOKEN is not set (default your user name)")
 }
 
 // Person is the name to record with a decision.

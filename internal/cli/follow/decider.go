@@ -2,6 +2,7 @@ package follow
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/planfile"
+	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -30,9 +32,38 @@ type Decider struct {
 	draftOf   int
 	// Choice goes with the next approval, if that is of its version.
 	Choice Choice
+	// voted holds the challenges of the gates and questions at which this person has been counted, and others are still needed.
+	voted []string
 }
 
-// Approve approves exactly the version that the gate names.
+// Approval returns the approval of exactly the version that the gate names, signed if there is a token.
+func (d *Decider) Approval(gate *workflows.Gate) workflows.Approve {
+	approval := workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: d.by, Except: d.Choice.Except, Include: d.Choice.Include}
+	return approval.Signed(process.Signer(), gate.Challenge)
+}
+
+// Rejection is like Approval. With feedback it has the model revise the plan, and without it ends the run.
+func (d *Decider) Rejection(gate *workflows.Gate, feedback string) workflows.Reject {
+	return workflows.Reject{Version: gate.Version, By: d.by, Feedback: feedback}.Signed(process.Signer(), gate.Challenge)
+}
+
+// vote sends a decision, and says so if it did not prove a name that it should have, or is not enough.
+func (d *Decider) vote(ctx context.Context, signal, challenge string, decision any) (workflows.Accepted, error) {
+	got, err := d.conn.Runs.Vote(ctx, d.run.ID, signal, decision)
+	if err != nil {
+		return got, err
+	}
+	if process.Signer() != nil && challenge != "" && !got.By.Proven {
+		d.console.Note("The worker's config has no key for the token in " + process.TokenVariable + ", so your name is not proven.")
+	}
+	if len(got.Needs) > 0 {
+		d.voted = append(d.voted, challenge)
+		d.console.Note(fmt.Sprintf("Counted for %s. That is not enough yet.", got.By.Name))
+	}
+	return got, nil
+}
+
+// Approve sends the Approval.
 func (d *Decider) Approve(ctx context.Context, gate *workflows.Gate) error {
 	if err := d.checkNewSettings(gate); err != nil {
 		return err
@@ -40,11 +71,13 @@ func (d *Decider) Approve(ctx context.Context, gate *workflows.Gate) error {
 	if !d.Choice.Empty() && d.Choice.Version != gate.Version {
 		return exit.Usagef("nothing was approved: the calls were chosen for version %d, and version %d is waiting", d.Choice.Version, gate.Version)
 	}
-	approval := workflows.Approve{Version: gate.Version, Digest: gate.Digest, By: d.by, Except: d.Choice.Except, Include: d.Choice.Include}
-	if err := d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalApprove, approval); err != nil {
+	got, err := d.vote(ctx, workflows.SignalApprove, gate.Challenge, d.Approval(gate))
+	if err != nil {
 		return err
 	}
-	d.console.Note(fmt.Sprintf("Version %d approved by %s.", gate.Version, d.by))
+	if len(got.Needs) == 0 {
+		d.console.Note(fmt.Sprintf("Version %d approved by %s.", gate.Version, cmp.Or(got.By.Name, d.by)))
+	}
 	if !d.Choice.Empty() {
 		d.console.Note(d.Choice.note())
 	}
@@ -69,13 +102,16 @@ func (d *Decider) checkNewSettings(gate *workflows.Gate) error {
 	return nil
 }
 
-// Reject ends the run or, with feedback, has the model revise the plan.
+// Reject sends the Rejection.
 func (d *Decider) Reject(ctx context.Context, gate *workflows.Gate, feedback string) error {
-	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalReject, workflows.Reject{Version: gate.Version, By: d.by, Feedback: feedback})
+	_, err := d.vote(ctx, workflows.SignalReject, gate.Challenge, d.Rejection(gate, feedback))
+	return err
 }
 
-func (d *Decider) Answer(ctx context.Context, answer workflows.Answer) error {
-	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalAnswer, answer)
+// Answer signs an answer for its question's challenge, and sends it.
+func (d *Decider) Answer(ctx context.Context, answer workflows.Answer, challenge string) error {
+	_, err := d.vote(ctx, workflows.SignalAnswer, challenge, answer.Signed(process.Signer(), challenge))
+	return err
 }
 
 func (d *Decider) Edit(ctx context.Context, gate *workflows.Gate, file planfile.File) error {
@@ -83,7 +119,9 @@ func (d *Decider) Edit(ctx context.Context, gate *workflows.Gate, file planfile.
 	if err != nil {
 		return err
 	}
-	return d.conn.Runs.Decide(ctx, d.run.ID, workflows.SignalEdit, workflows.Edit{Version: gate.Version, By: d.by, Plan: payload})
+	edit := workflows.Edit{Version: gate.Version, By: d.by, Plan: payload}
+	_, err = d.vote(ctx, workflows.SignalEdit, gate.Challenge, edit.Signed(process.Signer(), gate.Challenge))
+	return err
 }
 
 // OpenEditor opens the plan, or the last edit that was refused, in the editor and

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -132,17 +133,18 @@ func (f *Follower) Status(ctx context.Context) (workflows.Status, error) {
 
 // askPerson deals with whatever in a status needs a person.
 func (f *Follower) askPerson(ctx context.Context, status workflows.Status) error {
-	if status.Gate != nil && f.Interactive {
+	if g := status.Gate; g != nil && f.Interactive && !slices.Contains(f.Decider.voted, g.Challenge) {
 		return f.askGate(ctx, status)
 	}
 	for _, q := range status.Questions {
 		switch {
+		case slices.Contains(f.Decider.voted, q.Challenge):
 		case f.Interactive:
 			return f.askQuestion(ctx, q)
 		case f.AutoAnswer != "" && q.Kind == workflows.QuestionAsk:
 			f.console.Print(f.console.Style().Question(q))
 			f.console.Note("The demo answers for you: " + f.AutoAnswer)
-			return f.Decider.Answer(ctx, workflows.Answer{Question: q.ID, Answer: f.AutoAnswer, By: "demo"})
+			return f.Decider.Answer(ctx, workflows.Answer{Question: q.ID, Answer: f.AutoAnswer, By: "demo"}, "")
 		}
 	}
 	if status.Paused || status.Idle && (status.Gate != nil || len(status.Questions) > 0) {

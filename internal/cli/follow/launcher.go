@@ -3,6 +3,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/planward/planward/internal/cli/flags"
 	"github.com/planward/planward/internal/cli/hints"
 	"github.com/planward/planward/internal/cli/localworker"
+	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/temporal/runs"
@@ -75,6 +77,7 @@ func (l *Launcher) Start(ctx context.Context, s runs.Start, o flags.Follow) (*Fo
 	if err := l.grant(ctx, s); err != nil {
 		return nil, err
 	}
+	s.Input.By = o.Person()
 	e, err := l.Submit(ctx, s)
 	switch {
 	case errors.Is(err, runs.ErrInUse):
@@ -98,6 +101,7 @@ func (l *Launcher) Submit(ctx context.Context, s runs.Start) (_ runs.Execution, 
 	if s.Input.Settings, err = l.worker.Settings(s.Queue); err != nil {
 		return runs.Execution{}, err
 	}
+	s.Input.By, s.Signer = cmp.Or(s.Input.By, process.User()), process.Signer()
 	l.conn.Scope.Add(s.ID)
 	return l.conn.Runs.Start(ctx, s)
 }

@@ -46,7 +46,7 @@ func (f *Follower) askQuestion(ctx context.Context, q workflows.Question) (err e
 			}
 			answer.Result = json.RawMessage(result)
 		}
-		return true, f.Decider.Answer(ctx, answer)
+		return true, f.Decider.Answer(ctx, answer, q.Challenge)
 	})
 }
 

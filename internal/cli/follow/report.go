@@ -154,6 +154,8 @@ func Waiting(ctx context.Context, style view.Style, h *hints.Builder, from propo
 				return "", err
 			}
 			text += style.Proposal(proposed)
+		} else {
+			text += style.Needs(gate.Needs)
 		}
 		hints = h.Gate(status)
 	}

@@ -18,6 +18,8 @@ import (
 	"github.com/planward/planward/internal/planner/script"
 	"github.com/planward/planward/internal/preset"
 	"github.com/planward/planward/internal/preset/code"
+	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
@@ -45,9 +47,11 @@ type Mode struct {
 
 // Checked is a plan file that has passed the checks that can be made here.
 type Checked struct {
-	File  File
-	Plan  *plan.Plan
-	Input workflows.Input
+	// Policy says what the config's rules will make of the plan's calls.
+	Policy []string
+	File   File
+	Plan   *plan.Plan
+	Input  workflows.Input
 	// spellings holds the numbers of a file of vars, as they were written.
 	spellings map[string]string
 	// The rest is set only if the plan was linted.
@@ -144,6 +148,9 @@ func (c *Checker) CheckText(ctx context.Context, s *Checked, mode Mode) (err err
 	var findings plan.Findings
 	if s.Plan, findings, err = lintUnder(ctx, under, s.Plan, s.Context); err != nil {
 		return err
+	}
+	if len(findings.Errors()) == 0 {
+		s.Policy = changeset.Forecast(s.Plan, plan.Analyze(s.Plan, s.Context.Tools), s.Context, cfg.Approval.When == wire.GateWrites && s.Input.Preset == "")
 	}
 	if s.Input.Preset == "" {
 		adviseCodePreset(findings)

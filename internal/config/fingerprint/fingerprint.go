@@ -23,6 +23,8 @@ const (
 	Config = "config"
 	Models = "models"
 	Notify = "notify"
+	// People covers the groups, and the tokens and keys that prove names.
+	People = "people"
 	// Web covers search and fetch, Presets the tools that presets add, and Go those that a program adds.
 	Web     = "web"
 	Presets = "presets"
@@ -38,6 +40,7 @@ func Of(c *config.Config) Set {
 	secrets := anyOf(c.Secrets())
 	sum := func(address, fixed, headers any) string { return digest(secrets, address, fixed, headers) }
 	set := Set{Config: sum(c, nil, nil), Models: sum(values{c.Models, c.Routing}, nil, nil), Notify: sum(c.Notify, nil, nil), Go: sum(Go, nil, nil)}
+	set[People] = sum(values{c.Groups, c.Web.Tokens, c.Web.Keys, c.Web.Proxy}, nil, nil)
 	for name, t := range c.Tools {
 		switch {
 		case t.HTTP != nil:

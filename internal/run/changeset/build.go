@@ -23,18 +23,21 @@ type Result struct {
 	Vanished []string
 	// Misstating holds the keys of the calls whose text states a value that a person has replaced.
 	Misstating []string
+	// Rulings are the policy's, by the keys of the calls whose tools have one.
+	Rulings map[string]plan.Ruling
 }
 
 // Build returns the change set of a run as it stands.
 func Build(r Run) Result {
 	p := project(r)
+	rulings := p.rule()
 	sent := map[string]bool{}
 	for _, step := range r.Steps {
 		sent[step.Key] = step.Key != ""
 	}
 	unsent := slices.DeleteFunc(slices.Concat(r.Previous.Calls, r.Previous.Others), func(c Call) bool { return sent[c.Key] })
 	pairs, gone := pair(unsent, p.calls)
-	out := Result{Reads: p.reads, Set: Set{Calls: []Call{}, Unseen: p.unseen, Replaced: slices.Clone(r.Previous.Replaced)}}
+	out := Result{Reads: p.reads, Rulings: rulings, Set: Set{Calls: []Call{}, Unseen: p.unseen, Replaced: slices.Clone(r.Previous.Replaced)}}
 	s := &out.Set
 	for i, before := range pairs {
 		if before != nil {
@@ -52,7 +55,8 @@ func Build(r Run) Result {
 		}
 	}
 	for _, c := range p.calls {
-		if c.State == "" && len(s.Calls) == maxCalls {
+		if (c.State == "" || c.State == Allowed) && len(s.Calls)+s.States[Allowed] == maxCalls {
+			delete(rulings, c.Key)
 			c.State, c.Key, c.Reason = Later, "", fmt.Sprintf("one approval covers %d calls at most", maxCalls)
 		}
 		if c.State == "" {
@@ -161,6 +165,9 @@ func (s *Set) Mark(found map[string]*Earlier) {
 		}
 	}
 }
+
+// Digest identifies the JSON of a whole set. A proof of an approval covers it.
+func Digest(whole json.RawMessage) string { return plan.CallHash("changes", whole) }
 
 // Decode reads a whole set. No data is the empty set.
 func Decode(data json.RawMessage) (s Set, err error) {

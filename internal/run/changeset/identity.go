@@ -54,13 +54,13 @@ func (r Resolved) judged(argument string) bool {
 	var names []string
 	for _, rule := range r.Rules {
 		if rule.Tool == r.Tool.Name {
-			names = append(names, plan.Names(rule.Deny)...)
+			names = append(names, plan.Names(rule.Condition())...)
 		}
 	}
 	if r.Tool.Once != nil {
 		names = append(names, plan.Names(r.Tool.Once.Key)...)
 	}
-	return slices.Contains(names, "args") || slices.Contains(names, "args."+argument)
+	return slices.Contains(names, "args") || slices.Contains(names, "calls") || slices.Contains(names, "args."+argument)
 }
 
 func isID(name string) bool {

@@ -34,9 +34,19 @@ type Run struct {
 	// Covered reports whether an earlier approval covers a key.
 	Covered    func(key string) bool
 	Exceptions []Exception
+	// Met returns the needs that the approvers of a covered key met.
+	Met func(key string) []plan.Requirement
+	// MayAllow reports whether an allow rule may stand in for a person. If it is nil, none may.
+	MayAllow func(key string) bool
+	// Made holds, by tool, the arguments of the writes in the ledger that rules look at. MadeUnknown is true if they could not be had.
+	Made        map[string][]json.RawMessage
+	MadeUnknown bool
 	// Previous is the whole set of the last gate. Edited is true if a person has changed the plan since.
 	Previous Set
 	Edited   bool
+
+	// unboundVars is true if a var may have no value yet. An expression that fails is then only not known.
+	unboundVars bool
 }
 
 // A Step is what became of a step that started.
@@ -268,8 +278,11 @@ func (p *projection) call(s site, u *unit) {
 			holes, c.IDs = slices.Delete(holes, i, i+1), append(c.IDs, PendingID{field.Path, s.resolve(field.Reference[0])})
 		}
 	}
+	for _, hole := range holes {
+		c.unknown = append(c.unknown, hole.Path[:min(1, len(hole.Path))]...)
+	}
 	var fault error
-	if i := slices.IndexFunc(holes, func(h plan.Hole) bool { return !errors.Is(h.Err, errUnknown) }); i >= 0 {
+	if i := slices.IndexFunc(holes, func(h plan.Hole) bool { return !errors.Is(h.Err, errUnknown) }); i >= 0 && !p.unboundVars {
 		fault = holes[i].Err
 	} else if len(holes)+len(c.IDs) == 0 {
 		fault = plan.CheckCall(resolved.Tool, c.Args, p.Rules)

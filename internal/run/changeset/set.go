@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/planward/planward/plan"
 )
 
 // A Set is a change set. Its JSON is a public format, and is stored in histories.
@@ -72,6 +74,8 @@ type Call struct {
 	// Was holds its arguments at the last gate, if they were others.
 	Was     json.RawMessage `json:"was,omitempty"`
 	Earlier *Earlier        `json:"earlier,omitempty"`
+	// Needs says who must approve it, if not just anybody may.
+	Needs []plan.Requirement `json:"needs,omitempty"`
 	// Key identifies it by its content. An approval covers keys.
 	Key string `json:"key,omitempty"`
 
@@ -82,6 +86,9 @@ type Call struct {
 	Reason string `json:"reason,omitempty"`
 	// Skipped is true for a call that was left out and whose turn has passed, so that it cannot be taken in again.
 	Skipped bool `json:"skipped,omitempty"`
+
+	// unknown names the arguments whose values are not known yet.
+	unknown []string
 }
 
 // The sources of a value that no step or var gave. No step can have such an id.
@@ -101,6 +108,8 @@ const (
 	Later State = "later"
 	// Approved was covered by an earlier gate, and has not been sent.
 	Approved State = "approved"
+	// Allowed needs nobody's approval, as a rule allows it. It waits only for its turn.
+	Allowed State = "allowed"
 	// Excepted was left out by a person, or depends on a call that was.
 	Excepted State = "excepted"
 	// Refused will fail without being sent, as it breaks a rule or its tool's schema.

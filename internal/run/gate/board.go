@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/quorum"
 	"github.com/planward/planward/internal/run/wire"
+	"github.com/planward/planward/plan"
 )
 
 // A Gate is a version that waits for a person.
@@ -33,6 +35,13 @@ type Gate struct {
 	Hashes []string `json:"hashes,omitempty"`
 	// NoFeedback says why a rejection with feedback cannot be acted on.
 	NoFeedback string `json:"no_feedback,omitempty"`
+
+	// Needs says who must approve, and Votes are the approvals so far. A proof answers Challenge.
+	Needs     []plan.Requirement `json:"needs,omitempty"`
+	Votes     []quorum.Vote      `json:"votes,omitempty"`
+	Challenge string             `json:"challenge,omitempty"`
+	// RemindAt is when it is announced again, if that is still to come.
+	RemindAt time.Time `json:"remind_at,omitzero"`
 
 	// First is true for the run's first gate, and DigestReused if an earlier gate had this digest.
 	First        bool `json:"first,omitempty"`
@@ -91,6 +100,22 @@ type Decision struct {
 	Plan     json.RawMessage `json:"plan,omitempty"`
 	Except   []string        `json:"except,omitempty"`
 	Include  []string        `json:"include,omitempty"`
+	// Votes are those that made it.
+	Votes []quorum.Vote `json:"votes,omitempty"`
+}
+
+// Count makes the decision that of some votes.
+func (d *Decision) Count(votes []quorum.Vote) {
+	d.Votes, d.By = votes, quorum.Names(votes)
+	d.Except, d.Include = quorum.Choice(votes)
+}
+
+// Editor is who made an edit.
+func (d *Decision) Editor() wire.Person {
+	if len(d.Votes) == 0 {
+		return wire.Person{Name: d.By}
+	}
+	return d.Votes[0].Person
 }
 
 // A Board numbers the versions of a run and its children, and holds their open gates.
@@ -105,7 +130,8 @@ type Board struct {
 
 // Editing names the run whose plan is being edited.
 type Editing struct {
-	Run string `json:"run,omitempty"`
+	Run    string      `json:"run,omitempty"`
+	Editor wire.Person `json:"editor,omitzero"`
 	// Refusal is set by an update, to learn why the edit was refused. A signal leaves it nil.
 	Refusal *string `json:"-"`
 }

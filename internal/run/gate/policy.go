@@ -32,6 +32,8 @@ type Case struct {
 	NoAutoApproval string
 	// NoCarryOver says why the last approval does not cover it.
 	NoCarryOver string
+	// Needs is true if a rule asks for certain approvers of some of the calls.
+	Needs bool
 	// Uncovered says why a plan that was approved is back at a gate.
 	Uncovered string
 }
@@ -74,6 +76,12 @@ func (c Case) Admit() Admission {
 	return Ask
 }
 
+// MayAllow reports whether allow rules may stand in for a person. They do not
+// for one who has asked to see the plan first, or whom this version is owed to.
+func (c Case) MayAllow() bool {
+	return c.ByValue && c.NewSettings+c.PersonRequired+c.NoAutoApproval == ""
+}
+
 // Why says why a person must approve the version. It is empty if auto-approval covers it.
 func (c Case) Why() string {
 	switch {
@@ -83,6 +91,8 @@ func (c Case) Why() string {
 		return c.PersonRequired
 	case c.NoAutoApproval != "":
 		return c.NoAutoApproval
+	case c.Needs:
+		return "a rule says who must approve some of these calls"
 	case c.AutoApprove:
 		return ""
 	case c.NoCarryOver != "":

@@ -32,6 +32,10 @@ type Task struct {
 	Confirmed bool `json:"confirmed,omitempty"`
 	// Excepted is true if it was skipped because a person left it out, or left out a call that it depends on.
 	Excepted bool `json:"excepted,omitempty"`
+	// Allowed is the rule that let the call go. Otherwise ApprovedAt is the version whose approval did, and Needs who had to give it.
+	Allowed    string             `json:"allowed,omitempty"`
+	ApprovedAt int                `json:"approved_at,omitempty"`
+	Needs      []plan.Requirement `json:"needs,omitempty"`
 	// Gaps are those that the step names beside its result.
 	Gaps []string `json:"gaps,omitempty"`
 	// Held keeps a pending step from starting until the next version or resume.

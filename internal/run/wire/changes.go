@@ -40,7 +40,11 @@ type ProjectInput struct {
 	Ahead     map[string]*Value
 	ReadAhead bool
 
-	Cover      map[string]string
+	// MayAllow is true if allow rules may stand in for a person.
+	MayAllow bool
+	Made     Made
+
+	Cover      map[string]Grant
 	Exceptions []changeset.Exception
 	Previous   Value
 	Edited     bool
@@ -53,6 +57,24 @@ type ProjectInput struct {
 	Conflicts map[string]*changeset.Earlier
 }
 
+// A Grant is a person's approval of one call.
+type Grant struct {
+	// Version is the one whose gate showed it, and Needs are those that its approvers met.
+	Version int                `json:"version"`
+	Needs   []plan.Requirement `json:"needs,omitempty"`
+	// Seen is the idempotency key of the earlier write that was shown beside it.
+	Seen string `json:"seen,omitempty"`
+}
+
+// Made is the writes in the ledger that rules over `calls` look at.
+type Made struct {
+	Args map[string][]Value `json:"args,omitempty"`
+	// TooLarge is true if they do not fit in a message to a child run.
+	TooLarge bool `json:"too_large,omitempty"`
+	// ByOthers counts those that the rest of the run's family has ever entered.
+	ByOthers int `json:"by_others,omitempty"`
+}
+
 // Projected is a change set or, if Reads has any, the reads to make before there can be one.
 type Projected struct {
 	Changes Changes     `json:"changes,omitzero"`
@@ -60,6 +82,15 @@ type Projected struct {
 	// Calls are all those that are up for approval, and Others the ids of the rest.
 	Calls  []Offered `json:"calls,omitempty"`
 	Others []string  `json:"others,omitempty"`
+	// Execution is the Temporal run that it was made in.
+	Execution string `json:"execution,omitempty"`
+	// Digest identifies the whole set, and Needs says who must approve it.
+	Digest string             `json:"digest,omitempty"`
+	Needs  []plan.Requirement `json:"needs,omitempty"`
+	// Rulings are the policy's, by the keys of the calls.
+	Rulings map[string]plan.Ruling `json:"rulings,omitempty"`
+	// Settled counts the other calls that no gate holds up, as they are allowed, denied or approved already.
+	Settled int `json:"settled,omitempty"`
 	// Dropped are the keys of Cover that no call to come has any more. Vanished describes those that are gaps.
 	Dropped    []string              `json:"dropped,omitempty"`
 	Vanished   []string              `json:"vanished,omitempty"`

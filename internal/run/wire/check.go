@@ -129,6 +129,8 @@ type Verdict struct {
 	// Diff, a JSON string, and Gaps are what the preset says of it.
 	Diff Value    `json:"diff,omitzero"`
 	Gaps []string `json:"gaps,omitempty"`
+	// Policy says what the rules will make of its calls, if any rule allows or needs something.
+	Policy []string `json:"policy,omitempty"`
 	// Declared are the vars of a file, before they were bound.
 	Declared map[string]plan.Var `json:"declared,omitempty"`
 	// Resumed lists the for_each steps that keep the items that they finished.

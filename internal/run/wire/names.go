@@ -25,6 +25,7 @@ const (
 	Check     = "planward.Check"     // CheckInput to Packed[Verdict]
 	Prepare   = "planward.Prepare"   // PrepareInput to Prepared
 	Project   = "planward.Project"   // ProjectInput to Packed[Projected]
+	Identify  = "planward.Identify"  // IdentifyInput to Identified
 	Compute   = "planward.Compute"   // ComputeInput to Computed
 	Judge     = "planward.Judge"     // JudgeInput to Judgement
 	ListItems = "planward.ListItems" // ListInput to Items

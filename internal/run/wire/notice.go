@@ -13,7 +13,7 @@ const NotifyWorkflow = "planward.Notify"
 
 // The activities of NotifyWorkflow.
 const (
-	ListTargets = "planward.ListTargets" // Settings.Notify to the ids of the config's targets; local
+	ListTargets = "planward.ListTargets" // Audience to the ids of the config's targets; local
 	Deliver     = "planward.Deliver"     // Delivery to nothing
 )
 
@@ -41,6 +41,13 @@ type NoticeData struct {
 	Reason  string `json:"reason,omitempty"`
 	Version int    `json:"version,omitempty"`
 	Digest  string `json:"digest,omitempty"`
+	// Requester asked for the run.
+	Requester Person `json:"requester,omitzero"`
+	// Groups are those whose approval is needed, and Needs says so in sentences.
+	Groups []string `json:"groups,omitempty"`
+	Needs  []string `json:"needs,omitempty"`
+	// Reminder is true if this gate or question has been announced before, and still waits.
+	Reminder bool `json:"reminder,omitempty"`
 	// Changes has the counts and sums of the change set. Its calls are in Writes.
 	Changes *changeset.Set `json:"changes,omitempty"`
 	// CallsOnly is true if an approval covers only the calls of the change set, and not the plan's expressions.
@@ -75,6 +82,12 @@ type NoticeAsk struct {
 	Kind    string   `json:"kind"`
 	Text    string   `json:"text"`
 	Options []string `json:"options"`
+}
+
+// An Audience picks the targets of a notice. Settings is the run's Settings.Notify.
+type Audience struct {
+	Settings string
+	Groups   []string
 }
 
 // A Delivery is a Notice on its way to one target.

@@ -9,6 +9,8 @@ const (
 	RecordRejection = "rejection"
 	RecordQuestion  = "question"
 	RecordAnswer    = "answer"
+	// RecordRequester says who asked for the run.
+	RecordRequester = "requester"
 	// RecordReplan is one count against max_replans.
 	RecordReplan = "replan"
 	// RecordRewind says that some steps, which have made no write, start afresh.
@@ -21,6 +23,7 @@ const (
 	ByAuto    = "auto"
 	ByCarry   = "carried"
 	ByAdvance = "advance"
+	ByRule    = "rule"
 )
 
 // A Record is a marker that a run leaves in its history when it makes a decision.
@@ -34,6 +37,8 @@ type Record struct {
 	Run string `json:"run,omitempty"`
 	How string `json:"how,omitempty"`
 	By  string `json:"by,omitempty"`
+	// People are those who decided, in a run that tells proven names from others.
+	People []Person `json:"people,omitempty"`
 	// From is the version whose approval carries over or, for a version, the one whose plan it has again.
 	From int `json:"from,omitempty"`
 	// Changes is the whole change set that a gate shows.
@@ -45,9 +50,11 @@ type Record struct {
 	Settings map[string]string `json:"settings,omitempty"`
 
 	Question string `json:"question,omitempty"`
-	Kind     string `json:"kind,omitempty"`
-	Step     string `json:"step,omitempty"`
-	Answer   string `json:"answer,omitempty"`
+	// Challenge is what the proof of an answer to the question is made for.
+	Challenge string `json:"challenge,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Step      string `json:"step,omitempty"`
+	Answer    string `json:"answer,omitempty"`
 	// Result is the result that came with an answer.
 	Result Value `json:"result,omitzero"`
 }

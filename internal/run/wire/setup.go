@@ -51,9 +51,13 @@ type Setup struct {
 	Tools        plan.Catalog    `json:"tools"`
 	Settings     Settings        `json:"settings,omitzero"`
 	Rules        []plan.Rule     `json:"rules,omitempty"`
+	Policy       Policy          `json:"policy,omitzero"`
 	Instructions string          `json:"instructions,omitempty"`
 	Gate         string          `json:"gate"`
 	GateTimeout  plan.Duration   `json:"gate_timeout,omitempty"`
+	// RemindAfter is how long a gate or a question waits before it is announced again. Zero is never.
+	RemindAfter plan.Duration `json:"remind_after,omitempty"`
+	People      Directory     `json:"people,omitzero"`
 	// ChangeSets is false in a run that began before there were any. It keeps the rules that it began under.
 	ChangeSets bool `json:"change_sets,omitempty"`
 	// Refresh makes stale reads again after an approval.
@@ -74,6 +78,14 @@ type Setup struct {
 	// Learn is true if the run records lessons. Lessons are those that its planner is shown.
 	Learn   bool     `json:"learn,omitempty"`
 	Lessons []Lesson `json:"lessons,omitempty"`
+}
+
+// Policy is what the workflow needs to know of a plan.Policy, without reading its expressions.
+type Policy struct {
+	// Digests has an entry for each tool that has a policy.
+	Digests map[string]string `json:"digests,omitempty"`
+	// Counted are the tools that have a rule over `calls`.
+	Counted []string `json:"counted,omitempty"`
 }
 
 // ByValue reports whether a person's approval covers only the calls that the gate showed.

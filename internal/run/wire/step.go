@@ -147,6 +147,9 @@ const (
 	PurposeAhead = "ahead"
 )
 
+// AnyPolicy is for a write in doubt, which must be settled before its run can take up other rules.
+const AnyPolicy = "any"
+
 // ToolInput is one attempt at a tool call.
 type ToolInput struct {
 	Step    string `json:"step"`
@@ -169,6 +172,11 @@ type ToolInput struct {
 
 	// Key is set for a write, and only for a write.
 	Key string `json:"key,omitempty"`
+	// Policy is the digest of the tool's policy that the write was cleared under. A worker with another does
+	// not send it, unless this is AnyPolicy. It is empty in a run that began before there were policies.
+	Policy string `json:"policy,omitempty"`
+	// Allowed is the rule that lets the write go, if no person has approved it.
+	Allowed string `json:"allowed,omitempty"`
 	// Lease is how long the attempt may go on sending after Temporal last confirmed it.
 	Lease plan.Duration `json:"lease,omitempty"`
 	// Again marks a write sent while an earlier attempt is in doubt.

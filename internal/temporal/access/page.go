@@ -14,8 +14,14 @@ import (
 const SessionLength = 7 * 24 * time.Hour
 
 // PageToken returns the review page's token for a config that has none, and makes it the first time.
-func PageToken(dataDir string) (string, error) {
-	dir, err := keep(dataDir, "page", func() (map[string][]byte, error) {
+func PageToken(dataDir string) (string, error) { return keptToken(dataDir, "page") }
+
+// PageSecret returns the secret with which the review page seals its cookies and, unless the
+// config has a key for that, signs for its proxy's names. Unlike the token, it is never shown.
+func PageSecret(dataDir string) (string, error) { return keptToken(dataDir, "page-secret") }
+
+func keptToken(dataDir, name string) (string, error) {
+	dir, err := keep(dataDir, name, func() (map[string][]byte, error) {
 		return map[string][]byte{"token": []byte(rand.Text() + "\n")}, nil
 	})
 	if err != nil {

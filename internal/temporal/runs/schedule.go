@@ -35,6 +35,10 @@ type Schedule struct {
 	By       string    `json:"approved_by"`
 	Paused   bool      `json:"paused"`
 	Next     time.Time `json:"next_run,omitzero"`
+	// HeldBy is the run that waits for a person, and so keeps the next from starting. Skipped counts
+	// the times that were ever skipped as a run was still going. Only FindHoldUp fills these in.
+	HeldBy  *Execution `json:"held_by,omitempty"`
+	Skipped int        `json:"skipped,omitempty"`
 }
 
 // CreateSchedule starts input on a queue whenever s is due, unless the last of
@@ -128,6 +132,27 @@ func (c *Client) Schedules(ctx context.Context) ([]Schedule, error) {
 	}
 	slices.SortFunc(found, func(a, b Schedule) int { return strings.Compare(a.ID, b.ID) })
 	return found, nil
+}
+
+// FindHoldUp looks for a run of a schedule that goes on only when a person acts.
+func (c *Client) FindHoldUp(ctx context.Context, s *Schedule) error {
+	described, err := c.Temporal.ScheduleClient().GetHandle(ctx, s.ID).Describe(ctx)
+	if isNotFound(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("describe schedule: %w", err)
+	}
+	s.Skipped = described.Info.NumActionsSkippedOverlap
+	for _, running := range described.Info.RunningWorkflows {
+		e, err := c.describe(ctx, running.WorkflowID, "")
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		if e.Open && (e.Paused || e.Phase == workflows.AwaitingApproval || e.Phase == workflows.AwaitingAnswer) {
+			s.HeldBy = &e
+		}
+	}
+	return nil
 }
 
 // DeleteSchedule removes one of planward's schedules. Its runs are left alone.

@@ -29,6 +29,8 @@ type Start struct {
 	// After is the execution that a resume or an undo found to be the latest.
 	// Requests with the same After start one execution between them.
 	After *Execution
+	// Signer proves the requester's name. It may be nil.
+	Signer *workflows.Signer
 }
 
 // Start starts an execution. It fails with ErrInUse if one with the id is running.
@@ -37,7 +39,7 @@ func (c *Client) Start(ctx context.Context, s Start) (Execution, error) {
 		return Execution{}, err
 	}
 	codec := converter.GetDefaultDataConverter()
-	input, err := codec.ToPayloads(s.Input)
+	input, err := codec.ToPayloads(s.Input.SignedBy(s.Signer))
 	if err != nil {
 		return Execution{}, err
 	}
@@ -70,6 +72,13 @@ func (c *Client) Start(ctx context.Context, s Start) (Execution, error) {
 	}
 	if err != nil {
 		return Execution{}, fmt.Errorf("start run: %w", err)
+	}
+	if s.Signer != nil {
+		// A run that has already ended, as on bad input, needs no proof.
+		err := c.Temporal.SignalWorkflow(ctx, s.ID, started.GetRunId(), workflows.SignalRequester, s.Input.ProveRequest(s.Signer, s.ID, started.GetRunId()))
+		if err != nil && !isNotFound(err) {
+			return Execution{}, fmt.Errorf("the run %s has started, but the proof of your name did not reach it: %w", s.ID, err)
+		}
 	}
 	return Execution{ID: s.ID, RunID: started.GetRunId(), Queue: s.Queue, Goal: s.Goal, Phase: workflows.Planning, Open: true}, nil
 }

@@ -79,8 +79,14 @@ func (c *Client) Result(ctx context.Context, e Execution) (workflows.Status, err
 // Decide sends an approval, a rejection, an edit or an answer, and waits until
 // the run has taken it. A run that turns it down gives a *Refusal.
 func (c *Client) Decide(ctx context.Context, id, name string, decision any) error {
+	_, err := c.Vote(ctx, id, name, decision)
+	return err
+}
+
+// Vote is Decide for a caller that wants to know under which name it counted, and who is still needed.
+func (c *Client) Vote(ctx context.Context, id, name string, decision any) (accepted workflows.Accepted, err error) {
 	if err := checkSize(decision); err != nil {
-		return err
+		return accepted, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -89,15 +95,15 @@ func (c *Client) Decide(ctx context.Context, id, name string, decision any) erro
 		WaitForStage: client.WorkflowUpdateStageCompleted,
 	})
 	if err == nil {
-		err = handle.Get(ctx, nil)
+		err = handle.Get(ctx, &accepted)
 	}
 	if isNotFound(err) {
-		return &Refusal{"the run has ended"}
+		return accepted, &Refusal{"the run has ended"}
 	}
 	if err != nil {
-		return refusal(fmt.Errorf("%s: %w", name, err), workflows.ErrorRefused)
+		return accepted, refusal(fmt.Errorf("%s: %w", name, err), workflows.ErrorRefused)
 	}
-	return nil
+	return accepted, nil
 }
 
 // Pause stops a run from sending writes, or lets it go on. A run that has ended needs neither.

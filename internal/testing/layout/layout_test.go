@@ -44,7 +44,7 @@ var bans = []ban{
 		why: "the demo uses its examples, and not the other way round",
 	},
 	{
-		from: []string{"internal/audit"}, to: []string{"internal/run/revision", "internal/run/gate", "internal/run/ledger", "internal/run/budget"}, direct: true,
+		from: []string{"internal/audit"}, to: []string{"internal/run/revision", "internal/run/gate", "internal/run/quorum", "internal/run/ledger", "internal/run/budget"}, direct: true,
 		why: "a fault in the workflow's rules would pass an audit that used them",
 	},
 	{

@@ -204,12 +204,12 @@ func (w *world) checkAttempt(a *attempt) {
 		w.checkAhead(a)
 	case a.model != nil:
 		if a.model.Task == wire.TaskLLM && a.nth == 1 {
-			w.checkStart(r, a.model.Step, false)
+			w.checkStart(r, a.model.Step, false, false)
 		}
 	case a.tool.Purpose != wire.PurposeStep && !isWrite(a.tool.Tool):
 		w.saw("read", a.tool.Purpose)
 	default:
-		if u, ok := w.checkStart(r, a.tool.Step, a.nth == 1); ok {
+		if u, ok := w.checkStart(r, a.tool.Step, a.nth == 1, w.allowedByRule(a)); ok {
 			w.checkCall(a, u)
 		}
 	}
@@ -224,7 +224,7 @@ func (w *world) checkAhead(a *attempt) {
 		step = a.model.Step
 	}
 	u, ok := findUnit(a.version.Plan, nil, step)
-	if !ok || u.Tool != tool || isWrite(tool) || specs[tool].Confirm || w.sc.when != "writes" {
+	if !ok || u.Tool != tool || isWrite(tool) || specs[tool].Confirm || w.sc.when != "writes" && w.sc.policy.count == 0 {
 		w.breach("P1", "a call is made ahead that must wait for its turn", "%s", a)
 	}
 	if w.saw("read", "ahead"); u.item >= 0 {
@@ -234,11 +234,11 @@ func (w *world) checkAhead(a *attempt) {
 
 func (w *world) checkChild(child *run) {
 	step := child.id[len(child.parent.id)+1:]
-	w.checkStart(child.parent, step[:strings.Index(step, "-")], false)
+	w.checkStart(child.parent, step[:strings.Index(step, "-")], false, false)
 }
 
 // checkStart judges whether a step may be running.
-func (w *world) checkStart(r *run, id string, newCall bool) (unit, bool) {
+func (w *world) checkStart(r *run, id string, newCall, allowed bool) (unit, bool) {
 	v := w.latest(r)
 	if v == nil {
 		w.breach("P1", "a call is in no plan", "%s %s", r.id, id)
@@ -257,6 +257,7 @@ func (w *world) checkStart(r *run, id string, newCall bool) (unit, bool) {
 		pastGate = pastGate || earlier != ""
 	}
 	switch {
+	case allowed:
 	case writes(u.Step) && how == "":
 		w.breach("P1", "a write has no approval", "%s, step %s of version %d: %s", r.id, id, v.Number, why)
 	case writes(u.Step):
@@ -304,7 +305,7 @@ func (w *world) checkCall(a *attempt, u unit) {
 	if in.Tool != u.Tool || args != u.args() {
 		w.breach("P1", "a call differs from its step", "%s: the plan gives %s %s", a, u.Tool, u.args())
 	}
-	if specs[in.Tool].Confirm && !w.sc.auto && !p.confirmed[name] {
+	if specs[in.Tool].Confirm && (!w.sc.auto || w.needsFinance(in.Tool, in.Args.JSON)) && !p.confirmed[name] {
 		w.breach("P1", "a call is not confirmed", "%s", a)
 	}
 	if in.Refresh {
@@ -319,7 +320,7 @@ func (w *world) checkCall(a *attempt, u unit) {
 	w.checkKey(a)
 	if u.modelWrote() {
 		w.saw("write", "holds a model's values")
-		if !w.sc.auto && !p.confirmed[name] && len(w.shownAs(a)) == 0 {
+		if !w.sc.auto && !p.confirmed[name] && len(w.shownAs(a)) == 0 && !w.allowedByRule(a) {
 			w.breach("P1", "nobody saw a model's values", "%s", a)
 		}
 	}

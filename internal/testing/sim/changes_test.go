@@ -24,6 +24,8 @@ var (
 type consent struct {
 	workflows.Approve
 	set *workflows.ChangeSet
+	// names are those who gave it together, and proved who they are.
+	names []string
 	// spent holds the first attempt of the write that each call has become, by the call's id.
 	spent map[string]*attempt
 }
@@ -47,7 +49,9 @@ func among(id string, ids []string) bool {
 // several that were sent, the run's record names the one that came first.
 func (w *world) consentTo(r *run, v *version) *consent {
 	if v.consent == nil && w.person.approved[v.Number] {
-		if a := r.version(v.Number).Approval; a != nil && a.Kind == wire.ByPerson {
+		if a := r.version(v.Number).Approval; a != nil && a.Kind == wire.ByPerson && w.gateNeedsFinance(v.Number) {
+			v.consent = w.jointConsent(v.Number, a.People)
+		} else if a != nil && a.Kind == wire.ByPerson {
 			v.consent = w.person.consents[fmt.Sprint(v.Number, a.By)]
 		}
 	}
@@ -94,7 +98,7 @@ func (w *world) isCall(c *consent, call changeset.Call, tool, args string) bool 
 
 // byValue reports whether nothing but a person's approval of its values can cover an attempt.
 func (w *world) byValue(a *attempt) bool {
-	return w.sc.when == "writes" && (!w.sc.auto || w.consentTo(a.run, a.version) != nil)
+	return w.sc.when == "writes" && !w.allowedByRule(a) && (!w.sc.auto || w.consentTo(a.run, a.version) != nil)
 }
 
 // checkShown judges a write that has reached its tool. If it lands, it uses up the call that was approved for it.

@@ -15,6 +15,7 @@
 //	P2  No write happens twice, and what a run says of a write is true.
 //	P4  Limits hold, and every run ends or waits for a person.
 //	P5  Completed means no gaps, and anything else names one.
+//	P7  Only those whom the rules ask for can approve a write, and never its requester or editor.
 //	P8  No run repeats another run's write unnoticed.
 //
 // From the repository's root:

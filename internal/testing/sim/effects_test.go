@@ -27,6 +27,7 @@ func (w *world) checkEffect(e *effect) {
 		return
 	}
 	w.checkRepeat(e)
+	w.checkPolicy(e)
 	u, _ := findUnit(a.version.Plan, nil, a.tool.Step)
 	allowed := func(u unit) bool { return u.Repeat || u.outer().Repeat }
 	for _, earlier := range w.effects {

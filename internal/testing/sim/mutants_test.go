@@ -22,7 +22,7 @@ type mutant struct {
 var mutants = []mutant{
 	{
 		name: "a write needs no approval", file: "step.go",
-		old:  " && s.covers(s.task.Key)",
+		old:  " && s.covers(s.task.Key, s.ruled())",
 		new:  "",
 		want: []string{"P1 broken, a write has no approval"},
 	},
@@ -79,6 +79,12 @@ var mutants = []mutant{
 		old:  "phase == Completed && len(f.Gaps) > 0",
 		new:  "false",
 		want: []string{"P5 broken, a completed run has gaps"},
+	},
+	{
+		name: "the requester counts as an approver", file: "start.go",
+		old:  "s.Parties.Requester = s.whoAsks(ctx, in)",
+		new:  `s.Parties.Requester = Person{Name: "nobody", Proven: s.whoAsks(ctx, in).Proven}`,
+		want: []string{"P7 broken, a write lacks its approvers"},
 	},
 	{
 		name: "a worker ignores the earlier write", file: "../activities/calltool.go",

@@ -31,6 +31,8 @@ type person struct {
 	// sets holds each gate's change set, and consents the approvals that were sent, by version and signature.
 	sets     map[int]*workflows.ChangeSet
 	consents map[string]*consent
+	// votes holds the genuine approvals at the gates that need finance, by version and name.
+	votes map[int]map[string]*consent
 	// confirmed holds the calls that the person said yes to.
 	confirmed map[string]bool
 	// vouched holds the steps whose write the person said had happened.
@@ -42,7 +44,7 @@ type person struct {
 func newPerson() person {
 	return person{
 		minded: map[string]bool{}, approved: map[int]bool{}, rejected: map[int]bool{},
-		sets: map[int]*workflows.ChangeSet{}, consents: map[string]*consent{},
+		sets: map[int]*workflows.ChangeSet{}, consents: map[string]*consent{}, votes: map[int]map[string]*consent{},
 		confirmed: map[string]bool{}, vouched: map[string]bool{}, answered: map[string]bool{},
 	}
 }
@@ -186,6 +188,8 @@ func (w *world) send(d dice, name string, payload any, void bool, took func() bo
 		switch {
 		case refused:
 			w.saw("person", "is refused")
+		case w.sc.policy.count > 0 && w.sc.slowLocals > 0:
+			// It may be waiting behind a proof that is being checked.
 		case void:
 			w.breach("P1", "a void message is not refused", "%s %s", name, encode(payload))
 		case !took():
@@ -205,7 +209,14 @@ func (w *world) decideGate(d dice, g workflows.Gate) {
 	case choice < 19:
 		reject := workflows.Reject{Version: g.Version, By: "ops", Feedback: pick(d, "", "Do it another way.", "Do less.")}
 		p.rejected[g.Version] = p.rejected[g.Version] || open
-		w.send(d, workflows.SignalReject, reject, !open, closed)
+		if !w.gateNeedsFinance(g.Version) {
+			w.send(d, workflows.SignalReject, reject, !open, closed)
+			break
+		}
+		w.send(d, workflows.SignalReject, reject, true, nil)
+		w.send(d, workflows.SignalReject, reject.Signed(signers["first"], g.Challenge), false, func() bool { return true })
+	case w.gateNeedsFinance(g.Version):
+		w.vote(d, g, open)
 	default:
 		c := &consent{set: p.sets[g.Version], spent: map[string]*attempt{}}
 		c.Approve = workflows.Approve{Version: g.Version, Digest: pick(d, "", g.Digest), By: w.name("ops")}
@@ -262,7 +273,11 @@ func (w *world) edit(d dice, r *run, number int) {
 		x.next.Steps = append(x.next.Steps, plan.Step{ID: w.name("s"), Tool: "teleport"})
 	}
 	// An edit takes effect only when the calls in flight have ended.
-	w.send(d, workflows.SignalEdit, workflows.Edit{Version: number, By: "ops", Plan: encode(x.finish())}, false, func() bool { return true })
+	edit := workflows.Edit{Version: number, By: "ops", Plan: encode(x.finish())}
+	if g := w.root.status().Gate; w.sc.policy.count > 0 && g != nil && d.chance(70) {
+		edit = edit.Signed(signers[editor], g.Challenge)
+	}
+	w.send(d, workflows.SignalEdit, edit, false, func() bool { return true })
 }
 
 func (w *world) answer(d dice, q workflows.Question) {
@@ -302,6 +317,11 @@ func (w *world) answer(d dice, q workflows.Question) {
 	}
 	p.answered[q.ID] = true
 	p.sequels = append(p.sequels, func() { p.answered[q.ID] = false })
+	if open && w.needsFinance(q.Tool, q.Args) {
+		w.send(d, workflows.SignalAnswer, a, true, nil)
+		w.answerTogether(d, a, q)
+		return
+	}
 	w.send(d, workflows.SignalAnswer, a, !open, func() bool { return !isOpen(p.view) })
 }
 

@@ -22,6 +22,7 @@ type scenario struct {
 	review      plan.Review
 	// ruled is the tool that has a rule, and once the one that has a once key, if any.
 	ruled, once string
+	policy      policy
 	price       plan.Price
 	limits      plan.Limits
 	// lowered is true if the run asks for the limits, under a config that allows more.
@@ -112,6 +113,7 @@ func (sc scenario) config(modelURL string) json.RawMessage {
 	if sc.ruled != "" {
 		c["rules"] = []plan.Rule{{Tool: sc.ruled, Deny: "args.amount > 500", Message: "Large amounts go to finance."}}
 	}
+	sc.policy.addTo(c)
 	endpoint := object{"base_url": modelURL, "name": scripted.Model, "price": sc.price, "max_output_tokens": 1500, "timeout": "1m"}
 	switch {
 	case !sc.model:
@@ -126,6 +128,9 @@ func (sc scenario) config(modelURL string) json.RawMessage {
 
 func (w *world) input() json.RawMessage {
 	in := workflows.Input{Goal: "Put the accounts in order.", AutoApprove: w.sc.auto, Review: w.sc.review}
+	if w.sc.policy.proven {
+		in = in.SignedBy(signers[requester])
+	}
 	if w.sc.lowered {
 		in.Limits = decode[plan.LimitSettings](encode(w.sc.limits))
 	}

@@ -68,6 +68,9 @@ func (l *lab) simulate(t *testing.T, seed uint64) *world {
 	l.worlds++
 	w.queue, w.onceKeys = fmt.Sprint("queue-", l.worlds), map[string]*common.Memo{}
 	w.sc = newScenario(w.dice("scenario"))
+	if d := w.dice("policy"); d.chance(30) {
+		w.sc.policy = policy{count: pick(d, 1, 1, 2), proven: d.chance(70)}
+	}
 	l.world.Store(w)
 	defer func() {
 		if p := recover(); p != nil {
@@ -91,6 +94,10 @@ func (l *lab) simulate(t *testing.T, seed uint64) *world {
 	w.tell("input %s", input)
 	w.wander()
 	w.execute(w.root, input)
+	if w.sc.policy.proven {
+		signed := workflows.Input{}.ProveRequest(signers[requester], w.root.id, w.root.ex.runID)
+		w.post(w.root, nil, func() { w.root.ex.signal(workflows.SignalRequester, signed) })
+	}
 	w.spin()
 	w.abandon()
 	return w

@@ -54,7 +54,9 @@ func (o *opener) checkArguments(box *Box, catalog plan.Catalog) {
 		}
 	}
 	for i, rule := range o.config.Rules {
-		check(catalog[rule.Tool], rule.Deny, "rules", fmt.Sprintf("[%d]", i), "deny")
+		for field, source := range map[string]string{"deny": rule.Deny, "allow": rule.Allow, "when": rule.When} {
+			check(catalog[rule.Tool], source, "rules", fmt.Sprintf("[%d]", i), field)
+		}
 	}
 	for _, e := range box.tools {
 		spec := e.Spec()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/planward/planward/internal/cli/command"
@@ -14,7 +15,10 @@ import (
 	"github.com/planward/planward/internal/cli/flags"
 	"github.com/planward/planward/internal/cli/follow"
 	"github.com/planward/planward/internal/cli/planfile"
+	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/text/rawjson"
+	"github.com/planward/planward/internal/text/visible"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -26,6 +30,20 @@ type options struct {
 	flags.Start
 	// version is the one that a decision at a gate is meant for, or zero for whichever waits.
 	version int
+	// print has a decision printed as a signal's payload, and not sent.
+	print bool
+}
+
+func (o *options) addPrint(c *cobra.Command) {
+	c.Flags().BoolVar(&o.print, "print", false, "send nothing, and print the signal's payload for the Temporal CLI")
+}
+
+// printPayload prints a decision. One that needs a proof is of no use without it.
+func (o *options) printPayload(decision any, needs []workflows.Need) error {
+	if len(needs) > 0 && process.Signer() == nil {
+		return exit.Usagef("this needs the proof of a name: set %s to your token\n%s", process.TokenVariable, needs[0].Describe())
+	}
+	return o.Console.Result(visible.JSON(rawjson.MustEncode(decision)) + "\n")
 }
 
 func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, error) {
@@ -42,6 +60,11 @@ func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, erro
 // attach readies a follower for a run that is still going, and gives its status.
 func (o *options) attach(ctx context.Context, id string) (*follow.Follower, workflows.Status, error) {
 	e, err := o.findOpen(ctx, id)
+	if err == nil && o.print {
+		// This takes no worker, which would move the run on.
+		status, err := o.Conn.Histories().Status(ctx, id)
+		return o.Launcher.Follower(e, o.Follow), status, err
+	}
 	if err == nil {
 		err = o.Worker.Ensure(ctx, e.Queue, nil)
 	}
@@ -66,19 +89,41 @@ func NewAnswer(d *command.Deps) *cobra.Command {
 			if result != "" && !json.Valid([]byte(result)) {
 				return exit.Usagef(`--result is not JSON: write something like --result '{"refund_id": "r-17"}'`)
 			}
-			f, _, err := o.attach(c.Context(), args[0])
-			if err == nil {
-				err = f.Decider.Answer(c.Context(), workflows.Answer{Question: args[1], Answer: args[2], Result: json.RawMessage(result), By: o.Person()})
-			}
-			if err != nil {
-				return err
-			}
-			return f.Finish(c.Context())
+			return o.answer(c.Context(), args[0], workflows.Answer{Question: args[1], Answer: args[2], Result: json.RawMessage(result), By: o.Person()})
 		},
 	}
 	cmd.Flags().StringVar(&result, "result", "", "with the answer done: the write's result, as `JSON`, for later steps")
 	o.Follow.Add(cmd)
+	o.addPrint(cmd)
 	return cmd
+}
+
+func (o *options) answer(ctx context.Context, id string, answer workflows.Answer) error {
+	f, status, err := o.attach(ctx, id)
+	if err != nil {
+		return err
+	}
+	isAsked := func(q workflows.Question) bool { return q.ID == answer.Question }
+	if !slices.ContainsFunc(status.Questions, isAsked) {
+		// The status has only the first of many questions.
+		whole, err := o.Conn.Histories().Status(ctx, id)
+		if status.Questions = whole.Questions; err != nil {
+			return err
+		}
+	}
+	var q workflows.Question
+	if i := slices.IndexFunc(status.Questions, isAsked); i >= 0 {
+		q = status.Questions[i]
+	} else if o.print {
+		return exit.Usagef("question %s is not open: see those that are with %s", view.Quote(answer.Question), o.Hints.Command("show", []string{id}))
+	}
+	if o.print {
+		return o.printPayload(answer.Signed(process.Signer(), q.Challenge), q.Needs)
+	}
+	if err := f.Decider.Answer(ctx, answer, q.Challenge); err != nil {
+		return err
+	}
+	return f.Finish(ctx)
 }
 
 func NewCancel(d *command.Deps) *cobra.Command {

@@ -28,13 +28,15 @@ func (o *options) atGate(ctx context.Context, id string, decide func(context.Con
 	switch {
 	case err != nil:
 		return err
+	case o.print && o.version == 0:
+		return exit.Usagef("--print needs --version, which says what you have read: see it with %s", o.Hints.Command("show", []string{id}))
 	case status.Gate == nil:
 		return exit.Usagef("no version of %s is waiting for approval, as the run is %s: follow it with %s",
 			view.Quote(id), status.Status, o.Hints.Command("resume", []string{id}))
 	case o.version != 0 && o.version != status.Gate.Version:
 		return exit.Usagef("version %d is not waiting, version %d is: read it with %s", o.version, status.Gate.Version, o.Hints.Command("show", []string{id}))
 	}
-	if err := decide(ctx, f, status); err != nil {
+	if err := decide(ctx, f, status); err != nil || o.print {
 		return err
 	}
 	return f.Finish(ctx)
@@ -54,7 +56,10 @@ appeared since you last looked, so it needs --version.
 
 --except leaves out a call, such as 'refunds[2]', or a whole loop. It and the steps
 that depend on it are skipped, and named as gaps. It stays out at later gates, unless
---include takes it back in. show --changes lists the ids.`,
+--include takes it back in. show --changes lists the ids.
+
+If a rule needs certain approvers, set PLANWARD_TOKEN to your token. That proves your
+name, and --by does not.`,
 		Example: d.Hints.Examples("approve kettle", "approve kettle --version 2 --by ops", "approve cleanup --version 1 --except 'refunds[2],refunds[7]'"),
 		RunE: func(c *cobra.Command, args []string) error {
 			return o.atGate(c.Context(), args[0], func(ctx context.Context, f *follow.Follower, status workflows.Status) error {
@@ -66,6 +71,7 @@ that depend on it are skipped, and named as gaps. It stays out at later gates, u
 	// A slice flag would drop an empty value, as of an unset variable, and so approve every call.
 	cmd.Flags().StringArrayVar(&except, "except", nil, "`id` of a call or a loop to leave out; repeat it, or use commas")
 	cmd.Flags().StringArrayVar(&include, "include", nil, "`id` of a call that was left out, to take back in; it waits at another gate")
+	o.addPrint(cmd)
 	o.addGateFlags(cmd)
 	return cmd
 }
@@ -74,6 +80,9 @@ func (o *options) approve(ctx context.Context, f *follow.Follower, status workfl
 	gate, choice := status.Gate, f.Decider.Choice
 	if err := o.checkChoice(ctx, choice, status); err != nil {
 		return err
+	}
+	if o.print {
+		return o.printPayload(f.Decider.Approval(gate), gate.Needs)
 	}
 	if o.version == 0 {
 		if f.Interactive {
@@ -120,11 +129,15 @@ func NewReject(d *command.Deps) *cobra.Command {
 				return exit.Usagef("--feedback is empty: say what should change, or leave the flag out to end the run")
 			}
 			return o.atGate(c.Context(), args[0], func(ctx context.Context, f *follow.Follower, status workflows.Status) error {
+				if o.print {
+					return o.printPayload(f.Decider.Rejection(status.Gate, feedback), status.Gate.Needs)
+				}
 				return f.Decider.Reject(ctx, status.Gate, feedback)
 			})
 		},
 	}
 	cmd.Flags().StringVar(&feedback, "feedback", "", "`text` that tells the model what to change")
+	o.addPrint(cmd)
 	o.addGateFlags(cmd)
 	return cmd
 }

@@ -160,7 +160,7 @@ func (h *assistantHost) Catalog() (assistant.Catalog, error) {
 	if err != nil {
 		return assistant.Catalog{}, err
 	}
-	catalog := assistant.Catalog{Rules: h.config.Rules, Instructions: h.config.Instructions}
+	catalog := assistant.Catalog{Rules: plan.Denials(h.config.Rules), Instructions: h.config.Instructions}
 	for _, tools := range []plan.Catalog{acts.Catalog(), plan.Builtins(h.config.NoModelReason() == "")} {
 		for _, name := range slices.Sorted(maps.Keys(tools)) {
 			t := tools[name]

@@ -15,6 +15,7 @@ import (
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
 	"github.com/planward/planward/internal/cli/planfile"
+	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/internal/temporal/runs"
@@ -37,8 +38,9 @@ func NewSchedule(d *command.Deps) *cobra.Command {
 		Short: "Run a saved plan on a cron line",
 		Long: `Run a saved plan on a cron line, as a Temporal Schedule. You approve that exact plan
 once, here, and its runs then write with values that nobody is shown. A run waits for
-a person if it revises its writes, or if a write's once key is taken. A time is skipped
-while the last run is still going. It fires only while serve, worker or web is running.`,
+a person if it revises its writes, if a rule needs approvers, or if a write's once key is
+taken. A time is skipped while the last run is still going, and schedule list names that
+run. It fires only while serve, worker or web is running.`,
 		Example: d.Hints.Examples(`schedule report.yaml --cron "0 9 * * MON-FRI" --timezone Europe/Paris`,
 			`schedule sweep.yaml --cron @hourly --id sweep --var folder=inbox --yes`, "schedule list", "schedule delete sweep"),
 		RunE: func(c *cobra.Command, args []string) error { return o.create(c.Context(), args[0]) },
@@ -92,7 +94,8 @@ func (o *options) create(ctx context.Context, path string) error {
 	style := o.Console.Style()
 	shown := style.Proposal(proposed) + "\n"
 	if len(proposed.Version.WriteTools) > 0 {
-		shown += style.Note("This approves the plan in advance. Each run sends its writes with the values that it works out, and shows nobody a change set.")
+		shown += style.Note("This approves the plan in advance. Each run sends its writes with the values that it works out, and shows nobody a change set, " +
+			"unless a rule needs approvers for some of them.")
 	}
 	if o.Yes || !o.Console.Interactive() {
 		o.Console.Print(shown)
@@ -117,7 +120,8 @@ func (o *options) create(ctx context.Context, path string) error {
 		return err
 	}
 	s := runs.Schedule{ID: cmp.Or(o.ID, saved.Stem()), Goal: saved.Plan.Goal, Cron: o.cron, Timezone: o.timezone, By: o.Person()}
-	err = o.Conn.Runs.CreateSchedule(ctx, s, o.Conn.Queue.Name, saved.Input)
+	saved.Input.By = o.Person()
+	err = o.Conn.Runs.CreateSchedule(ctx, s, o.Conn.Queue.Name, saved.Input.SignedForSchedule(process.Signer(), s.ID))
 	if errors.Is(err, runs.ErrInUse) {
 		return exit.Usagef("the schedule %s exists: choose another --id, or first run %s", view.Quote(s.ID), o.Hints.Command("schedule delete", []string{s.ID}))
 	}
@@ -157,7 +161,7 @@ func (o *options) scheduledVersion(ctx context.Context, saved planfile.Checked) 
 		Status: workflows.Status{Limits: saved.Context.Limits},
 		Version: workflows.Version{
 			Digest: saved.Plan.Digest(), Plan: saved.Plan, Warnings: saved.Warnings, Estimate: plan.Measure(saved.Plan, saved.Context),
-			WriteTools: writeTools,
+			WriteTools: writeTools, Policy: saved.Policy,
 		},
 	}, nil
 }
@@ -169,6 +173,11 @@ func (o *options) list(ctx context.Context) (err error) {
 			return err
 		}
 		if rows, err = o.Conn.Runs.Schedules(ctx); err != nil {
+			return err
+		}
+	}
+	for i := range rows {
+		if err := o.Conn.Runs.FindHoldUp(ctx, &rows[i]); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/observe/telemetry"
+	"github.com/planward/planward/internal/run/proof"
 	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/web"
@@ -25,7 +27,8 @@ import (
 )
 
 const (
-	webTokenVariable = "PLANWARD_WEB_TOKEN"
+	webTokenVariable   = "PLANWARD_WEB_TOKEN"
+	proxyTokenVariable = "PLANWARD_PROXY_TOKEN"
 	// webTokenName is recorded with the decisions of a token that has no name in the config.
 	webTokenName = "web"
 )
@@ -45,8 +48,8 @@ func NewWeb(d *command.Deps) *cobra.Command {
 		Long: `Serve the page on which people read, approve, edit and answer runs, until
 interrupted. On a data folder it runs a worker too, so that what is approved goes on.
 
-It asks for a token: one of the config's web.tokens, or ` + webTokenVariable + `. With
-neither, it makes one, keeps it in the data folder, and prints it.`,
+It asks for a token: one of the config's web.tokens or web.keys, or ` + webTokenVariable + `.
+With none of those, it makes one, keeps it in the data folder, and prints it.`,
 		Example: d.Hints.Examples("web", "web --address localhost:7233 --host 0.0.0.0 --port 8234"),
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
 	}
@@ -101,6 +104,14 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	secret, err := access.PageSecret(o.Project.Folder())
+	if err != nil {
+		return "", err
+	}
+	proxySigner, err := o.proxySigner(settings.Proxy, secret)
+	if err != nil {
+		return "", err
+	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(o.host, strconv.Itoa(*o.port)))
 	if err != nil {
 		return "", fmt.Errorf("the review page: %w: choose another with --web-port, or 0 for any free one", err)
@@ -121,7 +132,10 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 	}
 	var health telemetry.Health
 	health.Ready(o.Conn.Runs.Ping)
-	handler, err := web.New(web.Options{Web: settings, Runs: o.Conn.Runs, Load: o.Project.LoadValue, Sessions: sessions, Healthy: health.Reach, Host: host, Log: o.Console.Log})
+	handler, err := web.New(web.Options{
+		Web: settings, Runs: o.Conn.Runs, Load: o.Project.LoadValue, Sessions: sessions, Secret: secret, ProxySigner: proxySigner,
+		Healthy: health.Reach, Host: host, Log: o.Console.Log,
+	})
 	if err != nil {
 		return "", err
 	}
@@ -138,28 +152,41 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 	return banner, nil
 }
 
+// proxySigner returns the key with which the page vouches for its proxy's names, or nil if it has no proxy.
+func (o *webOptions) proxySigner(proxy *config.WebProxy, secret string) (*proof.Signer, error) {
+	switch {
+	case proxy == nil:
+		return nil, nil
+	case proxy.Key == "":
+		return proof.NewSigner(secret), nil
+	}
+	signer := proof.NewSigner(strings.TrimSpace(os.Getenv(proxyTokenVariable)))
+	if signer.Key() != proxy.Key {
+		return nil, exit.Usagef("the page signs for the proxy's names with the token of web.proxy.key: set %s to that token", proxyTokenVariable)
+	}
+	return signer, nil
+}
+
 // settings returns the config's, with a token. If that token is the data folder's, it also returns the query that signs in with it.
 func (o *webOptions) settings() (settings config.Web, generated string, err error) {
 	if settings, err = config.LoadWeb(o.Project.ConfigFile); err != nil {
 		return settings, "", err
 	}
 	token := os.Getenv(webTokenVariable)
-	if token == "" && len(settings.Tokens) == 0 {
+	if token == "" && len(settings.Names()) == 0 {
 		if token, err = access.PageToken(o.Project.Folder()); err != nil {
 			return settings, "", err
 		}
 		generated = "?token=" + token
 	}
-	for named := range maps.Values(settings.Tokens) {
-		// The config may give the variable's token a name.
-		if token == "" || token == named {
-			return settings, "", nil
-		}
+	// The config may give the variable's token a name.
+	if token == "" || settings.Holder(proof.NewSigner(token).Key()) != "" {
+		return settings, "", nil
 	}
 	if err := config.CheckWebToken(token); err != nil {
 		return settings, "", exit.Usagef("%s: %w", webTokenVariable, err)
 	}
-	if settings.Tokens[webTokenName] != "" {
+	if slices.Contains(settings.Names(), webTokenName) {
 		return settings, "", exit.Usagef("%s is recorded as %q, and so is another token of web.tokens: rename that one, or unset the variable", webTokenVariable, webTokenName)
 	}
 	tokens := map[string]string{webTokenName: token}

@@ -1,5 +1,5 @@
 // Package setup has the commands that write, check and tune a project's setup:
-// init, doctor, tools, lessons and prices.
+// init, doctor, tools, token, lessons and prices.
 package setup
 
 import (

@@ -61,7 +61,8 @@ func NewLint(d *command.Deps) *cobra.Command {
 		Use:   "lint FILE",
 		Short: "Check a saved plan",
 		Long: `Check a saved plan or script against the config's tools, rules and limits, and report
-every finding with its line. It calls no tool and needs no server. Errors exit 2.`,
+every finding with its line. It also says which calls the rules would allow, deny or send
+to whom. It calls no tool and needs no server. Errors exit 2.`,
 		Example: d.Hints.Examples("lint refund.yaml", "lint refund.yaml --var order=1042 --json", "lint change.yaml --preset code --dir ./service"),
 		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
 	}
@@ -81,6 +82,7 @@ func (o *lintOptions) run(ctx context.Context, path string) error {
 		} else if err != nil {
 			return err
 		}
+		o.Console.Print(o.Console.Style().Policy(saved.Policy))
 		return cmp.Or(o.Console.JSON(append(plan.Findings{}, findings...)), err)
 	}
 	if err != nil {
@@ -96,5 +98,5 @@ func (o *lintOptions) run(ctx context.Context, path string) error {
 	}
 	estimate := plan.Measure(saved.Plan, saved.Context)
 	return o.Console.Result(fmt.Sprintf("%s: ok, %s, at most %s and %s\n", name, steps,
-		view.Count(estimate.Greatest.ToolCalls, "tool call"), view.Count(estimate.Writes, "write")))
+		view.Count(estimate.Greatest.ToolCalls, "tool call"), view.Count(estimate.Writes, "write")) + o.Console.ResultStyle().Policy(saved.Policy))
 }
