@@ -53,6 +53,7 @@ func generate(t *testing.T) map[string]*schema {
 	approve := add("approve", workflows.Approve{}, "The signal or update approve, which lets the waiting version run. With neither version nor digest it counts only at the run's first gate.")
 	decision(approve)
 	approve.Properties["digest"].MinLength = new(1)
+	approve.Properties["proof"].Description = "Proves the sender's name, where a rule needs certain approvers. `planward approve RUN --version N --print` makes it."
 	describe(approve, map[string]string{
 		"except":  "The ids of calls in the change set to leave out, such as refunds[2], or of whole loops. They and what depends on them are skipped, and are gaps.",
 		"include": "The ids of calls that were left out earlier, to take back in. They then wait at another gate.",

@@ -26,13 +26,13 @@ func TestStoredStatesKnowWhetherTheyAreUndos(t *testing.T) {
 
 func TestStoredMessagesKnowTheirKind(t *testing.T) {
 	for stored, want := range map[string]messageKind{
-		`{"from": "r/1", "seq": 1, "number": true}`:               nextVersion,
-		`{"from": "r/1", "enter": {"entry": {"hash": "a"}}}`:      addWrite,
-		`{"from": "r/1", "open": {"version": 2}, "version": {} }`: openGate,
-		`{"from": "r/1", "close": true}`:                          closeGate,
-		`{"from": "r/1", "lull": {"open": 1}}`:                    childIdle,
-		`{"from": "r/1", "kind": "written"}`:                      listWrites,
-		`{"from": "r/1"}`:                                         "",
+		`{"from": "r/1", "seq": 1, "number": true}`:                             nextVersion,
+		`{"from": "r/1", "enter": {"entry": {"hash": "a"}}}`:                    addWrite,
+		`{"from": "r/1", "open": {"version": 2, "run": "r/1"}, "version": {} }`: openGate,
+		`{"from": "r/1", "close": true}`:                                        closeGate,
+		`{"from": "r/1", "lull": {"open": 1}}`:                                  childIdle,
+		`{"from": "r/1", "kind": "written"}`:                                    listWrites,
+		`{"from": "r/1"}`:                                                       "",
 	} {
 		var m message
 		if err := json.Unmarshal([]byte(stored), &m); err != nil || m.Kind != want || m.From != "r/1" || !m.complete() {

@@ -115,16 +115,17 @@ func TestATotalCountsTheCallsThatWereMade(t *testing.T) {
 func TestWhatCountsForNothing(t *testing.T) {
 	r := setUpFinance(t, 2, rig.Options{})
 	input := refunds("100, 200")
+	twin := startBy(r, "ledger", input)
 	input.AutoApprove = true
-	run, twin := startBy(r, "ledger", input), startBy(r, "ledger", input)
-	g, twinGate := run.Gate(2).Gate, twin.Gate(2).Gate
+	run := startBy(r, "ledger", input)
+	g, twinGate := run.Gate(2).Gate, twin.Gate(1).Gate
 	approve := func(a workflows.Approve) error { return run.Update(workflows.SignalApprove, a) }
 
 	wantRefusal(t, approve(workflows.Approve{Version: 2, By: "treasury"}), "no proof")
 	wantRefusal(t, approve(approvalBy("ledger", g)), "requester cannot approve")
 	wantRefusal(t, approve(approvalBy("support", g)), "from finance, and support is not in that group")
 	wantRefusal(t, approve(approvalBy("stranger", g)), "does not know")
-	wantRefusal(t, approve(approvalBy("treasury", twinGate)), "not for this decision")
+	wantRefusal(t, approve(approvalBy("treasury", startBy(r, "ledger", input).Gate(2).Gate)), "not for this decision")
 	wantRefusal(t, approve(workflows.Approve{Version: 2, By: "treasury"}.Signed(signers()["support"], g.Challenge)), "support is not in")
 	first := approvalBy("treasury", g, "pay[1]")
 	widened := first
@@ -153,7 +154,7 @@ func TestWhatCountsForNothing(t *testing.T) {
 	twin.Cancel()
 	twin.End(workflows.Canceled)
 	twin = r.StartAs(twin.ID, workflows.Input{Resume: twin.FirstRunID})
-	twinGate = twin.Gate(2).Gate
+	twinGate = twin.Gate(1).Gate
 	wantRefusal(t, twin.Update(workflows.SignalApprove, old), "not for this decision")
 	must(t, twin.Update(workflows.SignalApprove, approvalBy("treasury", twinGate, "pay[0]")))
 	twin.Continue()

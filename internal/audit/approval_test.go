@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -241,12 +242,12 @@ func TestTheAuditDoesNotImportTheWorkflowsRules(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range pkg.Imports {
-		if strings.HasSuffix(path, "/planward/workflows") || strings.Contains(path, "/internal/run/") && !strings.HasSuffix(path, "/wire") && !strings.HasSuffix(path, "/changeset") {
+		if strings.HasSuffix(path, "/planward/workflows") || strings.Contains(path, "/internal/run/") && !slices.Contains([]string{"wire", "changeset", "proof"}, filepath.Base(path)) {
 			t.Errorf("the audit imports %s, so a bug there would pass its own audit", path)
 		}
 	}
 	// Of a change set it may use the format, and none of the rules.
-	format := []string{"changeset.Set", "changeset.Call", "changeset.Earlier", "changeset.Decode", "changeset.Approved", "changeset.Excepted", "changeset.Refused"}
+	format := []string{"changeset.Set", "changeset.Call", "changeset.Earlier", "changeset.Decode", "changeset.Digest", "changeset.Approved", "changeset.Excepted", "changeset.Refused"}
 	for _, file := range pkg.GoFiles {
 		text, err := os.ReadFile(file)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/planward/planward/internal/audit"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/store/blob"
 	"github.com/planward/planward/internal/temporal/history"
 	"github.com/planward/planward/internal/view"
@@ -162,8 +163,10 @@ func TestWritesSayWhoApprovedThem(t *testing.T) {
 			if string(w.Args) != c.args || w.Version != c.version || (w.Confirmation != nil) != c.confirmed || w.SettledBy != c.settledBy {
 				t.Errorf("got %+v with %s", w, w.Args)
 			}
-			c.approval.Identity = console
-			if diff := cmp.Diff(&c.approval, w.Approval, cmpopts.IgnoreFields(audit.Approval{}, "At")); diff != "" {
+			if c.approval.Identity = console; c.approval.By != "" {
+				c.approval.People = []wire.Person{{Name: c.approval.By}}
+			}
+			if diff := cmp.Diff(&c.approval, w.Approval, cmpopts.IgnoreFields(audit.Approval{}, "At", "weight")); diff != "" {
 				t.Fatalf("approval (-want +got):\n%s", diff)
 			}
 			if w.Approval.At.IsZero() || w.Approval.At.After(w.At) {

@@ -41,6 +41,10 @@ models:
   default: {base_url: %q, name: scripted, price: {input: 1, output: 2}}
 rules:
   - {tool: refund, deny: "has(args.amount) && args.amount > 500", message: Large refunds go to finance.}
+  - {tool: pay_out, allow: "args.amount < 20 && calls.size() < 4"}
+  - {tool: pay_out, when: args.amount >= 20, needs: {group: finance, count: 2}}
+groups: {finance: [treasury, payroll, support]}
+web: {tokens: {treasury: the-token-of-treasury, payroll: the-token-of-payroll, support: the-token-of-support}}
 limits: {max_cost_usd: 1}
 blobs: %q
 approval: {when: %s}

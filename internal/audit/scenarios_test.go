@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/planward/planward/internal/run/wire"
@@ -358,6 +359,21 @@ steps:
 		d.end(workflows.Completed)
 	},
 	writes: []string{"first done auto", "second not_made auto", "second done person"},
+}, {
+	name: "finance", byValue: true,
+	drive: func(d *driver) {
+		in, support := workflows.Input{Plan: saved(`steps:
+  - {id: small, tool: pay_out, args: {amount: 5}}
+  - {id: large, tool: pay_out, args: {amount: 50}}`)}, workflows.NewSigner("the-token-of-support")
+		d.start(in.SignedBy(support))
+		d.signal(workflows.SignalRequester, in.ProveRequest(support, d.id, d.client.GetWorkflow(d.ctx, d.id, "").GetRunID()))
+		challenge := d.await(func(s workflows.Status) string { return cmp.Or(s.Gate, &workflows.Gate{}).Challenge })
+		for _, name := range []string{"treasury", "payroll"} {
+			d.update("approve", workflows.Approve{Version: 1}.Signed(workflows.NewSigner("the-token-of-"+name), challenge))
+		}
+		d.end(workflows.Completed)
+	},
+	writes: []string{"small done rule", "large done person"},
 }, {
 	name: "reused", byValue: true,
 	drive: func(d *driver) {

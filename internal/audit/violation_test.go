@@ -298,6 +298,27 @@ var overLimit = []violation{
 }
 
 var misdirected = []violation{
+	{"one approver of two", "finance", "P7 needs: 2 approvers from finance", func(d *doctor) {
+		change(d, d.first("record", approval), func(r *wire.Record) { r.People = r.People[:1] })
+	}},
+	{"an approver outside the group", "finance", "P7 needs: 2 approvers from finance", func(d *doctor) {
+		change(d, d.last(wire.Identify), func(i *wire.Identified) { i.Directory.Groups["finance"] = []string{"treasury"} })
+	}},
+	{"the requester approves", "finance", "P7 needs: 2 approvers from finance", func(d *doctor) {
+		change(d, d.first(wire.Identify), func(i *wire.Identified) { i.Person.Name = "payroll" })
+		d.replace(d.first("record", `"requester"`), "support", "payroll")
+	}},
+	{"an unproven requester", "finance", "P7 needs: 2 approvers from finance", func(d *doctor) { d.erase(d.first("record", `"requester"`)) }},
+	{"a requester with no proof", "finance", "P7 requester: no proof", func(d *doctor) { d.erase(d.first(wire.Identify)) }},
+	{"a proof of other calls", "finance", "P1 approval: not for this gate", func(d *doctor) {
+		change(d, d.last("approve"), func(a *workflows.Approve) { a.Include = []string{"large"} })
+	}},
+	{"a large call passed off as allowed", "finance", "P1 allow: no rule allows", func(d *doctor) {
+		change(d, d.call("large"), func(in *wire.ToolInput) { in.Allowed = "true" })
+	}},
+	{"allowed over its total", "finance", "P1 allow: no rule allows", func(d *doctor) {
+		d.setup(func(s *wire.Setup) { s.Rules[1].Allow = "calls.size() < 2" })
+	}},
 	{"a write asked for under other settings", "kettle", "P7 settings: called refund under other settings", func(d *doctor) {
 		change(d, d.call("refund"), func(in *wire.ToolInput) { in.Settings = "0ther" })
 		change(d, d.outcomeOf(d.call("refund")), func(out *wire.ToolOutput) { out.Settings = "0ther" })

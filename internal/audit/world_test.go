@@ -72,6 +72,7 @@ func (w *world) tools() []activities.Tool {
 		write(plan.Tool{Name: "open_ticket"}),
 		write(plan.Tool{Name: "credit", Once: &plan.Once{Key: "args.id"}}),
 		write(plan.Tool{Name: "ship"}),
+		write(plan.Tool{Name: "pay_out"}),
 		write(plan.Tool{Name: "deploy", Idempotent: true}),
 		write(plan.Tool{Name: "email"}),
 		write(plan.Tool{Name: "close_account", Confirm: true}),

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf16"
+
+	"github.com/planward/planward/plan"
 )
 
 func clearEnv(t *testing.T) {
@@ -37,7 +39,7 @@ func write(t *testing.T, path, text string) {
 func TestEmptyConfigsHaveDefaults(t *testing.T) {
 	clearEnv(t)
 	for _, text := range []string{"", "\n", "# nothing yet\n", "{}", "approval:\ntools:\n"} {
-		if c := mustParse(t, text); c.Approval != (Approval{When: "writes", AllowAuto: true, Refresh: true}) || c.Review != "" || len(c.Models) > 0 {
+		if c := mustParse(t, text); c.Approval != (Approval{When: "writes", AllowAuto: true, Refresh: true, RemindAfter: plan.Duration(24 * time.Hour)}) || c.Review != "" || len(c.Models) > 0 {
 			t.Errorf("%q gives %+v", text, c)
 		}
 	}

@@ -39,7 +39,7 @@ func TestAProofIsOfOneStatementByOneToken(t *testing.T) {
 
 // Configs hold these keys, so the way from a token to its key must never change.
 func TestATokensKeyStays(t *testing.T) {
-	if got := NewSigner("token-of-treasury-0123").Key(); got != "KEY" {
+	if got := NewSigner("token-of-treasury-0123").Key(); got != "ed25519:eaN0_gewtAGb72IbUwPHG-f6Qrj05j_-N3a8EIUM4ow" {
 		t.Errorf("the key is %s", got)
 	}
 }

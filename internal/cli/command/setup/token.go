@@ -22,37 +22,51 @@ type tokenOptions struct {
 func NewToken(d *command.Deps) *cobra.Command {
 	o := &tokenOptions{Deps: d}
 	cmd := &cobra.Command{
-		Use:   "token NAME",
+		Use:   "token NAME...",
 		Short: "Make a token that proves a name, and its entry for the config",
-		Long: `Make a token for one person, and the entry for the worker's config. The entry holds
+		Long: `Make a token for each person, and the entries for the worker's config. An entry holds
 only a public key. The token signs in to the review page, and in PLANWARD_TOKEN it proves
-the name on the command line. Nothing is stored, so a lost token must be replaced.`,
-		Example: d.Hints.Examples("token treasury", "token treasury --existing", "token treasury --json"),
-		RunE:    func(_ *cobra.Command, args []string) error { return o.run(strings.TrimSpace(args[0])) },
+the name on the command line. Nothing is stored, so a lost token must be replaced.
+
+The tokens go to stderr and the entries to stdout.`,
+		Example: d.Hints.Examples("token treasury", "token support treasury >> planward.yaml", "token treasury --existing"),
+		Args:    cobra.ArbitraryArgs,
+		RunE:    func(_ *cobra.Command, names []string) error { return o.run(names) },
 	}
 	cmd.Flags().BoolVar(&o.existing, "existing", false, "make no token, and print the entry for the one in PLANWARD_TOKEN")
-	cmd.Flags().BoolVar(&o.json, "json", false, "print the name, the token and the key as JSON")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print the token and the key of each name as JSON")
 	return cmd
 }
 
-func (o *tokenOptions) run(name string) error {
-	made := struct {
-		Name  string `json:"name"`
-		Token string `json:"token,omitempty"`
-		Key   string `json:"key"`
-	}{Name: name}
-	signer, text := process.Signer(), ""
-	if !o.existing {
-		made.Token = rand.Text()
-		signer = proof.NewSigner(made.Token)
-		text = fmt.Sprintf("Only %s should have this token. It is not shown again:\n\n  export %s=%s\n\nAdd its public key to the worker's config:\n\n", visible.Text(name), process.TokenVariable, made.Token)
-	} else if signer == nil {
-		return exit.Usagef("%s is not set: set it, or leave out --existing to make a new token", process.TokenVariable)
+type credential struct {
+	Token string `json:"token,omitempty"`
+	Key   string `json:"key"`
+}
+
+func (o *tokenOptions) run(names []string) error {
+	switch {
+	case len(names) == 0:
+		return exit.Usagef("NAME is missing: the form is %s", o.Hints.Command("token", []string{"NAME"}))
+	case o.existing && (len(names) > 1 || process.Signer() == nil):
+		return exit.Usagef("--existing takes one name, and that person's token in %s: leave it out to make new tokens", process.TokenVariable)
 	}
-	if made.Key = signer.Key(); o.json {
+	made, tokens, entries := map[string]credential{}, "", "web:\n  keys:\n"
+	for _, name := range names {
+		if _, twice := made[name]; twice || name == "" || name != strings.TrimSpace(name) {
+			return exit.Usagef("give each name once, and with no spaces around it: %q", name)
+		}
+		if o.existing {
+			made[name] = credential{Key: process.Signer().Key()}
+		} else {
+			token := rand.Text()
+			made[name] = credential{token, proof.NewSigner(token).Key()}
+			tokens += fmt.Sprintf("Only %s should have this token. It is not shown again:\n\n  export %s=%s\n\n", visible.Text(name), process.TokenVariable, token)
+		}
+		entries += fmt.Sprintf("    %s: %s\n", visible.JSON(rawjson.Quote(name)), made[name].Key)
+	}
+	if o.json {
 		return o.Console.JSON(made)
 	}
-	// The token goes to stderr, so that it does not end up in a file that the entry is added to.
-	o.Console.Print(text)
-	return o.Console.Result(fmt.Sprintf("web:\n  keys:\n    %s: %s\n", visible.JSON(rawjson.Quote(name)), made.Key))
+	o.Console.Print(tokens)
+	return o.Console.Result(entries)
 }
