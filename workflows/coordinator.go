@@ -32,6 +32,7 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 		return c.addWrite(ctx, m)
 	case markWrite:
 		s.Ledger.Mark(*m.Mark)
+		c.tell(ctx, Event{Kind: EventWrite, Key: m.Mark.Key, State: m.Mark.State})
 		c.newEpoch()
 	case warnOfRepeat:
 		c.noteRepeat(m.Warning)
@@ -43,11 +44,13 @@ func (c coordinator) handle(ctx workflow.Context, m message) (got reply) {
 			s.OtherVersions = append(s.OtherVersions, m.Version)
 		}
 		record(ctx, fmt.Sprintf("version %d waits for approval", g.Version), wire.Record{Record: wire.RecordGate, Version: g.Version, Digest: g.Digest, Run: g.Run, Changes: g.Shown.Whole()})
+		c.tell(ctx, Event{Kind: EventGate, Run: g.Run, Version: g.Version})
 		g.RemindAt = notifier(c).remindAt(ctx)
 		notifier(c).gateWaits(ctx, g, false)
 	case askQuestion:
 		q := m.Question
 		record(ctx, "question "+q.ID, wire.Record{Record: wire.RecordQuestion, Question: q.ID, Kind: q.Kind, Step: q.Step, Run: q.Run, Challenge: q.Challenge})
+		c.tell(ctx, Event{Kind: EventQuestion, Run: q.Run, Text: q.Text})
 		if len(s.Questions) < maxAnnounced {
 			q.RemindAt = notifier(c).remindAt(ctx)
 			notifier(c).questionWaits(ctx, *q, false)
@@ -78,6 +81,11 @@ func (c coordinator) addWrite(ctx workflow.Context, m message) (got reply) {
 		got.Refusal = err.Error()
 	} else {
 		got.Key, got.Repeat = key, c.Shared.Ledger.Repeated(m.NewWrite.Entry.Hash)
+		w := m.NewWrite.Entry
+		c.tell(ctx, Event{
+			Kind: EventWrite, Run: w.Run, Version: m.NewWrite.Version, Approval: m.NewWrite.Approval,
+			Step: w.Step, Tool: w.Tool, Key: key, Undoes: w.Undoes, Args: w.Args.JSON, State: wire.WriteSent,
+		})
 	}
 	if m.From != "" {
 		c.newEpoch()
@@ -150,7 +158,9 @@ func (c coordinator) endEdit(ctx workflow.Context, outcome editOutcome) {
 		}
 	}
 	if edit != nil && outcome.Refusal == "" {
-		c.Parties = c.Parties.WithEditor(edit.Editor)
+		if c.Parties = c.Parties.WithEditor(edit.Editor); edit.Run != "" {
+			c.tell(ctx, Event{Kind: EventVersion, Run: edit.Run, Version: c.Shared.LastVersion, Author: wire.AuthorPerson, By: edit.Editor})
+		}
 	}
 	switch {
 	case edit != nil && edit.Refusal != nil:

@@ -30,6 +30,10 @@ type execution struct {
 	uncovered bool
 	headStart headStart
 
+	// story is nil unless the run is being replayed to be read. earlierRun is the Temporal run that a resume or an undo goes on from.
+	story      *[]Event
+	earlierRun string
+
 	proofs proofQueue
 	// requestProofs have come by SignalRequester.
 	requestProofs []string

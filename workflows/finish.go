@@ -89,6 +89,7 @@ func (f finisher) judge(ctx workflow.Context) {
 		f.Gaps = []string{f.Stop.Reason}
 	}
 	f.Ended = phase
+	f.tell(ctx, Event{Kind: EventEnd, Phase: phase})
 }
 
 func (f finisher) writeAnswer(ctx workflow.Context) {

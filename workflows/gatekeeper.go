@@ -171,6 +171,9 @@ func (k *gatekeeper) approve(ctx workflow.Context, approval Approval) {
 		k.Vouched, k.RequiredClaims, k.PersonRequired = v.Number, slices.Clone(v.Plan.Claims), ""
 		k.Progress++
 	}
+	if approval.Kind != wire.ByPerson {
+		k.tell(ctx, Event{Kind: EventPass, Version: v.Number, Approval: &approval})
+	}
 	accepted := k.Offer.Accept(&k.Setup.Settings)
 	k.Offer = nil
 	record(ctx, fmt.Sprintf("version %d approved (%s)", v.Number, approval.Kind), wire.Record{

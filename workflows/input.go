@@ -36,6 +36,8 @@ const (
 	MemoStatus = "status"
 	// MemoExpires is the earliest time at which a gate of a waiting run can expire. It is empty if none can.
 	MemoExpires = "expires"
+	// MemoOverview holds an Overview, as JSON in a string.
+	MemoOverview = "overview"
 	// MemoPaused is "true" while Status.Paused is.
 	MemoPaused = "paused"
 )

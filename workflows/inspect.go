@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +28,13 @@ type Snapshot struct {
 	// If it leaves calls out, ChangesRef names all of it.
 	Changes    *ChangeSet
 	ChangesRef *Ref
+	// Story is what happened in this execution. Earlier is the Temporal run id of the one that it goes on from, if any.
+	Story   []Event
+	Earlier string
+	// Canceling is true from a request to cancel until the run has ended.
+	Canceling bool
+	// Undoes maps the steps of an undo to the keys of the writes that they reverse.
+	Undoes map[string]string
 }
 
 // Inspect replays one execution's history. It needs no worker and runs no step.
@@ -57,7 +65,25 @@ func InspectAt(history *historypb.History, now time.Time) (*Snapshot, error) {
 	for _, v := range r.allVersions() {
 		snapshot.Versions = append(snapshot.Versions, *v)
 	}
+	snapshot.Story, snapshot.Undoes = *r.story, r.Undoes
+	snapshot.Earlier = cmp.Or(events[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId(), r.earlierRun)
+	snapshot.addCancel(history.GetEvents())
 	return snapshot, nil
+}
+
+// addCancel tells of a request to cancel, which no worker need have seen yet.
+func (s *Snapshot) addCancel(events []*historypb.HistoryEvent) {
+	for _, event := range events {
+		if asked := event.GetWorkflowExecutionCancelRequestedEventAttributes(); asked != nil {
+			cancel := Event{Kind: EventCancel, At: event.GetEventTime().AsTime(), Text: cmp.Or(asked.GetCause(), "by the Temporal client "+asked.GetIdentity())}
+			place := slices.IndexFunc(s.Story, func(e Event) bool { return e.At.After(cancel.At) })
+			if place < 0 {
+				place = len(s.Story)
+			}
+			s.Story, s.Canceling = slices.Insert(s.Story, place, cancel), !s.Status.Status.Ended()
+			return
+		}
+	}
 }
 
 // Summarize replays a history, and returns what the planner of a run with Input.After is told of it.
@@ -80,6 +106,7 @@ func replay(events []*historypb.HistoryEvent) (*reporter, error) {
 	var r *run
 	replayer.RegisterWorkflowWithOptions(func(ctx workflow.Context, input json.RawMessage) (*Status, error) {
 		r = newRun(ctx)
+		r.story = new([]Event)
 		return r.main(input)
 	}, workflow.RegisterOptions{Name: WorkflowType})
 	started := events[0].GetWorkflowExecutionStartedEventAttributes()

@@ -73,6 +73,9 @@ func (m message) complete() bool {
 type newWrite struct {
 	Entry  wire.Entry `json:"entry"`
 	Repeat bool       `json:"repeat,omitempty"`
+	// Version and Approval are for the run's story.
+	Version  int       `json:"version,omitempty"`
+	Approval *Approval `json:"approval,omitempty"`
 	// Counted is true if a rule over `calls` looks at it. RuledAt is then that of its ruling.
 	Counted bool `json:"counted,omitempty"`
 	RuledAt int  `json:"ruled_at,omitempty"`

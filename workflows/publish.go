@@ -22,10 +22,18 @@ type publisher struct {
 }
 
 func (p *publisher) publish(ctx workflow.Context) {
-	if now := (listing{p.phase(), p.paused()}); now != p.listed {
+	now := listing{phase: p.phase(), paused: p.paused()}
+	// A run from before change sets has no such memo, and its history no event for it.
+	if p.Setup.ChangeSets && p.Root == "" {
+		now.overview = string(encode(p.overview(ctx)))
+	}
+	if now != p.listed {
 		memo := map[string]any{MemoGoal: clip.To(p.Goal, 300), MemoStatus: string(now.phase), MemoExpires: ""}
 		if g := p.Shared.Waiting(); g != nil && !g.Expires.IsZero() {
 			memo[MemoExpires] = g.Expires.UTC().Format(time.RFC3339Nano)
+		}
+		if now.overview != "" {
+			memo[MemoOverview] = now.overview
 		}
 		if p.Pauses > 0 {
 			memo[MemoPaused] = strconv.FormatBool(now.paused)
@@ -38,8 +46,9 @@ func (p *publisher) publish(ctx workflow.Context) {
 
 // A listing is what a list of runs shows of one.
 type listing struct {
-	phase  Phase
-	paused bool
+	phase    Phase
+	paused   bool
+	overview string
 }
 
 // details is Markdown. All that a model, a tool or a user wrote is escaped.

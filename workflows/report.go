@@ -225,7 +225,7 @@ func (r reporter) claims() []ClaimStatus {
 func (r reporter) findGaps() []string {
 	run := gaps.Run{
 		Plan: r.current().Plan, Steps: r.steps, Progress: r.Progress, Declined: r.Stop.Phase == Declined, PlanClosed: r.PlanClosed,
-		Objection: r.Objection, RequiredClaims: r.RequiredClaims, Causes: r.Gaps, Others: slices.Concat(r.Vanished, r.Lint.Gaps, r.Irreversible),
+		Failures: r.Lint.Failures, Objection: r.Objection, RequiredClaims: r.RequiredClaims, Causes: r.Gaps, Others: slices.Concat(r.Vanished, r.Lint.Gaps, r.Irreversible),
 	}
 	// An undo has already named the earlier writes that are in doubt, as irreversible.
 	if !r.IsUndo {

@@ -36,6 +36,13 @@ func (s starter) whoAsks(ctx workflow.Context, in Input) wire.Person {
 	} else if in.Signed != nil {
 		s.Setup.Notes = append(s.Setup.Notes, "the requester's name is not proven: the worker's config has no key for their token, or no proof came for this run")
 	}
+	kind := EventStart
+	if in.Resume != "" {
+		kind = EventResume
+	} else if in.Undo != "" {
+		kind = EventUndo
+	}
+	s.tell(ctx, Event{Kind: kind, By: vote.Person})
 	return vote.Person
 }
 

@@ -37,7 +37,7 @@ func (s starter) begin(ctx workflow.Context, input json.RawMessage) error {
 		return badInput(err)
 	}
 	s.origin = origin{Nonce: originalRun(ctx), StartedAt: workflow.Now(ctx), LedgerSince: info.WorkflowStartTime, Goal: in.Goal}
-	s.scheduled = in.Approved != nil
+	s.scheduled, s.earlierRun = in.Approved != nil, in.Resume+in.Undo
 	s.Tasks, s.Answers = map[string]*schedule.Task{}, map[string]Answer{}
 	s.Requested = requested{
 		Preset: wire.Preset{Name: in.Preset, Options: in.Options}, Review: in.Review, Limits: in.Limits,

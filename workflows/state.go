@@ -46,6 +46,9 @@ type state struct {
 	// Serial numbers questions, children and messages to the root, and Notices the notifications.
 	Serial  int `json:"serial,omitempty"`
 	Notices int `json:"notices,omitempty"`
+	// WaitsAt is the version or the question that has waited for a person since WaitsSince.
+	WaitsAt    string    `json:"waits_at,omitempty"`
+	WaitsSince time.Time `json:"waits_since,omitzero"`
 	// Surprises have yet to be recorded as lessons.
 	Surprises []wire.Surprise `json:"surprises,omitempty"`
 

@@ -269,6 +269,7 @@ func (s step) end(ctx workflow.Context, status plan.Status, why string) {
 	// Another try at it needs another approval.
 	delete(s.Cover, s.task.Key)
 	s.noteFailure(s.Failure())
+	s.tell(ctx, Event{Kind: EventFailure, Version: s.current().Number, Step: s.ID, Text: s.Failure()})
 	surprise := wire.Surprise{Kind: wire.LessonFailure, Tool: s.Step.Tool, Args: s.task.Args, Found: s.task.Error}
 	if status == plan.Unexpected {
 		surprise.Kind, surprise.Check = wire.LessonExpect, s.Step.Expect

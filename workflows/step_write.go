@@ -44,6 +44,7 @@ func (s writeStep) enterLedger(ctx workflow.Context) bool {
 	got, ok := link{s.execution}.request(ctx, message{Kind: addWrite, NewWrite: &newWrite{
 		Entry:  wire.Entry{Hash: t.Hash, Run: s.self(), Step: s.ID, Tool: s.Step.Tool, Args: t.Args, Undoes: s.Undoes[s.ID]},
 		Repeat: s.repeats(), Counted: slices.Contains(s.Setup.Policy.Counted, s.Step.Tool), RuledAt: s.RuledAt,
+		Version: s.current().Number, Approval: reporter{s.execution}.clearance(t),
 	}})
 	switch {
 	case got.Stopping:

@@ -13,6 +13,9 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
+// UndoPrefix starts the goal of an undo.
+const UndoPrefix = "Undo: "
+
 // An undoer starts a run over, on the same ledger, with a plan that reverses its writes.
 type undoer struct{ starter }
 
@@ -28,7 +31,7 @@ func (u undoer) begin(ctx workflow.Context, in Input) error {
 	}
 	goal := earlier.Goal
 	if !earlier.IsUndo {
-		goal = "Undo: " + cmp.Or(goal, u.id)
+		goal = UndoPrefix + cmp.Or(goal, u.id)
 	}
 	was := earlier.Shared
 	u.restore(ctx, state{

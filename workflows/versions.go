@@ -52,6 +52,11 @@ func (v versions) adopt(ctx workflow.Context, verdict wire.Verdict, author strin
 		next.DiffRef = refTo(verdict.Diff)
 	}
 	record(ctx, fmt.Sprintf("version %d, by the %s", next.Number, author), wire.Record{Record: wire.RecordVersion, Version: next.Number, Digest: next.Digest, Author: author, People: editor})
+	told := Event{Kind: EventVersion, Version: next.Number, Author: author, Text: next.Reason}
+	if len(editor) > 0 {
+		told.By = editor[0]
+	}
+	v.tell(ctx, told)
 	dropped := v.steps.CarryOver(verdict.Plan.Steps[:verdict.Frozen], verdict.Resumed, v.Progress)
 	v.Versions = append(v.Versions, next)
 	v.Lint = linted{
@@ -88,6 +93,7 @@ func (v versions) again(ctx workflow.Context) bool {
 	record(ctx, fmt.Sprintf("version %d, with the same plan", next.Number), wire.Record{
 		Record: wire.RecordVersion, Version: next.Number, Digest: next.Digest, Author: next.Author, From: next.Again,
 	})
+	v.tell(ctx, Event{Kind: EventVersion, Version: next.Number})
 	v.Versions = append(v.Versions, &next)
 	v.Lint.Changes, v.Lint.Failures, v.Lint.Uncovered, v.Lint.NeedsPerson = nil, nil, "", ""
 	return true

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planward/planward/internal/run/gate"
 	"github.com/planward/planward/internal/run/quorum"
@@ -101,14 +102,16 @@ func (b ballotBox) cast(ctx workflow.Context, in personInput, people wire.Direct
 		if err != nil {
 			return nil, err
 		}
-		*votes, counted = all, slices.DeleteFunc(slices.Clone(all), func(v quorum.Vote) bool { return !quorum.Agree(v, in.vote) })
-		if !q.Met(counted) {
+		if *votes, counted = all, slices.DeleteFunc(slices.Clone(all), func(v quorum.Vote) bool { return !quorum.Agree(v, in.vote) }); !q.Met(counted) {
 			accepted.Needs = q.Standing(counted)
-			b.wake()
-			return accepted, nil
 		}
 	}
-	coordinator(b).accept(ctx, in, counted)
+	if said := in.vote.Statement; said.Kind != SignalEdit {
+		b.tell(ctx, Event{Kind: EventKind(said.Kind), Run: in.run, Version: accepted.Version, By: in.vote.Person, Text: strings.TrimSpace(said.Text), Except: said.Except})
+	}
+	if b.wake(); accepted.Needs == nil {
+		coordinator(b).accept(ctx, in, counted)
+	}
 	return accepted, nil
 }
 

@@ -54,6 +54,8 @@ func must(t testing.TB, err error) {
 type tab struct {
 	t   *testing.T
 	ctx context.Context
+	// noScripts is true if the page's timers do not run, which axe-core needs.
+	noScripts bool
 }
 
 func newTab(t *testing.T) *tab {
@@ -62,7 +64,7 @@ func newTab(t *testing.T) *tab {
 		options := append(chromedp.DefaultExecAllocatorOptions[:],
 			chromedp.ExecPath(program), chromedp.WSURLReadTimeout(testbed.Patience), chromedp.DisableGPU,
 			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("force-prefers-reduced-motion", true),
-			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Env("TZ=UTC"))
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("allow-insecure-localhost", true), chromedp.Env("TZ=UTC"))
 		if os.Geteuid() == 0 {
 			options = append(options, chromedp.NoSandbox)
 		}
@@ -94,7 +96,13 @@ func newTab(t *testing.T) *tab {
 		}
 	})
 	must(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 900)))
-	return &tab{t, ctx}
+	return &tab{t: t, ctx: ctx}
+}
+
+func (b *tab) turnScriptsOff() {
+	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	must(b.t, err)
+	b.noScripts = true
 }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -198,16 +206,33 @@ func (b *tab) scheme(name string) {
 	must(b.t, err)
 }
 
-// look checks that the page fits a phone and a desk, and with -shots saves it on both, one in the dark.
+// unfold opens the plan, if it is folded away.
+func (b *tab) unfold() {
+	b.t.Helper()
+	b.until(`document.querySelector(".mechanics")`)
+	if !eval[bool](b, `document.querySelector(".mechanics").open`) {
+		b.press("The plan, its graph")
+	}
+}
+
+// look checks a page on a phone in the dark and on a small laptop, and with -shots saves it on both.
 func (b *tab) look(name string) {
 	b.t.Helper()
-	for _, width := range []int64{375, 1280} {
-		b.do(chromedp.EmulateViewport(width, 900))
+	for _, screen := range []struct {
+		width, height int64
+		scheme        string
+	}{{375, 667, "dark"}, {1366, 625, "light"}} {
+		width := screen.width
+		b.do(chromedp.EmulateViewport(width, screen.height))
+		b.scheme(screen.scheme)
+		b.wantDecisionInView(name)
+		if !b.noScripts {
+			b.axe(name)
+		}
 		if over := eval[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
 			b.t.Errorf("%s is %d pixels too wide for %d", name, over, width)
 		}
 		if *shots != "" {
-			b.scheme(map[int64]string{375: "dark", 1280: "light"}[width])
 			image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			must(b.t, err)
 			must(b.t, os.WriteFile(filepath.Join(*shots, name+"-"+strconv.FormatInt(width, 10)+".png"), image, 0o644))

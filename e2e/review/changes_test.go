@@ -33,8 +33,8 @@ func TestCallsOnSeveralPagesAreLeftOut(t *testing.T) {
 	run.Gate(1)
 	b := s.visit(run)
 	b.see("105 calls to approve", "This page lists calls 1 to 100 of 105.", "Credit c99", "Customer 99")
-	wantText(t, b.textOf(".total"), "cannot be undone", "amount\t1000\t5\t480 in pay[103]")
-	wantText(t, b.textOf("#decision"), "105 times", "1000 in all, 480 at most")
+	wantText(t, b.textOf(".total"), "cannot be undone", "amount: 1000 in all, from 5 to 480 in pay[103]")
+	wantText(t, b.textOf("#decision"), "105 calls, on every page", "amount 1000")
 	b.until(`!document.querySelector(".glyph.running") && !document.querySelector("[aria-disabled]")`)
 
 	b.tick("Leave out pay[1]")

@@ -31,7 +31,7 @@ func TestWebOnADataFolderRunsWhatIsApproved(t *testing.T) {
 		t.Fatalf("apply did not stop at the gate:\n%s", apply.Stderr())
 	}
 	_, page := request(t, address, token, nil)
-	if status, page := request(t, address+"/approve", unnamed, formOf(page)); status != http.StatusOK || !strings.Contains(page, "Approved by web") {
+	if status, page := request(t, address+"/approve", unnamed, formOf(page)); status != http.StatusOK || !strings.Contains(page, "web (not proven) approved version 1") {
 		t.Errorf("the approval gives %d:\n%s", status, page)
 	}
 	if exit, printed := web.Stop(), web.Stdout()+web.Stderr(); exit != 0 || strings.Contains(printed, "token-") {

@@ -1,17 +1,8 @@
 package review
 
 import (
-	"bytes"
-	"image"
-	"image/color"
-	"image/draw"
-	"image/png"
-	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -24,19 +15,22 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
-	t.Parallel()
-	b := newTab(t)
+// serveShop runs `planward serve` on the demo's shop, and returns the address of its page.
+func serveShop(t *testing.T) (tools *shop.Shop, server *testbed.Process, page string) {
 	tools, mux := shop.New(), http.NewServeMux()
 	mux.Handle("/", tools)
 	mux.Handle("/v1/", scripted.Handler(shop.Script))
 	world := httptest.NewServer(mux)
-	defer world.Close()
-	dir := t.TempDir()
-	config := append(shop.Config(world.URL, true), "web: {tokens: {support: "+token+"}}\n"...)
-	must(t, os.WriteFile(filepath.Join(dir, "planward.yaml"), config, 0o600))
-	server := testbed.Serve(t, dir, "--web-port", "0")
-	page := server.Await(`Review page: +(\S+)/\n`)[1]
+	t.Cleanup(world.Close)
+	dir := folderWith(t, map[string]string{"planward.yaml": string(shop.Config(world.URL, true)) + "web: {tokens: {support: " + token + "}}\n"})
+	server = testbed.Serve(t, dir, "--web-port", "0")
+	return tools, server, server.Await(`Review page: +(\S+)/\n`)[1]
+}
+
+func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
+	t.Parallel()
+	b := newTab(t)
+	tools, server, page := serveShop(t)
 
 	// Someone follows a link before they have signed in.
 	b.open(page + "/runs/kettle")
@@ -55,16 +49,15 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.press(shop.KettleGoal)
 	// The reads have run, and the stock check has already led to a second plan.
 	b.see("Version 2 needs your approval", "2 calls to approve", "What went wrong before this version", "replies come from a script")
-	b.see("it is out of stock, so refund it", "Changes from version 1", "Removed step ship")
-	wantText(t, b.textOf("#changes"), "An approval covers only these calls", "issue_refund", "39.99", "from order", "cannot be undone")
-	wantText(t, b.textOf("#decision"), "39.99", "The kettle is out of stock for 21 days")
+	wantText(t, b.textOf("#summary"), "it is out of stock, so refund it", "An approval covers only these calls")
+	wantText(t, b.textOf("#changes"), "issue_refund", "39.99", "from order", "cannot be undone", "The kettle is out of stock for 21 days")
+	wantText(t, b.textOf("#decision"), "39.99")
+	b.unfold()
+	b.see("Changes from version 1", "Removed step ship")
 	if strings.Contains(b.text(), "known later") {
 		t.Errorf("every value is known, and the page says:\n%s", b.text())
 	}
 	b.look("kettle-2")
-	if *update {
-		b.illustrate()
-	}
 	stale := newTab(t)
 	stale.open(page + "/runs/kettle")
 
@@ -73,7 +66,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.see("Large refunds go to finance.", "Before your edit, this came to 39.99")
 	b.look("edit")
 	b.press("Save as a new version")
-	b.see("Your edit was not saved", "the edited plan does not pass lint")
+	b.see("Your edit was not saved", "Large refunds go to finance.")
 	b.until(`document.querySelector("textarea").value === "900"`)
 	b.fill("amount", "${order.prize}")
 	b.see(`did you mean "price"`)
@@ -81,12 +74,13 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.fill("amount", "20")
 	b.see("No fault was found", "step mail: it still uses ${order.price}")
 	b.press("Save as a new version")
-	b.see("Version 3 needs your approval", "edited by support", "Changes from version 2")
-	wantText(t, b.textOf("#changes"), "message of mail still says 39.99", "the answer still says 39.99", "was 39.99", "from an edit")
+	b.see("Version 3 needs your approval", "support (proven) edited the plan")
+	wantText(t, b.textOf("#summary"), "message of mail still says 39.99", "the answer still says 39.99")
+	wantText(t, b.textOf("#changes"), "was 39.99", "from an edit")
 	wantText(t, b.textOf("#decision"), "Read 2 warnings")
 
 	// The other tab stays on the version that was read there, and its button does nothing.
-	stale.see("A newer version has replaced this one", "Version 2 needs your approval")
+	stale.see("A newer version has replaced the one that you were reading", "Version 2 needs your approval")
 	stale.until(control("Approve version 2") + `.ariaDisabled`)
 	stale.look("stale")
 	// Nor does its form, as a browser without scripts would send it.
@@ -98,13 +92,11 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 
 	// The keyboard is enough.
 	b.until(`!` + control("Approve version 3") + `.ariaDisabled`)
-	for presses := 0; eval[string](b, `document.activeElement.textContent`) != "Approve version 3"; presses++ {
-		if b.do(chromedp.KeyEvent(kb.Tab)); presses > 40 {
-			t.Fatal("the Tab key does not reach the button")
-		}
-	}
+	b.tabTo("Approve version 3")
 	b.do(chromedp.KeyEvent(kb.Enter))
-	b.see("Completed", "shown by refund", "shown by mail", "Approved by support")
+	b.see("Completed", "2 writes made, approved by support")
+	b.unfold()
+	b.see("shown by refund", "shown by mail")
 	b.look("kettle-done")
 	effects := tools.Effects()
 	if len(effects) != 2 || string(effects[0].Args) != `{"amount":20,"order_id":"1042"}` || effects[1].Tool != "email_customer" {
@@ -115,27 +107,4 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.see("for reading only", "Ship a replacement")
 	b.press("Sign out")
 	b.see("Sign in to review plans")
-}
-
-// illustrate saves the page as the README's picture, in its 256 commonest colours.
-func (b *tab) illustrate() {
-	b.until(`!document.querySelector("[aria-disabled]")`)
-	bottom := eval[int64](b, `Math.round(document.getElementById("changes").getBoundingClientRect().bottom + scrollY)`)
-	b.do(chromedp.EmulateViewport(1240, bottom, chromedp.EmulateScale(1.5)))
-	shot, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
-	must(b.t, err)
-	whole, err := png.Decode(bytes.NewReader(shot))
-	must(b.t, err)
-	uses := map[color.Color]int{}
-	for y := range whole.Bounds().Dy() {
-		for x := range whole.Bounds().Dx() {
-			uses[whole.At(x, y)]++
-		}
-	}
-	colors := slices.SortedFunc(maps.Keys(uses), func(a, b color.Color) int { return uses[b] - uses[a] })
-	small := image.NewPaletted(whole.Bounds(), colors[:min(len(colors), 256)])
-	draw.Draw(small, whole.Bounds(), whole, image.Point{}, draw.Src)
-	var out bytes.Buffer
-	must(b.t, (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&out, small))
-	must(b.t, os.WriteFile(filepath.Join(testbed.Root(b.t), "docs", "images", "review.png"), out.Bytes(), 0o644))
 }

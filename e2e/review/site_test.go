@@ -26,15 +26,20 @@ import (
 
 const token = "token-of-support-0123"
 
-// A site is a rig with the review page in front of it, on which the token is that of "support".
+var tokens = map[string]string{"support": token, "finance": "token-of-finance-0123"}
+
+// A site is a rig with the review page in front of it.
 type site struct {
 	*rig.Rig
 	t   *testing.T
 	url string
+	// signIn returns an address that signs somebody in, and leads to a path.
+	signIn func(name, path string) string
 }
 
 func newSite(t *testing.T, o rig.Options) *site {
 	t.Parallel()
+	o.Config += "\nweb: " + quote(map[string]any{"tokens": tokens})
 	r := rig.New(t, o)
 	store, err := blob.Open(t.Context(), r.Blobs)
 	must(t, err)
@@ -42,7 +47,8 @@ func newSite(t *testing.T, o rig.Options) *site {
 	sessions, err := access.OpenSessions(t.TempDir())
 	must(t, err)
 	handler, err := web.New(web.Options{
-		Web: config.Web{Tokens: map[string]string{"support": token}, TemporalURL: r.WebURL}, Runs: dial(t, r.Address), Sessions: sessions,
+		Web: config.Web{Tokens: tokens, Plans: savedPlans(t), TemporalURL: r.WebURL}, Runs: dial(t, r.Address), Sessions: sessions,
+		Queue: r.Queue, NewID: func(string) string { return r.NewID() },
 		Load: func(ctx context.Context, ref *workflows.Ref, into any) error {
 			data, err := store.Load(ctx, wire.Value{Blob: ref.Blob, Item: ref.Item, Bytes: ref.Bytes})
 			if err != nil {
@@ -57,10 +63,13 @@ func newSite(t *testing.T, o rig.Options) *site {
 		server.CloseClientConnections()
 		server.Close()
 	})
-	return &site{r, t, server.URL}
+	return &site{Rig: r, t: t, url: server.URL, signIn: func(name, path string) string {
+		path, query, _ := strings.Cut(path, "?")
+		return server.URL + path + "?token=" + tokens[name] + "&" + query
+	}}
 }
 
-func dial(t *testing.T, address string) *runs.Client {
+func dial(t testing.TB, address string) *runs.Client {
 	c, err := runs.Dial(t.Context(), client.Options{
 		HostPort: address, Logger: logging.SDK(zap.NewNop()), ConnectionOptions: client.ConnectionOptions{TLS: testbed.TLS(address)},
 	}, testbed.Patience)

@@ -38,15 +38,19 @@ func TestALoopAndALargeResult(t *testing.T) {
 		      - {id: restart, tool: restart, args: {name: "${item}", grace: 10}}
 		      - {id: check, tool: health, args: {name: "${item}"}, expect: result.ok, poll: {every: 1s, for: 1m}}`)})
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
-	b.see("3 calls to approve", "roll[2].restart", "from services", "For each item of services.items")
-	wantText(t, b.textOf("#decision"), "3 times, cannot be undone", "30 in all, 10 at most")
+	b.see("3 calls to approve", "roll[2].restart", "from services")
+	wantText(t, b.textOf("#summary"), "3 calls of restart cannot be undone", "30 in all, 10 each")
+	b.unfold()
+	b.see("For each item of services.items")
 	wantText(t, eval[string](b, `document.querySelector(".graph").textContent`), "1. restart", "2. health")
 	b.look("loop")
 	b.press("Edit the arguments of restart")
 	b.fill("grace", "30")
 	b.press("Save as a new version")
 	b.press("Approve version 2")
-	b.see("Completed", "6 of 6 calls done")
+	b.see("Completed")
+	b.unfold()
+	b.see("6 of 6 calls done")
 	b.press("Its calls")
 	b.see("roll[2].restart", "search")
 	b.look("loop-done")
@@ -71,7 +75,8 @@ func TestThreeThousandSteps(t *testing.T) {
 	b.see("This page lists steps 1 to 100. Approving covers all 3,000.")
 	wantText(t, eval[string](b, `document.querySelector(".graph").textContent`), "2,999 steps", "mail")
 	// The one write is on the first page, wherever its step is.
-	wantText(t, b.textOf("#changes"), "An approval covers the plan's steps", "mail", "2999")
+	wantText(t, b.textOf("#summary"), "An approval covers the plan's steps")
+	wantText(t, b.textOf("#changes"), "mail", "2999")
 	// A tick goes along to another page of steps, by the graph's link as by the pager's button.
 	b.tick("Leave out s2999")
 	eval[bool](b, `document.querySelector(".graph .box.write").dispatchEvent(new MouseEvent("click", {bubbles: true, cancelable: true})), true`)
@@ -88,14 +93,10 @@ var (
 	nextPage = regexp.MustCompile(`rel="next" href="([^"]+)"`)
 )
 
-// TestTheListIsPaged goes through the web command, as on a cluster. With
-// PLANWARD_FULL=1 there are 10,000 runs, and it logs how long the pages take.
+// TestTheListIsPaged goes through the web command, as on a cluster.
 func TestTheListIsPaged(t *testing.T) {
 	s := newSite(t, rig.Options{Tools: rig.Tools{"pay": rig.Write()}})
-	total := 60
-	if rig.Full() {
-		total = 10_000
-	}
+	const total = 60
 	client := dial(t, s.Address)
 	var starting errgroup.Group
 	starting.SetLimit(2)
@@ -114,15 +115,11 @@ func TestTheListIsPaged(t *testing.T) {
 	waiting := s.Start(workflows.Input{Plan: rig.Text("steps: [{id: pay, tool: pay}]")})
 
 	command := testbed.Command(t, s.Dir, "web", "--address", s.Address, "--web-port", "0")
-	found := testbed.Start(t, command).Await(`Review page: +(\S+)/\?token=(\w+)\n`)
+	found := testbed.Start(t, command).Await(`Review page: +(\S+)/\n`)
 	get := func(path string) string {
-		began := time.Now()
-		status, page := request(t, found[1]+path, found[2], nil)
+		status, page := request(t, found[1]+path, token, nil)
 		if status != http.StatusOK {
 			t.Fatalf("%s gives %d:\n%s", path, status, page)
-		}
-		if rig.Full() && !strings.Contains(path, "after") {
-			t.Logf("%s took %s", path, time.Since(began))
 		}
 		return page
 	}
@@ -149,12 +146,12 @@ func TestTheListIsPaged(t *testing.T) {
 	if page := get("/"); listed.MatchString(page) {
 		t.Errorf("the inbox has runs that wait for nobody:\n%s", page)
 	}
-	if _, page := request(t, found[1]+"/runs?after=bm9uc2Vuc2U", found[2], nil); !strings.Contains(page, "start again from the first page") {
+	if _, page := request(t, found[1]+"/runs?after=bm9uc2Vuc2U", token, nil); !strings.Contains(page, "start again from the first page") {
 		t.Errorf("a cursor that is none gives:\n%s", page)
 	}
 	// A run that no worker has taken up has a page too, which says why it takes no decision.
 	form := formOf(get("/runs?id=listed-0"), "question", "q1", "text", "yes")
-	if status, page := request(t, found[1]+"/runs/listed-0/answer", found[2], form); status != http.StatusConflict || !strings.Contains(page, "No worker is listening") {
+	if status, page := request(t, found[1]+"/runs/listed-0/answer", token, form); status != http.StatusConflict || !strings.Contains(page, "No worker is listening") {
 		t.Errorf("an answer that no worker can take gives %d:\n%s", status, page)
 	}
 }

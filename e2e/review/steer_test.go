@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
@@ -69,14 +68,17 @@ func TestAChildsPlanIsRevisedAndDecidedOnItsRootsPage(t *testing.T) {
 	run := s.StartAs("a/b c?#%2F "+s.Queue, workflows.Input{Plan: rig.Text("{goal: Settle up., steps: [{id: part, tool: subplan, args: {goal: Pay the bill.}}]}")})
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
 	b.press("Approve version 1")
+	b.see("Version 2 needs your approval")
+	b.unfold()
 	b.see("Plan of a child run, version 2", "Pay the bill.", "Plan, version 1")
 	b.press("Ask for changes")
 	b.fill("What should the planner change?", "Pay only half.")
 	b.look("child")
 	b.press("Send to the planner")
-	b.see("Version 3 needs your approval", "args.amount")
+	b.see("Version 3 needs your approval", "Pay only half.", "was 100")
 	wantText(t, s.WantRequests("replan", 1)[0].Text(), "Pay only half.")
 
+	b.unfold()
 	b.press("Open the child run")
 	b.see("This is part of")
 	b.until(`!document.querySelector("main form")`)
@@ -100,10 +102,10 @@ func TestEditCancelAndUndoWithoutScripts(t *testing.T) {
 	const steps = "{steps: [{id: book, tool: book, args: {room: 7}}, {id: rest, tool: wait, args: {duration: 1h}}]}"
 	run := s.Start(workflows.Input{Goal: "Book a room.", Plan: rig.Text(steps)})
 	run.Gate(1)
-	_, err := chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
-	must(t, err)
+	b.turnScriptsOff()
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
 	b.until(`!` + control("Ask for changes") + ` && document.querySelector("time").textContent.endsWith("UTC")`)
+	b.unfold()
 	b.press("Edit as YAML")
 	b.fill("The plan, as YAML", "steps:\r- {id: book, tool: bok}")
 	b.press("Check")
@@ -113,13 +115,13 @@ func TestEditCancelAndUndoWithoutScripts(t *testing.T) {
 	b.press("Save as a new version")
 	b.press("Approve version 2")
 	rig.Until(t, "the booking", func() bool { return len(s.Effects("book")) == 1 })
-	b.see("Approved by support")
+	b.see("support (proven) approved version 2")
 	// The page would reload itself between the two clicks.
 	form := formOf(s.want(http.StatusOK, pathOf(run.ID), nil))
 	s.want(http.StatusOK, pathOf(run.ID)+"/cancel", form)
 	b.see("Canceled")
 	b.press("Plan the undo")
-	b.see("Version 3 needs your approval", "b-1", "Writes already sent")
+	b.see("Version 3 needs your approval", "b-1", "It reverses book")
 	b.look("undo")
 	s.WantCalls("unbook", 0)
 	s.want(http.StatusConflict, pathOf(run.ID)+"/cancel", form, "since that page was loaded")
@@ -158,7 +160,7 @@ func TestAFormCountsOnlyForWhatItShowed(t *testing.T) {
 	s.want(http.StatusConflict, path+"/versions/1/edit?step=pay", formOf(page, "save", "1"), "Nothing was changed.")
 	s.want(http.StatusConflict, path+"/undo", formOf(page), "still going")
 	s.want(http.StatusNotFound, path+"/versions/2", nil, "no version 2")
-	s.want(http.StatusOK, path+"/reject", formOf(page), "version 1 was rejected by support")
+	s.want(http.StatusOK, path+"/reject", formOf(page), "support (proven) rejected version 1")
 	run.End(workflows.Rejected)
 
 	// The same id and the same plan make the same version and digest.

@@ -53,6 +53,7 @@ func TestHostileTextIsShownAsText(t *testing.T) {
 	inert("the inbox")
 	b.open(s.url + pathOf(run.ID))
 	b.see("needs your approval")
+	b.unfold()
 	for _, place := range []string{"goal", "claim", "gap", "answer", "Only a read", "why", "argument", "name", "result", "question"} {
 		wantText(t, b.text(), fmt.Sprint(place, " ", shown))
 	}

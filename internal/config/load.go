@@ -167,6 +167,9 @@ func (l *loader) resolvePaths() {
 	if l.Blobs != "" && !strings.Contains(l.Blobs, "://") {
 		l.Blobs = l.resolve(l.Blobs)
 	}
+	if l.Web.Plans != "" {
+		l.Web.Plans = l.resolve(l.Web.Plans)
+	}
 	for name, source := range l.Sources {
 		source.Path = l.resolve(source.Path)
 		l.Sources[name] = source

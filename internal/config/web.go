@@ -20,6 +20,8 @@ type Web struct {
 	Keys map[string]string `json:"keys"`
 	// Proxy is nil if unstated.
 	Proxy *WebProxy `json:"proxy"`
+	// Plans is the folder of the saved plans that people can start from the page. It is absolute, or "" if there is none.
+	Plans string `json:"plans"`
 	// TemporalURL is where people reach a cluster's Temporal Web.
 	TemporalURL string `json:"temporal_url"`
 }

@@ -132,9 +132,13 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request, pages http.Handle
 	case holder.Name != "":
 		s.signIn(w, r, holder, next)
 	case inLink && known:
-		http.Redirect(w, r, s.base+next, http.StatusSeeOther)
+		s.say(w, r, next, "The token in that link is not one of this page's, so you are still signed in as "+who.Name+".")
 	case inForm || !known:
-		s.askForToken(w, next, inLink || inForm)
+		form := signInForm{Next: next, Wrong: inLink || inForm}
+		if form.Unsent = !inForm && r.Method == http.MethodPost && r.URL.Path != "/sign-out"; form.Unsent && r.ParseForm() == nil {
+			form.Typed = typedText(r)
+		}
+		s.askForToken(w, form)
 	default:
 		if err := r.ParseForm(); err != nil {
 			s.explain(w, r, unreadable(err))

@@ -25,6 +25,7 @@ type argument struct {
 	Later bool
 	// Verbatim is true for text that holds no expressions, such as code.
 	Verbatim bool
+	number   bool
 }
 
 // Long reports whether the value is too long to be set in bold.

@@ -4,9 +4,14 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
+	"html/template"
+
 	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/workflows"
+	"github.com/tidwall/gjson"
 )
 
 var stateLabels = map[changeset.State]string{
@@ -21,11 +26,27 @@ type callView struct {
 	Arguments     []argument
 	// For is its item, and EarlierArguments are those of the write that it would repeat.
 	For, EarlierArguments []argument
-	Tick                  *tick
+	Cells                 []cell
+	// Reverses is the write that it undoes, if it is an undo's.
+	Reverses *writeRow
+	Tick     *tick
 }
 
-func newCallView(call changeset.Call, anchor string, box *tick) callView {
-	shown := callView{Call: call, Anchor: anchor, Label: stateLabels[call.State], Arguments: callArguments(call), For: data(call.Item), Tick: box}
+func newCallView(call changeset.Call, anchor string, run *runState) callView {
+	shown := callView{Call: call, Anchor: anchor, Label: stateLabels[call.State], Arguments: callArguments(call)}
+	sent := map[template.HTML]bool{}
+	for _, a := range shown.Arguments {
+		sent[a.Value] = true
+	}
+	// The item is there for what the arguments do not say, such as the customer behind an id.
+	if shown.For = slices.DeleteFunc(data(call.Item), func(a argument) bool { return sent[a.Value] }); len(shown.For) == 0 {
+		shown.For = nil
+	}
+	if key := run.Undoes[call.ID]; key != "" {
+		if i := slices.IndexFunc(run.story.Writes, func(w *workflows.Event) bool { return w.Key == key }); i >= 0 {
+			shown.Reverses = new(run.rowOf(run.story.Writes[i]))
+		}
+	}
 	if call.Earlier != nil {
 		shown.EarlierArguments = data(call.Earlier.Args)
 	}
@@ -40,7 +61,7 @@ func callArguments(call changeset.Call) (list []argument) {
 	maps.Copy(names, was)
 	maps.Copy(names, now)
 	for _, name := range sortedKeys(names) {
-		a := argument{Name: name, Value: value(now[name], lines)}
+		a := argument{Name: name, Value: value(now[name], lines), number: gjson.ParseBytes(now[name]).Type == gjson.Number}
 		if from := call.From[name]; len(from) > 0 {
 			a.From = text(strings.Join(from, ", "))
 		}

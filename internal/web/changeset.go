@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -12,24 +13,30 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// So much of the calls is repeated beside the button that approves them.
-const maxBriefCalls, maxBriefArguments = 3, 4
-
 // A setView is a gate's change set, with one page of its calls.
 type setView struct {
 	*changeset.Set
+	Run    string
 	Gate   *workflows.Gate
 	Totals []totalView
+	// Failures are those that led to this version.
+	Failures []string
 	// UnseenTools are those that an approval of the plan lets it call with values that are not shown.
 	UnseenTools []string
 	// Repeating and Standing lead to the calls that repeat a write, and to those that are not up for approval.
 	Repeating []jump
 	Standing  []jump
-	Page      []callView
-	Pager     pager
-	// Elsewhere are the ticks on the other pages. StaleTicks is true if those that came with the request were for another gate.
+	// Listable counts the calls before Filter has picked among them.
+	Listable     int
+	Filter, Sort string
+	Tables       []*callTable
+	Pager        pager
+	// Elsewhere are the ticks that are not on this page. StaleTicks is true if those that came with the request were for another gate.
 	Elsewhere  []tick
 	StaleTicks bool
+
+	// rows gives the place of each call that the filter shows.
+	rows map[string]int
 }
 
 type totalView struct {
@@ -39,8 +46,8 @@ type totalView struct {
 	First  jump
 	Sums   []sumView
 	Repeat bool
-	// Brief is set if there is one call, and all of it fits beside the button.
-	Brief []argument
+	// Summary is that of its call, if there is only one.
+	Summary string
 }
 
 type sumView struct {
@@ -49,12 +56,19 @@ type sumView struct {
 	ToLargest jump
 }
 
-// newSetView lays out the page of calls that a query asks for. The reader who is deciding may tick calls.
-func newSetView(v subject, root *runState, query url.Values, deciding bool) *setView {
-	shown := &setView{Set: v.Changes, Gate: v.Gate}
-	calls := slices.Concat(v.Changes.Calls, v.Changes.Others)
+// newSetView lays out the page of calls that a query asks for. The reader who is deciding may tick, sort and filter calls.
+func (s *server) newSetView(v subject, root *runState, query url.Values, deciding bool) *setView {
+	all := slices.Concat(v.Changes.Calls, v.Changes.Others)
+	shown := &setView{Set: v.Changes, Run: root.ID, Gate: v.Gate, Failures: plainly(root.words, v.Gate.Failures), Listable: len(all), rows: map[string]int{}}
 	// A run that began under an earlier release takes no exceptions.
 	mayTick := deciding && v.owner.setup.ChangeSets
+	if mayTick {
+		shown.Filter, shown.Sort = query.Get("q"), cmp.Or(query.Get("sort"), query.Get("sorted"))
+	}
+	calls := arrange(all, shown.Filter, shown.Sort)
+	for row, call := range calls {
+		shown.rows[call.ID] = row
+	}
 	from, _ := strconv.Atoi(query.Get("calls"))
 	start, end, pages := listing{Param: "calls", Anchor: "calls", InForm: mayTick}.page(len(calls), from)
 	shown.Pager = pages
@@ -63,19 +77,30 @@ func newSetView(v subject, root *runState, query url.Values, deciding bool) *set
 	if len(ticked) > 0 && (query.Get("execution") != root.First || query.Get("version") != strconv.Itoa(v.Gate.Version)) {
 		ticked, shown.StaleTicks = nil, true
 	}
-	for row, call := range calls {
-		var box *tick
-		if mayTick {
-			box = tickFor(call, ticked)
-		}
-		if row >= start && row < end {
-			shown.Page = append(shown.Page, newCallView(call, shown.anchor(row), box))
-		} else if box != nil && box.Checked {
-			shown.Elsewhere = append(shown.Elsewhere, *box)
+	for _, call := range all {
+		if row, listed := shown.rows[call.ID]; mayTick && (!listed || row < start || row >= end) {
+			if box := tickFor(call, ticked); box != nil && box.Checked {
+				shown.Elsewhere = append(shown.Elsewhere, *box)
+			}
 		}
 	}
+	for _, call := range calls[start:end] {
+		row := newCallView(call, shown.anchor(call.ID), v.owner)
+		if mayTick {
+			row.Tick = tickFor(call, ticked)
+		}
+		table := shown.tableFor(call.Tool)
+		table.Rows = append(table.Rows, row)
+		edit := editLink{stepOf(call.ID), s.runPath(root.ID, "versions", v.Gate.Version, "edit") + "?step=" + url.QueryEscape(stepOf(call.ID))}
+		if deciding && !slices.Contains(table.Edits, edit) && len(table.Edits) < maxEditLinks {
+			table.Edits = append(table.Edits, edit)
+		}
+	}
+	for _, table := range shown.Tables {
+		table.layOut(shown.Sort, mayTick)
+	}
 	shown.addTotals()
-	shown.addRepeating()
+	shown.addRepeating(calls)
 	shown.addStanding()
 	if !v.owner.setup.ChangeSets {
 		shown.UnseenTools = v.Version.WriteTools
@@ -85,25 +110,44 @@ func newSetView(v subject, root *runState, query url.Values, deciding bool) *set
 	return shown
 }
 
-// anchor holds the version, so that a page which is brought up to date never moves a tick to another gate's call.
-func (s *setView) anchor(row int) string { return fmt.Sprintf("call-%d-%d", s.Gate.Version, row) }
+// maxEditLinks head a table. Every step has its link in the plan too.
+const maxEditLinks = 3
 
-func (s *setView) jumpTo(row int, text string) jump { return s.Pager.to(row, s.anchor(row), text) }
+func (s *setView) tableFor(tool string) *callTable {
+	if n := len(s.Tables); n == 0 || s.Tables[n-1].Tool != tool {
+		table := &callTable{Tool: tool}
+		if i := slices.IndexFunc(s.Tools, func(t changeset.Total) bool { return t.Tool == tool }); i >= 0 {
+			table.Undo, table.Undoable = undoOf(s.Tools[i]), s.Tools[i].Undoable
+		}
+		s.Tables = append(s.Tables, table)
+	}
+	return s.Tables[len(s.Tables)-1]
+}
+
+// anchor holds the version, so that a page which is brought up to date never moves a tick to another gate's call.
+func (s *setView) anchor(id string) string {
+	return fmt.Sprintf("call-%d-%d", s.Gate.Version, s.rows[id])
+}
+
+// jumpTo leads to the top of the list if the filter hides the call.
+func (s *setView) jumpTo(id, text string) jump {
+	if row, listed := s.rows[id]; listed {
+		return s.Pager.to(row, s.anchor(id), text)
+	}
+	return jump{listing: s.Pager.listing, Text: text, Here: true}
+}
 
 func (s *setView) addTotals() {
-	for i, total := range s.Tools {
-		first := slices.IndexFunc(s.Calls, func(c changeset.Call) bool { return c.Tool == total.Tool })
-		shown := totalView{Total: total, Undo: undoOf(total), First: s.jumpTo(first, view.Count(total.Count, "call"))}
+	for _, total := range s.Tools {
+		first := s.Calls[slices.IndexFunc(s.Calls, func(c changeset.Call) bool { return c.Tool == total.Tool })]
+		shown := totalView{Total: total, Undo: undoOf(total), First: s.jumpTo(first.ID, view.Count(total.Count, "call"))}
 		shown.Repeat = slices.ContainsFunc(s.Calls, func(c changeset.Call) bool { return c.Tool == total.Tool && (c.Repeat || c.Earlier != nil) })
 		for _, name := range sortedKeys(total.Numbers) {
 			numbers := total.Numbers[name]
-			largest := slices.IndexFunc(s.Calls, func(c changeset.Call) bool { return c.ID == numbers.Largest })
-			shown.Sums = append(shown.Sums, sumView{numbers, name, s.jumpTo(largest, numbers.Largest)})
+			shown.Sums = append(shown.Sums, sumView{numbers, name, s.jumpTo(numbers.Largest, numbers.Largest)})
 		}
-		if total.Count == 1 && i < maxBriefCalls {
-			if all := callArguments(s.Calls[first]); len(all) <= maxBriefArguments && !slices.ContainsFunc(all, argument.Long) {
-				shown.Brief = all
-			}
+		if total.Count == 1 {
+			shown.Summary = first.Summary
 		}
 		s.Totals = append(s.Totals, shown)
 	}
@@ -122,32 +166,27 @@ func undoOf(total changeset.Total) string {
 }
 
 // addRepeating leads to the first repeat on each page that has any.
-func (s *setView) addRepeating() {
-	for start := 0; start < len(s.Calls); start += pageRows {
-		var rows []int
-		for row := start; row < min(len(s.Calls), start+pageRows); row++ {
-			if s.Calls[row].Earlier != nil {
-				rows = append(rows, row)
-			}
-		}
-		if len(rows) == 0 {
+func (s *setView) addRepeating(calls []changeset.Call) {
+	for page := range slices.Chunk(calls, pageRows) {
+		repeats := slices.DeleteFunc(slices.Clone(page), func(c changeset.Call) bool { return c.Earlier == nil })
+		if len(repeats) == 0 {
 			continue
 		}
-		text := s.Calls[rows[0]].ID
-		if len(rows) > 1 {
-			text += fmt.Sprintf(" and %d more below it", len(rows)-1)
+		text := repeats[0].ID
+		if len(repeats) > 1 {
+			text += fmt.Sprintf(" and %d more below it", len(repeats)-1)
 		}
-		s.Repeating = append(s.Repeating, s.jumpTo(rows[0], text))
+		s.Repeating = append(s.Repeating, s.jumpTo(repeats[0].ID, text))
 	}
 }
 
 // addStanding leads to the first call in each state.
 func (s *setView) addStanding() {
 	seen := map[changeset.State]bool{}
-	for i, call := range s.Others {
+	for _, call := range s.Others {
 		if !seen[call.State] {
 			seen[call.State] = true
-			s.Standing = append(s.Standing, s.jumpTo(len(s.Calls)+i, stateLabels[call.State]+": "+view.Number(s.States[call.State])))
+			s.Standing = append(s.Standing, s.jumpTo(call.ID, stateLabels[call.State]+": "+view.Number(s.States[call.State])))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/planward/planward/internal/temporal/runs"
+	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/workflows"
 )
 
@@ -27,17 +28,26 @@ func typed(r *http.Request, name string) string {
 	return strings.ReplaceAll(r.PostForm.Get(name), "\r\n", "\n")
 }
 
+// typedText returns whatever a person wrote into a form, so that it is not lost with the form.
+func typedText(r *http.Request) string {
+	return typed(r, "feedback") + typed(r, "text") + typed(r, "result") + typed(r, "goal") + typed(r, "plan")
+}
+
 // act does what a form asks of a run, and leads back to the run. failed heads the
 // page that says why it could not, which also gives back what was typed.
-func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do func(context.Context, *runState) error) error {
+func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do func(context.Context, *runState) (said string, err error)) error {
 	id := r.PathValue("id")
-	err := s.send(r, do)
+	var said string
+	err := s.send(r, func(ctx context.Context, run *runState) (err error) {
+		said, err = do(ctx, run)
+		return err
+	})
 	if err == nil {
-		http.Redirect(w, r, s.runPath(id), http.StatusSeeOther)
+		s.say(w, r, strings.TrimPrefix(s.runPath(id), s.base), said)
 		return nil
 	}
 	p := unsent(err, failed)
-	p.Run, p.Typed = id, typed(r, "feedback")+typed(r, "text")+typed(r, "result")
+	p.Run, p.Typed = id, typedText(r)
 	if len(ticksIn(r.PostForm)) > 0 {
 		p.Text += "\nYour ticks are not kept, so tick those calls again before you approve."
 	}
@@ -71,15 +81,26 @@ func (s *server) send(r *http.Request, do func(context.Context, *runState) error
 	return do(ctx, run)
 }
 
-// update sends a decision, unless no worker is there to take it.
-func (s *server) update(ctx context.Context, run *runState, name string, decision any) error {
+// update sends a decision, unless no worker is there to take it. It returns done, and says if others are still needed.
+func (s *server) update(ctx context.Context, run *runState, name string, decision any, done string) (string, error) {
 	if !run.Open {
-		return refuse("The run has ended: it is %s.", strings.ToLower(label(run.Phase)))
+		return "", refuse("The run has ended: it is %s.", strings.ToLower(view.Label(run.Phase)))
 	}
-	if hasWorker, err := s.Runs.HasWorker(ctx, run.Queue); err == nil && !hasWorker {
-		return refuse("No worker is listening on the task queue %q. Ask whoever runs planward to start one, and try again.", run.Queue)
+	if err := s.checkWorker(ctx, run.Queue); err != nil {
+		return "", err
 	}
-	return s.Runs.Decide(ctx, run.ID, name, decision)
+	accepted, err := s.Runs.Vote(ctx, run.ID, name, decision)
+	if len(accepted.Needs) > 0 {
+		done += " It still needs somebody else."
+	}
+	return done, err
+}
+
+func (s *server) checkWorker(ctx context.Context, queue string) error {
+	if hasWorker, err := s.Runs.HasWorker(ctx, queue); err == nil && !hasWorker {
+		return refuse("No worker is listening on the task queue %q. Ask whoever runs planward to start one, and try again.", queue)
+	}
+	return nil
 }
 
 // gateShown returns the waiting version, if it is the one that the form showed.
@@ -90,7 +111,7 @@ func gateShown(run *runState, version, digest string) (*workflows.Gate, error) {
 	case err != nil || digest == "":
 		return nil, &problem{status: http.StatusBadRequest, Title: "Nothing was changed", Text: "The form names no version and digest."}
 	case gate == nil:
-		return nil, refuse("Version %d is no longer waiting. The run is now: %s.", number, strings.ToLower(label(run.Status.Status)))
+		return nil, refuse("Version %d is no longer waiting. The run is now: %s.", number, strings.ToLower(view.Label(run.Status.Status)))
 	case gate.Version != number:
 		return nil, refuse("You were looking at version %d, but version %d is the one that waits now. Read it before you decide.", number, gate.Version)
 	case gate.Digest != digest:
@@ -99,22 +120,27 @@ func gateShown(run *runState, version, digest string) (*workflows.Gate, error) {
 	return gate, nil
 }
 
-func (s *server) decide(w http.ResponseWriter, r *http.Request, failed, name string, decision func(*workflows.Gate) (any, error)) error {
-	return s.act(w, r, failed, func(ctx context.Context, run *runState) error {
+// decide sends a decision on the waiting version. done acknowledges it, with %d for the version.
+func (s *server) decide(w http.ResponseWriter, r *http.Request, failed, done, name string, decision func(*workflows.Gate) (any, error)) error {
+	return s.act(w, r, failed, func(ctx context.Context, run *runState) (string, error) {
 		gate, err := gateShown(run, r.PostForm.Get("version"), r.PostForm.Get("digest"))
 		if err != nil {
-			return err
+			return "", err
 		}
 		message, err := decision(gate)
 		if err != nil {
-			return err
+			return "", err
 		}
-		return s.update(ctx, run, name, message)
+		return s.update(ctx, run, name, message, fmt.Sprintf(done, gate.Version))
 	})
 }
 
 func (s *server) approve(w http.ResponseWriter, r *http.Request) error {
-	return s.decide(w, r, "Nothing was approved", workflows.SignalApprove, func(gate *workflows.Gate) (any, error) {
+	done := "You approved version %d."
+	if n := len(r.PostForm[exceptField]); n > 0 {
+		done = "You approved version %d, and left out " + view.Count(n, "call") + "."
+	}
+	return s.decide(w, r, "Nothing was approved", done, workflows.SignalApprove, func(gate *workflows.Gate) (any, error) {
 		return workflows.Approve{
 			Version: gate.Version, Digest: gate.Digest, By: visitorOf(r).Name, Except: r.PostForm[exceptField], Include: r.PostForm[includeField],
 		}.Signed(visitorOf(r).signer, gate.Challenge), nil
@@ -122,13 +148,13 @@ func (s *server) approve(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) reject(w http.ResponseWriter, r *http.Request) error {
-	return s.decide(w, r, "Nothing was rejected", workflows.SignalReject, func(gate *workflows.Gate) (any, error) {
+	return s.decide(w, r, "Nothing was rejected", "You rejected version %d.", workflows.SignalReject, func(gate *workflows.Gate) (any, error) {
 		return workflows.Reject{Version: gate.Version, By: visitorOf(r).Name}.Signed(visitorOf(r).signer, gate.Challenge), nil
 	})
 }
 
 func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
-	return s.decide(w, r, "Your request was not sent", workflows.SignalReject, func(gate *workflows.Gate) (any, error) {
+	return s.decide(w, r, "Your request was not sent", "You asked for changes to version %d. The new version will wait for approval.", workflows.SignalReject, func(gate *workflows.Gate) (any, error) {
 		// A rejection without feedback would end the run.
 		if strings.TrimSpace(typed(r, "feedback")) == "" {
 			return nil, refuse("Say what should change.")
@@ -138,7 +164,7 @@ func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
-	return s.act(w, r, "Your answer was not taken", func(ctx context.Context, run *runState) error {
+	return s.act(w, r, "Your answer was not taken", func(ctx context.Context, run *runState) (string, error) {
 		a := workflows.Answer{Question: r.PostForm.Get("question"), Answer: typed(r, "text"), By: visitorOf(r).Name}
 		var asked workflows.Question
 		if i := slices.IndexFunc(run.Status.Questions, func(q workflows.Question) bool { return q.ID == a.Question }); i >= 0 {
@@ -150,34 +176,9 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
 		}
 		if result := strings.TrimSpace(typed(r, "result")); result != "" && a.Answer == "done" {
 			if a.Result = json.RawMessage(result); !json.Valid(a.Result) {
-				return refuse(`The result is not JSON: write something like {"refund_id": "r-17"}, or leave it empty.`)
+				return "", refuse(`The result is not JSON: write something like {"refund_id": "r-17"}, or leave it empty.`)
 			}
 		}
-		return s.update(ctx, run, workflows.SignalAnswer, a.Signed(visitorOf(r).signer, asked.Challenge))
-	})
-}
-
-func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
-	return s.act(w, r, "Nothing was canceled", func(ctx context.Context, run *runState) error {
-		if !run.Open {
-			return refuse("The run had already ended.")
-		}
-		return s.Runs.Cancel(ctx, run.ID)
-	})
-}
-
-func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
-	return s.act(w, r, "No undo was planned", func(ctx context.Context, run *runState) error {
-		if run.Open {
-			return refuse("The run is still going: let it end, or cancel it.")
-		}
-		_, err := s.Runs.Start(ctx, runs.Start{
-			ID: run.ID, Queue: run.Queue, Goal: run.Goal, After: &run.Execution,
-			Input: workflows.Input{Undo: run.RunID, By: visitorOf(r).Name}, Signer: visitorOf(r).signer,
-		})
-		if errors.Is(err, runs.ErrInUse) {
-			return refuse("The run has just been started again by someone else.")
-		}
-		return err
+		return s.update(ctx, run, workflows.SignalAnswer, a.Signed(visitorOf(r).signer, asked.Challenge), "Your answer was taken.")
 	})
 }

@@ -114,14 +114,18 @@ func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 			return refuse("Nothing was changed.")
 		}
 		edit := workflows.Edit{Version: gate.Version, By: visitorOf(r).Name, Plan: e.payload}
-		return s.update(ctx, run, workflows.SignalEdit, edit.Signed(visitorOf(r).signer, gate.Challenge))
+		_, err = s.update(ctx, run, workflows.SignalEdit, edit.Signed(visitorOf(r).signer, gate.Challenge), "")
+		return err
 	})
 	if err != nil {
-		e.Problem = new(unsent(err, "Your edit was not saved"))
+		// The faults are listed already.
+		if e.Problem = new(unsent(err, "Your edit was not saved")); len(e.Faults) > 0 && strings.Contains(e.Problem.Text, e.Faults[0].Message) {
+			e.Problem.Text = "Put right what is listed here, and save again."
+		}
 		s.renderEditor(w, r, e.Problem.status, e)
 		return nil
 	}
-	http.Redirect(w, r, s.runPath(e.Run), http.StatusSeeOther)
+	s.say(w, r, strings.TrimPrefix(s.runPath(e.Run), s.base), "Your edit is saved as a new version, which waits for approval.")
 	return nil
 }
 
@@ -162,7 +166,9 @@ func (e *editor) check(ctx context.Context, load proposal.Loader) {
 	for i, f := range e.Fields {
 		e.Fields[i].Faulty = slices.ContainsFunc(e.Faults, func(fault plan.Finding) bool {
 			rest, about := strings.CutPrefix(fault.Field, "args."+f.Name)
-			return about && fault.Step == e.Step.ID && (rest == "" || rest[0] == '.' || rest[0] == '[')
+			// A rule refuses the call as a whole, and names the arguments that it reads.
+			ruled := fault.Field == "args" && strings.Contains(fault.Message, "args."+f.Name)
+			return fault.Step == e.Step.ID && (ruled || about && (rest == "" || rest[0] == '.' || rest[0] == '['))
 		})
 	}
 }

@@ -28,8 +28,8 @@ type field struct {
 	original json.RawMessage
 }
 
-// Rows is the height at which its text shows whole.
-func (f field) Rows() int { return min(24, 1+strings.Count(f.Text, "\n")+len(f.Text)/70) }
+// Rows is the height at which its text shows whole, also on a phone, in a browser that cannot fit a field to its text.
+func (f field) Rows() int { return 1 + strings.Count(f.Text, "\n") + len(f.Text)/30 }
 
 // fieldsFor returns a field for each argument that a step has or that its tool takes.
 func fieldsFor(step plan.Step, tool plan.Tool) []field {
@@ -82,6 +82,10 @@ func (f *field) take(r *http.Request) json.RawMessage {
 	shown := f.Text
 	if r.PostForm.Has(f.Key) {
 		f.Text = typed(r, f.Key)
+	}
+	// The Enter key in a field that had one line means "done", and not a line break.
+	if !strings.Contains(shown, "\n") {
+		f.Text = strings.TrimRight(f.Text, "\n")
 	}
 	text := f.Text
 	if !f.Literal {

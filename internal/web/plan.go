@@ -32,14 +32,6 @@ type planView struct {
 	Claims    []workflows.ClaimStatus
 	Vars      []argument
 	Template  template.HTML
-	Sent      []sentWrite
-	MoreSent  int
-}
-
-type sentWrite struct {
-	workflows.WriteStatus
-	Arguments []argument
-	Undo      bool
 }
 
 // planView lays a version out. Only the first on a page follows the request's paging.
@@ -91,12 +83,6 @@ func (s *server) planView(v subject, root *runState, r *http.Request, first, inF
 	link := func(i int) string { return pages.to(i, b.anchor(p.Steps[i].ID), "").Link() }
 	boxes, waits := b.boxes(link)
 	shown.Drawings, shown.Grouped = draw(boxes, waits), len(boxes) < len(p.Steps)
-	if v.Gate != nil {
-		shown.MoreSent = v.Gate.MoreEarlierWrites
-		for _, w := range v.Gate.EarlierWrites {
-			shown.Sent = append(shown.Sent, sentWrite{w, data(w.Args), b.tools[w.Tool].Undo != nil})
-		}
-	}
 	return shown
 }
 

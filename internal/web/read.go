@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/planward/planward/internal/run/wire"
@@ -23,6 +24,10 @@ type runState struct {
 	*workflows.Snapshot
 	setup  wire.Setup
 	isUndo bool
+	// story has that of the earlier executions too, unless incomplete says that some of those are missing.
+	story      view.Story
+	incomplete bool
+	words      view.Wording
 }
 
 // stateKey changes whenever a run moves.
@@ -46,14 +51,30 @@ func (s *server) replay(ctx context.Context, at runs.Execution) (*runState, erro
 	shared, err, _ := s.replays.Do(key, func() (_ any, err error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replayTimeout)
 		defer cancel()
-		r := runState{Execution: at}
-		if r.Snapshot, err = s.Runs.Snapshot(ctx, r.Execution); err != nil {
+		r := runState{Execution: at, words: view.Wording{}}
+		if r.Snapshot, err = s.Runs.Snapshot(ctx, at); err != nil {
 			return nil, err
 		}
-		if r.setup, err = s.Runs.Setup(ctx, r.Execution); err != nil {
+		before, err := s.pastOf(ctx, at.ID, r.Earlier)
+		if err != nil {
 			return nil, err
 		}
-		r.isUndo = s.Runs.IsUndo(ctx, r.Execution)
+		events := slices.Concat(before.events, r.Story)
+		standing := s.Runs.Standing(ctx, at)
+		if standing.RunID != at.RunID {
+			if r.Snapshot, err = s.Runs.Snapshot(ctx, standing); err != nil {
+				return nil, err
+			}
+		}
+		if r.setup, err = s.Runs.Setup(ctx, standing); err != nil {
+			return nil, err
+		}
+		for _, v := range r.Versions {
+			if v.Plan != nil {
+				r.words.Add(v.Plan.Steps)
+			}
+		}
+		r.isUndo, r.story, r.incomplete = s.Runs.IsUndo(ctx, standing), view.Tell(events, r.words), before.incomplete
 		s.recent.Add(key, &r)
 		return &r, nil
 	})

@@ -37,20 +37,22 @@ type frame struct {
 	Busy bool
 	// Tag is the page's ETag, and Gate names the version that it offers to approve.
 	Tag, Gate string
-	Visitor   visitor
-	Body      any
+	// Said acknowledges what the visitor has just done.
+	Said    string
+	Visitor visitor
+	Body    any
 }
 
 func (s *server) parseTemplates() (*template.Template, error) {
 	return template.New("").Funcs(template.FuncMap{
 		"text": text, "lines": lines, "plain": view.Text, "count": view.Count, "number": view.Number, "moment": moment,
-		"label": label, "at": func(path string) string { return s.base + path }, "run": s.runPath,
+		"label": view.Label, "sentence": sentence, "ago": ago, "at": func(path string) string { return s.base + path }, "run": s.runPath,
 	}).ParseFS(templates, "templates/*.html")
 }
 
 // render writes a page, or nothing of it if its template fails.
 func (s *server) render(w http.ResponseWriter, r *http.Request, status int, name string, f frame) {
-	f.Visitor = visitorOf(r)
+	f.Visitor, f.Said = visitorOf(r), s.takeSaid(w, r)
 	s.write(w, status, name, f)
 }
 
@@ -66,17 +68,23 @@ func (s *server) write(w http.ResponseWriter, status int, name string, data any)
 	_, _ = page.WriteTo(w)
 }
 
+type signInForm struct {
+	Style template.CSS
+	Next  string
+	Wrong bool
+	// Unsent is true if the request was to change something. Typed is what came with it.
+	Unsent bool
+	Typed  string
+}
+
 // askForToken answers 401. A visitor who has not signed in gets no file, not even a style sheet, so
 // this one page holds its style, which its policy names by hash.
-func (s *server) askForToken(w http.ResponseWriter, next string, wrong bool) {
+func (s *server) askForToken(w http.ResponseWriter, form signInForm) {
 	sum := sha256.Sum256([]byte(baseStyle))
 	w.Header().Set("Content-Security-Policy", fmt.Sprintf(policy, "'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'"))
 	w.Header().Set("WWW-Authenticate", `Bearer realm="planward"`)
-	s.write(w, http.StatusUnauthorized, "sign-in", struct {
-		Style template.CSS
-		Next  string
-		Wrong bool
-	}{template.CSS(baseStyle), next, wrong})
+	form.Style = template.CSS(baseStyle)
+	s.write(w, http.StatusUnauthorized, "sign-in", form)
 }
 
 func asset(w http.ResponseWriter, r *http.Request) error {
@@ -97,18 +105,26 @@ func moment(t time.Time) template.HTML {
 	return template.HTML(`<time datetime="` + t.Format(time.RFC3339) + `">` + t.Format("2 Jan 2006, 15:04 UTC") + `</time>`)
 }
 
-var labels = map[string]string{
-	"awaiting_approval": "Needs approval", "awaiting_answer": "Needs an answer", "partial": "Partly done",
-	"pending": "Not started", "unknown": "Outcome unknown",
+// ago says, roughly, how long something has lasted.
+func ago(since time.Time) string {
+	switch d := time.Since(since); {
+	case d < time.Minute:
+		return "less than a minute"
+	case d < 2*time.Hour:
+		return view.Count(int(d.Minutes()), "minute")
+	case d < 48*time.Hour:
+		return view.Count(int(d.Hours()), "hour")
+	default:
+		return view.Count(int(d.Hours()/24), "day")
+	}
 }
 
-// label puts the status of a run, a step or a write in words.
-func label(status any) string {
-	name := view.Text(fmt.Sprint(status))
-	if words, ok := labels[name]; ok || name == "" {
-		return words
+// sentence is lines, with a capital first letter if the text starts with a plain word.
+func sentence(text string) template.HTML {
+	if first, _, _ := strings.Cut(text, " "); first != "" && strings.Trim(first, "abcdefghijklmnopqrstuvwxyz,:") == "" {
+		text = capitalize(text)
 	}
-	return capitalize(strings.ReplaceAll(name, "_", " "))
+	return lines(text)
 }
 
 func capitalize(words string) string { return strings.ToUpper(words[:1]) + words[1:] }

@@ -15,7 +15,6 @@ import (
 	"github.com/planward/planward/internal/model/scripted"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/internal/view/report"
-	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
 
@@ -39,11 +38,16 @@ type runPage struct {
 	Report   *report.Report
 	Budget   []meter
 	Versions []versionRow
+	Story    storyView
+	// Canceling is true while a canceled run waits for its writes in flight.
+	Canceling bool
+	// Unfolded is true if the plan itself is what there is to read.
+	Unfolded bool
 	// Earlier is true on the page of one version, which is only for reading.
 	Earlier bool
 	// Unread says why a large value could not be loaded.
-	Unread             []string
-	CanCancel, CanUndo bool
+	Unread                                     []string
+	CanCancel, CanUndo, CanResume, CanFollowUp bool
 }
 
 // A decision is the gate at which a person is asked.
@@ -92,7 +96,8 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 		if v.Gate != nil {
-			page.Waiting = newSetView(v, run, r.URL.Query(), deciding)
+			page.Waiting = s.newSetView(v, run, r.URL.Query(), deciding)
+			page.Unfolded = !v.Gate.CallsOnly || r.URL.Query().Has("from")
 		}
 		page.add(s.planView(v, run, r, len(page.Plans) == 0, deciding), v)
 	}
@@ -120,9 +125,9 @@ func (s *server) showVersion(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page := s.describe(run)
-	page.Earlier, page.CanCancel = true, false
+	page.Earlier, page.Unfolded, page.CanCancel, page.CanResume, page.CanFollowUp = true, true, false, false, false
 	if v.Gate != nil {
-		page.Waiting = newSetView(v, run, r.URL.Query(), false)
+		page.Waiting = s.newSetView(v, run, r.URL.Query(), false)
 	}
 	page.add(s.planView(v, run, r, true, false), v)
 	s.render(w, r, http.StatusOK, "run", frame{Title: fmt.Sprintf("Version %d of %s", v.Version.Number, run.ID), Body: page})
@@ -145,8 +150,10 @@ func (s *server) versionAsked(r *http.Request) (*runState, subject, error) {
 func (s *server) describe(run *runState) *runPage {
 	page := &runPage{
 		Status: run.Status, Execution: run.First, Parent: run.Parent, Started: run.Started, Activity: view.Activity(run.Status),
-		Scripted: run.Status.Model == scripted.Model, CanCancel: run.Open && run.Parent == "",
+		Scripted: run.Status.Model == scripted.Model, CanCancel: run.Open && run.Parent == "" && !run.Canceling,
+		Canceling: run.Canceling, Story: newStoryView(run), CanResume: run.resumable(), CanFollowUp: !run.Open && run.Parent == "" && run.Status.Model != "",
 	}
+	page.Reason, page.Gaps = run.words.Plain(page.Reason), plainly(run.words, page.Gaps)
 	if s.TemporalURL != "" {
 		page.Temporal = fmt.Sprintf("%s/namespaces/%s/workflows/%s/%s/user-metadata",
 			strings.TrimRight(s.TemporalURL, "/"), url.PathEscape(s.Runs.Namespace()), url.PathEscape(run.ID), url.PathEscape(run.RunID))
@@ -209,15 +216,11 @@ func (s *server) addOutcome(ctx context.Context, page *runPage, run *runState) {
 		}
 		return err == nil
 	}
-	reversible := run.isUndo && run.Status.Status != workflows.Completed
 	for _, step := range run.Status.Steps {
 		var result report.Result
 		if step.Tool == report.Tool && (step.ResultRef != nil || len(step.Result) > 0) && load("The report", step.Result, step.ResultRef, &result) {
 			// The answer is this report as Markdown.
 			page.Report, page.Answer, page.AnswerRef = &result.Report, "", nil
-		}
-		if step.Status == plan.Done || step.Status.Broken() {
-			reversible = reversible || run.setup.Tools[step.Tool].Undo != nil || step.Tool == plan.ToolSubplan
 		}
 	}
 	if page.AnswerRef != nil {
@@ -227,5 +230,12 @@ func (s *server) addOutcome(ctx context.Context, page *runPage, run *runState) {
 	if strings.IndexAny(page.Answer, "[{") == 0 && json.Valid([]byte(page.Answer)) {
 		page.Result, page.Answer = data(json.RawMessage(page.Answer)), ""
 	}
-	page.CanUndo = reversible && !run.Open && run.Parent == ""
+	page.CanUndo = run.reversible()
+}
+
+func plainly(words view.Wording, messages []string) (plain []string) {
+	for _, message := range messages {
+		plain = append(plain, words.Plain(message))
+	}
+	return plain
 }

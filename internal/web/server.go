@@ -28,6 +28,9 @@ type Options struct {
 	config.Web
 	Runs *runs.Client
 	Load proposal.Loader
+	// Queue is where the page starts runs, and NewID makes an id from a goal.
+	Queue string
+	NewID func(goal string) string
 	// Sessions are those of the browsers that have signed in.
 	Sessions *access.Sessions
 	// Secret seals the signing keys in their cookies.
@@ -51,6 +54,9 @@ type server struct {
 	// recent spares a history from being replayed again while it has not grown.
 	recent  *lru.Cache[string, *runState]
 	replays singleflight.Group
+	// pasts holds the stories of the executions that have ended, with all that came before each.
+	pasts *lru.Cache[string, past]
+	index *runs.Index
 }
 
 const (
@@ -75,6 +81,10 @@ func New(o Options) (_ http.Handler, err error) {
 	if s.recent, err = lru.New[string, *runState](cachedRuns); err != nil {
 		return nil, err
 	}
+	if s.pasts, err = lru.New[string, past](cachedRuns); err != nil {
+		return nil, err
+	}
+	s.index = runs.NewIndex(o.Runs)
 	mux := http.NewServeMux()
 	for pattern, page := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /{$}":                          s.inbox,
@@ -90,6 +100,13 @@ func New(o Options) (_ http.Handler, err error) {
 		"POST /runs/{id}/answer":            s.answer,
 		"POST /runs/{id}/cancel":            s.cancel,
 		"POST /runs/{id}/undo":              s.undo,
+		"GET /runs/{id}/{$}":                s.withoutSlash,
+		"GET /runs/{$}":                     s.withoutSlash,
+		"GET /runs/{id}/changes.csv":        s.download,
+		"POST /runs/{id}/resume":            s.resume,
+		"GET /new":                          s.showNew,
+		"POST /new":                         s.start,
+		"GET /sign-in":                      s.toInbox,
 		"POST /sign-out":                    s.signOut,
 		"GET /assets/{name}":                asset,
 		"/":                                 func(http.ResponseWriter, *http.Request) error { return errNoPage },
@@ -125,6 +142,17 @@ func (s *server) explain(w http.ResponseWriter, r *http.Request, err error) {
 		p = &problem{status: http.StatusBadGateway, Title: "This cannot be shown just now", Text: err.Error(), Run: r.PathValue("id")}
 	}
 	s.render(w, r, p.status, "problem", frame{Title: p.Title, Body: p})
+}
+
+func (s *server) withoutSlash(w http.ResponseWriter, r *http.Request) error {
+	to := url.URL{RawQuery: r.URL.RawQuery}
+	http.Redirect(w, r, s.base+strings.TrimSuffix(r.URL.EscapedPath(), "/")+to.String(), http.StatusSeeOther)
+	return nil
+}
+
+func (s *server) toInbox(w http.ResponseWriter, r *http.Request) error {
+	http.Redirect(w, r, s.base+"/", http.StatusSeeOther)
+	return nil
 }
 
 // runPath returns the link to a run, or to something below it.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/planward/planward/internal/run/changeset"
+	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/view"
 	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
@@ -71,6 +72,9 @@ func newStepBuilder(v subject, in *planView) *stepBuilder {
 			b.statuses[step.ID] = step
 		}
 	}
+	if !v.current {
+		b.addPastWrites()
+	}
 	if v.Changes != nil {
 		later := map[string]bool{}
 		for _, call := range slices.Concat(v.Changes.Calls, v.Changes.Others) {
@@ -80,6 +84,29 @@ func newStepBuilder(v subject, in *planView) *stepBuilder {
 		}
 	}
 	return b
+}
+
+// addPastWrites gives an earlier version's steps what became of the writes that were sent under it, or before it.
+func (b *stepBuilder) addPastWrites() {
+	statuses := map[wire.WriteState]plan.Status{wire.WriteDone: plan.Done, wire.WriteFailed: plan.Failed, wire.WriteUnknown: plan.Unknown, wire.WriteSent: plan.Running}
+	last := b.Version.Number
+	for _, v := range b.owner.Versions {
+		if v.Again == last {
+			last = v.Number
+		}
+	}
+	ran := view.FrozenSteps(b.Version)
+	for _, w := range b.owner.story.Writes {
+		group := groupOf(w.Step)
+		if w.Run != "" || w.Version > last || w.Version < cmp.Or(b.Version.Again, b.Version.Number) && !ran[group] {
+			continue
+		}
+		step := workflows.StepStatus{ID: w.Step, Tool: w.Tool, Effect: plan.Write, Status: statuses[w.State], Args: w.Args}
+		if group != w.Step {
+			b.members[group], step = append(b.members[group], step), workflows.StepStatus{Status: step.Status}
+		}
+		b.statuses[group] = step
+	}
 }
 
 func (b *stepBuilder) anchor(id string) string { return fmt.Sprintf("v%d-%s", b.Version.Number, id) }
@@ -104,6 +131,7 @@ func (b *stepBuilder) step(step plan.Step) *stepView {
 	now := b.statuses[step.ID]
 	v := b.outline(step, b.toCome(step.ID))
 	v.Change = b.changed[step.ID]
+	now.Error = b.owner.words.Plain(now.Error)
 	v.progress(now, maxResultBytes)
 	b.fill(v, b.resolved(step))
 	for _, inner := range step.Steps {
@@ -152,7 +180,7 @@ func (b *stepBuilder) fill(v *stepView, resolved json.RawMessage) {
 	v.Arguments = arguments(v.Step, b.Version.Plan.Vars, resolved)
 	for i, a := range v.Arguments {
 		// Only a step that is still to come has arguments that are known later.
-		v.Arguments[i].Later = a.Later && v.ToCome && !b.valued[v.ID]
+		v.Arguments[i].Later = a.Later && v.ToCome && b.current && b.owner.Open && !b.valued[v.ID]
 	}
 }
 

@@ -5,6 +5,7 @@ package gaps
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
@@ -28,6 +29,8 @@ type Run struct {
 	Declined bool
 	// PlanClosed is true if the planner had nothing to add to an open plan.
 	PlanClosed bool
+	// Failures are those that led to the current version.
+	Failures []string
 	// Objection is that of a review which could not change the plan.
 	Objection string
 	// RequiredClaims are the claims that only a person's approval can drop or reword.
@@ -49,7 +52,9 @@ func (r Run) ofSteps() []string {
 		case t != nil && t.Held:
 			causes = append(causes, fmt.Sprintf("%s did not run: %s", u.Label(), t.Error))
 		case !t.Started():
-			if u.Loop == nil && !u.Step.Computed() && !r.Declined {
+			if i := slices.IndexFunc(r.Failures, func(f string) bool { return strings.HasPrefix(f, u.Label()+" failed: ") }); i >= 0 {
+				causes = append(causes, r.Failures[i]+"; it was not tried again")
+			} else if u.Loop == nil && !u.Step.Computed() && !r.Declined {
 				effects = append(effects, u.Label()+" did not run")
 			}
 		case t.Status == plan.Unknown:

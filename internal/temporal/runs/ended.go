@@ -19,13 +19,13 @@ import (
 func (c *Client) Ended(ctx context.Context, since time.Time) iter.Seq2[Execution, error] {
 	query := fmt.Sprintf("WorkflowType = '%s' AND ExecutionStatus = 'Completed' AND CloseTime >= '%s'",
 		workflows.WorkflowType, since.UTC().Format(time.RFC3339Nano))
-	return c.executions(ctx, query)
+	return c.executions(ctx, query, 0)
 }
 
-// executions yields all that a query of Temporal's list finds, through every page.
-func (c *Client) executions(ctx context.Context, query string) iter.Seq2[Execution, error] {
+// executions yields all that a query of Temporal's list finds, through every page. A pageSize of zero is the server's largest.
+func (c *Client) executions(ctx context.Context, query string, pageSize int) iter.Seq2[Execution, error] {
 	return func(yield func(Execution, error) bool) {
-		request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
+		request := &workflowservice.ListWorkflowExecutionsRequest{Query: query, PageSize: int32(min(pageSize, 1000))}
 		for {
 			page, err := c.Temporal.ListWorkflow(ctx, request)
 			if err != nil {

@@ -3,6 +3,7 @@ package runs
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,6 +34,9 @@ type Execution struct {
 	Started time.Time       `json:"started_at"`
 	Ended   time.Time       `json:"ended_at,omitzero"`
 
+	// Overview is empty for a run that began under an earlier release.
+	Overview workflows.Overview `json:"-"`
+
 	RunID, Queue string `json:"-"`
 	Open         bool   `json:"-"`
 	// Parent is the id of the run that this one is a child of.
@@ -44,6 +48,9 @@ type Execution struct {
 	Events int64 `json:"-"`
 	// latest is the id's newest run id, which Find may have passed over.
 	latest string
+	// listed and listedAt are the run id and the start of the row of Temporal's list that this stands for.
+	listed   string
+	listedAt time.Time
 	// expires is the memo's expiry, or zero for none. expiryKnown is false for a stored run that has no such memo.
 	expires     time.Time
 	expiryKnown bool
@@ -59,6 +66,8 @@ func execution(info *workflowpb.WorkflowExecutionInfo) Execution {
 		Started: info.GetStartTime().AsTime(), Parent: info.GetParentExecution().GetWorkflowId(),
 		First: info.GetFirstRunId(), Events: info.GetHistoryLength(),
 	}
+	e.listed, e.listedAt = e.RunID, e.Started
+	_ = json.Unmarshal([]byte(memoText(info.GetMemo(), workflows.MemoOverview)), &e.Overview) // A run may have none.
 	_, e.expiryKnown = info.GetMemo().GetFields()[workflows.MemoExpires]
 	e.expires, _ = time.Parse(time.RFC3339Nano, memoText(info.GetMemo(), workflows.MemoExpires))
 	if key := codec.SealedWith(info.GetMemo().GetFields()[workflows.MemoStatus]); key != "" {

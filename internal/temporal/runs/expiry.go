@@ -8,14 +8,17 @@ import (
 )
 
 // corrected returns an execution from Temporal's list as it now stands. Like Find,
-// it passes over a resume or an undo that was refused.
+// it passes over a resume or an undo that was refused, and it is Standing too.
 func (c *Client) corrected(ctx context.Context, e Execution) Execution {
+	row := e
 	if e.Phase == Failed {
 		if current, err := c.Find(ctx, e.ID); err == nil {
 			e = current
 		}
 	}
-	return c.correctExpired(ctx, e)
+	e = c.correctExpired(ctx, c.Standing(ctx, e))
+	e.listed, e.listedAt = row.listed, row.listedAt
+	return e
 }
 
 // correctExpired corrects the phase of a run whose gate has expired while no worker was

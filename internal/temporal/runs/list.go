@@ -16,9 +16,14 @@ func (c *Client) List(ctx context.Context, phases []workflows.Phase, limit int) 
 	const query = "WorkflowType = '" + workflows.WorkflowType + "' AND ExecutionStatus != 'ContinuedAsNew'"
 	found := []Execution{}
 	seen := map[string]bool{}
+	// A few rows more than the limit leave room for child runs.
+	pageSize := 0
+	if limit > 0 && len(phases) == 0 {
+		pageSize = limit + 10
+	}
 	// Temporal lists open executions first, then the others by their end, so the
 	// first with an id is its latest.
-	for e, err := range c.executions(ignoreMissingKeys(ctx), query) {
+	for e, err := range c.executions(ignoreMissingKeys(ctx), query, pageSize) {
 		if err != nil {
 			return nil, err
 		}

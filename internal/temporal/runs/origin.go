@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/planward/planward/workflows"
 )
@@ -21,6 +22,28 @@ func (c *Client) origin(ctx context.Context, id, runID string) (workflows.Input,
 func (c *Client) IsUndo(ctx context.Context, e Execution) bool {
 	input, err := c.origin(ctx, e.ID, e.RunID)
 	return err == nil && input.Undo != ""
+}
+
+// Standing returns the execution that says where a run stands. An undo that ended
+// without reversing anything, as when it was rejected, leaves the run as it was before.
+func (c *Client) Standing(ctx context.Context, e Execution) Execution {
+	for !e.Open && strings.HasPrefix(e.Goal, workflows.UndoPrefix) && c.IsUndo(ctx, e) {
+		before, err := c.Earlier(ctx, e)
+		if err != nil {
+			break
+		}
+		now, failed := c.Result(ctx, e)
+		if was, err := c.Result(ctx, before); failed != nil || err != nil || now.Changed != was.Changed {
+			break
+		}
+		e = before
+	}
+	return e
+}
+
+// Execution describes one execution of a run.
+func (c *Client) Execution(ctx context.Context, id, runID string) (Execution, error) {
+	return c.describe(ctx, id, runID)
 }
 
 // Earlier returns the execution that a resume or an undo went on from. It fails

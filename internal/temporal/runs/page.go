@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	pageRuns = 50
+	// PageRuns is how many runs a page has, unless many of Temporal's rows are child runs.
+	PageRuns = 25
 	// maxPageCalls bounds the search for a page among executions that do not count.
 	maxPageCalls = 100
 )
@@ -25,19 +26,20 @@ type Page struct {
 // then the others by their end. It costs one page of Temporal's list, unless
 // most of that is child runs.
 func (c *Client) Page(ctx context.Context, cursor []byte) (Page, error) {
-	return c.page(ctx, "ExecutionStatus != 'ContinuedAsNew'", pageRuns, cursor, func(Execution) bool { return true })
+	return c.page(ctx, "ExecutionStatus != 'ContinuedAsNew'", cursor, func(Execution) bool { return true })
 }
 
 // Waiting is Page for the runs that wait for a person. It reads only open executions.
 func (c *Client) Waiting(ctx context.Context, cursor []byte) (Page, error) {
-	return c.page(ctx, "ExecutionStatus = 'Running'", 4*pageRuns, cursor, func(e Execution) bool {
+	return c.page(ctx, "ExecutionStatus = 'Running'", cursor, func(e Execution) bool {
 		return e.Phase == workflows.AwaitingApproval || e.Phase == workflows.AwaitingAnswer
 	})
 }
 
-func (c *Client) page(ctx context.Context, filter string, size int32, cursor []byte, keep func(Execution) bool) (Page, error) {
+func (c *Client) page(ctx context.Context, filter string, cursor []byte, keep func(Execution) bool) (Page, error) {
 	page, seen := Page{Next: cursor}, map[string]bool{}
-	for range maxPageCalls {
+	// Each further call asks for more, as the runs that count are then few among the others.
+	for calls, size := 0, int32(PageRuns); calls < maxPageCalls; calls, size = calls+1, min(2*size, 8*PageRuns) {
 		listed, err := c.Temporal.ListWorkflow(ignoreMissingKeys(ctx), &workflowservice.ListWorkflowExecutionsRequest{
 			Query: "WorkflowType = '" + workflows.WorkflowType + "' AND " + filter, PageSize: size, NextPageToken: page.Next,
 		})
@@ -53,7 +55,7 @@ func (c *Client) page(ctx context.Context, filter string, size int32, cursor []b
 				seen[e.ID], page.Runs = true, append(page.Runs, e)
 			}
 		}
-		if page.Next = listed.GetNextPageToken(); len(page.Next) == 0 || len(page.Runs) >= pageRuns/2 {
+		if page.Next = listed.GetNextPageToken(); len(page.Next) == 0 || len(page.Runs) >= PageRuns/2 {
 			break
 		}
 	}

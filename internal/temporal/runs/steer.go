@@ -9,6 +9,8 @@ import (
 
 	"github.com/planward/planward/internal/temporal/codec"
 	"github.com/planward/planward/workflows"
+	commonpb "go.temporal.io/api/common/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 )
@@ -114,8 +116,12 @@ func (c *Client) Pause(ctx context.Context, id string, p workflows.Pause) error 
 	return nil
 }
 
-func (c *Client) Cancel(ctx context.Context, id string) error {
-	if err := c.Temporal.CancelWorkflow(ctx, id, ""); err != nil {
+// Cancel asks a run to stop. by is recorded as the name of whoever asked.
+func (c *Client) Cancel(ctx context.Context, id, by string) error {
+	_, err := c.Temporal.WorkflowService().RequestCancelWorkflowExecution(ctx, &workflowservice.RequestCancelWorkflowExecutionRequest{
+		Namespace: c.namespace, WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: id}, Identity: c.identity, Reason: "by " + by,
+	})
+	if err != nil {
 		return fmt.Errorf("cancel run: %w", err)
 	}
 	return nil

@@ -40,10 +40,10 @@ async function guard(root) {
 // patch makes an element like another. It keeps the nodes that stay, and with them
 // focus, scroll, what is typed and what is unfolded.
 function patch(old, fresh) {
-  const own = (name) => name === "open" || name === "aria-disabled";
+  const own = (name) => name === "open" || name === "aria-disabled" || name === "style";
   for (const { name } of [...old.attributes]) if (!own(name) && !fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (!own(name) && old.getAttribute(name) !== value) old.setAttribute(name, value);
-  if (old.localName === "textarea") return;
+  if (old.localName === "textarea" || old.id === "find") return;
   const id = (node) => node.getAttribute?.("id") ?? "";
   // An element is matched by its id, and any other node by its turn among those of its kind.
   const kind = (node) => node.nodeName + "#" + id(node);
@@ -66,10 +66,34 @@ function patch(old, fresh) {
   }, null);
 }
 
+// keepRows holds the rows of a list in their places. New ones go to the end, and one that has gone is marked.
+function keepRows(page) {
+  const shown = document.getElementById("runs");
+  if (!shown) return;
+  let fresh = page.getElementById("runs");
+  if (!fresh) page.querySelector(".empty")?.replaceWith((fresh = shown.cloneNode()));
+  const rows = [...shown.children].map((row) => {
+    const now = page.getElementById(row.id) ?? Object.assign(row.cloneNode(true), { className: "gone" });
+    row.style.height = row.getBoundingClientRect().height + "px";
+    return now;
+  });
+  fresh?.prepend(...rows);
+}
+
+// countTicks says, beside the button, what an approval will leave out.
+function countTicks() {
+  const count = document.querySelectorAll("[name=except]:checked").length;
+  const place = document.getElementById("ticked");
+  if (place) place.textContent = count ? ` · ${count} left out` : "";
+}
+
+// firstGate is the first version that this page offered to approve. It never offers another, however long the time between them.
+let firstGate = "";
+
 // outdated says why a page must not be changed under its reader, if it must not.
 function outdated(page) {
-  const [shown, now] = [main.dataset.gate, page.querySelector("main").dataset.gate];
-  if (shown && now && shown !== now) return ["A newer version has replaced this one, which can no longer be approved.", "Read the new version"];
+  const now = page.querySelector("main").dataset.gate;
+  if (firstGate && now && firstGate !== now) return ["A newer version has replaced the one that you were reading, which can no longer be approved.", "Read the new version"];
   for (const input of main.querySelectorAll("textarea")) {
     const place = input.closest("[data-guard]");
     if (input.value.trim() && place && !page.getElementById(place.id)) return ["This no longer waits for you. Copy what you wrote, if you need it.", "See what happened"];
@@ -79,13 +103,14 @@ function outdated(page) {
 
 async function follow() {
   for (let took = 0; Number(main.dataset.poll); ) {
+    firstGate ||= main.dataset.gate;
     // A large run is slow to read, and so is read less often.
     await sleep(Math.max(Number(main.dataset.poll), 3 * took));
     if (document.hidden) await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
     const began = performance.now();
     let reply, page;
     try {
-      reply = await fetch(location.pathname + location.search, { headers: main.dataset.tag ? { "If-None-Match": main.dataset.tag } : {} });
+      reply = await fetch(location.pathname + location.search, { headers: { "X-Poll": "1", ...(main.dataset.tag && { "If-None-Match": main.dataset.tag }) } });
       if (reply.ok) page = parse(await reply.text());
     } catch {
       reply = null;
@@ -93,8 +118,9 @@ async function follow() {
     took = Math.min(performance.now() - began, 10000);
     if (reply?.status === 401) warn("You are signed out, so this page is no longer kept up to date.", "Sign in");
     else if (!page && reply?.status !== 304) warn("This page may be out of date: planward cannot be reached. Trying again…");
-    else warn("");
+    else warn(firstGate && !(page?.querySelector("main") ?? main).dataset.gate ? "The version that you were reading no longer waits. What became of it is under “What has happened”." : "");
     if (!page?.querySelector("main[data-poll]")) continue;
+    keepRows(page);
     const why = outdated(page);
     if (why) {
       main.outdated = true;
@@ -106,6 +132,7 @@ async function follow() {
     patch(main, page.querySelector("main"));
     document.title = page.title;
     if (phase() !== before) document.getElementById("news").textContent = phase();
+    countTicks();
     guard(main);
   }
 }
@@ -131,10 +158,21 @@ function lintAsTyped(form) {
   });
 }
 
-// A form is sent once, and not at all by a button that is off.
-document.addEventListener("submit", (event) => {
-  if (event.submitter?.ariaDisabled) event.preventDefault();
-  else if (event.target.method === "post") switchOff(event.target, true);
+// A double click sends a form once, and a button that is off does not send it. A page is not told
+// when its reader stops a request, so the buttons come back by themselves.
+document.addEventListener("submit", async (event) => {
+  if (event.submitter?.ariaDisabled) return event.preventDefault();
+  if ((event.submitter?.formMethod || event.target.method) !== "post") return;
+  switchOff(event.target, true);
+  await sleep(3000);
+  if (!main.outdated) switchOff(event.target, false);
+});
+document.addEventListener("change", countTicks);
+// The filter belongs to the form that approves, so that the ticks go along. Enter there only filters.
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.target.id !== "filter") return;
+  event.preventDefault();
+  document.getElementById("apply-filter").click();
 });
 // A link to another page of a list takes the reader's ticks along, as the buttons that turn pages do.
 document.addEventListener("click", (event) => {
@@ -150,6 +188,8 @@ document.addEventListener("click", (event) => {
 addEventListener("pageshow", (event) => event.persisted && (main.dataset.tag ? location.reload() : switchOff(main, false)));
 
 localize(document);
+countTicks();
 guard(main);
 follow();
 document.querySelectorAll("#editor").forEach(lintAsTyped);
+document.querySelector("[aria-invalid=true]")?.focus();

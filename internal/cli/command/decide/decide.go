@@ -150,7 +150,7 @@ func (o *options) cancel(ctx context.Context, id string) error {
 	// The request goes in first, so that a worker started here begins no step. A write
 	// that is already queued may reach that worker before the run has taken it back.
 	o.Conn.Scope.HoldWrites()
-	if err := o.Conn.Runs.Cancel(ctx, id); err != nil {
+	if err := o.Conn.Runs.Cancel(ctx, id, o.Person()); err != nil {
 		return err
 	}
 	if err := o.Worker.Ensure(ctx, e.Queue, nil); err != nil {

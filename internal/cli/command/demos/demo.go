@@ -18,6 +18,7 @@ import (
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/flags"
 	"github.com/planward/planward/internal/cli/follow"
+	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/demo"
@@ -174,7 +175,7 @@ func (o *demoOptions) followToEnd(ctx context.Context, f *follow.Follower) (work
 	}
 	leaving, done := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer done()
-	if o.Conn.Runs.Cancel(leaving, f.Run.ID) != nil {
+	if o.Conn.Runs.Cancel(leaving, f.Run.ID, process.User()) != nil {
 		return status, cmp.Or(err, errors.New("the demo's run could not be canceled"))
 	}
 	status, endErr := o.Conn.Runs.Result(leaving, f.Run)
