@@ -2,12 +2,16 @@ package review
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/internal/testing/testbed"
+	"github.com/planward/planward/workflows"
 )
 
 func TestWebOnADataFolderRunsWhatIsApproved(t *testing.T) {
@@ -36,6 +40,39 @@ func TestWebOnADataFolderRunsWhatIsApproved(t *testing.T) {
 	}
 	if exit, printed := web.Stop(), web.Stdout()+web.Stderr(); exit != 0 || strings.Contains(printed, "token-") {
 		t.Errorf("it left with %d, and printed:\n%s", exit, printed)
+	}
+}
+
+func TestAKeyCountsOnThePageForAsLongAsTheConfigHasIt(t *testing.T) {
+	t.Parallel()
+	keyOf := func(name string) string {
+		return "web:\n  keys: {" + name + ": " + workflows.NewSigner(tokens[name]).Key() + "}\n"
+	}
+	dir := folderWith(t, map[string]string{"planward.yaml": keyOf("support")})
+	page := testbed.Start(t, testbed.Command(t, dir, "web", "--port", "0")).Await(`Review page: +(\S+)/\n`)[1]
+	if noted := access.PageAddress(filepath.Join(dir, ".planward")); noted != page {
+		t.Errorf("the folder's other commands would link to %q, and not to %s", noted, page)
+	}
+	wantOnly := func(name string) {
+		t.Helper()
+		for other, token := range tokens {
+			if status, _ := request(t, page, token, nil); (status == http.StatusOK) != (other == name) {
+				t.Errorf("the config has %s, and %s gets %d", name, other, status)
+			}
+		}
+	}
+	wantOnly("support")
+	file, err := os.OpenFile(filepath.Join(dir, "planward.yaml"), os.O_WRONLY|os.O_TRUNC|os.O_APPEND, 0)
+	must(t, err)
+	defer file.Close()
+	_, err = file.WriteString(keyOf("finance") + "# changed\n")
+	must(t, err)
+	wantOnly("finance")
+
+	appending := testbed.Command(t, dir, "token", "payroll")
+	appending.Stdout = file
+	if appending.Run() == nil {
+		t.Error("token gave the config a second key web")
 	}
 }
 

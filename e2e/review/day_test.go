@@ -16,7 +16,7 @@ import (
 
 // savedPlans returns a folder for web.plans.
 func savedPlans(t *testing.T) string {
-	return folderWith(t, map[string]string{"credit.yaml": "\ufeffgoal: Credit a customer.\r\nvars: {amount: {description: In USD.}}\r\n" +
+	return folderWith(t, map[string]string{"credit.yaml": "\ufeffgoal: Credit a customer.\r\nvars: {amount: {default: 5, description: In USD.}}\r\n" +
 		"steps: [{id: pay, tool: pay, args: {amount: \"${vars.amount}\"}}, {id: rest, tool: rest}]\r\n"})
 }
 
@@ -46,7 +46,7 @@ func TestARunIsStartedStoppedResumedAndFollowedUp(t *testing.T) {
 		})
 		b := newTab(t)
 		b.open(s.signIn("support", "/new"))
-		b.fill("amount", " "+kb.Enter)
+		b.fill("amount", "lots"+kb.Enter)
 		b.see("No run was started")
 		b.look("new")
 		b.fill("amount", "250"+kb.Enter)
@@ -76,10 +76,6 @@ func TestARunIsStartedStoppedResumedAndFollowedUp(t *testing.T) {
 
 		b.press("Resume the run")
 		b.see("You resumed the run.")
-		b.until(`document.getElementById("outcome")?.innerText.startsWith("Completed") || ` + control("Approve version"))
-		if eval[bool](b, `Boolean(`+control("Approve version")+`)`) {
-			b.press("Approve version")
-		}
 		b.see("Completed")
 		s.WantEffects("pay", 1)
 		s.WantEffects("rest", 1)

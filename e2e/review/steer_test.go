@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/planward/planward/internal/testing/rig"
 	"github.com/planward/planward/workflows"
 )
@@ -105,6 +106,11 @@ func TestEditCancelAndUndoWithoutScripts(t *testing.T) {
 	b.turnScriptsOff()
 	b.open(s.url + pathOf(run.ID) + "?token=" + token)
 	b.until(`!` + control("Ask for changes") + ` && document.querySelector("time").textContent.endsWith("UTC")`)
+	// The Enter key in a checkbox approves nothing here either.
+	b.tick("Leave out book")
+	b.do(chromedp.KeyEvent(kb.Enter))
+	b.until(`location.search.includes("except=book")`)
+	run.Gate(1)
 	b.unfold()
 	b.press("Edit as YAML")
 	b.fill("The plan, as YAML", "steps:\r- {id: book, tool: bok}")

@@ -16,7 +16,8 @@ groups:
 
 rules:
   - tool: issue_refund
-    deny: args.amount > 5000
+    # A negative amount would lower the sum that the last rule caps.
+    deny: args.amount <= 0 || args.amount > 5000
   - tool: issue_refund
     allow: args.amount < 20
   - tool: issue_refund

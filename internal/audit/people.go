@@ -18,16 +18,12 @@ type parties struct {
 	editors   []wire.Person
 }
 
-func samePerson(a, b wire.Person) bool {
-	return a.Proven && b.Proven && strings.EqualFold(a.Name, b.Name)
-}
-
 // weigh counts, for each group, the people whose word meets a need. "" stands for anybody.
 func (p parties) weigh(people []wire.Person, groups map[string][]string) map[string]int {
 	all, weight := append([]wire.Person{p.requester}, p.editors...), map[string]int{}
 	anonymous := slices.ContainsFunc(all, func(party wire.Person) bool { return !party.Proven })
 	for _, person := range people {
-		if !person.Proven || slices.ContainsFunc(all, func(other wire.Person) bool { return samePerson(person, other) }) {
+		if !person.Proven || slices.ContainsFunc(all, person.Is) {
 			continue
 		}
 		all = append(all, person)
@@ -97,7 +93,7 @@ func newTally(r wire.Record) *tally {
 
 // add reports whether the sender is one of the people.
 func (t *tally) add(msg *message, sender wire.Person, groups map[string][]string) bool {
-	i := slices.IndexFunc(t.people, func(p wire.Person) bool { return p == sender || samePerson(p, sender) })
+	i := slices.IndexFunc(t.people, func(p wire.Person) bool { return p == sender || p.Is(sender) })
 	if i >= 0 {
 		t.messages[i], t.groups = msg, groups
 	}
@@ -146,7 +142,7 @@ func (w *walker) noteEditor(r wire.Record) {
 	for _, editor := range r.People {
 		proven := false
 		for _, worker := range w.identified {
-			proven = proven || samePerson(worker.Person, editor)
+			proven = proven || worker.Person.Is(editor)
 		}
 		w.editors = append(slices.Clip(w.editors), wire.Person{Name: editor.Name, Proven: proven})
 	}

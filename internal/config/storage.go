@@ -45,11 +45,7 @@ func (c *Config) Keys() *seal.Keys {
 // elsewhere, such as a tool's unset variable, does not stop a command that needs
 // only these. A file that cannot be parsed does, if it names one of them.
 func LoadOnly(path string, keys ...string) (*Config, error) {
-	for _, name := range fileNames {
-		if _, err := os.Lstat(name); path == "" && !errors.Is(err, fs.ErrNotExist) {
-			path = name
-		}
-	}
+	path = Find(path)
 	l := &loader{Config: &Config{Path: path, Dir: absolute(filepath.Dir(path))}}
 	if path != "" {
 		text, err := readFile(path)
@@ -65,6 +61,16 @@ func LoadOnly(path string, keys ...string) (*Config, error) {
 		return nil, err
 	}
 	return l.Config, nil
+}
+
+// Find returns a path that is given, or else that of the config in the current folder, or "" if there is none.
+func Find(path string) string {
+	for _, name := range fileNames {
+		if _, err := os.Lstat(name); path == "" && !errors.Is(err, fs.ErrNotExist) {
+			path = name
+		}
+	}
+	return path
 }
 
 func (l *loader) decodeKeys(data []byte, keys []string) {

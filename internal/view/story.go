@@ -118,7 +118,9 @@ func entryOf(e workflows.Event, words Wording) StoryEntry {
 	case workflows.EventFailure:
 		entry.Text, entry.Detail, entry.Trouble = "A step went wrong", words.Plain(e.Text), true
 	case workflows.EventCancel:
-		entry.Text, entry.Detail = "The run was asked to stop", e.Text
+		if entry.Text = "The run was canceled " + e.Text; !strings.HasPrefix(e.Text, "by ") {
+			entry.Text, entry.Detail = "The run was canceled", e.Text
+		}
 	default:
 		entry.Text = "It ended: " + strings.ToLower(Label(e.Phase))
 	}

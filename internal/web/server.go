@@ -26,8 +26,10 @@ import (
 
 type Options struct {
 	config.Web
-	Runs *runs.Client
-	Load proposal.Loader
+	// People, if it is set, gives the tokens and keys that hold now.
+	People func() config.Web
+	Runs   *runs.Client
+	Load   proposal.Loader
 	// Queue is where the page starts runs, and NewID makes an id from a goal.
 	Queue string
 	NewID func(goal string) string

@@ -51,7 +51,11 @@ func (s *server) fromProxy(r *http.Request) string {
 
 // holderOf returns whose key it is. The name is empty if it is nobody's.
 func (s *server) holderOf(signer *proof.Signer) visitor {
-	return visitor{Name: s.Holder(signer.Key()), signer: signer}
+	people := s.Web
+	if s.People != nil {
+		people = s.People()
+	}
+	return visitor{Name: people.Holder(signer.Key()), signer: signer}
 }
 
 func newCookieSeal(secret string) (cipher.AEAD, error) {

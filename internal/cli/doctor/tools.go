@@ -89,6 +89,7 @@ func (e *checker) catalog(ctx context.Context) []view.Check {
 	default:
 		checks = s.ok("loads, and its schemas, rules and references are sound")
 	}
+	checks = append(checks, e.approvers()...)
 	for _, offer := range found.Offers {
 		checks = append(checks, e.offer(ctx, offer)...)
 	}

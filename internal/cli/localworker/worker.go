@@ -2,6 +2,7 @@
 package localworker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/internal/notify"
 	"github.com/planward/planward/internal/observe/telemetry"
+	"github.com/planward/planward/internal/temporal/access"
 	"github.com/planward/planward/internal/temporal/scope"
 	"github.com/planward/planward/internal/temporal/tuning"
 	"github.com/planward/planward/internal/view"
@@ -88,7 +90,7 @@ func (w *Worker) Start(ctx context.Context, acts *activities.Activities, queue s
 	fatal := make(chan error, 1)
 	options := tuning.WorkerOptions()
 	options.Interceptors = slices.Concat(options.Interceptors, w.observers, []interceptor.WorkerInterceptor{&w.calls})
-	options.BackgroundActivityContext = scope.With(notify.WithPage(context.Background(), w.PageURL), &w.conn.Scope)
+	options.BackgroundActivityContext = scope.With(notify.WithPage(context.Background(), cmp.Or(w.PageURL, access.PageAddress(w.project.Folder()))), &w.conn.Scope)
 	options.OnFatalError = func(err error) {
 		select {
 		case fatal <- err:

@@ -22,9 +22,12 @@ func (p Person) Describe() string {
 	return cmp.Or(p.Name, "somebody who gave no name") + " (not proven)"
 }
 
-// Is reports whether two proven people are the same. A proxy may spell an address in either case.
+// Is reports whether two proven people are the same. A proxy may spell an address in either case, and whoever
+// has the token "ann" may well be ann@example.com to a proxy. To take two people for one only asks for another approver.
 func (p Person) Is(other Person) bool {
-	return p.Proven && other.Proven && strings.EqualFold(p.Name, other.Name)
+	a, _, _ := strings.Cut(p.Name, "@")
+	b, _, _ := strings.Cut(other.Name, "@")
+	return p.Proven && other.Proven && (strings.EqualFold(p.Name, other.Name) || strings.EqualFold(a, other.Name) || strings.EqualFold(p.Name, b))
 }
 
 // DescribeAll lists people in words.

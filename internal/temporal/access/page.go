@@ -20,6 +20,20 @@ func PageToken(dataDir string) (string, error) { return keptToken(dataDir, "page
 // config has a key for that, signs for its proxy's names. Unlike the token, it is never shown.
 func PageSecret(dataDir string) (string, error) { return keptToken(dataDir, "page-secret") }
 
+const pageAddressFile = "page-address"
+
+// NotePage tells the other commands of a data folder where the review page is served, until forget is called.
+func NotePage(dataDir, address string) (forget func(), err error) {
+	path := filepath.Join(dataDir, Dir, pageAddressFile)
+	return func() { _ = os.Remove(path) }, WriteFile(path, []byte(address))
+}
+
+// PageAddress returns what NotePage was given, or "".
+func PageAddress(dataDir string) string {
+	address, _ := os.ReadFile(filepath.Join(dataDir, Dir, pageAddressFile))
+	return string(address)
+}
+
 func keptToken(dataDir, name string) (string, error) {
 	dir, err := keep(dataDir, name, func() (map[string][]byte, error) {
 		return map[string][]byte{"token": []byte(rand.Text() + "\n")}, nil

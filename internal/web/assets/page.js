@@ -168,12 +168,7 @@ document.addEventListener("submit", async (event) => {
   if (!main.outdated) switchOff(event.target, false);
 });
 document.addEventListener("change", countTicks);
-// The filter belongs to the form that approves, so that the ticks go along. Enter there only filters.
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.target.id !== "filter") return;
-  event.preventDefault();
-  document.getElementById("apply-filter").click();
-});
+document.addEventListener("keydown", (event) => event.key === "Enter" && event.target.type === "checkbox" && event.preventDefault());
 // A link to another page of a list takes the reader's ticks along, as the buttons that turn pages do.
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href^='?']");

@@ -17,6 +17,7 @@ import (
 	"github.com/planward/planward/internal/cli/planfile"
 	"github.com/planward/planward/internal/cli/process"
 	"github.com/planward/planward/internal/cli/project"
+	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/config/fingerprint"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
@@ -121,6 +122,10 @@ func (o *options) create(ctx context.Context, path string) error {
 	}
 	s := runs.Schedule{ID: cmp.Or(o.ID, saved.Stem()), Goal: saved.Plan.Goal, Cron: o.cron, Timezone: o.timezone, By: o.Person()}
 	saved.Input.By = o.Person()
+	// The list of schedules then has the name that each run will prove.
+	if web, err := config.LoadWeb(o.Project.ConfigFile); err == nil && process.Signer() != nil {
+		s.By = cmp.Or(web.Holder(process.Signer().Key()), s.By)
+	}
 	err = o.Conn.Runs.CreateSchedule(ctx, s, o.Conn.Queue.Name, saved.Input.SignedForSchedule(process.Signer(), s.ID))
 	if errors.Is(err, runs.ErrInUse) {
 		return exit.Usagef("the schedule %s exists: choose another --id, or first run %s", view.Quote(s.ID), o.Hints.Command("schedule delete", []string{s.ID}))

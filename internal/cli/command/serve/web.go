@@ -134,7 +134,7 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 	var health telemetry.Health
 	health.Ready(o.Conn.Runs.Ping)
 	handler, err := web.New(web.Options{
-		Web: settings, Runs: o.Conn.Runs, Load: o.Project.LoadValue, Sessions: sessions, Secret: secret, ProxySigner: proxySigner,
+		Web: settings, People: o.people(settings), Runs: o.Conn.Runs, Load: o.Project.LoadValue, Sessions: sessions, Secret: secret, ProxySigner: proxySigner,
 		Queue: o.Conn.Queue.Name, NewID: project.NewID, Healthy: health.Reach, Host: host, Log: o.Console.Log,
 	})
 	if err != nil {
@@ -146,6 +146,11 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 
 	own := "http://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
 	o.Worker.PageURL = own
+	forget, err := access.NotePage(o.Project.Folder(), own)
+	if err != nil {
+		return "", err
+	}
+	o.Cleanup.Add(forget)
 	banner := "Review page:   " + view.Text(own) + "/" + generated + "\n"
 	if public := strings.TrimRight(settings.URL, "/"); public != "" && public != own {
 		banner += "  reached at:  " + view.Text(public) + "/" + generated + "\n"

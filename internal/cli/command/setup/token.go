@@ -3,11 +3,14 @@ package setup
 import (
 	"crypto/rand"
 	"fmt"
+	"os"
+	"reflect"
 	"strings"
 
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/process"
+	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/run/proof"
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/text/visible"
@@ -43,12 +46,25 @@ type credential struct {
 	Key   string `json:"key"`
 }
 
+// wouldRepeatWeb reports whether stdout is the config's own file, and that already has the key which this would add.
+func (o *tokenOptions) wouldRepeatWeb() bool {
+	out, outErr := os.Stdout.Stat()
+	file, fileErr := os.Stat(config.Find(o.Project.ConfigFile))
+	if outErr != nil || fileErr != nil || !os.SameFile(out, file) {
+		return false
+	}
+	web, err := config.LoadWeb(o.Project.ConfigFile)
+	return err != nil || !reflect.ValueOf(web).IsZero()
+}
+
 func (o *tokenOptions) run(names []string) error {
 	switch {
 	case len(names) == 0:
 		return exit.Usagef("NAME is missing: the form is %s", o.Hints.Command("token", []string{"NAME"}))
 	case o.existing && (len(names) > 1 || process.Signer() == nil):
 		return exit.Usagef("--existing takes one name, and that person's token in %s: leave it out to make new tokens", process.TokenVariable)
+	case o.wouldRepeatWeb():
+		return exit.Usagef("the config already has the key web, and cannot have it twice: run this without >>, and paste the new line under web.keys")
 	}
 	made, tokens, entries := map[string]credential{}, "", "web:\n  keys:\n"
 	for _, name := range names {
