@@ -33,10 +33,13 @@ type dialect struct {
 var celLanguage = sync.OnceValue(func() dialect {
 	env := must(cel.NewEnv(
 		cel.OptionalTypes(), cel.ParserRecursionLimit(maxExpressionDepth),
-		ext.Strings(), ext.Lists(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(),
+		ext.Strings(), ext.Lists(), ext.Math(), ext.Bindings(), ext.TwoVarComprehensions(), cel.Macros(groupByMacro),
 	))
 	known := map[string]*functions.Overload{"sum": nil}
 	for name := range pythonFunctions {
+		known[name] = nil
+	}
+	for name := range dataFunctions {
 		known[name] = nil
 	}
 	for name, declared := range env.Functions() {
@@ -188,7 +191,8 @@ func functionHint(name string) string {
 		"toLowerCase": "lower", "toUpperCase": "upper", "floor": "math.floor", "ceil": "math.ceil",
 		"now": "run.started_at", "any": "list.exists(x, condition)", "some": "list.exists(x, condition)", "every": "list.all(x, condition)",
 		"exists": "has(step.field) or list.exists(x, condition)", "map": "list.map(x, value)", "filter": "list.filter(x, condition)",
-		"isEmpty": "size(x) == 0",
+		"isEmpty": "size(x) == 0", "today": "date(run.started_at)", "groupBy": "list.groupBy(x, key)",
+		"parse": "json.decode(text)", "stringify": "json.encode(value)", "addYears": "addMonths",
 	}
 	if instead, ok := usual[name]; ok {
 		return ": use " + instead

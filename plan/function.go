@@ -114,6 +114,9 @@ func (e *evaluator) applyOwn(name string, args []ref.Val) ref.Val {
 	if len(args) == 0 {
 		return nil
 	}
+	if f := dataFunctions[name]; f != nil {
+		return f(e, args)
+	}
 	first, last := args[0], args[len(args)-1]
 	numbers := isNumber(first) && isNumber(last)
 	_, firstBig := first.(bigNumber)
@@ -158,6 +161,11 @@ func (e *evaluator) applyOwn(name string, args []ref.Val) ref.Val {
 	case "duration":
 		if text, ok := first.(types.String); ok && len(args) == 1 {
 			return dispatch(name, []ref.Val{types.String(daysAsHours(string(text)))})
+		}
+	case "format":
+		format, isText := first.(types.String)
+		if values, ok := last.(traits.Lister); ok && isText && len(args) == 2 {
+			return dispatch(name, exactFormat(format, values))
 		}
 	case "sum":
 		if isList && len(args) == 1 {

@@ -66,8 +66,8 @@ func TestLintExpressions(t *testing.T) {
 		lints("unclosed", `{id: a, tool: look, args: {x: "${a"}}`, "never closed"),
 		lints("references without their braces", `ORDER, {id: a, tool: look, args: {w: order.pdf, x: order.total, y: "order.lines[0].sku"}}`,
 			"write ${order.total}", "write ${order.lines[0].sku}"),
-		lints("literals that cannot be converted", `ORDER, {id: a, tool: send, require: 'order.paid && duration("4w") > duration("30d")', expect: 'timestamp(result.at) > timestamp("2026-01-31")'}`,
-			`"4w" is not a duration`, `"2026-01-31" is not a timestamp`),
+		lints("literals that cannot be converted", `ORDER, {id: a, tool: send, require: 'order.paid && duration("4w") > duration("30d")', expect: 'timestamp(result.at) > timestamp("31/01/2026")'}`,
+			`"4w" is not a duration`, `"31/01/2026" is not a timestamp`),
 		lints("other template habits", `ORDER, {id: a, tool: look, args: {x: "$${order.total}", y: "{{ order.item }}", z: "$${HOME}"}}`,
 			"warning: step a: args.x: $${order.total} is the literal text", "write ${order.item}"),
 	)

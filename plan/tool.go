@@ -3,6 +3,7 @@ package plan
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // Effect says whether a tool changes anything.
@@ -19,7 +20,9 @@ const (
 type Tool struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
-	Effect      Effect `json:"effect,omitempty"`
+	// Reference is what a caller has to look things up in, such as a database's tables. Unlike a description, it is never cut short.
+	Reference string `json:"reference,omitempty"`
+	Effect    Effect `json:"effect,omitempty"`
 	// Idempotent marks a write that is safe to send again with the same key.
 	Idempotent bool `json:"idempotent,omitempty"`
 	// Confirm asks a person before every call.
@@ -48,6 +51,9 @@ type Routine struct {
 	Expected Usage    `json:"expected"`
 	Greatest Usage    `json:"greatest"`
 }
+
+// Manual returns the description together with the reference.
+func (t Tool) Manual() string { return strings.TrimSpace(t.Description + " " + t.Reference) }
 
 // Writes reports whether the tool must be treated as a write.
 func (t Tool) Writes() bool { return t.Effect != Read }

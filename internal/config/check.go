@@ -36,6 +36,7 @@ func (l *loader) check() {
 	l.checkCode()
 	l.checkRoots()
 	l.checkSources()
+	l.checkDatabases()
 	l.checkNotify()
 	l.checkWeb()
 	l.checkStorage()

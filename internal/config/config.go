@@ -37,6 +37,7 @@ type Config struct {
 	MCP     map[string]MCPServer `json:"mcp"`
 	MCPFile string               `json:"mcp_file"`
 	OpenAPI map[string]OpenAPI   `json:"openapi"`
+	SQL     map[string]Database  `json:"sql,omitempty"`
 
 	Sources map[string]Documents `json:"sources"`
 	// Embeddings, Search and Fetch are nil if unstated.

@@ -26,7 +26,7 @@ func setting(key []string) string {
 	switch {
 	case len(key) > 2 && key[0] == "tools":
 		return key[2]
-	case len(key) > 4 && (key[0] == "mcp" || key[0] == "openapi") && key[2] == "tools":
+	case len(key) > 4 && (key[0] == "mcp" || key[0] == "openapi") && key[2] == "tools", len(key) > 4 && key[0] == "sql" && key[2] == "writes":
 		return key[4]
 	}
 	return ""

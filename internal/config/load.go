@@ -164,6 +164,7 @@ func (l *loader) fault(key []string, format string, args ...any) {
 }
 
 func (l *loader) resolvePaths() {
+	l.resolveDatabases()
 	if l.Blobs != "" && !strings.Contains(l.Blobs, "://") {
 		l.Blobs = l.resolve(l.Blobs)
 	}

@@ -85,6 +85,8 @@ func TestSchemaAndLoaderRefuseAlike(t *testing.T) {
 		"tools: {a: {command: [x], once: {within: 90d}}}", "tools: {a: {command: [x], once: args.id}}", "tools: {a: {command: [x], outbound: maybe}}",
 		`mcp: {s: {command: x, url: "http://h"}}`, "openapi: {a: {}}", "models: {default: {}}", "rules: [{tool: a}]",
 		"approval: {when: never}", "review: always", "limits: {max_steps: -1}", "limits: {max_parallel: 0}",
+		"sql: {a: {}}", "sql: {a b: {url: 'sqlite:x'}}", "sql: {a: {url: 'sqlite:x', max_rows: 0}}", "sql: {a: {url: 'sqlite:x', writes: {w: {rows: 1}}}}",
+		"sql: {a: {url: 'sqlite:x', writes: {w: {sql: x, effect: read}}}}",
 		"sources: {a: {}}", "sources: {a b: {path: x}}", "embeddings: {name: m}", "search: {api_key: k}", "search: {provider: other}", "fetch: {max_bytes: -1}",
 	} {
 		if _, err := Parse([]byte(text), t.TempDir()); err == nil {
@@ -103,7 +105,7 @@ func TestExamplesInTheDocsLoad(t *testing.T) {
 	}
 	schema, dir := compileSchema(t), t.TempDir()
 	write(t, filepath.Join(dir, ".mcp.json"), `{"mcpServers": {"files": {"command": "server"}}}`)
-	for _, page := range []string{"config.md", "tools.md", "sources.md"} {
+	for _, page := range []string{"config.md", "tools.md", "sources.md", "sql.md"} {
 		text, err := os.ReadFile(filepath.Join("../../docs", page))
 		examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(text, -1)
 		if len(examples) == 0 {

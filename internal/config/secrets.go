@@ -90,6 +90,7 @@ func (l *loader) findSecrets() {
 		l.addSecret(s.APIKey)
 		l.addEndpointSecrets(s.BaseURL, s.Headers)
 	}
+	l.findDatabaseSecrets()
 	l.findNotifySecrets()
 	l.findWebSecrets()
 	l.findStorageSecrets()
@@ -206,6 +207,9 @@ func (l *loader) recorded(key []string) bool {
 		return len(key) == 3 && key[2] == "name"
 	case "sources", "search":
 		return key[len(key)-1] == "description"
+	case "sql":
+		// A statement is its tool's description, unless that has another.
+		return slices.Contains([]string{"description", "sql"}, key[len(key)-1]) || setting(key) == "input"
 	}
 	return slices.Contains([]string{"description", "input", "output", "activity"}, setting(key))
 }

@@ -65,7 +65,7 @@ func FromRun(ctx context.Context, p Past) (suite.Suite, error) {
 		set := suite.Toolset{Instructions: t.setup.Instructions, Rules: plan.Denials(t.setup.Rules), Tools: map[string]suite.Spec{}}
 		for name, spec := range t.setup.Tools {
 			if _, builtin := plan.Builtins(true)[name]; !builtin {
-				set.Tools[name] = suite.Spec{Description: spec.Description, Effect: spec.Effect, Outbound: spec.Outbound, Input: spec.Input, Output: spec.Output}
+				set.Tools[name] = suite.Spec{Description: spec.Manual(), Effect: spec.Effect, Outbound: spec.Outbound, Input: spec.Input, Output: spec.Output}
 			}
 		}
 		s.Toolsets, c.Toolset = map[string]suite.Toolset{p.ID: set}, p.ID

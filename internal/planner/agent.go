@@ -58,7 +58,7 @@ func Agent(task string, tools plan.Catalog, schema json.RawMessage, history []wi
 func offers(tools plan.Catalog, short bool) []wire.ToolOffer {
 	var out []wire.ToolOffer
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
-		offer := wire.ToolOffer{Name: name, Description: tools[name].Description, Input: schemaOrNil(tools[name].Input)}
+		offer := wire.ToolOffer{Name: name, Description: tools[name].Manual(), Input: schemaOrNil(tools[name].Input)}
 		if input := plan.ShapeOf(offer.Input); short && slices.Equal(input.Types(), []string{"object"}) {
 			if plain := plainSchema(input, 4); len(plain) < len(offer.Input) {
 				offer.Input = plain

@@ -66,6 +66,9 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 		effect = plan.Write
 	}
 	line += "  # " + string(effect)
+	if d == full && tool.Reference != "" {
+		s.notes = append(s.notes, oneLine(tool.Reference))
+	}
 	if words := strings.TrimSpace(clip.To(oneLine(tool.Description), room) + " " + strings.Join(s.notes, " ")); words != "" {
 		line += ": " + words
 	}

@@ -45,7 +45,7 @@ func builtin(name string) bool {
 func (t toolList) search(query string) ([]string, error) {
 	texts := make([]string, len(t.names))
 	for i, name := range t.names {
-		texts[i] = strings.Repeat(name+" ", nameWeight) + clip.To(t.catalog[name].Description, maxDescription)
+		texts[i] = strings.Repeat(name+" ", nameWeight) + clip.To(t.catalog[name].Description, maxDescription) + " " + t.catalog[name].Reference
 		for _, argument := range rawjson.Members(rawjson.Lookup(rawjson.Members(compact(t.catalog[name].Input)), "properties")) {
 			texts[i] += " " + argument.Key
 		}

@@ -18,6 +18,7 @@ var contracts = template.Must(template.New("").Parse(contractText))
 type contractData struct {
 	Source
 	Description, Folder string
+	Dialect, Tables     string
 	Vectors, Private    bool
 }
 

@@ -36,6 +36,8 @@ type Source struct {
 	// Search and Get are tool names. Search is "" for the web with fetch alone.
 	Search string `json:"search,omitempty"`
 	Get    string `json:"get"`
+	// SQL is true for a database, whose query may be a SELECT and so must not be shortened.
+	SQL bool `json:"sql,omitempty"`
 }
 
 // Describe lists the config's sources: the documents by name, then the web.

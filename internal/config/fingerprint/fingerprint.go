@@ -72,6 +72,20 @@ func Of(c *config.Config) Set {
 		paths = append(paths, c.Sources[name].Path)
 		set["sources."+name] = sum(values{c.Sources[name].Path, embeddings}, nil, nil)
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.SQL)) {
+		d := c.SQL[name]
+		// A statement says where its values go, as a URL's path does.
+		statements, fixed := map[string]values{}, map[string]any{}
+		for write, s := range d.Writes {
+			if statements[write] = (values{s.SQL, s.Rows}); len(s.Fixed) > 0 {
+				fixed[write] = s.Fixed
+			}
+		}
+		set["sql."+name] = sum(values{d.URL, d.KeysTable, statements}, fixed, nil)
+		if d.InResearch() {
+			paths = append(paths, d.URL)
+		}
+	}
 	set[Web] = sum(values{Web, search}, nil, nil)
 	set[Presets] = sum(values{c.Code.Verify, paths, embeddings, search}, nil, c.Code.Env)
 	return set

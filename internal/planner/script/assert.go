@@ -21,7 +21,7 @@ func (c *compiler) assert(s *syntax.Stmt) {
 	condition := inOrder(c.condition(s.X))
 	names := condition.names()
 	if len(names) > 0 && !slices.ContainsFunc(names, func(id string) bool {
-		return id != "item" && id != "vars" && (!slices.Contains(c.checks.reads, id) || !c.guard.implies(c.guards[id]))
+		return id != "item" && id != "vars" && id != "run" && (!slices.Contains(c.checks.reads, id) || !c.guard.implies(c.guards[id]))
 	}) {
 		c.checks.pending = append(c.checks.pending, contribution{value: condition, guard: c.guard})
 	}

@@ -15,6 +15,8 @@ func (c *compiler) call(x *syntax.Expr, name string) value {
 	switch {
 	case c.toolOf(x) != "":
 		return c.callTool(x, name, nil)
+	case c.moduleOf(callee) != "":
+		return c.callModule(c.moduleOf(callee), x)
 	case callee.Kind == syntax.Field:
 		return c.callMethod(c.expr(callee.Args[0]), callee.Text, x)
 	case callee.Kind != syntax.Name:
@@ -23,6 +25,8 @@ func (c *compiler) call(x *syntax.Expr, name string) value {
 		refuse("%s(…) gives no value: put it on a line of its own", callee.Text)
 	case callee.Text == "poll" || callee.Text == "repeat":
 		return c.callWrapped(x, name)
+	case calendar[callee.Text].cel != "":
+		return c.callCalendar(callee.Text, x)
 	case modules[callee.Text] != "":
 		c.read(callee.Text)
 	}
@@ -51,7 +55,7 @@ func takeKeyword(call *syntax.Expr, keyword string) (rest, argument *syntax.Expr
 	return &copied, call.Args[i+1]
 }
 
-var builtins = strings.Fields("len sum min max sorted any all next list set tuple str int float bool round abs range enumerate zip reversed format")
+var builtins = strings.Fields("len sum min max sorted any all next list set tuple str int float bool round abs range enumerate zip reversed format group_by")
 
 func (c *compiler) callBuiltin(name string, call *syntax.Expr) value {
 	one := func() value { return c.positional(call, name, 1, 1)[0] }
@@ -117,12 +121,14 @@ func (c *compiler) callBuiltin(name string, call *syntax.Expr) value {
 			refuse("sorted needs a list")
 		}
 		return c.sorted(c.expr(call.Args[1]), call, 2)
+	case "group_by":
+		return c.groupBy(call)
 	case "min", "max":
 		return c.extreme(name, call)
 	case "any", "all", "next":
 		return c.search(name, call)
 	}
-	known := slices.Concat(slices.Sorted(maps.Keys(c.functions)), builtins, directives)
+	known := slices.Concat(slices.Sorted(maps.Keys(c.functions)), builtins, slices.Sorted(maps.Keys(calendar)), directives)
 	refuse("there is no tool or function %s%s", name, didYouMean(name, known, ": call only the tools that are listed"))
 	return none
 }
@@ -266,6 +272,10 @@ func (c *compiler) callMethod(of value, name string, call *syntax.Expr) value {
 	switch {
 	case name == "format" && of.isText():
 		return c.formatMethod(of.text(), call)
+	case name == "decode" && (of.kind.name == text || of.kind.name == ""):
+		// What base64 gives is text already.
+		c.checkUTF8(call)
+		return of
 	case slices.Contains(listChanges, name):
 		refuse("%s gives no value: put it on a line of its own, after a variable's name", name)
 	case !known:

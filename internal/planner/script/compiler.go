@@ -257,14 +257,18 @@ func (c *compiler) read(name string) value {
 	return v.value
 }
 
-const writeDates = `dates are strings: write the date out, as in "2026-01-31", and compare dates with < and >`
+const writeDates = `dates are strings: write one as in "2026-01-31", add_days(today(), -1) or start_of(today(), "month"), and compare them with < and >`
+
+const useGroupBy = "write for key, items in group_by(xs, key=lambda x: x.field)"
 
 // modules holds what to do in place of the modules that scripts often reach for.
 var modules = map[string]string{
 	"datetime": writeDates, "date": writeDates, "timedelta": writeDates,
 	"time": `to wait, call wait(duration="30s")`,
 	"os":   "only the tools can reach files, and a path is a string", "shutil": "only the tools can reach files",
-	"json": "results are objects already", "re": "use string methods, such as startswith, split and in",
+	"json": "call json.loads(text) or json.dumps(value)", "base64": "call base64.b64decode(text) or base64.b64encode(text)",
+	"itertools": useGroupBy, "groupby": useGroupBy, "defaultdict": useGroupBy, "Counter": useGroupBy,
+	"re":   "use string methods, such as startswith, split and in",
 	"math": "use round, abs, min, max and //", "requests": "only the tools can reach services",
 }
 

@@ -80,7 +80,7 @@ func (c *compiler) translate(x *syntax.Expr, name string) value {
 	case syntax.Comprehension:
 		return c.comprehension(x, name)
 	}
-	refuse("a lambda can only be the key of sorted, min or max")
+	refuse("a lambda can only be the key of sorted, min, max or group_by")
 	return none
 }
 

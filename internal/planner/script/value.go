@@ -25,7 +25,7 @@ const (
 // These marks stand in a value's expression until it is written into the plan. A
 // string literal cannot hold one, since it spells control characters as escapes.
 const (
-	// nameStart and nameEnd enclose the id of a step, or "item" or "vars".
+	// nameStart and nameEnd enclose the id of a step, or "item", "vars" or "run".
 	nameStart, nameEnd = "\x01", "\x02"
 	// localMark encloses the number of a comprehension's variable that has no name yet.
 	localMark = "\x03"
@@ -217,7 +217,7 @@ func (v value) unordered() bool { return strings.Contains(v.cel, unorderedMark) 
 
 var marked = regexp.MustCompile(nameStart + `(\w+)` + nameEnd)
 
-// names lists the steps that v reads, with "item" and "vars".
+// names lists the steps that v reads, with "item", "vars" and "run".
 func (v value) names() (names []string) {
 	for _, m := range marked.FindAllStringSubmatch(v.cel, -1) {
 		names = append(names, m[1])

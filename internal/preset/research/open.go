@@ -38,7 +38,7 @@ const (
 const maxCalls = 64
 
 // ErrNoSource means that neither the config nor the options name anything to search.
-var ErrNoSource = errors.New("there is no source to search: give a folder with --docs (the option docs), or add sources or search to the config")
+var ErrNoSource = errors.New("there is no source to search: give a folder with --docs (the option docs), or add sources, sql or search to the config")
 
 //go:embed tools.json
 var toolsJSON []byte
@@ -61,7 +61,7 @@ func Paths(c *config.Config, options json.RawMessage) ([]preset.Path, error) {
 	return []preset.Path{{Option: "docs", Name: o.Docs, Roots: c.Research.Roots, RootsKey: "research.roots"}}, nil
 }
 
-func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.Preset, error) {
+func Open(ctx context.Context, env preset.Env, options json.RawMessage) (*preset.Preset, error) {
 	o, err := parseOptions(options)
 	if err != nil {
 		return nil, err
@@ -70,14 +70,18 @@ func Open(_ context.Context, env preset.Env, options json.RawMessage) (*preset.P
 	if err := json.Unmarshal(toolsJSON, &specs); err != nil {
 		return nil, err
 	}
-	r := &researcher{Options: o, Sources: search.Describe(env.Config), Instructions: env.Config.Instructions}
-	p := &preset.Preset{ApprovesPlan: true}
+	databases, databaseTools, err := openDatabases(ctx, env.Config)
+	if err != nil {
+		return nil, err
+	}
+	r := &researcher{Options: o, Sources: append(databases, search.Describe(env.Config)...), Instructions: env.Config.Instructions}
+	p := &preset.Preset{ApprovesPlan: true, Tools: databaseTools}
 	if o.Docs != "" {
 		source, tools, closer, err := search.OpenFolder(r.freeName(), o.Docs, env.DataDir, env.Config, env.Log)
 		if err != nil {
 			return nil, fmt.Errorf("docs: %w", err)
 		}
-		r.Sources, p.Tools, p.Close = slices.Insert(r.Sources, 0, source), tools, closer.Close
+		r.Sources, p.Tools, p.Close = slices.Insert(r.Sources, 0, source), append(p.Tools, tools...), closer.Close
 	}
 	if r.Sources = slices.DeleteFunc(r.Sources, func(s search.Source) bool { return s.Search == "" }); len(r.Sources) == 0 {
 		return nil, ErrNoSource

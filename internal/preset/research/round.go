@@ -98,6 +98,9 @@ func (q *sectionState) addSearches(side *researcher, reply preset.Reply) (places
 	read(reply, &got)
 	add := func(source, query string) {
 		s := searchRecord{Source: cmp.Or(side.source(source).Name, side.Sources[0].Name), Query: fitQuery(query)}
+		if side.source(s.Source).SQL {
+			s.Query = strings.TrimSpace(query)
+		}
 		tried := slices.ContainsFunc(q.Research.Searches, func(o searchRecord) bool { return o.Source == s.Source && strings.EqualFold(o.Query, s.Query) })
 		if s.Query != "" && !tried && len(places) < side.Queries {
 			places, q.Research.Searches = append(places, len(q.Research.Searches)), append(q.Research.Searches, s)

@@ -11,7 +11,7 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// An Offer is what one MCP server or OpenAPI spec gave when it was opened.
+// An Offer is what one MCP server, OpenAPI spec or database gave when it was opened.
 type Offer struct {
 	// Key is its place in the config, such as {"mcp", "files"}.
 	Key    []string

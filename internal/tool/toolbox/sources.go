@@ -29,7 +29,7 @@ import (
 // startTimeout bounds the opening of one source. It leaves npx and uvx time to fetch a server.
 const startTimeout = time.Minute
 
-// openTools opens the config's tools, and its MCP servers and OpenAPI specs in
+// openTools opens the config's tools, and its MCP servers, OpenAPI specs and databases in
 // parallel. The faults of each server and spec are in its Offer, and not in o.
 func (o *opener) openTools(ctx context.Context) (offers []Offer) {
 	var parts []*opener
@@ -44,6 +44,9 @@ func (o *opener) openTools(ctx context.Context) (offers []Offer) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.config.OpenAPI)) {
 		start("openapi", name, func(part *opener) { part.openAPI(ctx, name, o.config.OpenAPI[name]) })
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.config.SQL)) {
+		start("sql", name, func(part *opener) { part.openDatabase(ctx, name, o.config.SQL[name]) })
 	}
 	for name, t := range o.config.Tools {
 		o.openTool(name, t)

@@ -15,6 +15,7 @@ import (
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/exit"
 	"github.com/planward/planward/internal/cli/outfile"
+	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/preset/research"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
@@ -181,7 +182,7 @@ func (o *researchOptions) findSources() (err error) {
 		return nil
 	}
 	cfg, err := o.Project.Config()
-	if err == nil && len(cfg.Sources) == 0 && cfg.Search == nil {
+	if err == nil && len(cfg.Sources) == 0 && cfg.Search == nil && !slices.ContainsFunc(slices.Collect(maps.Values(cfg.SQL)), config.Database.InResearch) {
 		return exit.Usage(research.ErrNoSource)
 	}
 	return err
