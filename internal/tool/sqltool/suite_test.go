@@ -68,9 +68,10 @@ CREATE TABLE calls (call json, key text);
 CREATE FUNCTION serve(call json, key text) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
 	file text := 'FOLDER/' || gen_random_uuid();
+	request oid := lo_from_bytea(0, convert_to(json_build_object('call', call, 'key', key)::text, 'UTF8'));
 	reply text;
 BEGIN
-	PERFORM lo_export(lo_from_bytea(0, convert_to(json_build_object('call', call, 'key', key)::text, 'UTF8')), file || '.call');
+	PERFORM lo_export(request, file || '.call');
 	WHILE reply IS NULL LOOP
 		PERFORM pg_sleep(0.005);
 		reply := pg_read_file(file || '.reply', 0, 100000000, true);
