@@ -48,6 +48,7 @@ func (l *loader) check() {
 	for name, api := range l.OpenAPI {
 		key := []string{"openapi", name}
 		l.checkSelection(key, api.Selection)
+		l.checkHeaderName(below(key, "idempotency_header"), api.IdempotencyHeader)
 		l.addError(httptool.CheckHeaders(api.Headers), below(key, "headers")...)
 		if api.BaseURL != "" {
 			l.addError(httptool.CheckURL(api.BaseURL), below(key, "base_url")...)
@@ -104,6 +105,7 @@ func (l *loader) checkTool(name string, t Tool) {
 }
 
 func (l *loader) checkSettings(key []string, s Settings) {
+	l.checkReplies(key, s)
 	l.addError(oneOf(string(s.Effect), string(plan.Read), string(plan.Write)), below(key, "effect")...)
 	l.addError(oneOf(s.Confirm, "always", "never"), below(key, "confirm")...)
 	for field, schema := range map[string][]byte{"input": s.Input, "output": s.Output} {

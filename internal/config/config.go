@@ -6,6 +6,7 @@ import (
 
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/text/yamldoc"
+	"github.com/planward/planward/internal/tool/paging"
 	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
 )
@@ -93,6 +94,12 @@ type Settings struct {
 	Outbound *bool      `json:"outbound"`
 	Summary  string     `json:"summary"`
 	Once     *plan.Once `json:"once"`
+
+	SucceedsIf string       `json:"succeeds_if"`
+	Pages      paging.Rules `json:"pages,omitzero"`
+	// IdempotencyHeader and ReplyHeaders are for HTTP and OpenAPI tools.
+	IdempotencyHeader string   `json:"idempotency_header"`
+	ReplyHeaders      []string `json:"reply_headers"`
 }
 
 // A Tool has exactly one of HTTP, Command and Activity.
@@ -154,6 +161,8 @@ type OpenAPI struct {
 	Spec    string            `json:"spec"`
 	BaseURL string            `json:"base_url"`
 	Headers map[string]string `json:"headers"`
+	// IdempotencyHeader is for each operation that has none of its own.
+	IdempotencyHeader string `json:"idempotency_header"`
 }
 
 // Secrets returns the values that must never be shown or stored.

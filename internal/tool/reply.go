@@ -42,13 +42,13 @@ func Fields(args json.RawMessage) (map[string]json.RawMessage, error) {
 }
 
 // Result turns a successful reply into a result: JSON as it is, other text as
-// {"text": …} and nothing as {}.
+// {"text": …} and nothing as {}. Bytes that are not text are a failure.
 func Result(reply []byte) (json.RawMessage, error) {
 	if len(reply) > MaxReplyBytes {
 		return nil, TooLarge()
 	}
 	if !utf8.Valid(reply) {
-		reply = bytes.ToValidUTF8(reply, []byte("\uFFFD"))
+		return nil, Errorf(Failed, "the tool ran, but its reply is not UTF-8 text: have it write UTF-8, and other bytes as base64")
 	}
 	reply = bytes.TrimPrefix(reply, []byte("\uFEFF"))
 	value := bytes.TrimSpace(reply)

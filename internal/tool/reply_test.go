@@ -9,7 +9,7 @@ func TestResult(t *testing.T) {
 	deepest := strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth)
 	brackets := `["\"` + strings.Repeat("[", 100) + `"]`
 	for reply, want := range map[string]string{
-		"\uFEFF{\"a\":1}\r\n": `{"a":1}`, " \n": `{}`, "[INFO] up": `{"text":"[INFO] up"}`, "\"caf\xe9\"": "\"caf\uFFFD\"",
+		"\uFEFF{\"a\":1}\r\n": `{"a":1}`, " \n": `{}`, "[INFO] up": `{"text":"[INFO] up"}`, "\"caf\xe9\"": "",
 		deepest: deepest, brackets: brackets, "[" + deepest + "]": "",
 	} {
 		if got, err := Result([]byte(reply)); string(got) != want || (err != nil) != (want == "") {

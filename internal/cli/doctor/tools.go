@@ -120,7 +120,10 @@ func (e *checker) offer(ctx context.Context, offer toolbox.Offer) []view.Check {
 	case len(offer.Tools) == 0:
 		return s.warn("offers no tools", "check include and exclude, or remove "+e.home(offer.Key))
 	case s.kind == "openapi":
-		return e.api(ctx, s, detail)
+		for _, reason := range offer.LeftOut {
+			checks = append(checks, s.warn("leaves out "+reason, "mend the spec, or name the operation under exclude")...)
+		}
+		return append(checks, e.api(ctx, s, detail)...)
 	case writes == len(offer.Tools) && !e.config.MCP[s.name].TrustHints:
 		detail += "; without trust_hints, each tool counts as a write"
 	}
@@ -141,12 +144,12 @@ func (e *checker) api(ctx context.Context, s subject, detail string) []view.Chec
 	// A slow source beside this one may have used up the time.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(e.Timeout, connectTimeout))
 	defer cancel()
-	operations, err := openapitool.Load(ctx, openapitool.Options{Spec: c.Spec, BaseURL: c.BaseURL, Headers: c.Headers, Redactor: secret.NewRedactor(e.config.Secrets())})
+	api, err := openapitool.Load(ctx, openapitool.Options{Spec: c.Spec, BaseURL: c.BaseURL, Headers: c.Headers, Redactor: secret.NewRedactor(e.config.Secrets())})
 	if err != nil {
 		return s.fault(err.Error(), "correct "+e.at("openapi", s.name, "spec"))
 	}
 	servers := map[string]bool{}
-	for _, operation := range operations {
+	for _, operation := range api.Operations {
 		servers[origin(operation.Endpoint.URL)] = true
 	}
 	for _, server := range sortedKeys(servers) {

@@ -44,7 +44,7 @@ func Of(c *config.Config) Set {
 	for name, t := range c.Tools {
 		switch {
 		case t.HTTP != nil:
-			set["tools."+name] = sum(values{t.HTTP.URL, t.HTTP.Endpoint().Method}, t.Fixed, t.HTTP.Headers)
+			set["tools."+name] = sum(values{t.HTTP.URL, t.HTTP.Endpoint().Method}, t.Fixed, withKeyHeader(t.HTTP.Headers, "", t.IdempotencyHeader))
 		case t.Activity != nil:
 			set["tools."+name] = sum(t.Activity, t.Fixed, nil)
 		default:
@@ -59,7 +59,11 @@ func Of(c *config.Config) Set {
 		}
 	}
 	for name, api := range c.OpenAPI {
-		set["openapi."+name] = sum(addressOf(api), fixedOf(api.Selection), api.Headers)
+		headers := withKeyHeader(api.Headers, "", api.IdempotencyHeader)
+		for operation, t := range api.Tools {
+			headers = withKeyHeader(headers, operation, t.IdempotencyHeader)
+		}
+		set["openapi."+name] = sum(addressOf(api), fixedOf(api.Selection), headers)
 	}
 	var search, embeddings, paths values
 	if s := c.Search; s != nil {
@@ -75,6 +79,16 @@ func Of(c *config.Config) Set {
 	set[Web] = sum(values{Web, search}, nil, nil)
 	set[Presets] = sum(values{c.Code.Verify, paths, embeddings, search}, nil, c.Code.Env)
 	return set
+}
+
+// withKeyHeader counts an idempotency_header among the headers: a write that is sent again under another would be made twice.
+func withKeyHeader(headers map[string]string, operation, name string) map[string]string {
+	if name == "" {
+		return headers
+	}
+	all := map[string]string{"idempotency_header " + operation: name}
+	maps.Copy(all, headers)
+	return all
 }
 
 func fixedOf(s config.Selection) map[string]any {

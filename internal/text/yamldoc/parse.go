@@ -16,9 +16,12 @@ import (
 // Parse reads one YAML or JSON document, in any encoding that Text takes. An
 // empty document is a Null. Plain scalars follow YAML 1.2, so no, on and dates
 // are strings. The error is Errors.
-func Parse(data []byte) (*Node, error) {
-	if len(data) > MaxBytes {
-		return nil, errorAt(0, "the document is %d bytes, above the limit of %d MB", len(data), MaxBytes>>20)
+func Parse(data []byte) (*Node, error) { return ParseLarge(data, MaxBytes) }
+
+// ParseLarge is Parse with another limit in place of MaxBytes.
+func ParseLarge(data []byte, limit int) (*Node, error) {
+	if len(data) > limit {
+		return nil, errorAt(0, "the document is %d bytes, above the limit of %d MB", len(data), limit>>20)
 	}
 	text, err := Text(data)
 	if err != nil {
@@ -29,7 +32,7 @@ func Parse(data []byte) (*Node, error) {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	root := &Node{Line: 1}
-	b := builder{room: MaxBytes, spaces: findNoBreaks(text), bangs: findBangs(text), open: map[*yaml.Node]bool{}}
+	b := builder{limit: limit, room: limit, spaces: findNoBreaks(text), bangs: findBangs(text), open: map[*yaml.Node]bool{}}
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -146,6 +149,7 @@ func findNoBreaks(text []byte) map[position]bool {
 
 // A builder turns the library's tree into ours, expanding aliases and merge keys.
 type builder struct {
+	limit   int
 	room    int
 	bangs   map[position]bool
 	spaces  map[position]bool
@@ -170,7 +174,7 @@ func (b *builder) fault(line int, format string, args ...any) {
 func (b *builder) build(y *yaml.Node, depth int) *Node {
 	// A value that an alias repeats is charged more than its text, as it costs a node.
 	if b.room -= len(y.Value) + 16*min(len(b.open), 1); b.room < 0 || b.stopped {
-		return b.stop(errorAt(y.Line, "aliases expand to more than the limit of %d MB", MaxBytes>>20))
+		return b.stop(errorAt(y.Line, "aliases expand to more than the limit of %d MB", b.limit>>20))
 	}
 	n := &Node{Line: y.Line}
 	tagged := y.Style&yaml.TaggedStyle != 0

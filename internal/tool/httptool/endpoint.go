@@ -32,6 +32,10 @@ type Endpoint struct {
 	Method  string
 	Headers map[string]string
 	Params  []Param
+	// Path holds the styles of the placeholders that may take a list or an object, and Fields those of a form's fields.
+	Path, Fields map[string]Style
+	// IdempotencyHeader is Idempotency-Key if empty.
+	IdempotencyHeader string
 	// Encoding is JSON if empty. Stating one gives DELETE a body.
 	Encoding string
 	// ContentType replaces the one that Encoding implies.
@@ -48,11 +52,8 @@ type Param struct {
 	// In is "query", "header" or "cookie".
 	In string
 	// Name is the name on the wire.
-	Name string
-	// Separator joins the items of a list. Without one, the name is repeated.
-	Separator string
-	// Spread sends an object's fields under their own names, not as name[field].
-	Spread bool
+	Name  string
+	Style Style
 }
 
 var (

@@ -2,10 +2,10 @@
 package httptool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 
@@ -21,37 +21,52 @@ func New(spec plan.Tool, endpoint Endpoint, redactor *secret.Redactor) (tool.Too
 	if err := endpoint.Check(); err != nil {
 		return nil, err
 	}
-	return tool.New(spec, func(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
-		req, err := endpoint.request(ctx, args)
-		if err != nil {
-			return nil, &tool.Error{Outcome: tool.Refused, Err: err}
-		}
-		key := tool.Key(ctx)
-		if key != "" {
-			req.Header.Set("Idempotency-Key", key)
-		}
-		reply, err := sender(key != "" || spec.Writes()).do(req, redactor)
-		if err != nil {
-			return nil, err
-		}
-		defer reply.Close()
-		body, err := io.ReadAll(io.LimitReader(reply, tool.MaxReplyBytes+1))
-		if err != nil {
-			return nil, tool.Errorf(tool.Doubt, "the reply from %s was cut short: %w", req.URL.Host, err)
-		}
-		return tool.Result(body)
-	}), nil
+	return &caller{spec, endpoint, redactor}, nil
 }
 
-// Fetch makes a read as a tool would, and returns the body of a 2xx.
-func Fetch(req *http.Request, redactor *secret.Redactor) (io.ReadCloser, error) {
-	return sender(false).do(req, redactor)
+// A caller is a tool.Linked.
+type caller struct {
+	spec     plan.Tool
+	endpoint Endpoint
+	redactor *secret.Redactor
+}
+
+func (c *caller) Spec() plan.Tool { return c.spec }
+
+func (c *caller) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
+	page, err := c.Page(ctx, args, "")
+	return page.Result, err
+}
+
+func (c *caller) Page(ctx context.Context, args json.RawMessage, link string) (tool.Page, error) {
+	req, err := c.endpoint.request(ctx, args)
+	if err == nil && link != "" {
+		err = c.endpoint.follow(req, link)
+	}
+	if err != nil {
+		return tool.Page{}, &tool.Error{Outcome: tool.Refused, Err: err}
+	}
+	key := tool.Key(ctx)
+	if key != "" {
+		req.Header.Set(cmp.Or(c.endpoint.IdempotencyHeader, "Idempotency-Key"), key)
+	}
+	resp, err := sender(key != "" || c.spec.Writes()).do(req, c.redactor, false)
+	if err != nil {
+		return tool.Page{}, err
+	}
+	defer resp.Body.Close()
+	return readPage(resp)
+}
+
+// Fetch makes a read as a tool would. It returns a 2xx, or the 304 that answers an If-None-Match.
+func Fetch(req *http.Request, redactor *secret.Redactor) (*http.Response, error) {
+	return sender(false).do(req, redactor, req.Header.Get("If-None-Match") != "")
 }
 
 // sender is true for a write.
 type sender bool
 
-func (write sender) do(req *http.Request, redactor *secret.Redactor) (io.ReadCloser, error) {
+func (write sender) do(req *http.Request, redactor *secret.Redactor, conditional bool) (*http.Response, error) {
 	client := http.Client{Transport: write, CheckRedirect: write.checkRedirect}
 	resp, err := client.Do(req)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
@@ -60,11 +75,12 @@ func (write sender) do(req *http.Request, redactor *secret.Redactor) (io.ReadClo
 	if err != nil {
 		return nil, err
 	}
-	if resp.StatusCode/100 != 2 {
+	unchanged := resp.StatusCode == http.StatusNotModified && conditional
+	if resp.StatusCode/100 != 2 && !unchanged {
 		defer resp.Body.Close()
 		return nil, StatusError(resp, redactor)
 	}
-	return resp.Body, nil
+	return resp, nil
 }
 
 func (write sender) RoundTrip(req *http.Request) (*http.Response, error) {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"slices"
@@ -30,39 +29,66 @@ func (e Endpoint) request(ctx context.Context, args json.RawMessage) (*http.Requ
 	if err != nil {
 		return nil, err
 	}
-	placed := map[string]url.Values{"query": {}, "header": {}, "cookie": {}}
-	for _, param := range e.Params {
-		flatten(placed[param.In], param, rest[param.Arg])
+	given := maps.Clone(rest)
+	params := slices.Clone(e.Params)
+	for _, param := range params {
 		delete(rest, param.Arg)
 	}
-	body, contentType, err := e.body(rest, placed["query"])
-	if err != nil {
-		return nil, err
+	var body []byte
+	var contentType string
+	if whole := e.takeBody(rest); whole != nil {
+		if body, contentType, err = e.encode(whole); err != nil {
+			return nil, err
+		}
+	}
+	for name := range rest {
+		params = append(params, Param{Arg: name, In: "query", Name: name})
 	}
 	req, err := http.NewRequestWithContext(ctx, e.method(), address, bytes.NewReader(body))
 	if err != nil {
 		return nil, errors.New("the arguments do not make a valid url")
 	}
-	if err := addQuery(req.URL, placed["query"]); err != nil {
-		return nil, err
-	}
 	req.Header.Set("Accept", "application/json, */*;q=0.5")
 	if contentType != "" {
 		req.Header.Set("Content-Type", cmp.Or(e.ContentType, contentType))
 	}
-	for name, values := range placed["header"] {
-		value := strings.Join(values, ",")
-		if !httpguts.ValidHeaderFieldValue(value) || !httpguts.ValidHeaderFieldName(name) {
-			return nil, fmt.Errorf("the argument for the header %q holds a line break or control character", name)
+	return req, e.place(req, params, given)
+}
+
+// place puts arguments in a request's query, headers and cookies, and adds the configured headers.
+func (e Endpoint) place(req *http.Request, params []Param, args fields) error {
+	slices.SortStableFunc(params, func(a, b Param) int { return cmp.Compare(a.Name, b.Name) })
+	placed := map[string][]pair{}
+	for _, param := range params {
+		value := args[param.Arg]
+		if absent(value) {
+			continue
 		}
-		req.Header.Set(name, value)
+		if param.In != "header" {
+			pairs, err := param.Style.pairs(param.Name, value)
+			if err != nil {
+				return err
+			}
+			placed[param.In] = append(placed[param.In], pairs...)
+			continue
+		}
+		text, err := param.Style.expand(param.Name, value, verbatim)
+		if err != nil {
+			return err
+		}
+		if !httpguts.ValidHeaderFieldValue(text) || !httpguts.ValidHeaderFieldName(param.Name) {
+			return fmt.Errorf("the argument for the header %q holds a line break or control character", param.Name)
+		}
+		req.Header.Set(param.Name, text)
 	}
 	SetHeaders(req, e.Headers)
-	for name, values := range placed["cookie"] {
-		req.AddCookie(&http.Cookie{Name: name, Value: url.PathEscape(strings.Join(values, ","))})
+	if cookies := placed["cookie"]; len(cookies) > 0 {
+		req.Header.Set("Cookie", strings.Join(append(req.Header.Values("Cookie"), joinPairs(cookies, "; ", url.PathEscape)), "; "))
 	}
-	return req, nil
+	return addQuery(req.URL, placed["query"])
 }
+
+func verbatim(text string) string { return text }
 
 // fill returns the URL with its placeholders filled, and takes their arguments out of args.
 func (e Endpoint) fill(args fields) (string, error) {
@@ -70,16 +96,16 @@ func (e Endpoint) fill(args fields) (string, error) {
 	query, copied := strings.IndexByte(e.URL+"?", '?'), 0
 	for _, at := range placeholder.FindAllStringSubmatchIndex(e.URL, -1) {
 		name := e.URL[at[2]:at[3]]
-		value, ok := scalar(args[name])
-		if !ok {
+		style, styled := e.Path[name]
+		if _, plain := scalar(args[name]); !plain && (!styled || absent(args[name])) {
 			return "", fmt.Errorf("the argument %s is part of the url: give it as a string or a number", name)
 		}
-		escaped := url.QueryEscape(value)
-		if at[0] < query {
-			if escapesPath(value) {
-				return "", fmt.Errorf("the argument %s is %q, which would change the url's path", name, tool.Excerpt(value))
-			}
-			escaped = strings.ReplaceAll(escaped, "+", "%20")
+		escaped, err := style.expand(name, args[name], strictEscape)
+		if err != nil {
+			return "", err
+		}
+		if value, _ := url.PathUnescape(escaped); at[0] < query && escapesPath(value) {
+			return "", fmt.Errorf("the argument %s is %q, which would change the url's path", name, tool.Excerpt(value))
 		}
 		address.WriteString(e.URL[copied:at[0]] + escaped)
 		copied = at[1]
@@ -96,102 +122,54 @@ func escapesPath(value string) bool {
 	return slices.Contains(segments, "..") || !slices.ContainsFunc(segments, func(s string) bool { return s != "." })
 }
 
-func addQuery(to *url.URL, query url.Values) error {
+func addQuery(to *url.URL, query []pair) error {
 	for configured := range to.Query() {
-		for name := range query {
-			if strings.EqualFold(name, configured) {
-				return fmt.Errorf("the argument %s is set by the tool's url: leave it out", name)
+		for _, p := range query {
+			if strings.EqualFold(p.name, configured) {
+				return fmt.Errorf("the argument %s is set by the tool's url: leave it out", p.name)
 			}
 		}
 	}
 	if to.RawQuery != "" && len(query) > 0 {
 		to.RawQuery += "&"
 	}
-	to.RawQuery = strings.ReplaceAll(to.RawQuery, " ", "%20") + query.Encode()
+	to.RawQuery = strings.ReplaceAll(to.RawQuery, " ", "%20") + joinPairs(query, "&", strictEscape)
 	return nil
 }
 
-// body encodes the arguments that are left, or adds them to the query of a request with no body.
-func (e Endpoint) body(rest fields, query url.Values) (body []byte, contentType string, err error) {
-	var whole json.RawMessage
+// takeBody takes the body's arguments out of rest. It returns nil for a request with no body.
+func (e Endpoint) takeBody(rest fields) (whole json.RawMessage) {
 	switch method := e.method(); {
 	case e.Body != "":
 		whole = rest[e.Body]
 		delete(rest, e.Body)
 	case e.NoBody, method == http.MethodGet, method == http.MethodHead, method == http.MethodDelete && e.Encoding == "":
 	default:
-		whole, rest = rawjson.MustEncode(rest), nil
+		whole = rawjson.MustEncode(rest)
+		clear(rest)
 	}
-	for name, value := range rest {
-		flatten(query, Param{Name: name}, value)
-	}
-	if whole == nil {
-		return nil, "", nil
-	}
-	return encode(e.Encoding, whole)
+	return whole
 }
 
-func encode(encoding string, value json.RawMessage) (body []byte, contentType string, err error) {
-	if encoding == JSON || encoding == "" {
-		return value, "application/json", nil
+// follow points a request at the address of a later page.
+func (e Endpoint) follow(req *http.Request, link string) error {
+	next, err := req.URL.Parse(link)
+	if err != nil {
+		return errors.New("the address of the next page cannot be read: give pages a next and an arg")
 	}
-	if encoding == Text {
-		text, ok := scalar(value)
-		if !ok {
-			return nil, "", errors.New("the body must be a string")
-		}
-		return []byte(text), "text/plain; charset=utf-8", nil
+	// The request carries the tool's credentials, and a reply must not choose who gets them.
+	if next.Scheme != req.URL.Scheme || !strings.EqualFold(next.Host, req.URL.Host) {
+		return fmt.Errorf("the next page is on %s://%s, and links are followed only on the tool's own host: give pages a next and an arg", next.Scheme, next.Host)
 	}
-	form := url.Values{}
-	flatten(form, Param{Name: "body", Spread: true}, value)
-	if encoding == Form {
-		return []byte(form.Encode()), "application/x-www-form-urlencoded", nil
-	}
-	var out bytes.Buffer
-	writer := multipart.NewWriter(&out)
-	for _, name := range slices.Sorted(maps.Keys(form)) {
-		for _, item := range form[name] {
-			err = errors.Join(err, writer.WriteField(name, item))
+	// A link may leave out a key that the configured url has in its query.
+	_, configured, _ := strings.Cut(e.URL, "?")
+	for setting := range strings.SplitSeq(configured, "&") {
+		name, _, _ := strings.Cut(setting, "=")
+		if name, _ = url.QueryUnescape(name); name != "" && !next.Query().Has(name) && !placeholder.MatchString(setting) {
+			next.RawQuery = strings.TrimPrefix(next.RawQuery+"&"+setting, "&")
 		}
 	}
-	err = errors.Join(err, writer.Close())
-	return out.Bytes(), writer.FormDataContentType(), err
-}
-
-// flatten adds a JSON value as name=a&name=b for a list and name[field]=a for an object. Null is left out.
-func flatten(to url.Values, param Param, value json.RawMessage) {
-	var items []json.RawMessage
-	var object fields
-	if text, ok := scalar(value); ok {
-		to.Add(param.Name, text)
-	} else if json.Unmarshal(value, &items) == nil {
-		for i, item := range items {
-			name := param.Name
-			if _, ok := scalar(item); !ok {
-				name = fmt.Sprintf("%s[%d]", name, i)
-			}
-			flatten(to, Param{Name: name}, item)
-		}
-		if param.Separator != "" && to.Has(param.Name) {
-			to.Set(param.Name, strings.Join(to[param.Name], param.Separator))
-		}
-	} else if json.Unmarshal(value, &object) == nil {
-		for name, field := range object {
-			if !param.Spread {
-				name = param.Name + "[" + name + "]"
-			}
-			flatten(to, Param{Name: name}, field)
-		}
-	}
-}
-
-// scalar returns the text of a string, number or boolean.
-func scalar(value json.RawMessage) (text string, ok bool) {
-	if len(value) == 0 || strings.IndexByte("{[n", value[0]) >= 0 {
-		return "", false
-	}
-	if json.Unmarshal(value, &text) != nil {
-		text = string(value)
-	}
-	return text, true
+	next.User, next.RawQuery = req.URL.User, strings.ReplaceAll(next.RawQuery, " ", "%20")
+	req.URL = next
+	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -97,9 +99,25 @@ func Send(req *http.Request, write bool) (*http.Response, error) {
 	return nil, tool.Errorf(tool.Doubt, "no reply from %s: %w", req.URL.Host, err)
 }
 
+// mayPass lists the refusals that mean "not now" when they come with a Retry-After.
+var mayPass = []int{http.StatusForbidden, http.StatusRequestEntityTooLarge, http.StatusLocked, http.StatusTooEarly}
+
+// untilReset reads X-RateLimit-Reset, which is a Unix time with some services and a number of seconds with others.
+func untilReset(header http.Header) time.Duration {
+	const earliestTime = 1_000_000_000
+	reset := header.Get("X-RateLimit-Reset")
+	if seconds, err := strconv.ParseInt(reset, 10, 64); err == nil && seconds > earliestTime {
+		reset = time.Unix(seconds, 0).UTC().Format(http.TimeFormat)
+	}
+	return throttle.RetryAfter(http.Header{"Retry-After": {reset}, "Date": header["Date"]}, maxRetryAfter)
+}
+
 // StatusError reads a response that is not a 2xx and says what it means for the call.
 func StatusError(resp *http.Response, redactor *secret.Redactor) *tool.Error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	if text, err := decode(body, resp.Header); err == nil {
+		body = text
+	}
 	code := resp.StatusCode
 	message := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
 	if to, err := resp.Location(); err == nil && code/100 == 3 {
@@ -110,12 +128,18 @@ func StatusError(resp *http.Response, redactor *secret.Redactor) *tool.Error {
 		message += ": " + text
 	}
 	failure := &tool.Error{Outcome: tool.Doubt, Err: errors.New(message)}
+	// Some services, GitHub among them, answer 403 when a rate limit is reached.
+	spent := resp.Header.Get("X-RateLimit-Remaining") == "0"
+	later := resp.Header.Get("Retry-After") != "" && slices.Contains(mayPass, code) || spent && code == http.StatusForbidden
 	switch {
-	case code == http.StatusTooManyRequests:
+	case code == http.StatusTooManyRequests || later:
 		failure.Outcome, failure.RetryAfter = tool.Busy, throttle.RetryAfter(resp.Header, maxRetryAfter)
-	case code == http.StatusServiceUnavailable:
+		if failure.RetryAfter == 0 && spent {
+			failure.RetryAfter = untilReset(resp.Header)
+		}
+	case code/100 == 5 || code == http.StatusRequestTimeout:
 		failure.RetryAfter = throttle.RetryAfter(resp.Header, maxRetryAfter)
-	case code/100 == 4 && code != http.StatusRequestTimeout:
+	case code/100 == 4:
 		failure.Outcome = tool.Refused
 		if failure.Conflict = code == http.StatusConflict; failure.Conflict {
 			failure.RetryAfter = throttle.RetryAfter(resp.Header, maxRetryAfter)

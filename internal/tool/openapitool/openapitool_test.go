@@ -30,12 +30,12 @@ func serve(t *testing.T) string {
 
 func load(t *testing.T, o Options) map[string]Operation {
 	t.Helper()
-	operations, err := Load(t.Context(), o)
+	api, err := Load(t.Context(), o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	byName := map[string]Operation{}
-	for _, op := range operations {
+	for _, op := range api.Operations {
 		byName[op.Spec.Name] = op
 	}
 	return byName
@@ -74,7 +74,7 @@ func TestVersion30(t *testing.T) {
 		if len(ops) != 4 || ops["listTeams"].Spec.Writes() || !ops["addTeam"].Spec.Writes() || ops["listTeams"].Spec.Description != "List teams." {
 			t.Fatalf("operations are %+v", ops)
 		}
-		wantRequest(t, ops["listTeams"], `{"tag":["a","b"],"ids":[1,2],"X-Trace":"t"}`, "GET /v3/teams?ids=1%2C2&tag=a&tag=b t")
+		wantRequest(t, ops["listTeams"], `{"tag":["a","b"],"ids":[1,2],"X-Trace":"t"}`, "GET /v3/teams?ids=1,2&tag=a&tag=b t")
 		wantRequest(t, ops["addTeam"], `{"kind":null,"name":"a","parts":[{"name":"b","parts":[]}]}`, `POST /v3/teams {"kind":null,"name":"a","parts":[{"name":"b","parts":[]}]}`)
 		wantRequest(t, ops["renameTeam"], `{"name":"a","body":{"name":"b"}}`, `PUT /v3/teams/a {"name":"b"}`)
 		wantRequest(t, ops["delete_teams_name"], `{"name":"a"}`, `DELETE /v3/teams/a`)
@@ -91,7 +91,7 @@ func TestVersion20(t *testing.T) {
 	ops := load(t, Options{Spec: serve(t) + "/specs/v20.yaml"})
 	wantRequest(t, ops["addNote"], `{"id":7,"text":"a b"}`, "POST /v2/notes/7 text=a+b")
 	wantRequest(t, ops["putNote"], `{"id":7,"text":"a b"}`, `PUT /v2/notes/7 {"text":"a b"}`)
-	wantRequest(t, ops["listNotes"], `{"ids":[1,2],"tag":["a","b"]}`, `GET /v2/notes?ids=1%2C2&tag=a&tag=b`)
+	wantRequest(t, ops["listNotes"], `{"ids":[1,2],"tag":["a","b"]}`, `GET /v2/notes?ids=1,2&tag=a&tag=b`)
 }
 
 func TestVersion31(t *testing.T) {

@@ -2,214 +2,206 @@ package openapitool
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/getkin/kin-openapi/openapi3"
-
+	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/httptool"
 	"github.com/planward/planward/plan"
 )
 
+// An operation is an Operation before the config has had its say. Its endpoint's URL is only the path.
+type operation struct {
+	Name, Description string
+	Input, Output     []byte
+	Endpoint          httptool.Endpoint
+	// Server may be relative to where the spec is.
+	Server    string
+	Arguments []argument
+}
+
+// A reader reads the operations of one spec.
+type reader struct {
+	resolver
+	root node
+	// swagger is true for version 2.0.
+	swagger bool
+}
+
 var notWord = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
-func (o Options) operations(doc *openapi3.T, location *url.URL) ([]Operation, error) {
-	var operations []Operation
+func readSpec(ctx context.Context, files *files) (outline, error) {
+	tree, err := files.tree(ctx, "")
+	if err != nil {
+		return outline{}, err
+	}
+	r := reader{resolver: resolver{ctx: ctx, files: files}, root: node{value: tree}}
+	if r.swagger = r.root.has("swagger"); !r.swagger && !r.root.has("openapi") {
+		return outline{}, errors.New("it has no openapi or swagger key: give the JSON or YAML spec itself, not the page that shows it")
+	}
+	read := outline{Unreadable: map[string]string{}, Files: map[string]version{}}
+	// leftOut reports whether a fault was met since it was last called, and notes it under a name.
+	leftOut := func(name string) bool {
+		err := r.err
+		if r.err = nil; err != nil {
+			read.Unreadable[name] = tool.Excerpt(files.options.Redactor.Text(err.Error()))
+		}
+		return err != nil
+	}
 	taken := map[string]bool{}
-	for _, path := range slices.Sorted(maps.Keys(doc.Paths.Map())) {
-		item := doc.Paths.Value(path)
-		byMethod := item.Operations()
-		for _, method := range []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"} {
-			op := byMethod[method]
-			if op == nil {
+	for _, path := range r.root.get("paths").keys() {
+		if strings.HasPrefix(path, "x-") {
+			continue
+		}
+		item := r.resolve(r.root.get("paths").get(path))
+		leftOut(words(path))
+		for _, method := range []string{"get", "head", "post", "put", "patch", "delete"} {
+			if !item.has(method) {
 				continue
 			}
-			servers := slices.Concat(item.Servers, doc.Servers)
-			if op.Servers != nil {
-				servers = slices.Concat(*op.Servers, servers)
-			}
-			base, err := o.base(servers, location)
-			if err != nil {
-				return nil, err
-			}
-			name := op.OperationID
+			op := r.resolve(item.get(method))
+			name := op.text("operationId")
 			if name == "" || taken[name] {
-				name = strings.Trim(notWord.ReplaceAllString(strings.ToLower(method)+"_"+path, "_"), "_")
+				name = words(method + "_" + path)
 			}
 			for taken[name] {
 				name += "_"
 			}
 			taken[name] = true
-			operations = append(operations, o.operation(name, method, join(base, path), item, op))
+			if made := r.operation(name, strings.ToUpper(method), path, item, op); !leftOut(name) {
+				read.Operations = append(read.Operations, made)
+			}
 		}
 	}
-	return operations, nil
+	markCredentials(read.Operations, r.keyNames())
+	for name, file := range files.fetched {
+		read.Files[name] = file.version
+	}
+	return read, ctx.Err()
 }
 
-func (o Options) base(servers openapi3.Servers, location *url.URL) (string, error) {
-	if o.BaseURL != "" {
-		return o.BaseURL, nil
-	}
-	address := "/"
-	if len(servers) > 0 {
-		address = servers[0].URL
-		for name, variable := range servers[0].Variables {
-			address = strings.ReplaceAll(address, "{"+name+"}", variable.Default)
-		}
-	}
-	base, err := location.Parse(address)
-	if err != nil || httptool.CheckURL(base.String()) != nil {
-		return "", errors.New("the spec does not say where the API is: add base_url")
-	}
-	return base.String(), nil
-}
+func words(text string) string { return strings.Trim(notWord.ReplaceAllString(text, "_"), "_") }
 
-// join puts a path between a base URL and its query.
-func join(base, path string) string {
-	base, query, _ := strings.Cut(base, "?")
+func (r *reader) operation(name, method, path string, item, op node) operation {
+	made := operation{Name: name, Server: r.server(item, op), Description: strings.TrimSpace(op.text("summary"))}
+	if _, ok := op.value.(object); !ok {
+		r.fail("it is not an object")
+	}
+	if op.text("summary") != op.text("description") {
+		made.Description = strings.TrimSpace(op.text("summary") + "\n" + op.text("description"))
+	}
 	path, _, _ = strings.Cut(path, "#")
-	address := strings.TrimRight(base, "/") + "/" + strings.TrimPrefix(path, "/")
-	switch {
-	case query == "":
-		return address
-	case strings.Contains(path, "?"):
-		return address + "&" + query
+	in := inputs{reader: r, properties: object{}, endpoint: httptool.Endpoint{URL: path, Method: method, NoBody: true}}
+	parameters := r.parameters(item, op)
+	in.addParameters(parameters)
+	if method != http.MethodGet && method != http.MethodHead {
+		in.addBody(r.body(op, parameters))
 	}
-	return address + "?" + query
+	probe := in.endpoint
+	probe.URL = join("http://host", path)
+	if err := probe.Check(); err != nil {
+		r.fail("%w", err)
+	}
+	made.Endpoint, made.Arguments = in.endpoint, in.arguments
+	schema := object{"type": "object", "properties": in.properties, "required": in.required, "additionalProperties": false}
+	if made.Input = r.standalone(node{value: schema}, true); !compiles(made.Input) {
+		r.fail("its parameters do not make a valid JSON Schema")
+	}
+	output, announces := r.success(op)
+	if output.value != nil && method != http.MethodHead {
+		made.Output = r.standalone(output, false)
+	}
+	if announces {
+		made.Output = tool.SchemaWithHeaders(made.Output, nil)
+		made.Description = strings.TrimSpace(made.Description + "\nA reply's Location and Retry-After are in the result as _headers.location and _headers.retry_after.")
+	}
+	if !compiles(made.Output) {
+		made.Output = nil
+	}
+	return made
 }
 
-func (o Options) operation(name, method, address string, item *openapi3.PathItem, op *openapi3.Operation) Operation {
-	spec := plan.Tool{Name: name, Description: strings.TrimSpace(op.Summary + "\n" + op.Description), Effect: plan.Write}
-	if op.Summary == op.Description {
-		spec.Description = strings.TrimSpace(op.Summary)
-	}
-	endpoint := httptool.Endpoint{URL: address, Method: method, Headers: o.Headers, NoBody: true}
-	input := openapi3.NewObjectSchema().WithoutAdditionalProperties()
-	addParameters(input, &endpoint, slices.Concat(op.Parameters, item.Parameters))
-	if method == http.MethodGet || method == http.MethodHead {
-		spec.Effect = plan.Read
-	} else if op.RequestBody != nil {
-		addBody(input, &endpoint, op.RequestBody.Value)
-	}
-	spec.Input = o.Redactor.JSON(standalone(input, true))
-	if output := success(op); output != nil && method != http.MethodHead {
-		spec.Output = o.Redactor.JSON(standalone(output, false))
-	}
-	spec.Description = o.Redactor.Text(spec.Description)
-	return Operation{spec, endpoint}
+func compiles(schema json.RawMessage) bool {
+	return plan.Catalog{"t": {Name: "t", Output: schema}}.Check(nil) == nil
 }
 
-// addParameters takes the first of any two with one name and place, and path parameters before the rest.
-func addParameters(input *openapi3.Schema, endpoint *httptool.Endpoint, parameters openapi3.Parameters) {
-	for _, name := range endpoint.Placeholders() {
-		input.Properties[name] = openapi3.NewStringSchema().NewRef()
-		if p := parameters.GetByInAndName(openapi3.ParameterInPath, name); p != nil {
-			input.Properties[name] = parameterSchema(p)
+func (r *reader) server(item, op node) string {
+	if r.swagger {
+		base := "/" + strings.TrimPrefix(r.root.text("basePath"), "/")
+		// A missing host or scheme is the one that served the spec.
+		host := cmp.Or(r.root.text("host"), r.files.root.Host)
+		if host == "" {
+			return base
 		}
-		if !slices.Contains(input.Required, name) {
-			input.Required = append(input.Required, name)
-		}
+		return cmp.Or(append(r.root.texts("schemes"), r.files.root.Scheme, "https")...) + "://" + host + base
 	}
-	for _, ref := range parameters {
-		p := ref.Value
-		if !slices.Contains([]string{"query", "header", "cookie"}, p.In) || parameters.GetByInAndName(p.In, p.Name) != p || supplied(endpoint, p) {
+	servers := slices.Concat(op.list("servers"), item.list("servers"), r.root.list("servers"))
+	if len(servers) == 0 {
+		return "/"
+	}
+	address, variables := servers[0].text("url"), servers[0].get("variables")
+	for _, name := range variables.keys() {
+		port, _ := variables.get(name).get("default").value.(json.Number)
+		address = strings.ReplaceAll(address, "{"+name+"}", cmp.Or(variables.get(name).text("default"), string(port)))
+	}
+	return address
+}
+
+// success returns the schema of the operation's 2xx replies, if any has one, and whether one of them answers in its headers.
+func (r *reader) success(op node) (schema node, announces bool) {
+	var shapes []any
+	seen := map[string]bool{}
+	responses := op.get("responses")
+	for _, status := range responses.keys() {
+		if !strings.HasPrefix(status, "2") {
 			continue
 		}
-		param := httptool.Param{Arg: p.Name, In: p.In, Name: p.Name}
-		if input.Properties[param.Arg] != nil {
-			param.Arg = p.In + "_" + p.Name
+		response := r.resolve(responses.get(status))
+		content := response.get("content")
+		if r.swagger {
+			content = r.offered(op, "produces", response.get("schema"))
 		}
-		form := cmp.Or(p.Style, "form") == "form"
-		explode := p.Explode == nil && form || p.Explode != nil && *p.Explode
-		param.Spread = explode && form && p.In == openapi3.ParameterInQuery
-		if !explode {
-			param.Separator = cmp.Or(map[string]string{"spaceDelimited": " ", "pipeDelimited": "|"}[p.Style], ",")
+		contentType, encoding := pick(content.keys())
+		shape := r.resolve(child(content.get(contentType).get("schema")))
+		if encoding == httptool.JSON && shape.value != nil && (shape.target == "" || !seen[shape.target]) {
+			shapes, seen[shape.target] = append(shapes, shape), true
 		}
-		input.Properties[param.Arg] = parameterSchema(p)
-		if p.Required {
-			input.Required = append(input.Required, param.Arg)
-		}
-		endpoint.Params = append(endpoint.Params, param)
+		announces = announces || status == "201" && shape.value == nil || slices.ContainsFunc(response.get("headers").keys(), func(name string) bool {
+			return slices.Contains(tool.AnswerHeaders, strings.ToLower(name))
+		})
 	}
+	switch len(shapes) {
+	case 0:
+		return node{}, announces
+	case 1:
+		return shapes[0].(node), announces
+	}
+	return node{value: object{"anyOf": shapes}}, announces
 }
 
-// supplied reports whether the config or the engine sets a parameter, so that no plan does.
-func supplied(endpoint *httptool.Endpoint, p *openapi3.Parameter) bool {
-	if p.In == openapi3.ParameterInHeader {
-		ours := append(slices.Collect(maps.Keys(endpoint.Headers)), "Accept", "Content-Type", "Authorization", "Idempotency-Key", "Host")
-		return slices.ContainsFunc(ours, func(name string) bool { return strings.EqualFold(name, p.Name) })
+// offered returns what version 3 calls content, from the consumes or produces of version 2.0.
+func (r *reader) offered(op node, key string, schema node) node {
+	types := r.root.texts(key)
+	if op.has(key) {
+		types = op.texts(key)
 	}
-	_, query, _ := strings.Cut(endpoint.URL, "?")
-	values, _ := url.ParseQuery(query)
-	return p.In == openapi3.ParameterInQuery && values.Has(p.Name)
-}
-
-func parameterSchema(p *openapi3.Parameter) *openapi3.SchemaRef {
-	// A parameter with content in place of a schema is text that the caller has encoded.
-	schema := *openapi3.NewStringSchema()
-	if p.Schema != nil && p.Schema.Value != nil {
-		schema = *p.Schema.Value
+	if len(types) == 0 {
+		types = []string{"application/json"}
 	}
-	schema.Description, schema.ReadOnly = cmp.Or(p.Description, schema.Description), false
-	return schema.NewRef()
-}
-
-// addBody makes a body's fields arguments if it can, and otherwise the body itself.
-func addBody(input *openapi3.Schema, endpoint *httptool.Endpoint, body *openapi3.RequestBody) {
-	contentType, encoding := pick(body.Content)
-	if contentType == "" {
-		return
+	content := object{}
+	for _, contentType := range types {
+		content[contentType] = object{"schema": schema}
 	}
-	endpoint.NoBody, endpoint.Encoding = false, encoding
-	if encoding != httptool.Multipart && !strings.Contains(contentType, "*") {
-		endpoint.ContentType = contentType
-	}
-	schema := &openapi3.Schema{}
-	if media := body.Content[contentType]; encoding == httptool.Text {
-		schema = openapi3.NewStringSchema()
-	} else if media != nil && media.Schema != nil {
-		schema = media.Schema.Value
-	}
-	fields := openapi3.NewObjectSchema()
-	clashes := func(name string) bool { return input.Properties[name] != nil }
-	if gather(fields, schema, 0) && len(fields.Properties) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(fields.Properties)), clashes) {
-		maps.Copy(input.Properties, fields.Properties)
-		input.Required = append(input.Required, fields.Required...)
-		return
-	}
-	for endpoint.Body = "body"; clashes(endpoint.Body); {
-		endpoint.Body = "request_" + endpoint.Body
-	}
-	input.Properties[endpoint.Body] = schema.NewRef()
-	if body.Required {
-		input.Required = append(input.Required, endpoint.Body)
-	}
-}
-
-// gather merges a plain object and its allOf into to. It returns false for any other schema.
-func gather(to, schema *openapi3.Schema, depth int) bool {
-	extra := schema.AdditionalProperties
-	if depth > maxDepth || len(schema.OneOf)+len(schema.AnyOf) > 0 || extra.Schema != nil || extra.Has != nil && *extra.Has || !schema.Type.Permits("object") {
-		return false
-	}
-	for _, part := range schema.AllOf {
-		if !gather(to, part.Value, depth+1) {
-			return false
-		}
-	}
-	maps.Copy(to.Properties, schema.Properties)
-	to.Required = append(to.Required, schema.Required...)
-	return true
+	return node{value: content}
 }
 
 // pick returns the content type that suits a tool best.
-func pick(content openapi3.Content) (contentType, encoding string) {
-	types := slices.Sorted(maps.Keys(content))
+func pick(types []string) (contentType, encoding string) {
 	for _, choice := range [][2]string{
 		{"application/json", httptool.JSON}, {"json", httptool.JSON}, {"*/*", httptool.JSON},
 		{"x-www-form-urlencoded", httptool.Form}, {"multipart/form-data", httptool.Multipart}, {"", httptool.Text},
@@ -222,29 +214,4 @@ func pick(content openapi3.Content) (contentType, encoding string) {
 		}
 	}
 	return "", ""
-}
-
-// success returns the schema of the operation's 2xx replies, if any has one.
-func success(op *openapi3.Operation) *openapi3.Schema {
-	var shapes openapi3.SchemaRefs
-	responses := op.Responses.Map()
-	for _, status := range slices.Sorted(maps.Keys(responses)) {
-		if !strings.HasPrefix(status, "2") {
-			continue
-		}
-		content := responses[status].Value.Content
-		if contentType, encoding := pick(content); encoding == httptool.JSON && content[contentType] != nil && content[contentType].Schema != nil {
-			shape := content[contentType].Schema
-			if !slices.ContainsFunc(shapes, func(known *openapi3.SchemaRef) bool { return known.Value == shape.Value }) {
-				shapes = append(shapes, shape)
-			}
-		}
-	}
-	switch len(shapes) {
-	case 0:
-		return nil
-	case 1:
-		return shapes[0].Value
-	}
-	return &openapi3.Schema{AnyOf: shapes}
 }

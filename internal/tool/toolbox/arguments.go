@@ -45,6 +45,9 @@ var templateHole = regexp.MustCompile(`\$\{[^}]*`)
 // a once key would refuse every call, and a summary would never be shown.
 func (o *opener) checkArguments(box *Box, catalog plan.Catalog) {
 	check := func(spec plan.Tool, source string, key ...string) {
+		if source == "" {
+			return
+		}
 		listed := listedArguments(spec.Input)
 		for _, match := range argumentRead.FindAllStringSubmatch(source, -1) {
 			if name := match[1]; len(listed) > 0 && name != "" && match[2] == "" && !slices.Contains(listed, name) {

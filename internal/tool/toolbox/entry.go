@@ -18,7 +18,7 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// An entry adds to a source's tool what is the same for all: fixed arguments, the time-out and redaction.
+// An entry adds to a source's tool what is the same for all: fixed arguments, the time-out, the reading of replies and redaction.
 type entry struct {
 	tool.Tool
 	source string
@@ -27,7 +27,12 @@ type entry struct {
 	fixed    map[string]json.RawMessage
 	redactor *secret.Redactor
 	limiter  *throttle.Limiter
+	replies  replies
+	// vetted is true if the tool's schemas are known to compile, and the config says nothing of it.
+	vetted bool
 }
+
+func (e *entry) Spec() plan.Tool { return e.replies.describe(e.Tool.Spec()) }
 
 func (e *entry) Call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	args, err := e.addFixed(args)
@@ -37,7 +42,7 @@ func (e *entry) Call(ctx context.Context, args json.RawMessage) (json.RawMessage
 	timeout := cmp.Or(e.Spec().Timeout, plan.DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout.Std())
 	defer cancel()
-	result, err := e.Tool.Call(limited, args)
+	result, err := e.answer(limited, args)
 	if err == nil {
 		return e.redactor.JSON(result), nil
 	}
@@ -94,41 +99,10 @@ func apply(spec plan.Tool, s config.Settings) plan.Tool {
 	if s.Input != nil {
 		spec.Input = s.Input
 	}
-	if s.Output != nil {
+	// With pages, output describes the list of all items, which the source never sees.
+	if s.Output != nil && !s.Pages.Lists() {
 		spec.Output = s.Output
 	}
-	spec.Input = without(spec.Input, s.Fixed)
+	spec.Input = tool.Without(spec.Input, slices.Collect(maps.Keys(s.Fixed)))
 	return spec
-}
-
-// without removes the fixed arguments from an input schema.
-func without(schema json.RawMessage, fixed map[string]json.RawMessage) json.RawMessage {
-	var keywords map[string]json.RawMessage
-	if len(fixed) == 0 || json.Unmarshal(schema, &keywords) != nil {
-		return schema
-	}
-	isFixed := func(name string) bool { return fixed[name] != nil }
-	var properties map[string]json.RawMessage
-	if json.Unmarshal(keywords["properties"], &properties) == nil {
-		maps.DeleteFunc(properties, func(name string, _ json.RawMessage) bool { return isFixed(name) })
-		keywords["properties"], _ = rawjson.Encode(properties)
-	}
-	var required []string
-	if json.Unmarshal(keywords["required"], &required) == nil {
-		if required = slices.DeleteFunc(required, isFixed); len(required) == 0 {
-			delete(keywords, "required")
-		} else {
-			keywords["required"], _ = rawjson.Encode(required)
-		}
-	}
-	for _, combination := range []string{"allOf", "anyOf", "oneOf"} {
-		var branches []json.RawMessage
-		if json.Unmarshal(keywords[combination], &branches) == nil {
-			for i, branch := range branches {
-				branches[i] = without(branch, fixed)
-			}
-			keywords[combination], _ = rawjson.Encode(branches)
-		}
-	}
-	return rawjson.MustEncode(keywords)
 }

@@ -17,6 +17,8 @@ type Offer struct {
 	Key    []string
 	Tools  []plan.Tool
 	Faults []config.Fault
+	// LeftOut names each operation that could not be read, and says why.
+	LeftOut []string
 }
 
 // An Inspection is what came of opening each source of a config by itself.

@@ -20,7 +20,6 @@ import (
 	"github.com/planward/planward/internal/tool/cmdtool"
 	"github.com/planward/planward/internal/tool/httptool"
 	"github.com/planward/planward/internal/tool/mcptool"
-	"github.com/planward/planward/internal/tool/openapitool"
 	"github.com/planward/planward/internal/tool/subprocess"
 	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
@@ -53,7 +52,7 @@ func (o *opener) openTools(ctx context.Context) (offers []Offer) {
 		for _, e := range part.entries {
 			offers[i].Tools = append(offers[i].Tools, e.Spec())
 		}
-		offers[i].Faults = part.faults
+		offers[i].Faults, offers[i].LeftOut = part.faults, part.leftOut
 		o.entries, o.servers = append(o.entries, part.entries...), append(o.servers, part.servers...)
 	}
 	return offers
@@ -66,7 +65,9 @@ func (o *opener) openTool(name string, t config.Tool) {
 	switch {
 	case t.HTTP != nil:
 		e.source = "http"
-		e.Tool, err = httptool.New(spec, t.HTTP.Endpoint(), o.redactor)
+		endpoint := t.HTTP.Endpoint()
+		endpoint.IdempotencyHeader = t.IdempotencyHeader
+		e.Tool, err = httptool.New(spec, endpoint, o.redactor)
 	case t.Activity != nil:
 		e.source = "activity"
 		e.Tool = activitytool.New(spec, t.Activity.TaskQueue, cmp.Or(t.Activity.Name, name), o.redactor)
@@ -80,6 +81,7 @@ func (o *opener) openTool(name string, t config.Tool) {
 		o.fault(e.key, "%v", err)
 		return
 	}
+	o.readReplies(e, t.Settings)
 	o.add(e)
 }
 
@@ -111,24 +113,6 @@ func (o *opener) openMCP(ctx context.Context, name string, c config.MCPServer) {
 	}
 }
 
-func (o *opener) openAPI(ctx context.Context, name string, c config.OpenAPI) {
-	key := []string{"openapi", name}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	operations, err := openapitool.Load(ctx, openapitool.Options{Spec: c.Spec, BaseURL: c.BaseURL, Headers: c.Headers, Redactor: o.redactor})
-	if err != nil {
-		o.fault(key, "%v", err)
-		return
-	}
-	specs := make([]plan.Tool, len(operations))
-	for i, operation := range operations {
-		specs[i] = operation.Spec
-	}
-	o.addSelected(key, c.Selection, specs, func(i int, spec plan.Tool) (tool.Tool, error) {
-		return httptool.New(spec, operations[i].Endpoint, o.redactor)
-	})
-}
-
 // addSelected adds the tools of a source that the config picks, under their full names.
 func (o *opener) addSelected(key []string, s config.Selection, offered []plan.Tool, build func(int, plan.Tool) (tool.Tool, error)) {
 	own := make([]string, len(offered))
@@ -155,10 +139,10 @@ func (o *opener) addSelected(key []string, s config.Selection, offered []plan.To
 			continue
 		}
 		spec.Name, spec.Timeout = names[name], s.Timeout
-		if !o.usable(plan.Tool{Name: spec.Name, Input: spec.Input}) {
+		if !o.vetted && !o.usable(plan.Tool{Name: spec.Name, Input: spec.Input}) {
 			spec.Input = nil
 		}
-		if !o.usable(plan.Tool{Name: spec.Name, Output: spec.Output}) {
+		if !o.vetted && !o.usable(plan.Tool{Name: spec.Name, Output: spec.Output}) {
 			spec.Output = nil
 		}
 		e := &entry{source: strings.Join(key, " "), key: append(slices.Clip(key), "tools", name), fixed: s.Tools[name].Fixed}
@@ -168,6 +152,9 @@ func (o *opener) addSelected(key []string, s config.Selection, offered []plan.To
 			o.fault(e.key, "%v", err)
 			continue
 		}
+		_, configured := s.Tools[name]
+		e.vetted = o.vetted && !configured
+		o.readReplies(e, s.Tools[name])
 		o.add(e)
 	}
 }

@@ -36,10 +36,13 @@ type opener struct {
 	config   *config.Config
 	redactor *secret.Redactor
 	log      *zap.Logger
+	// vetted is true for a source that has compiled its schemas itself.
+	vetted bool
 
 	entries []*entry
 	servers []*mcptool.Server
 	faults  []config.Fault
+	leftOut []string
 }
 
 func newOpener(c *config.Config, log *zap.Logger) *opener {
@@ -101,7 +104,7 @@ func (o *opener) index() map[string]*entry {
 var catalogFault = regexp.MustCompile(`^(?:tool (\S+)|rule (\d+)): (\S+): (.*)`)
 
 func (o *opener) checkCatalog(box *Box) {
-	catalog := box.Catalog()
+	catalog := o.unvetted(box)
 	maps.Copy(catalog, plan.Builtins(true))
 	o.checkArguments(box, catalog)
 	err := catalog.Check(o.config.Rules)
