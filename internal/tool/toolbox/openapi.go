@@ -47,6 +47,9 @@ func (o *opener) openAPI(ctx context.Context, name string, c config.OpenAPI) {
 	})
 }
 
+// LeftOut names each operation that could not be read, with its spec and the reason.
+func (b *Box) LeftOut() []string { return b.leftOut }
+
 // unvetted returns the catalog without the schemas that need no check: those that are known
 // to compile, and that the config does not refer to. A large spec's would take seconds.
 func (o *opener) unvetted(box *Box) plan.Catalog {

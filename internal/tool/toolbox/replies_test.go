@@ -202,7 +202,7 @@ openapi:
 		t.Errorf("plans are told that the list is %s", got)
 	}
 	offer := Inspect(t.Context(), c, t.TempDir(), nil).Offers[0]
-	if len(offer.Tools) != 2 || len(offer.LeftOut) != 1 || !strings.HasPrefix(offer.LeftOut[0], "odd: $ref #/nowhere") {
+	if len(offer.Tools) != 2 || len(box.LeftOut()) != 1 || len(offer.LeftOut) != 1 || !strings.HasPrefix(offer.LeftOut[0], "odd: $ref #/nowhere") {
 		t.Errorf("the spec offers %+v", offer)
 	}
 }

@@ -29,6 +29,7 @@ type Box struct {
 	tools    map[string]*entry
 	servers  []*mcptool.Server
 	evidence *search.Set
+	leftOut  []string
 }
 
 // An opener gathers the tools and faults of sources.
@@ -60,6 +61,9 @@ func OpenIn(ctx context.Context, c *config.Config, dataDir string, extra []tool.
 	o.openEvidence(box.evidence)
 	for _, offer := range o.openTools(ctx) {
 		o.faults = append(o.faults, offer.Faults...)
+		for _, reason := range offer.LeftOut {
+			box.leftOut = append(box.leftOut, strings.Join(offer.Key, " ")+" leaves out "+reason)
+		}
 	}
 	// With a source missing, every reference to its tools would be a fault too.
 	whole := len(o.faults) == 0

@@ -196,6 +196,9 @@ func (o *toolsOptions) run(ctx context.Context) error {
 	}
 	defer box.Close()
 	project.WarnOfPrograms(o.Console, cfg)
+	for _, reason := range box.LeftOut() {
+		o.Console.Note("Warning: " + reason)
+	}
 	var rows []view.ToolRow
 	own, builtins := box.Catalog(), plan.Builtins(cfg.NoModelReason() == "")
 	for _, name := range slices.Sorted(maps.Keys(own)) {
