@@ -44,7 +44,7 @@ func Of(c *config.Config) Set {
 	for name, t := range c.Tools {
 		switch {
 		case t.HTTP != nil:
-			set["tools."+name] = sum(values{t.HTTP.URL, t.HTTP.Endpoint().Method}, t.Fixed, t.HTTP.Headers)
+			set["tools."+name] = sum(values{t.HTTP.URL, t.HTTP.Endpoint().Method}, t.Fixed, withKeyHeader(t.HTTP.Headers, "", t.IdempotencyHeader))
 		case t.Activity != nil:
 			set["tools."+name] = sum(t.Activity, t.Fixed, nil)
 		default:
@@ -59,7 +59,11 @@ func Of(c *config.Config) Set {
 		}
 	}
 	for name, api := range c.OpenAPI {
-		set["openapi."+name] = sum(addressOf(api), fixedOf(api.Selection), api.Headers)
+		headers := withKeyHeader(api.Headers, "", api.IdempotencyHeader)
+		for operation, t := range api.Tools {
+			headers = withKeyHeader(headers, operation, t.IdempotencyHeader)
+		}
+		set["openapi."+name] = sum(addressOf(api), fixedOf(api.Selection), headers)
 	}
 	var search, embeddings, paths values
 	if s := c.Search; s != nil {
@@ -72,9 +76,33 @@ func Of(c *config.Config) Set {
 		paths = append(paths, c.Sources[name].Path)
 		set["sources."+name] = sum(values{c.Sources[name].Path, embeddings}, nil, nil)
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.SQL)) {
+		d := c.SQL[name]
+		// A statement says where its values go, as a URL's path does.
+		statements, fixed := map[string]values{}, map[string]any{}
+		for write, s := range d.Writes {
+			if statements[write] = (values{s.SQL, s.Rows}); len(s.Fixed) > 0 {
+				fixed[write] = s.Fixed
+			}
+		}
+		set["sql."+name] = sum(values{d.URL, d.KeysTable, statements}, fixed, nil)
+		if d.InResearch() {
+			paths = append(paths, d.URL)
+		}
+	}
 	set[Web] = sum(values{Web, search}, nil, nil)
 	set[Presets] = sum(values{c.Code.Verify, paths, embeddings, search}, nil, c.Code.Env)
 	return set
+}
+
+// withKeyHeader counts an idempotency_header among the headers: a write that is sent again under another would be made twice.
+func withKeyHeader(headers map[string]string, operation, name string) map[string]string {
+	if name == "" {
+		return headers
+	}
+	all := map[string]string{"idempotency_header " + operation: name}
+	maps.Copy(all, headers)
+	return all
 }
 
 func fixedOf(s config.Selection) map[string]any {

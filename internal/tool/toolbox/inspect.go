@@ -11,12 +11,14 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// An Offer is what one MCP server or OpenAPI spec gave when it was opened.
+// An Offer is what one MCP server, OpenAPI spec or database gave when it was opened.
 type Offer struct {
 	// Key is its place in the config, such as {"mcp", "files"}.
 	Key    []string
 	Tools  []plan.Tool
 	Faults []config.Fault
+	// LeftOut names each operation that could not be read, and says why.
+	LeftOut []string
 }
 
 // An Inspection is what came of opening each source of a config by itself.

@@ -29,6 +29,7 @@ type Box struct {
 	tools    map[string]*entry
 	servers  []*mcptool.Server
 	evidence *search.Set
+	leftOut  []string
 }
 
 // An opener gathers the tools and faults of sources.
@@ -36,10 +37,13 @@ type opener struct {
 	config   *config.Config
 	redactor *secret.Redactor
 	log      *zap.Logger
+	// vetted is true for a source that has compiled its schemas itself.
+	vetted bool
 
 	entries []*entry
 	servers []*mcptool.Server
 	faults  []config.Fault
+	leftOut []string
 }
 
 func newOpener(c *config.Config, log *zap.Logger) *opener {
@@ -57,6 +61,9 @@ func OpenIn(ctx context.Context, c *config.Config, dataDir string, extra []tool.
 	o.openEvidence(box.evidence)
 	for _, offer := range o.openTools(ctx) {
 		o.faults = append(o.faults, offer.Faults...)
+		for _, reason := range offer.LeftOut {
+			box.leftOut = append(box.leftOut, strings.Join(offer.Key, " ")+" leaves out "+reason)
+		}
 	}
 	// With a source missing, every reference to its tools would be a fault too.
 	whole := len(o.faults) == 0
@@ -101,7 +108,7 @@ func (o *opener) index() map[string]*entry {
 var catalogFault = regexp.MustCompile(`^(?:tool (\S+)|rule (\d+)): (\S+): (.*)`)
 
 func (o *opener) checkCatalog(box *Box) {
-	catalog := box.Catalog()
+	catalog := o.unvetted(box)
 	maps.Copy(catalog, plan.Builtins(true))
 	o.checkArguments(box, catalog)
 	err := catalog.Check(o.config.Rules)
