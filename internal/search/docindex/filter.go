@@ -102,7 +102,8 @@ func (c condition) checkOrder(values []string) error {
 	}
 	for _, value := range values {
 		for _, wanted := range c.wanted {
-			alike := number.MatchString(value) && number.MatchString(wanted) || isoDate.MatchString(value) && isoDate.MatchString(wanted)
+			a, b := plain(value), plain(wanted)
+			alike := number.MatchString(a) && number.MatchString(b) || isoDate.MatchString(a) && isoDate.MatchString(b)
 			if !alike && strings.ContainsAny(value, "0123456789") {
 				return fmt.Errorf("%s is %q, which cannot be ordered against %q: a range needs plain numbers, or dates such as 2024-01-31, on both sides",
 					c.field, tool.Excerpt(value), tool.Excerpt(wanted))
@@ -131,7 +132,7 @@ func valuesAt(object json.RawMessage, field string) (values []string) {
 
 func (c condition) accepts(value string) bool {
 	return slices.ContainsFunc(c.wanted, func(wanted string) bool {
-		order, comparable := compare(value, wanted)
+		order, comparable := compare(plain(value), plain(wanted))
 		switch c.operator {
 		case "contains":
 			return strings.Contains(fold(value), fold(wanted))
@@ -144,9 +145,13 @@ func (c condition) accepts(value string) bool {
 		case "lte":
 			return comparable && order <= 0
 		}
-		return comparable && order == 0
+		// Equal amounts in two currencies are not equal.
+		a, b := currency.FindString(value), currency.FindString(wanted)
+		return comparable && order == 0 && (a == b || a == "" || b == "")
 	})
 }
+
+var currency = regexp.MustCompile(`\p{Sc}`)
 
 // number leaves out codes such as 007, which are text.
 var number = regexp.MustCompile(`^[-+]?(0|[1-9]\d{0,39})(\.\d{1,40})?([eE][-+]?\d{1,3})?$`)

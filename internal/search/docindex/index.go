@@ -24,7 +24,7 @@ import (
 
 // layout is part of an index's file name. Raise it when the tables, the
 // extraction or the splitting of words change, and indexes are built anew.
-const layout = 1
+const layout = 2
 
 const tables = `
 CREATE TABLE IF NOT EXISTS files (

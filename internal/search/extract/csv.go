@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/planward/planward/internal/text/rawjson"
 )
 
 // sampleRows is how many rows decide the separator and the header.
@@ -29,6 +27,12 @@ type row struct {
 	broken bool
 }
 
+// text returns the cells that are not blank, on one line.
+func (r row) text() string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" }), " | ")
+}
+
+// readCSV returns a record for each row, and one document with any titles and notes above the header.
 func readCSV(text string) Contents {
 	var separator rune
 	if match := separatorLine.FindStringSubmatch(text); match != nil {
@@ -39,10 +43,13 @@ func readCSV(text string) Contents {
 	var contents Contents
 	header := findHeader(sample(text, separator))
 	names := columnNames(header.cells)
+	var above []string
 	for r := range rows(text, separator) {
 		switch {
 		case r.broken:
 			contents.fault("line %d: a quote is never closed", r.line)
+		case r.line < header.line && !strings.HasPrefix(r.cells[0], "```"):
+			above = append(above, r.text())
 		case r.line <= header.line || slices.Equal(r.cells, header.cells) || len(r.cells) == 1 && r.cells[0] == "```":
 		case len(r.cells) > header.width && header.width > 1:
 			contents.fault("line %d: %d values for %d columns: put quotes around a value that holds %q", r.line, len(r.cells), header.width, separator)
@@ -50,17 +57,14 @@ func readCSV(text string) Contents {
 			if header.width == 1 {
 				r.cells = []string{strings.Join(r.cells, string(separator)+" ")}
 			}
-			var fields record
-			for i, cell := range r.cells {
-				if i >= len(names) {
-					names = append(names, fmt.Sprintf("column_%d", i+1))
-				}
-				if cell != "" {
-					fields = append(fields, rawjson.Pair(names[i], rawjson.Quote(cell)))
-				}
+			for len(names) < len(r.cells) {
+				names = append(names, fmt.Sprintf("column_%d", len(names)+1))
 			}
-			contents.add(fields, r.line)
+			contents.add(recordOf(names, r.cells), r.line)
 		}
+	}
+	if len(above) > 0 {
+		contents.Documents = append(contents.Documents, Document{Text: strings.Join(above, "\n")})
 	}
 	return contents
 }

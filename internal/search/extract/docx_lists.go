@@ -52,7 +52,7 @@ type wordLists struct {
 	lists  map[string]*wordList
 }
 
-func readLists(archive *wordArchive) *wordLists {
+func readLists(archive *officeArchive) *wordLists {
 	var styles struct {
 		List []wordStyle `xml:"style"`
 	}

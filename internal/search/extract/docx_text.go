@@ -4,18 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/xml"
-	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-const (
-	maxXMLDepth = 512
-	// maxColumns is Word's own limit.
-	maxColumns = 63
-)
+// maxColumns is Word's own limit.
+const maxColumns = 63
 
 // wordText gathers the text of WordprocessingML, with a line for each list item and table row.
 type wordText struct {
@@ -24,6 +19,7 @@ type wordText struct {
 
 	out            []byte
 	title, heading string
+	unread         unreadObjects
 	// open and tables list the elements and the tables that are open.
 	open   []string
 	tables []*wordTable
@@ -42,39 +38,28 @@ type wordTable struct {
 	continues           bool
 }
 
-func (w *wordText) read(decoder *xml.Decoder) error {
-	for {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		switch token := token.(type) {
-		case xml.StartElement:
-			if len(w.open) == maxXMLDepth {
-				return errors.New("it nests too deeply")
-			}
-			if !w.unseen() {
-				w.enter(token)
-			}
-			w.open = append(w.open, token.Name.Local)
-		case xml.EndElement:
-			if w.open = w.open[:len(w.open)-1]; !w.unseen() {
-				w.leave(token.Name.Local)
-			}
-		case xml.CharData:
-			if w.inside("t") && !w.unseen() {
-				w.out = append(w.out, token...)
-			}
-		}
-		if len(w.out) > maxTextBytes {
-			return errTooLong
+func (w *wordText) visit(token xml.Token, open []string) error {
+	if w.open = open; w.unseen() {
+		return nil
+	}
+	w.unread.visit(token, open)
+	switch token := token.(type) {
+	case xml.StartElement:
+		w.enter(token)
+	case xml.EndElement:
+		w.leave(token.Name.Local)
+	case xml.CharData:
+		if w.inside("t") {
+			w.out = append(w.out, token...)
 		}
 	}
+	if len(w.out) > maxTextBytes {
+		return errTooLong
+	}
+	return nil
 }
 
-func (w *wordText) inside(name string) bool { return len(w.open) > 0 && w.open[len(w.open)-1] == name }
+func (w *wordText) inside(name string) bool { return innermost(w.open) == name }
 
 // unseen reports what tracked changes have replaced, and second copies for old readers.
 func (w *wordText) unseen() bool {

@@ -1,5 +1,5 @@
 // Package extract turns files and web pages into text: Markdown, plain text,
-// HTML, PDF, DOCX, CSV and JSON Lines.
+// HTML, PDF, DOCX, XLSX, PPTX, CSV and JSON Lines.
 package extract
 
 import (
@@ -21,7 +21,7 @@ const (
 
 var errTooLong = fmt.Errorf("the text is over %d MB: split it", maxTextBytes>>20)
 
-// A Document is a whole file, or one record of a CSV or JSON Lines file.
+// A Document is a whole file, or one record of a sheet, a CSV file or a JSON Lines file.
 type Document struct {
 	// ID is the document's own, or "" if it has none.
 	ID    string
@@ -43,6 +43,22 @@ func (c *Contents) fault(format string, args ...any) {
 	c.Faults = append(c.Faults, fmt.Sprintf(format, args...))
 }
 
+// numbered names pages or slides by their sorted numbers, as in "pages 2-4, 7".
+func numbered(noun string, numbers []int) string {
+	var runs []string
+	for start, end := 0, 0; start < len(numbers); start = end {
+		for end = start + 1; end < len(numbers) && numbers[end] == numbers[end-1]+1; end++ {
+		}
+		if runs = append(runs, fmt.Sprint(numbers[start])); end-start > 1 {
+			runs[len(runs)-1] += fmt.Sprint("-", numbers[end-1])
+		}
+	}
+	if len(numbers) > 1 {
+		noun += "s"
+	}
+	return noun + " " + strings.Join(runs, ", ")
+}
+
 type format int
 
 const (
@@ -52,6 +68,8 @@ const (
 	webPage
 	pdf
 	docx
+	xlsx
+	pptx
 	table
 	jsonLines
 )
@@ -60,13 +78,14 @@ var formats = map[string]format{
 	".txt": plain, ".text": plain, ".rst": plain, ".adoc": plain,
 	".md": markdown, ".markdown": markdown, ".mdx": markdown,
 	".html": webPage, ".htm": webPage, ".xhtml": webPage,
-	".pdf": pdf, ".docx": docx, ".csv": table, ".tsv": table, ".jsonl": jsonLines, ".ndjson": jsonLines,
+	".pdf": pdf, ".docx": docx, ".xlsx": xlsx, ".xlsm": xlsx, ".pptx": pptx,
+	".csv": table, ".tsv": table, ".jsonl": jsonLines, ".ndjson": jsonLines,
 }
 
 func formatOf(name string) format { return formats[strings.ToLower(path.Ext(name))] }
 
 // ErrFormat is the error for a file whose name is of no format that can be read.
-var ErrFormat = errors.New("not a supported format: save it as .md, .txt, .html, .pdf, .docx, .csv or .jsonl")
+var ErrFormat = errors.New("not a supported format: save it as .md, .txt, .html, .pdf, .docx, .xlsx, .pptx, .csv or .jsonl")
 
 // Supported reports whether a file's name is of a format that can be read.
 func Supported(name string) bool { return formatOf(name) != unknown }
@@ -87,6 +106,10 @@ func (r *Reader) File(ctx context.Context, name string, data []byte) (contents C
 		contents, err = r.readPDF(ctx, data)
 	case docx:
 		contents, err = readDOCX(data)
+	case xlsx:
+		contents, err = readXLSX(ctx, data)
+	case pptx:
+		contents, err = readPPTX(data)
 	default:
 		contents, err = readText(kind, data)
 	}

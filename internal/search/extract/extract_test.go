@@ -42,7 +42,7 @@ func TestFiles(t *testing.T) {
 		{"a.txt", "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR", "error: line 1: " + notText},
 		{"a.html", "<meta charset=utf-8><p>caf\xe9", "0||a|\"caf\uFFFD\""},
 		{"a.html", "\xff\xfe<\x00p\x00>\x00\xe9\x00", `0||a|"é"`},
-		{"a.xlsx", "", "error: " + ErrFormat.Error()},
+		{"a.xls", "", "error: " + ErrFormat.Error()},
 		{"a.txt", strings.Repeat("x", maxTextBytes+1), "error: the text is over 8 MB: split it"},
 		{"a.md", "```\n# not this\n```\n# The *real* one", "0||The real one|\"```\\n# not this\\n```\\n# The *real* one\""},
 		{"a.md", "---\nid: 7\ntitle: Leave\ntags: [hr]\n---\n# Other\n", `0|7|Leave|"# Other" {"id":7,"title":"Leave","tags":["hr"]}`},
@@ -86,7 +86,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		for _, d := range contents.Documents {
 			got += fmt.Sprintf(" %s %s", d.Text, d.Fields)
 		}
-		if got != `<nil> [] hot, strong {"id":"1","title":"Café"} mild {"id":"2","title":"Tea"}` {
+		above := map[string]string{"title rows": " Drinks\nExported | today "}[name]
+		if got != `<nil> [] hot, strong {"id":"1","title":"Café"} mild {"id":"2","title":"Tea"}`+above {
 			t.Errorf("%s gives %s", name, got)
 		}
 	}

@@ -25,6 +25,8 @@ func (r *Reader) Page(ctx context.Context, body []byte, contentType string, addr
 		contents, err = r.readPDF(ctx, body)
 	case strings.HasSuffix(kind, "wordprocessingml.document") || kind == "application/zip" && formatOf(address.Path) == docx:
 		contents, err = readDOCX(body)
+	case strings.HasSuffix(kind, "presentationml.presentation") || kind == "application/zip" && formatOf(address.Path) == pptx:
+		contents, err = readPPTX(body)
 	case kind == "text/html" || kind == "application/xhtml+xml":
 		d, err = article(body, contentType, address)
 	case strings.HasSuffix(kind, "json"):
@@ -45,6 +47,9 @@ func (r *Reader) Page(ctx context.Context, body []byte, contentType string, addr
 		return Document{}, errors.New("the page has no text: it may need JavaScript or a login")
 	case len(d.Text) > maxTextBytes:
 		return Document{}, errTooLong
+	}
+	if len(contents.Faults) > 0 {
+		d.Text += "\n\n[Not read in full: " + strings.Join(contents.Faults, "; ") + "]"
 	}
 	return d, nil
 }

@@ -127,22 +127,28 @@ func readPages(ctx context.Context, engine pdfium.Pdfium, data []byte) (Contents
 	}
 	var contents Contents
 	var text strings.Builder
+	var pictured []int
 	for i := range count.PageCount {
 		if ctx.Err() != nil {
 			return Contents{}, context.Cause(ctx)
 		}
-		page, err := engine.GetPageText(&requests.GetPageText{Page: requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: i}}})
-		if err != nil {
+		page := pdfPage{engine, requests.Page{ByIndex: &requests.PageByIndex{Document: file.Document, Index: i}}}
+		written, textErr := page.text()
+		if more, err := page.showsMore(written); textErr != nil || err != nil {
 			contents.fault("page %d is damaged", i+1)
-			continue
+		} else if more {
+			pictured = append(pictured, i+1)
 		}
-		if text.WriteString(pdfMarks.Replace(page.Text) + "\n\n"); text.Len() > maxTextBytes {
+		if text.WriteString(written + "\n\n"); text.Len() > maxTextBytes {
 			return Contents{}, errTooLong
 		}
 	}
 	d := Document{Text: strings.TrimSpace(text.String())}
 	if d.Text == "" {
 		return Contents{}, errors.New("the PDF has no text layer: if it is a scan, run OCR on it")
+	}
+	if len(pictured) > 0 {
+		contents.fault("%s: a scan or a large picture, whose text is not read: run OCR on the file", numbered("page", pictured))
 	}
 	if title, err := engine.FPDF_GetMetaText(&requests.FPDF_GetMetaText{Document: file.Document, Tag: "Title"}); err == nil {
 		d.Title = Line(title.Value, maxTitle)

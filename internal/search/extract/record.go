@@ -38,15 +38,28 @@ func (r record) scalar(names ...string) string {
 	return ""
 }
 
+// recordOf pairs the cells of a row that are not blank with the names of their columns.
+func recordOf(names, cells []string) (r record) {
+	for i, cell := range cells {
+		if cell != "" {
+			r = append(r, rawjson.Pair(names[i], rawjson.Quote(cell)))
+		}
+	}
+	return r
+}
+
 // add makes a document of a record. One with no text field has all its fields as its text.
-func (c *Contents) add(r record, line int) {
+func (c *Contents) add(r record, line int) { c.addShown(r, r, line) }
+
+// addShown is add for a record whose values a person sees in another form, such as 25% for 0.25.
+func (c *Contents) addShown(r, shown record, line int) {
 	d := Document{ID: r.scalar(idNames...), Title: Line(r.scalar(titleNames...), maxTitle), Line: line}
 	if i := r.find(textNames...); i >= 0 {
 		d.Text = Values(r[i].Value)[0]
 		r = slices.Delete(r, i, i+1)
 	} else {
 		var lines []string
-		for _, f := range r {
+		for _, f := range shown {
 			if values := Values(f.Value); len(values) > 0 {
 				lines = append(lines, f.Key+": "+strings.Join(values, ", "))
 			}
