@@ -208,5 +208,6 @@ func (a *Activities) failure(err error) wire.ToolOutput {
 	outcome, retryAfter := tool.Classify(err)
 	return wire.ToolOutput{
 		Outcome: outcome, RetryAfter: plan.Duration(retryAfter), Conflict: tool.IsConflict(err), Error: clip.To(a.redactor.Text(err.Error()), maxFaultBytes),
+		SignIn: errors.Is(err, tool.ErrSignIn),
 	}
 }

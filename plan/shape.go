@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type Shape struct {
 	open   bool
 	others *Shape
 	items  *Shape
+	// occasional names fields that a value may have, and that are not listed with the others.
+	occasional []string
 	// required lists the fields that must be there, in the schema's order.
 	required []string
 	// choices lists the only values allowed, if the schema does.
@@ -90,7 +93,7 @@ func (s *Shape) lacks(field string) bool {
 		return false
 	}
 	_, ok := s.fields[field]
-	return !ok
+	return !ok && !slices.Contains(s.occasional, field)
 }
 
 // follow returns the shape at the end of a reference, or why there is none.
@@ -125,6 +128,9 @@ func (s *Shape) follow(r reference) (*Shape, error) {
 	return s, nil
 }
 
+// listOfNames matches a pattern that only lists names, such as ^(text|json)$.
+var listOfNames = regexp.MustCompile(`^\^\(([\w|]+)\)\$$`)
+
 // A shaper remembers the schemas that it has seen. One that refers to itself is
 // any value at the point where it does.
 type shaper map[*jsonschema.Schema]*Shape
@@ -134,7 +140,14 @@ func (seen shaper) of(schema *jsonschema.Schema) *Shape {
 		return s
 	}
 	seen[schema] = nil
-	s := &Shape{fields: map[string]*Shape{}, open: len(schema.PatternProperties) > 0}
+	s := &Shape{fields: map[string]*Shape{}}
+	for pattern := range schema.PatternProperties {
+		if names := listOfNames.FindStringSubmatch(pattern.String()); names != nil {
+			s.occasional = append(s.occasional, strings.Split(names[1], "|")...)
+		} else {
+			s.open = true
+		}
+	}
 	if schema.Types != nil {
 		s.types = schema.Types.ToStrings()
 	}
@@ -246,6 +259,9 @@ func (s *Shape) absorb(other *Shape) {
 		}
 		s.fields[name] = field
 	}
+	s.occasional = append(s.occasional, other.occasional...)
+	slices.Sort(s.occasional)
+	s.occasional = slices.Compact(s.occasional)
 	if other.open {
 		s.open, s.others = true, nil
 	}

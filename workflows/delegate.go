@@ -23,7 +23,7 @@ type delegation struct {
 type delegate struct {
 	*execution
 	in delegation
-	// asking is true while a person is asked about a blocked model.
+	// asking is true while a person is asked about a blocked model or tool.
 	asking bool
 }
 
@@ -58,7 +58,17 @@ func (d *delegate) read(ctx workflow.Context, name string, args wire.Value, purp
 	if !ok || ready.Fault != "" {
 		return wire.RoutineReply{Error: ready.Fault}
 	}
-	got := caller{d.execution}.cachedRead(ctx, wire.ToolInput{Step: d.in.Step, Tool: name, Args: ready.Args, Purpose: purpose}, ready.Hash, title)
+	in := wire.ToolInput{Step: d.in.Step, Tool: name, Args: ready.Args, Purpose: purpose}
+	got := caller{d.execution}.cachedRead(ctx, in, ready.Hash, title)
+	for got.SignIn && !d.stopping() {
+		if d.asking {
+			// Calls that are blocked together share one question.
+			_ = workflow.Await(ctx, func() bool { return !d.asking })
+		} else if !d.askToRetry(ctx, signInQuestion(got.Error)) {
+			d.stop(Partial, stoppedForSignIn)
+		}
+		got = caller{d.execution}.cachedRead(ctx, in, ready.Hash, title)
+	}
 	if len(d.ChangedTools) > 0 {
 		// Only the parent can have a person accept the new settings. It then starts the step again.
 		d.stop(Canceled, got.held)
@@ -69,11 +79,10 @@ func (d *delegate) read(ctx workflow.Context, name string, args wire.Value, purp
 	return wire.RoutineReply{Result: got.Result}
 }
 
-// askToRetry asks a person about a model that cannot be used, and reports whether to retry.
-func (d *delegate) askToRetry(ctx workflow.Context, cause string) bool {
+// askToRetry asks a person about a model or a tool that cannot be used, and reports whether to retry.
+func (d *delegate) askToRetry(ctx workflow.Context, q Question) bool {
 	d.asking = true
 	defer func() { d.asking = false }()
-	q := blockedQuestion(cause)
 	q.Step = d.in.Step
 	id := link{d.execution}.ask(ctx, q)
 	link{d.execution}.reportIdle(ctx)

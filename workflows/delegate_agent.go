@@ -38,7 +38,7 @@ func (a *agent) work(ctx workflow.Context) (wire.Value, string) {
 		job := wire.Job{Args: a.in.Args, Tools: a.Setup.Tools, Turns: slices.Clone(a.turns), Last: last}
 		got := modelCaller{a.execution}.call(ctx, &a.call, a.in.Step, wire.ComposeInput{Task: wire.TaskAgent, Job: &job})
 		if got.blocked != "" {
-			if a.askToRetry(ctx, got.blocked) {
+			if a.askToRetry(ctx, blockedQuestion(got.blocked)) {
 				continue
 			}
 			return wire.Value{}, "the model was blocked: " + got.blocked

@@ -58,7 +58,7 @@ func (d *delegate) prompt(ctx workflow.Context, call wire.RoutineCall) wire.Rout
 			return wire.RoutineReply{Result: result, Error: got.held + got.fault, Limit: got.held != ""}
 		}
 		// Calls that are blocked together share one question.
-		if !d.asking && !d.askToRetry(ctx, got.blocked) {
+		if !d.asking && !d.askToRetry(ctx, blockedQuestion(got.blocked)) {
 			d.stop(Partial, "the model was blocked: "+got.blocked)
 		}
 	}

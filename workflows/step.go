@@ -23,6 +23,9 @@ type step struct {
 
 // run takes the step as far as it can go: to its end, or until it parks.
 func (s step) run(ctx workflow.Context) {
+	if s.task.SignIn != "" && !(signInWait{s}).finish(ctx) {
+		return
+	}
 	if s.task.Status == plan.Pending && !s.begin(ctx) {
 		return
 	}
@@ -189,6 +192,10 @@ func (s step) read(ctx workflow.Context) {
 	}
 	if t.Attempts += got.attempts; got.held != "" {
 		t.Hold(got.held)
+		return
+	}
+	if got.SignIn {
+		signInWait{s}.begin(ctx, got.Error)
 		return
 	}
 	var unmet string

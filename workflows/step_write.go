@@ -204,6 +204,9 @@ func (s *sender) afterAttempt(ctx workflow.Context, out wire.ToolOutput, lost bo
 		w.Offered = out.Settings
 		s.giveUp(ctx, obstacle{why: s.toolChanged(s.Step.Tool)})
 		return 0, false
+	case out.SignIn && !s.inDoubt():
+		signInWait{s.step}.beginWrite(ctx, out.Error)
+		return 0, false
 	case out.Outcome == tool.Doubt:
 		s.doubt = out.Error
 	}

@@ -32,7 +32,7 @@ const (
 func allCommands(d *command.Deps) *cobra.Command {
 	root := clientCommands(d)
 	addGroup(root, groupStart, demos.NewDemo(d))
-	addGroup(root, groupSetUp, setup.NewInit(d), setup.NewDoctor(d), setup.NewTools(d), evaluate.NewEval(d))
+	addGroup(root, groupSetUp, setup.NewInit(d), setup.NewDoctor(d), setup.NewTools(d), setup.NewLogin(d), evaluate.NewEval(d))
 	addGroup(root, groupHost, serve.NewServe(d), serve.NewEnv(d), serve.NewWorker(d), upkeep.NewBackup(d), upkeep.NewRestore(d))
 	root.Example = "  planward demo\n" + root.Example
 	return root

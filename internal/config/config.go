@@ -6,6 +6,7 @@ import (
 
 	"github.com/planward/planward/internal/model"
 	"github.com/planward/planward/internal/text/yamldoc"
+	"github.com/planward/planward/internal/tool/oauth"
 	"github.com/planward/planward/internal/tool/throttle"
 	"github.com/planward/planward/plan"
 )
@@ -59,6 +60,8 @@ type Config struct {
 	root    *yamldoc.Node
 	secrets []string
 	noModel string
+	// ignoredKeys are those of MCPFile that have no effect.
+	ignoredKeys []string
 }
 
 // Approval says when a person is asked.
@@ -145,6 +148,10 @@ type MCPServer struct {
 	StartTimeout plan.Duration     `json:"start_timeout"`
 	// Disabled servers are left out of a loaded Config.
 	Disabled bool `json:"disabled"`
+	// OAuth is needed only where a client cannot register itself.
+	OAuth oauth.Client `json:"oauth,omitzero"`
+	// Switches come from MCPFile.
+	Switches ToolSwitches `json:"-"`
 }
 
 // OpenAPI is a spec whose operations are tools.

@@ -12,12 +12,6 @@ import (
 	"github.com/planward/planward/internal/text/yamldoc"
 )
 
-// mcpFileKeys maps the keys that MCP clients share to ours. The others are each client's own.
-var mcpFileKeys = map[string]string{
-	"type": "type", "transport": "type", "command": "command", "args": "args", "env": "env", "cwd": "cwd",
-	"url": "url", "serverUrl": "url", "httpUrl": "url", "headers": "headers", "disabled": "disabled",
-}
-
 // readMCPFile adds the servers of mcp_file, under whatever mcp says of them.
 func (l *loader) readMCPFile() {
 	defer func() { maps.DeleteFunc(l.MCP, func(_ string, s MCPServer) bool { return s.Disabled }) }()
@@ -48,18 +42,28 @@ func (l *loader) readMCPFile() {
 	if l.MCP == nil {
 		l.MCP = map[string]MCPServer{}
 	}
+	client := &clientFile{root: root, used: map[*yamldoc.Node]bool{}, fault: func(n *yamldoc.Node, key, message string) {
+		l.faults = append(l.faults, Fault{file, n.Line, key, message})
+	}}
 	for i, name := range servers.Keys {
-		shared, ours := sharedKeys(servers.Items[i]), l.root.Get("mcp").Get(name)
+		entry, ours := servers.Items[i], l.root.Get("mcp").Get(name)
+		off := client.switchedOff(name, entry, l.Dir)
+		if stated := ours.Get("disabled"); stated != nil {
+			off = string(stated.JSON()) == "true"
+		}
 		// A disabled server's variables need not be set.
-		if off := cmp.Or(ours.Get("disabled"), shared.Get("disabled")); off != nil && string(off.JSON()) == "true" {
+		if off {
+			client.used[entry] = true
 			delete(l.MCP, name)
 			continue
 		}
+		shared := client.translate(entry)
 		// The file that gives an assistant its tools may list planward among them.
 		if ours == nil && startsPlanward(shared) {
+			client.used[entry] = true
 			continue
 		}
-		var server MCPServer
+		server := MCPServer{Switches: client.toolSwitches(name, entry)}
 		l.fillEditorVariables(shared)
 		l.expand(file, shared, []string{"mcp", name})
 		l.report(file, "mcp."+name, yamldoc.Decode(shared, &server))
@@ -69,21 +73,15 @@ func (l *loader) readMCPFile() {
 		}
 		l.MCP[name] = server
 	}
+	l.ignoredKeys = client.ignored(root, "")
 }
 
-func sharedKeys(server *yamldoc.Node) *yamldoc.Node {
-	if server.Kind != yamldoc.Map {
-		return server
+// IgnoredNote names the keys of mcp_file that have no effect here. It is "" if there are none.
+func (c *Config) IgnoredNote() string {
+	if len(c.ignoredKeys) == 0 {
+		return ""
 	}
-	shared := &yamldoc.Node{Kind: yamldoc.Map, Line: server.Line}
-	for i, key := range server.Keys {
-		if ours, ok := mcpFileKeys[key]; ok {
-			shared.Keys = append(shared.Keys, ours)
-			shared.KeyLines = append(shared.KeyLines, server.KeyLines[i])
-			shared.Items = append(shared.Items, server.Items[i])
-		}
-	}
-	return shared
+	return "these keys of " + c.MCPFile + " are ignored: " + strings.Join(c.ignoredKeys, ", ")
 }
 
 var planwardMCP = regexp.MustCompile(`(^|[\s/\\])planward(\.exe|@\S+)?\s(.*\s)?mcp(\s|$)`)

@@ -71,6 +71,7 @@ func (l *loader) findSecrets() {
 		l.addEndpointSecrets(server.URL, server.Headers)
 		l.addNamedSecrets(server.Env)
 		l.addArgSecrets(server.Args)
+		l.addSecret(server.OAuth.Secret)
 		for _, t := range server.Tools {
 			l.addJSONSecrets(t.Fixed)
 		}

@@ -61,6 +61,10 @@ func signatureOf(name string, tool plan.Tool, d detail) string {
 	if gives := s.typeOf(output, levels); gives != anyType {
 		line += " -> " + gives
 	}
+	// A result with no one type can be told only in words.
+	if note := output.Note(); note != "" && len(output.Types()) != 1 && d == full {
+		s.notes = append(s.notes, "Result: "+strings.TrimSuffix(clip.To(note, maxNote), ".")+".")
+	}
 	effect := plan.Read
 	if tool.Writes() {
 		effect = plan.Write

@@ -85,6 +85,9 @@ func IsConflict(err error) bool {
 	return ok && known.Conflict
 }
 
+// ErrSignIn is wrapped by the refusal of a call that can be made once a person has signed in.
+var ErrSignIn = errors.New("needs a sign-in")
+
 type keyContext struct{}
 
 // WithKey attaches a write's idempotency key to its call.

@@ -89,6 +89,9 @@ func (e *checker) catalog(ctx context.Context) []view.Check {
 	default:
 		checks = s.ok("loads, and its schemas, rules and references are sound")
 	}
+	if note := e.config.IgnoredNote(); note != "" {
+		checks = append(checks, subject{KindConfig, e.config.MCPFile}.ok("%s", note)...)
+	}
 	for _, offer := range found.Offers {
 		checks = append(checks, e.offer(ctx, offer)...)
 	}

@@ -52,7 +52,10 @@ func Of(c *config.Config) Set {
 		}
 	}
 	for name, s := range c.MCP {
-		if s.URL != "" {
+		// A sign-in's tokens are no part of the config, so neither a refresh nor a new login changes these.
+		if s.URL != "" && s.OAuth.ID != "" {
+			set["mcp."+name] = sum(s.URL, fixedOf(s.Selection), values{s.Headers, s.OAuth.ID, s.OAuth.Secret})
+		} else if s.URL != "" {
 			set["mcp."+name] = sum(s.URL, fixedOf(s.Selection), s.Headers)
 		} else {
 			set["mcp."+name] = sum(values{s.Command, s.Args, s.Cwd}, fixedOf(s.Selection), s.Env)

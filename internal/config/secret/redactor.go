@@ -48,6 +48,19 @@ func NewRedactor(secrets []string) *Redactor {
 	return r
 }
 
+// With returns a Redactor for r's secrets and for more. It is r if there are no more.
+func (r *Redactor) With(more []string) *Redactor {
+	both := NewRedactor(more)
+	if r == nil || both == nil {
+		return cmp.Or(both, r)
+	}
+	for first, forms := range r.forms {
+		both.forms[first] = append(both.forms[first], forms...)
+		slices.Sort(both.forms[first])
+	}
+	return both
+}
+
 // parts returns the secret and the credentials inside it, which a server may echo on their own.
 func parts(secret string) []string {
 	scheme, token, _ := strings.Cut(secret, " ")

@@ -48,6 +48,8 @@ type Task struct {
 	WakeAt   time.Time `json:"wake_at,omitzero"`
 	Child    *Child    `json:"child,omitempty"`
 
+	// SignIn is the refusal that Question is about, if the step waits for a sign-in.
+	SignIn string `json:"sign_in,omitempty"`
 	// ChildID is the child that has ended.
 	ChildID string `json:"child_id,omitempty"`
 	// Until is when a poll gives up.

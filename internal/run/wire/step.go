@@ -218,6 +218,8 @@ type ToolOutput struct {
 	Settings string `json:"settings,omitempty"`
 	// Conflict marks a refusal that, to a resend, means that the first send is still being handled.
 	Conflict bool `json:"conflict,omitempty"`
+	// SignIn marks a refusal that lasts only until a person signs in.
+	SignIn bool `json:"sign_in,omitempty"`
 	// Earlier means that nothing was sent, as the write would repeat that one, and no approver was shown it.
 	Earlier *changeset.Earlier `json:"earlier,omitempty"`
 	// Repeats is another run's equal write, which did not hold this one back.

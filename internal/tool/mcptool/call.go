@@ -1,15 +1,17 @@
 package mcptool
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/plan"
 )
@@ -17,22 +19,29 @@ import (
 // KeyField is the field of a call's _meta that holds its idempotency key.
 const KeyField = "planward/idempotency-key"
 
-// Tool returns the server's tool of that name, described by spec.
+// Tool returns the tool that List gave under that name, described by spec.
 func (s *Server) Tool(name string, spec plan.Tool) tool.Tool {
-	return tool.New(spec, (&remote{s, name, spec}).call)
+	return tool.New(spec, (&remote{s, name, spec, find(s.listed, name)}).call)
 }
 
 type remote struct {
 	server *Server
 	name   string
 	spec   plan.Tool
+	// listed is what the server first said of the tool.
+	listed plan.Tool
 }
 
 func (r *remote) call(ctx context.Context, args json.RawMessage) (json.RawMessage, error) {
 	server := r.server.options.Name
 	session, err := r.server.session(ctx)
-	if err != nil {
-		return nil, tool.Errorf(tool.Busy, "cannot reach the MCP server %s: %w", server, err)
+	if errors.Is(err, tool.ErrSignIn) {
+		return nil, &tool.Error{Outcome: tool.Refused, Err: err}
+	} else if err != nil {
+		return nil, tool.Errorf(tool.Busy, "cannot reach the MCP server %s: %s", server, r.server.options.redactor().Text(err.Error()))
+	}
+	if !r.spec.Writes() && r.listed.Effect == plan.Read && find(session.tools, r.name).Effect == plan.Write {
+		return nil, tool.Errorf(tool.Refused, "the MCP server %s no longer marks %s as read-only, so it was not called: restart the worker to use it as a write", server, r.name)
 	}
 	params := &mcp.CallToolParams{Name: r.name, Arguments: args}
 	call := &attempt{write: r.spec.Writes()}
@@ -83,64 +92,48 @@ func (r *remote) failure(err error) error {
 }
 
 func (r *remote) excerpt(text string) string {
-	return tool.Excerpt(r.server.options.Redactor.Text(text))
+	return tool.Excerpt(r.server.options.redactor().Text(text))
 }
 
-type reply struct {
-	Content    []json.RawMessage `json:"content"`
-	Structured json.RawMessage   `json:"structuredContent"`
-	IsError    bool              `json:"isError"`
-	Type       string            `json:"resultType"`
-}
-
-// result gives the structured content, else the text as JSON, else {"text": …}.
 func (r *remote) result(raw json.RawMessage) (json.RawMessage, error) {
 	var reply reply
 	if err := json.Unmarshal(raw, &reply); err != nil {
 		return nil, tool.Errorf(tool.Doubt, "the reply is not a tool result: %w", err)
 	}
-	texts, others := reply.split()
-	text := strings.Join(texts, "\n")
-	structured := len(reply.Structured) > 0 && string(reply.Structured) != "null"
 	switch {
 	case reply.Type == "input_required":
 		return nil, tool.Errorf(tool.Failed, "the tool asks for input in mid-call, which a plan cannot give: pass all that it needs as arguments")
-	case reply.IsError && text == "":
-		return nil, tool.Errorf(tool.Failed, "the tool reported an error %s", r.excerpt(string(reply.Structured)))
 	case reply.IsError:
-		return nil, tool.Errorf(tool.Failed, "%s", r.excerpt(text))
-	case structured:
-		result, err := tool.Result(reply.Structured)
-		if err == nil && len(r.spec.Output) > 0 {
-			if err := plan.CheckValue(r.spec.Output, result); err != nil {
-				return nil, tool.Errorf(tool.Failed, "the tool ran, but its result does not fit its output schema: %s", r.excerpt(err.Error()))
-			}
+		said := reply.blocks().texts
+		if reply.isStructured() {
+			said = append(withoutCopies(said, reply.Structured), string(reply.Structured))
 		}
-		return result, err
-	case len(others) > 0:
-		return tool.Result(rawjson.MustEncode(struct {
-			Text    string            `json:"text"`
-			Content []json.RawMessage `json:"content"`
-		}{text, others}))
+		return nil, tool.Errorf(tool.Failed, "%s", cmp.Or(r.excerpt(strings.Join(said, "\n")), "the tool reported an error"))
+	case !utf8.Valid(raw):
+		return nil, tool.Errorf(tool.Failed, "the tool ran, but its reply is not UTF-8, which MCP requires")
 	}
-	return tool.Result([]byte(text))
+	result, err := reply.result()
+	if err != nil {
+		return nil, err
+	}
+	if reply.isStructured() {
+		if err := r.check(reply.Structured, result); err != nil {
+			return nil, tool.Errorf(tool.Failed, "the tool ran, but its result does not fit its output schema: %s", r.excerpt(err.Error()))
+		}
+	}
+	return r.server.options.SignIn.Redactor(nil).JSON(result), nil
 }
 
-// split parts the text of a reply from its images, links and the like.
-func (r reply) split() (texts []string, others []json.RawMessage) {
-	for _, raw := range r.Content {
-		var block struct {
-			Type, Text string
-			Resource   struct{ Text string }
+// check holds structured content to the server's schema. A schema from the config replaces that, and may describe the added fields.
+func (r *remote) check(structured, result json.RawMessage) error {
+	if bytes.Equal(r.spec.Output, resultSchema(r.listed.Output)) {
+		if plan.ShapeOf(r.listed.Output) == nil {
+			return nil
 		}
-		switch err := json.Unmarshal(raw, &block); {
-		case err == nil && block.Type == "text":
-			texts = append(texts, block.Text)
-		case err == nil && block.Resource.Text != "":
-			texts = append(texts, block.Resource.Text)
-		default:
-			others = append(others, raw)
-		}
+		return plan.CheckValue(r.listed.Output, structured)
 	}
-	return texts, others
+	if len(r.spec.Output) == 0 || plan.CheckValue(r.spec.Output, structured) == nil {
+		return nil
+	}
+	return plan.CheckValue(r.spec.Output, result)
 }

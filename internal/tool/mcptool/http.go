@@ -22,7 +22,7 @@ func (s *Server) dialHTTP(life context.Context, c *session) error {
 	if err != nil {
 		return httptool.CheckURL(s.options.URL)
 	}
-	sender := &sender{options: s.options, host: address.Host, session: c}
+	sender := &sender{options: s.options, address: address, session: c}
 	client := &http.Client{Transport: sender}
 	var transport mcp.Transport = &mcp.StreamableClientTransport{
 		Endpoint: s.options.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxEventSize: maxMessageBytes,
@@ -40,9 +40,11 @@ func (s *Server) dialHTTP(life context.Context, c *session) error {
 // A sender makes a session's HTTP requests.
 type sender struct {
 	options Options
-	host    string
+	address *url.URL
 	session *session
 	denied  atomic.Bool
+	// signedOut is the last request's error if it needs a sign-in. The SDK passes on only its text.
+	signedOut atomic.Pointer[tool.Error]
 }
 
 func (s *sender) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -57,7 +59,7 @@ func (s *sender) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (s *sender) send(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
-	if req.URL.Host == s.host {
+	if req.URL.Host == s.address.Host {
 		httptool.SetHeaders(req, s.options.Headers)
 	}
 	if version, ok := s.session.version.Load().(string); ok && req.Header.Get("Mcp-Protocol-Version") == "" {
@@ -66,14 +68,14 @@ func (s *sender) send(req *http.Request) (*http.Response, error) {
 	// All that is posted for a call, its cancellation too, fails as an error below.
 	call, _ := req.Context().Value(callKey{}).(*attempt)
 	if call == nil || req.Method != http.MethodPost {
-		resp, err := httptool.Send(req, false)
+		resp, err := s.exchange(req, false)
 		s.denied.Store(err == nil && (resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden))
 		return resp, err
 	}
 	if key := tool.Key(req.Context()); key != "" && req.Context().Value(requestKey{}) != nil {
 		req.Header.Set("Idempotency-Key", key)
 	}
-	resp, err := httptool.Send(req, call.write)
+	resp, err := s.exchange(req, call.write)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +93,7 @@ func (s *sender) send(req *http.Request) (*http.Response, error) {
 	}
 	// As an error, the status fails this call alone. The SDK would fail all on the session.
 	defer resp.Body.Close()
-	failure := httptool.StatusError(resp, s.options.Redactor)
+	failure := httptool.StatusError(resp, s.options.redactor())
 	if req.Header.Get("Mcp-Session-Id") != "" && (resp.StatusCode == http.StatusNotFound ||
 		resp.StatusCode == http.StatusBadRequest && strings.Contains(strings.ToLower(failure.Error()), "session")) {
 		s.session.retire()
@@ -119,13 +121,16 @@ var quotedURL = regexp.MustCompile(`\w+ "https?://[^"]*": `)
 
 // explain leaves out the URL, which the SDK's errors quote in full.
 func (s *sender) explain(err error) error {
+	if signedOut := s.signedOut.Load(); signedOut != nil {
+		return signedOut.Err
+	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	} else if quotedURL.MatchString(err.Error()) {
 		err = errors.New(quotedURL.ReplaceAllString(err.Error(), ""))
 	}
 	if s.denied.Load() {
-		return fmt.Errorf("%w: give the server's credentials under headers", err)
+		return fmt.Errorf("%w: give the server's credentials under headers, or run planward login %s", err, s.options.Name)
 	}
 	return err
 }

@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/planward/planward/internal/config/secret"
 	"github.com/planward/planward/internal/text/rawjson"
+	"github.com/planward/planward/internal/tool/oauth"
 	"github.com/planward/planward/internal/tool/subprocess"
 	"github.com/planward/planward/plan"
 	"go.uber.org/zap"
@@ -30,9 +32,13 @@ type Options struct {
 	SSE bool
 	// TrustHints believes the server's read-only, idempotent and open-world hints.
 	TrustHints bool
-	Redactor   *secret.Redactor
-	Log        *zap.Logger
+	// SignIn gives the tokens for URL. It may be nil.
+	SignIn   *oauth.SignIn
+	Redactor *secret.Redactor
+	Log      *zap.Logger
 }
+
+func (o Options) redactor() *secret.Redactor { return o.SignIn.Redactor(o.Redactor) }
 
 // A Server is a connection that is made again whenever it is found dead.
 type Server struct {
@@ -40,6 +46,8 @@ type Server struct {
 	// lock holds a token while a caller looks at current or replaces it.
 	lock    chan struct{}
 	current *session
+	// listed is what List found, with the server's own output schemas.
+	listed []plan.Tool
 	// closing ends every session. open counts those that have not finished.
 	closing context.Context
 	close   context.CancelFunc
@@ -60,6 +68,23 @@ func (s *Server) List(ctx context.Context) ([]plan.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.listed = session.tools
+	specs := slices.Clone(s.listed)
+	for i := range specs {
+		specs[i].Output = resultSchema(specs[i].Output)
+	}
+	return specs, nil
+}
+
+// find returns the zero Tool if there is none of that name.
+func find(tools []plan.Tool, name string) plan.Tool {
+	if i := slices.IndexFunc(tools, func(t plan.Tool) bool { return t.Name == name }); i >= 0 {
+		return tools[i]
+	}
+	return plan.Tool{}
+}
+
+func (s *Server) list(ctx context.Context, session *session) ([]plan.Tool, error) {
 	var specs []plan.Tool
 	seen := map[string]bool{}
 	listed := 0
@@ -122,6 +147,11 @@ func (s *Server) session(ctx context.Context) (*session, error) {
 	}
 	fresh, err := s.connect(ctx)
 	if err != nil {
+		return nil, err
+	}
+	// Each session needs its own list: the SDK makes a call's Mcp-Param headers from it.
+	if fresh.tools, err = s.list(ctx, fresh); err != nil {
+		fresh.retire()
 		return nil, err
 	}
 	s.current = fresh

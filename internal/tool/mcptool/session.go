@@ -12,6 +12,7 @@ import (
 
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/lease"
+	"github.com/planward/planward/plan"
 )
 
 // handshakeVersion is the last revision that starts with `initialize`.
@@ -23,6 +24,7 @@ const handshakeVersion = "2025-11-25"
 type session struct {
 	mcp.Connection
 	client *mcp.ClientSession
+	tools  []plan.Tool
 	// explain adds what is known of the cause to a failure of the connection.
 	explain func(error) error
 	// retired is done once no new call should use the session.

@@ -31,7 +31,7 @@ type Inspection struct {
 // Inspect opens every source, calls no tool, and closes them again. Unlike with
 // OpenIn, one source's fault leaves what the others offer to be seen.
 func Inspect(ctx context.Context, c *config.Config, dataDir string, log *zap.Logger) Inspection {
-	o := newOpener(c, log)
+	o := newOpener(c, dataDir, log)
 	box := &Box{evidence: search.NewSet(c, dataDir, o.log)}
 	defer box.Close()
 	o.openEvidence(box.evidence)

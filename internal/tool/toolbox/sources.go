@@ -20,6 +20,7 @@ import (
 	"github.com/planward/planward/internal/tool/cmdtool"
 	"github.com/planward/planward/internal/tool/httptool"
 	"github.com/planward/planward/internal/tool/mcptool"
+	"github.com/planward/planward/internal/tool/oauth"
 	"github.com/planward/planward/internal/tool/openapitool"
 	"github.com/planward/planward/internal/tool/subprocess"
 	"github.com/planward/planward/internal/tool/throttle"
@@ -35,7 +36,7 @@ func (o *opener) openTools(ctx context.Context) (offers []Offer) {
 	var parts []*opener
 	var opening sync.WaitGroup
 	start := func(kind, name string, open func(*opener)) {
-		part := &opener{config: o.config, redactor: o.redactor, log: o.log}
+		part := &opener{config: o.config, dataDir: o.dataDir, redactor: o.redactor, log: o.log}
 		parts, offers = append(parts, part), append(offers, Offer{Key: []string{kind, name}})
 		opening.Go(func() { open(part) })
 	}
@@ -87,7 +88,7 @@ func (o *opener) openMCP(ctx context.Context, name string, c config.MCPServer) {
 	server := mcptool.New(mcptool.Options{
 		Name:    name,
 		Program: subprocess.Program{Args: append([]string{c.Command}, c.Args...), Env: c.Env, Dir: c.Cwd},
-		URL:     c.URL, Headers: c.Headers, SSE: c.Type == "sse",
+		URL:     c.URL, Headers: c.Headers, SSE: c.Type == "sse", SignIn: oauth.For(o.dataDir, name, c.URL),
 		TrustHints: c.TrustHints, Redactor: o.redactor, Log: o.log,
 	})
 	o.servers = append(o.servers, server)
@@ -100,15 +101,28 @@ func (o *opener) openMCP(ctx context.Context, name string, c config.MCPServer) {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		o.fault(key, "the server was not ready in %s (%v): check that it speaks MCP, or raise start_timeout", timeout, err)
+	case errors.Is(err, tool.ErrSignIn):
+		o.fault(key, "%v", err)
 	case err != nil && strings.Contains(c.Command, " ") && len(c.Args) == 0:
 		o.fault(key, "cannot start the server: command is the program alone, so put its arguments under args")
 	case err != nil:
 		o.fault(key, "cannot open the server: %v", err)
 	default:
+		c.Exclude = slices.Concat(c.Exclude, switchedOff(c.Switches, specs))
 		o.addSelected(key, c.Selection, specs, func(i int, spec plan.Tool) (tool.Tool, error) {
 			return server.Tool(specs[i].Name, spec), nil
 		})
 	}
+}
+
+// switchedOff names the tools that a client's file turns off.
+func switchedOff(s config.ToolSwitches, offered []plan.Tool) (names []string) {
+	for _, spec := range offered {
+		if matches(s.Off, spec.Name) || slices.ContainsFunc(s.Only, func(only []string) bool { return !matches(only, spec.Name) }) {
+			names = append(names, spec.Name)
+		}
+	}
+	return names
 }
 
 func (o *opener) openAPI(ctx context.Context, name string, c config.OpenAPI) {

@@ -34,6 +34,7 @@ type Box struct {
 // An opener gathers the tools and faults of sources.
 type opener struct {
 	config   *config.Config
+	dataDir  string
 	redactor *secret.Redactor
 	log      *zap.Logger
 
@@ -42,14 +43,14 @@ type opener struct {
 	faults  []config.Fault
 }
 
-func newOpener(c *config.Config, log *zap.Logger) *opener {
-	return &opener{config: c, redactor: secret.NewRedactor(c.Secrets()), log: cmp.Or(log, zap.NewNop())}
+func newOpener(c *config.Config, dataDir string, log *zap.Logger) *opener {
+	return &opener{config: c, dataDir: dataDir, redactor: secret.NewRedactor(c.Secrets()), log: cmp.Or(log, zap.NewNop())}
 }
 
 // OpenIn connects to the config's sources and adds the extra tools. Indexes go in
 // dataDir. Unless ctx ends first, the error is a *config.Error with every fault.
 func OpenIn(ctx context.Context, c *config.Config, dataDir string, extra []tool.Tool, log *zap.Logger) (*Box, error) {
-	o := newOpener(c, log)
+	o := newOpener(c, dataDir, log)
 	for _, t := range extra {
 		o.add(&entry{Tool: t, source: "go"})
 	}

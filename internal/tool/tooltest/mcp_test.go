@@ -35,8 +35,10 @@ func mcpServer(life context.Context) *mcp.Server {
 	server.AddTool(&mcp.Tool{Name: "act", InputSchema: anyObject}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		key, _ := r.Params.Meta[mcptool.KeyField].(string)
 		switch do, reply := tooltest.Serve(life, r.Params.Arguments, key); do {
-		case tooltest.Echo, tooltest.Huge:
-			return &mcp.CallToolResult{Content: text("a copy"), StructuredContent: json.RawMessage(reply)}, nil
+		case tooltest.Echo:
+			return &mcp.CallToolResult{Content: text(string(reply)), StructuredContent: json.RawMessage(reply)}, nil
+		case tooltest.Huge:
+			return &mcp.CallToolResult{StructuredContent: json.RawMessage(reply)}, nil
 		case tooltest.Refuse:
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: string(reply)}
 		case tooltest.Crash:

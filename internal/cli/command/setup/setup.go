@@ -1,5 +1,5 @@
 // Package setup has the commands that write, check and tune a project's setup:
-// init, doctor, tools, token, lessons and prices.
+// init, doctor, tools, login, token, lessons and prices.
 package setup
 
 import (
@@ -196,6 +196,9 @@ func (o *toolsOptions) run(ctx context.Context) error {
 	}
 	defer box.Close()
 	project.WarnOfPrograms(o.Console, cfg)
+	if note := cfg.IgnoredNote(); note != "" {
+		o.Console.Note("Note: " + note + ".")
+	}
 	var rows []view.ToolRow
 	own, builtins := box.Catalog(), plan.Builtins(cfg.NoModelReason() == "")
 	for _, name := range slices.Sorted(maps.Keys(own)) {
