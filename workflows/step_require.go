@@ -8,6 +8,7 @@ import (
 	"github.com/planward/planward/internal/run/schedule"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/tool"
+	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -36,18 +37,26 @@ type reread struct {
 type obstacle struct {
 	why    string
 	replan bool
+	// signIn is true if a person can remove it by signing in.
+	signIn bool
 }
 
 // holds checks the precondition, and holds the step back if it is not met.
 func (c requireCheck) holds(ctx workflow.Context) bool {
 	found := c.check(ctx)
 	if found.why != "" {
-		c.holdBack(found)
+		c.holdBack(ctx, found)
 	}
 	return found.why == ""
 }
 
-func (s step) holdBack(o obstacle) {
+func (s step) holdBack(ctx workflow.Context, o obstacle) {
+	if o.signIn {
+		// The step meets every check again before its call is made.
+		s.task.Status, s.task.Write, s.task.Error = plan.Pending, nil, ""
+		signInWait{s}.begin(ctx, o.why)
+		return
+	}
 	args := s.task.Args
 	if s.task.Hold(o.why); o.replan {
 		s.noteSurprise(wire.Surprise{Kind: wire.LessonRequire, Tool: s.Step.Tool, Args: args, Check: s.Step.Require, Found: s.task.Error})
@@ -103,6 +112,9 @@ func (c requireCheck) refresh(ctx workflow.Context) obstacle {
 			got := caller{c.execution}.read(ctx, wire.ToolInput{Step: c.ID, Tool: source.Step.Tool, Args: source.Task().Args, Purpose: wire.PurposeRequire, Confirmed: true}, "")
 			if got.held != "" {
 				return obstacle{why: "its require could not be checked: " + got.held}
+			}
+			if got.SignIn {
+				return obstacle{why: got.Error, signIn: true}
 			}
 			if got.Outcome != tool.OK {
 				return obstacle{why: fmt.Sprintf("require `%s` could not be checked, as %s could not be read again: %s", c.Step.Require, source.ID, got.Error), replan: true}

@@ -1,8 +1,6 @@
 package workflows
 
 import (
-	"github.com/planward/planward/internal/run/wire"
-	"github.com/planward/planward/plan"
 	"go.temporal.io/sdk/workflow"
 )
 
@@ -25,13 +23,6 @@ func (s signInWait) begin(ctx workflow.Context, cause string) {
 	s.task.SignIn = cause
 	s.task.Question = link{s.execution}.ask(ctx, q)
 	s.steps.Park(s.Unit)
-}
-
-// beginWrite takes the write out of the ledger first, so that it meets every check again before it is sent.
-func (s signInWait) beginWrite(ctx workflow.Context, cause string) {
-	writeStep(s).mark(ctx, wire.WriteVoid, wire.Value{})
-	s.task.Status, s.task.Write, s.task.Error = plan.Pending, nil, ""
-	s.begin(ctx, cause)
 }
 
 // finish acts on the answer, and reports whether the step goes on. One retry serves all the steps that wait for the same sign-in.

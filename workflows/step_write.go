@@ -204,8 +204,8 @@ func (s *sender) afterAttempt(ctx workflow.Context, out wire.ToolOutput, lost bo
 		w.Offered = out.Settings
 		s.giveUp(ctx, obstacle{why: s.toolChanged(s.Step.Tool)})
 		return 0, false
-	case out.SignIn && !s.inDoubt():
-		signInWait{s.step}.beginWrite(ctx, out.Error)
+	case out.SignIn:
+		s.giveUp(ctx, obstacle{why: out.Error, signIn: true})
 		return 0, false
 	case out.Outcome == tool.Doubt:
 		s.doubt = out.Error
@@ -237,7 +237,7 @@ func (s *sender) giveUp(ctx workflow.Context, o obstacle) {
 		return
 	}
 	s.mark(ctx, wire.WriteVoid, wire.Value{})
-	s.holdBack(o)
+	s.holdBack(ctx, o)
 }
 
 // keepDoubt leaves the write in doubt, and says why sending it again did not settle that.

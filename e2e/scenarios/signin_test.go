@@ -28,12 +28,17 @@ func TestALapsedSignInAsksAPerson(t *testing.T) {
 		wantEqual(t, "the exit code of login", p.Wait(), 0)
 	}
 	const write = `steps: [{id: shut, tool: desk_close}]`
+	const checked = `steps: [{id: seen, tool: desk_ticket}, {id: shut, tool: desk_close, args: {id: 7}, require: "seen.id == 7"}]`
 
 	// An approval outlasts the sign-in that it was given under.
 	run := r.Start(saved(write))
+	careful := r.Start(saved(checked))
 	run.Gate(1)
+	careful.Gate(1)
 	server.Do("revoke")
 	run.Approve(1)
+	careful.Approve(1)
+	unchecked := careful.Question(workflows.QuestionBlocked)
 	q := run.Question(workflows.QuestionBlocked)
 	wantText(t, "the question", q.Text, "planward login desk")
 	run.Answer(q, "retry")
@@ -43,6 +48,8 @@ func TestALapsedSignInAsksAPerson(t *testing.T) {
 	run.Answer(again.Questions[0], "retry")
 	run.End(workflows.Completed)
 	wantEqual(t, "the writes", server.Do("counts").Writes, 1)
+	careful.Answer(unchecked, "retry")
+	careful.End(workflows.Completed)
 
 	server.Do("revoke")
 	stopped := r.Apply(write)
@@ -58,5 +65,5 @@ func TestALapsedSignInAsksAPerson(t *testing.T) {
 	wantEqual(t, "the answer", reads.End(workflows.Completed).Answer, "The printer is on fire. 7")
 	agent.Answer(q, "retry")
 	agent.End(workflows.Completed)
-	wantEqual(t, "the writes in all", server.Do("counts").Writes, 1)
+	wantEqual(t, "the writes in all", server.Do("counts").Writes, 2)
 }

@@ -64,6 +64,9 @@ func (r reply) result() (json.RawMessage, error) {
 			return nil, err
 		}
 		b.texts = withoutCopies(b.texts, value)
+		if len(b.others) > 0 && len(withoutCopies([]string{string(rawjson.Array(b.others...))}, value)) == 0 {
+			b.others = nil
+		}
 		if out = rawjson.Members(value); out == nil {
 			if len(b.texts)+len(b.resources)+len(b.others) == 0 {
 				return value, nil

@@ -64,6 +64,7 @@ func TestMCPResultsOfEveryShape(t *testing.T) {
 		"copy_and":    {texts(`{"a":1}`, "Page 1 of 2."), `{"a":1}`, "", `{"a":1,"text":"Page 1 of 2."}`},
 		"other_json":  {texts(`{"b":2}`), `{"a":1}`, "", `{"a":1,"text":"{\"b\":2}","json":{"b":2}}`},
 		"image":       {image, `{"content":"a"}`, closed("content"), `{"content":"a","mcp_content":[{"type":"image","mimeType":"image/png","data":"Lg=="}]}`},
+		"image_copy":  {image, `{"content":[{"type":"image","data":"Lg==","mimeType":"image/png"}]}`, "", `{"content":[{"type":"image","data":"Lg==","mimeType":"image/png"}]}`},
 		"string":      {texts(`[1]`), `{"content":"[1]"}`, closed("content"), `{"content":"[1]","json":[1]}`},
 		"wrapped":     {nil, `{"result":"{\"result\":1,\"n\":2}"}`, closed("result"), `{"result":"{\"result\":1,\"n\":2}","json":{"result":1,"n":2},"n":2}`},
 		"strings":     {texts("{}", "[]"), `{"result":["{}","[]"]}`, "", `{"result":["{}","[]"],"json":[{},[]]}`},
