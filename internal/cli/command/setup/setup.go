@@ -1,5 +1,5 @@
 // Package setup has the commands that write, check and tune a project's setup:
-// init, doctor, tools, token, lessons and prices.
+// init, doctor, tools, login, token, lessons and prices.
 package setup
 
 import (
@@ -198,6 +198,9 @@ func (o *toolsOptions) run(ctx context.Context) error {
 	project.WarnOfPrograms(o.Console, cfg)
 	for _, reason := range box.LeftOut() {
 		o.Console.Note("Warning: " + reason)
+	}
+	if note := cfg.IgnoredNote(); note != "" {
+		o.Console.Note("Note: " + note + ".")
 	}
 	var rows []view.ToolRow
 	own, builtins := box.Catalog(), plan.Builtins(cfg.NoModelReason() == "")
