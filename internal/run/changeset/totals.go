@@ -65,7 +65,8 @@ func (t Total) Describe() string {
 	if t.Count == 1 {
 		parts[0] = "1 call"
 	}
-	for _, name := range slices.Sorted(maps.Keys(t.Numbers)) { //workflowcheck:ignore The keys are sorted.
+	names := slices.Sorted(maps.Keys(t.Numbers)) //workflowcheck:ignore The keys are sorted.
+	for _, name := range names {
 		if n := t.Numbers[name]; n.Sum == n.Max && n.Sum == n.Min {
 			parts = append(parts, fmt.Sprintf("%s %s", name, n.Sum))
 		} else {

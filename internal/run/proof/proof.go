@@ -121,7 +121,7 @@ func decodeKey(key string) (ed25519.PublicKey, error) {
 	text, prefixed := strings.CutPrefix(key, keyPrefix)
 	public, err := encoding.DecodeString(text)
 	if !prefixed || err != nil || len(public) != ed25519.PublicKeySize || encoding.EncodeToString(public) != text {
-		return nil, errors.New("this is not a public key: paste the whole text that `planward token NAME` prints for the config, which starts with " + keyPrefix)
+		return nil, errors.New("this is not a public key: paste the whole text, from " + keyPrefix + " on, that `planward token NAME` prints for the config")
 	}
 	return public, nil
 }

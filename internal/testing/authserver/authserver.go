@@ -46,7 +46,7 @@ type Counts struct{ Refreshes, Writes int }
 // Do runs one of the controls in server.mjs, such as "revoke".
 func (s *Server) Do(control string) (counts Counts) {
 	s.t.Helper()
-	_, body := s.read(http.Get(s.origin + "/control/" + control)) //nolint:bodyclose // read closes it
+	_, body := s.read(http.Get(s.origin + "/control/" + control))
 	if err := json.Unmarshal([]byte(body), &counts); err != nil {
 		s.t.Fatal(err)
 	}
@@ -60,9 +60,9 @@ func (s *Server) Visit(address string) {
 	s.t.Helper()
 	jar, _ := cookiejar.New(nil) // it fails for no options
 	browser := &http.Client{Jar: jar}
-	at, page := s.read(browser.Get(address)) //nolint:bodyclose // read closes it
+	at, page := s.read(browser.Get(address))
 	for form := prompt.FindStringSubmatch(page); form != nil; form = prompt.FindStringSubmatch(page) {
-		at, page = s.read(browser.PostForm(at, url.Values{"prompt": {form[1]}, "login": {"ada"}, "password": {"any"}})) //nolint:bodyclose // read closes it
+		at, page = s.read(browser.PostForm(at, url.Values{"prompt": {form[1]}, "login": {"ada"}, "password": {"any"}}))
 	}
 }
 
