@@ -51,7 +51,7 @@ func TestARunIsStartedStoppedResumedAndFollowedUp(t *testing.T) {
 		b.look("new")
 		b.fill("amount", "250"+kb.Enter)
 		run := s.adopt(b)
-		b.see("Asked by support (proven)", "1 approver from money")
+		b.see("Asked by support (proven)", "1 approver from money", "needs somebody else's approval")
 
 		// The inbox says whom a run waits for. Its search finds the run, whatever the other tests have put there.
 		find := "/runs?" + url.Values{"q": {"customer CREDIT " + run.ID}, "requester": {"support"}, "status": {"awaiting_approval"}}.Encode()
@@ -74,6 +74,12 @@ func TestARunIsStartedStoppedResumedAndFollowedUp(t *testing.T) {
 		b.see("Canceled", "canceled by finance")
 		s.WantCalls("rest", 0)
 
+		if unmade := b.textOf("#unmade ul"); strings.TrimSpace(unmade) != "rest" {
+			t.Errorf("the calls that were not made are %q", unmade)
+		}
+		b.look("canceled")
+		b.press("Resume…")
+		b.see("may be sent at once")
 		b.press("Resume the run")
 		b.see("You resumed the run.")
 		b.see("Completed")
@@ -137,8 +143,12 @@ func TestTheCallsAreSortedFilteredAndDownloaded(t *testing.T) {
 	b.see("The filter shows 1 of 3 calls", "1 left out", "also those that the filter hides")
 	s.WantCalls("credit", 0)
 	wantText(t, s.want(http.StatusOK, pathOf(run.ID)+"/changes.csv", nil), "pay[0]", "'=Bob", "pay[2]")
-	b.press("Approve version 1")
-	b.see("You approved version 1, and left out 1 call.")
+	// The tick outlasts an edit too.
+	b.press("Edit the arguments of pay")
+	b.fill("amount", "${item.amount + 1}")
+	b.press("Save as a new version")
+	b.press("Approve version 2")
+	b.see("You approved version 2, and left out 1 call.")
 	run.End(workflows.Partial)
 	if calls := s.Calls("credit"); len(calls) != 2 || calls[0].Arg("to") != "=Bob" {
 		t.Errorf("the tool got %s", rig.Show(calls))

@@ -106,7 +106,7 @@ func TestTwoPeopleARefusedWriteAndAnUndo(t *testing.T) {
 		b.until(`document.getElementById("outcome")`)
 		wantText(t, b.textOf("#heading"), "Completed", "Refund order 1042")
 		wantText(t, b.textOf("#outcome"), "Refund 39.99 USD", "Email new@example.com")
-		wantOrder(t, b.textOf("#story"), "It ended: completed", "finance (proven) asked for an undo", "finance (proven) rejected version 3")
+		wantOrder(t, b.textOf("#story"), "It ended: completed", "finance (proven) asked for an undo", "finance (proven) rejected version 3", "The undo ended: rejected")
 		wantNoText(t, b.textOf("#heading"), "Undo:")
 		rig.Until(t, "the list shows the run as completed", func() bool {
 			out, _, _ := s.Command("list", "--limit", "200")

@@ -42,9 +42,14 @@ func Tell(events []workflows.Event, words Wording) (s Story) {
 			writes[e.Key].State = e.State
 		}
 	}
+	undoing := false
 	for i := range events {
 		switch e := &events[i]; {
+		case e.Kind == workflows.EventEnd && undoing:
+			s.Entries = append(s.Entries, StoryEntry{At: e.At, Text: "The undo ended: " + strings.ToLower(Label(e.Phase))})
+			undoing = false
 		case e.Kind != workflows.EventWrite:
+			undoing = undoing || e.Kind == workflows.EventUndo
 			s.Entries = append(s.Entries, entryOf(*e, words))
 		case e.Tool != "" && e.State != wire.WriteVoid:
 			s.addWrite(e)

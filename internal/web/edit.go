@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,8 @@ import (
 
 // An editor changes one step's arguments or, with no Step, a whole plan as YAML.
 type editor struct {
+	// Ticks are the calls that the reader had ticked to leave out. They go along to the new version.
+	Ticks                  []string
 	Run, Execution, Digest string
 	Version                int
 	Step                   *plan.Step
@@ -42,7 +45,7 @@ func (s *server) openEditor(r *http.Request) (*editor, error) {
 	}
 	whole := v.Version.Plan
 	v.Version.Plan = v.Editable
-	e := &editor{Run: run.ID, Execution: run.First, Digest: v.Version.Digest, Version: v.Version.Number, subject: v}
+	e := &editor{Run: run.ID, Execution: run.First, Digest: v.Version.Digest, Version: v.Version.Number, Ticks: r.Form[exceptField], subject: v}
 	if r.Method == http.MethodPost {
 		e.Execution, e.Digest = r.PostForm.Get("execution"), r.PostForm.Get("digest")
 	}
@@ -125,7 +128,11 @@ func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 		s.renderEditor(w, r, e.Problem.status, e)
 		return nil
 	}
-	s.say(w, r, strings.TrimPrefix(s.runPath(e.Run), s.base), "Your edit is saved as a new version, which waits for approval.")
+	back := strings.TrimPrefix(s.runPath(e.Run), s.base)
+	if len(e.Ticks) > 0 {
+		back += "?" + url.Values{"execution": {e.Execution}, "version": {strconv.Itoa(e.Version + 1)}, exceptField: e.Ticks}.Encode()
+	}
+	s.say(w, r, back, "Your edit is saved as a new version, which waits for approval.")
 	return nil
 }
 

@@ -39,6 +39,8 @@ type runPage struct {
 	Budget   []meter
 	Versions []versionRow
 	Story    storyView
+	// Unmade are the calls that a run which stopped short had put up for approval, and did not make.
+	Unmade writeList
 	// Canceling is true while a canceled run waits for its writes in flight.
 	Canceling bool
 	// Unfolded is true if the plan itself is what there is to read.
@@ -56,6 +58,8 @@ type decision struct {
 	Plan *planView
 	// CanRevise is false if there is no planner to ask.
 	CanRevise bool
+	// Others is true if it waits for people other than the reader.
+	Others bool
 }
 
 type question struct {
@@ -104,6 +108,7 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 	f := frame{Title: cmp.Or(run.Status.Goal, run.ID), Tag: tag, Poll: 5 * time.Second, Body: page}
 	if deciding {
 		page.Decision = &decision{Gate: gate, Plan: page.Plans[0], CanRevise: run.Status.Model != "" && !run.isUndo}
+		page.Decision.Others = !run.Overview.WaitsFor(visitorOf(r).Name)
 		page.Plans[0].Editable = true
 		f.Gate = fmt.Sprint(run.First, "/", gate.Version, "/", gate.Digest)
 	}
@@ -154,6 +159,9 @@ func (s *server) describe(run *runState) *runPage {
 		Canceling: run.Canceling, Story: newStoryView(run), CanResume: run.resumable(), CanFollowUp: !run.Open && run.Parent == "" && run.Status.Model != "",
 	}
 	page.Reason, page.Gaps = run.words.Plain(page.Reason), plainly(run.words, page.Gaps)
+	if entries := run.story.Entries; len(entries) > 0 && !run.incomplete {
+		page.Started = entries[0].At
+	}
 	if s.TemporalURL != "" {
 		page.Temporal = fmt.Sprintf("%s/namespaces/%s/workflows/%s/%s/user-metadata",
 			strings.TrimRight(s.TemporalURL, "/"), url.PathEscape(s.Runs.Namespace()), url.PathEscape(run.ID), url.PathEscape(run.RunID))
@@ -231,6 +239,13 @@ func (s *server) addOutcome(ctx context.Context, page *runPage, run *runState) {
 		page.Result, page.Answer = data(json.RawMessage(page.Answer)), ""
 	}
 	page.CanUndo = run.reversible()
+	if page.CanResume && run.Changes != nil && !run.incomplete {
+		if set, err := s.Load.Changes(ctx, run.Changes, run.ChangesRef); err != nil {
+			page.Unread = append(page.Unread, fmt.Sprintf("The calls that were not made cannot be read: %v", err))
+		} else {
+			page.Unmade = run.unmade(set)
+		}
+	}
 }
 
 func plainly(words view.Wording, messages []string) (plain []string) {

@@ -42,6 +42,10 @@ func (s *server) undo(w http.ResponseWriter, r *http.Request) error {
 
 func (r *runState) resumable() bool {
 	stoppedShort := []workflows.Phase{workflows.Partial, workflows.Canceled, workflows.Expired, runs.Terminated, runs.TimedOut}
+	// An undo is partly done, too, when all that is left cannot be undone.
+	if r.isUndo && r.Status.Status == workflows.Partial && !r.reversible() {
+		return false
+	}
 	return r.Parent == "" && (r.Status.Paused || !r.Open && slices.Contains(stoppedShort, r.Status.Status))
 }
 

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/planward/planward/internal/run/changeset"
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/view"
+	"github.com/planward/planward/plan"
 	"github.com/planward/planward/workflows"
 )
 
@@ -69,6 +71,26 @@ type storyEntry struct {
 type writeList struct {
 	Rows []writeRow
 	More int
+	// Unsent is true for calls that were never made, and so are in no audit.
+	Unsent bool
+}
+
+// unmade lists the writes of a change set that were not sent, or were refused.
+func (r *runState) unmade(set *changeset.Set) writeList {
+	sent, l := map[[2]string]bool{}, writeList{Unsent: true}
+	for _, w := range r.story.Writes {
+		sent[[2]string{w.Step, w.Tool}] = true
+	}
+	for _, call := range set.Calls {
+		switch {
+		case sent[[2]string{call.ID, call.Tool}] || call.Tool == plan.ToolSubplan || !r.setup.Tools[call.Tool].Writes():
+		case len(l.Rows) == maxDoneWrites:
+			l.More++
+		default:
+			l.Rows = append(l.Rows, r.rowOf(&workflows.Event{Tool: call.Tool, Args: call.Args}))
+		}
+	}
+	return l
 }
 
 type writeRow struct {

@@ -3,6 +3,7 @@ package httptool
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -33,9 +34,16 @@ func readPage(resp *http.Response) (page tool.Page, err error) {
 	if len(body) > tool.MaxReplyBytes {
 		return page, tool.TooLarge()
 	}
+	// The client takes this header off what it has unpacked.
+	if packed := resp.Header.Get("Content-Encoding"); len(body) > 0 && slices.Contains([]string{"gzip", "deflate", "br", "zstd"}, strings.ToLower(packed)) {
+		return page, tool.Errorf(tool.Failed, "the tool ran, but its reply is packed with %s: send no Accept-Encoding of your own, and have the service honour gzip", packed)
+	}
+	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	text, err := decode(body, resp.Header)
+	if err == nil && strings.HasSuffix(mediaType, "json") && breaksOff(text) {
+		return page, tool.Errorf(tool.Doubt, "the reply from %s was cut short: its JSON does not end", resp.Request.URL.Host)
+	}
 	if err != nil {
-		mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 		if textType.MatchString(mediaType) {
 			return page, tool.Errorf(tool.Failed, "the tool ran, but %v: have the service declare the right charset in Content-Type", err)
 		}
@@ -51,9 +59,23 @@ func readPage(resp *http.Response) (page tool.Page, err error) {
 			page.Next = next.String()
 		}
 	}
-	page.Partial = resp.StatusCode == http.StatusPartialContent && resp.Request.Header.Get("Range") == ""
+	page.Partial = (resp.StatusCode == http.StatusPartialContent || endsEarly(page.Headers["content-range"])) && resp.Request.Header.Get("Range") == ""
 	page.Result, err = tool.Result(text)
 	return page, err
+}
+
+// breaksOff reports whether a text is the start of a JSON object or list. A reply with no length gives no other sign of a lost connection.
+func breaksOff(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return len(text) > 0 && (text[0] == '{' || text[0] == '[') && errors.Is(json.NewDecoder(bytes.NewReader(text)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
+// endsEarly reports whether a Content-Range, such as "items 0-24/319", stops before the last item.
+func endsEarly(contentRange string) bool {
+	var last, total int
+	_, rest, _ := strings.Cut(contentRange, "-")
+	_, err := fmt.Sscanf(rest, "%d/%d", &last, &total)
+	return err == nil && last+1 < total
 }
 
 // decode returns a body as UTF-8, from the charset that its header declares.
@@ -64,7 +86,8 @@ func decode(body []byte, header http.Header) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("its reply is in the unknown charset %q", label)
 		}
-		if charset != unicode.UTF8 {
+		// The index takes ASCII for Windows-1252, as browsers do. It is as much a part of UTF-8, which is checked below.
+		if charset != unicode.UTF8 && !strings.HasSuffix(strings.ToLower(label), "ascii") {
 			// A decoder puts U+FFFD where it cannot read the bytes.
 			body, _, err = transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), body)
 			if err != nil || bytes.Contains(body, []byte("\uFFFD")) {

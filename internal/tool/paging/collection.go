@@ -1,11 +1,13 @@
 package paging
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/planward/planward/internal/text/rawjson"
 	"github.com/planward/planward/internal/tool"
@@ -19,12 +21,21 @@ type collection struct {
 	// field is the one list of a page that is an object, where no rule says what the items are.
 	field string
 	pages int
+	// others holds what each such page has beside that list.
+	others []json.RawMessage
 }
 
 func (c *collection) add(page tool.Page, args json.RawMessage) error {
 	list, err := c.list(page, args)
 	if err != nil {
 		return err
+	}
+	if reportsError(page.Result) {
+		return fmt.Errorf("the page reports an error, so the list may not be whole: %s", tool.Excerpt(string(c.Redactor.JSON(page.Result))))
+	}
+	if c.field != "" {
+		c.others = append(c.others, rawjson.Object(c.beside(page)...))
+		c.bytes += len(page.Result) - len(list)
 	}
 	if c.bytes += len(list); c.bytes > tool.MaxReplyBytes {
 		return tool.TooLarge()
@@ -34,6 +45,21 @@ func (c *collection) add(page tool.Page, args json.RawMessage) error {
 	}
 	c.pages++
 	return nil
+}
+
+// reportsError looks at the fields in which services usually say that a call failed. Joining the pages would drop them.
+func reportsError(page json.RawMessage) bool {
+	return page[0] == '{' && slices.ContainsFunc(rawjson.Members(page), func(m rawjson.Member) bool {
+		return (m.Key == "ok" || m.Key == "success") && string(m.Value) == "false" || (m.Key == "error" || m.Key == "errors") && !empty(m.Value) && string(m.Value) != "0"
+	})
+}
+
+func empty(value json.RawMessage) bool {
+	return slices.Contains([]string{"", "null", "false", `""`, "[]", "{}"}, strings.Join(strings.Fields(string(value)), ""))
+}
+
+func (c *collection) beside(page tool.Page) []rawjson.Member {
+	return slices.DeleteFunc(rawjson.Members(page.Result), func(m rawjson.Member) bool { return m.Key == c.field })
 }
 
 // list returns a page's items as a JSON list, or null.
@@ -73,6 +99,9 @@ func (c *collection) result(last tool.Page) (json.RawMessage, error) {
 	if c.field == "" {
 		return tool.Result(list)
 	}
-	others := slices.DeleteFunc(rawjson.Members(last.Result), func(m rawjson.Member) bool { return m.Key == c.field })
-	return tool.Result(rawjson.Object(append(others, rawjson.Pair(c.field, list))...))
+	fields := append(c.beside(last), rawjson.Pair(c.field, list))
+	if slices.ContainsFunc(c.others, func(other json.RawMessage) bool { return !bytes.Equal(other, c.others[0]) }) {
+		fields = append(fields, rawjson.Pair("_pages", rawjson.Array(c.others...)))
+	}
+	return tool.Result(rawjson.Object(fields...))
 }

@@ -29,6 +29,9 @@ func path(expr string) []string {
 	for _, field := range selectors.FindAllStringSubmatch(match[2], -1) {
 		names = append(names, cmp.Or(field[1:]...))
 	}
+	if names[0] == "headers" && len(names) > 1 {
+		names[1] = strings.ToLower(names[1])
+	}
 	return names
 }
 

@@ -61,7 +61,7 @@ func (r Reader) Read(ctx context.Context, args json.RawMessage) (tool.Page, erro
 	case err != nil || r.Off():
 		return page, err
 	case page.Partial && page.Next == "" && r.Next == "":
-		return page, tool.Errorf(tool.Failed, "the service sent only a part of its answer (HTTP 206) and no link to the rest: give the tool pages")
+		return page, tool.Errorf(tool.Failed, "the service sent only a part of its answer, as its status or Content-Range says, and no link to the rest: give the tool pages")
 	case page.Next == "" && !r.Lists():
 		return page, nil
 	}
@@ -102,10 +102,12 @@ func (r Reader) next(page tool.Page, at request) (*request, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pages.next: %w", err)
 	}
-	switch string(cursor) {
-	case "", "null", "false", `""`, "[]", "{}":
+	switch {
+	case cursor == nil && page.Next != "":
+		return nil, errors.New("the page has nothing at pages.next, yet its Link header leads on: correct pages.next, or remove it to follow the link")
+	case empty(cursor):
 		return nil, nil
-	case "true":
+	case string(cursor) == "true":
 		return nil, errors.New("pages.next gave true, and must give the cursor itself, as in result.has_more ? result.cursor : null")
 	}
 	if r.Arg == "" {

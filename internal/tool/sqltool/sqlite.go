@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/big"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,6 +159,9 @@ func (c *sqliteConnection) change(ctx context.Context, s statement, into *rowSet
 func (c *sqliteConnection) collect(ctx context.Context, s statement, names []string, into *rowSet) (err error) {
 	args := make([]any, len(s.values))
 	for i, value := range s.values {
+		if value[0] == '[' && regexp.MustCompile(`(?i)\bIN\s*\(\s*\$`+strconv.Itoa(i+1)+`\s*\)`).MatchString(s.sql) {
+			return tool.Errorf(tool.Refused, "SQLite binds a list as one text, which no row would match: write IN (SELECT value FROM json_each(:name))")
+		}
 		if args[i], err = sqliteValue(value); err != nil {
 			return err
 		}
@@ -203,7 +208,7 @@ func sqliteValue(value json.RawMessage) (any, error) {
 	var number any
 	var err error
 	if strings.ContainsAny(text, ".eE") {
-		number, err = strconv.ParseFloat(text, 64)
+		number, err = exactFloat(text)
 	} else {
 		number, err = strconv.ParseInt(text, 10, 64)
 	}
@@ -211,6 +216,17 @@ func sqliteValue(value json.RawMessage) (any, error) {
 		return nil, fmt.Errorf("SQLite cannot hold the number %s exactly: pass it as text", tool.Excerpt(text))
 	}
 	return number, nil
+}
+
+// exactFloat fails for a decimal whose digits could not be had back.
+func exactFloat(text string) (float64, error) {
+	number, err := strconv.ParseFloat(text, 64)
+	given, _, _ := big.ParseFloat(text, 10, 256, big.ToNearestEven)
+	kept, _, _ := big.ParseFloat(strconv.FormatFloat(number, 'g', -1, 64), 10, 256, big.ToNearestEven)
+	if err == nil && (given == nil || given.Cmp(kept) != 0) {
+		err = strconv.ErrRange
+	}
+	return number, err
 }
 
 // sqliteJSON writes a cell. A blob is base64.

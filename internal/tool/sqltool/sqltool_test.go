@@ -88,6 +88,9 @@ func valuesArriveExactly(w world) {
 	s.query("SELECT 1", `{"a":1}`, tool.Refused, "has no :a")
 	s.query("SELECT ?", `[1,2]`, tool.Refused, "has 2 values")
 	s.query("SELECT nope FROM invoices", `[]`, tool.Refused, "nope")
+	s.query(`SELECT "amuont" FROM invoices`, `{}`, tool.Refused, "amuont")
+	s.query(`SELECT 1 AS "a""b"`, `{}`, tool.OK, `{"a\"b":1}`)
+	s.query("SELECT id FROM invoices WHERE id IN (:ids)", `{"ids":[1,2]}`, tool.Refused, "")
 	s.query(" -- ", `{}`, tool.Refused, "empty")
 }
 
@@ -163,6 +166,8 @@ func aBadConfigNamesItsFault(w world) {
 }
 
 func sqliteWays(w world) {
+	w.open("").query("SELECT :a AS a", `{"a":1234567890.123456789012}`, tool.Refused, "exactly")
+	w.open("").query("SELECT :a AS a", `{"a":19.990}`, tool.OK, `{"a":19.99}`)
 	w.exec("CREATE TABLE odd (at datetime, data blob); INSERT INTO odd VALUES ('2026-03-04 10:00', x'ff00'), ('soon', x'')")
 	s := w.open("")
 	s.query("SELECT * FROM odd", `{}`, tool.OK, `{"at":"2026-03-04 10:00","data":"/wA="},{"at":"soon","data":""}`)

@@ -22,12 +22,14 @@ type lexer struct {
 	token *regexp.Regexp
 	// dollarQuotes is true if $tag$ opens a string.
 	dollarQuotes bool
+	// backticks is true if a name is to be put in them. SQLite takes a "name" that it does not know for a string, and so would pass a misspelt column.
+	backticks bool
 }
 
 // newLexer takes a pattern for the database's own kinds of quoting.
-func newLexer(quoted string, dollarQuotes bool) lexer {
-	const usual = `'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|::|:[A-Za-z_]\w*|\$[0-9]+|\?[0-9]*|[\pL\w][\pL\w$]*|\s+|.`
-	return lexer{regexp.MustCompile(`(?s)^(?:` + quoted + `|` + usual + `)`), dollarQuotes}
+func newLexer(quoted string, postgres bool) lexer {
+	const usual = `'[^']*'|"(?:[^"]|"")*"|--[^\n]*|/\*.*?\*/|::|:[A-Za-z_]\w*|\$[0-9]+|\?[0-9]*|[\pL\w][\pL\w$]*|\s+|.`
+	return lexer{regexp.MustCompile(`(?s)^(?:` + quoted + `|` + usual + `)`), postgres, !postgres}
 }
 
 // tokens are one statement, with a space for each comment and with no closing semicolon.
@@ -59,6 +61,8 @@ func (l lexer) parse(sql string) (all tokens, err error) {
 			}
 		case ended:
 			return nil, errors.New("the SQL holds more than one statement: give one at a time")
+		case l.backticks && len(token) > 1 && token[0] == '"':
+			all = append(all, "`"+strings.NewReplacer(`""`, `"`, "`", "``").Replace(token[1:len(token)-1])+"`")
 		default:
 			all = append(all, token)
 		}

@@ -84,7 +84,7 @@ function keepRows(page) {
 function countTicks() {
   const count = document.querySelectorAll("[name=except]:checked").length;
   const place = document.getElementById("ticked");
-  if (place) place.textContent = count ? ` · ${count} left out` : "";
+  if (place) place.textContent = count ? ` · ${count} left out, but still in these totals` : "";
 }
 
 // firstGate is the first version that this page offered to approve. It never offers another, however long the time between them.
@@ -178,6 +178,16 @@ document.addEventListener("click", (event) => {
   const query = new URLSearchParams(new FormData(form));
   for (const name of ["from", "calls"]) if (to.searchParams.has(name)) query.set(name, to.searchParams.get(name));
   link.setAttribute("href", "?" + query + to.hash);
+});
+// So does a link to the editor.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href*='/edit']");
+  const form = document.getElementById("approve");
+  if (!link || !form) return;
+  const to = new URL(link.href);
+  to.searchParams.delete("except");
+  for (const id of new FormData(form).getAll("except")) to.searchParams.append("except", id);
+  link.href = to;
 });
 // A page that comes back from the browser's memory may have been decided since.
 addEventListener("pageshow", (event) => event.persisted && (main.dataset.tag ? location.reload() : switchOff(main, false)));
