@@ -87,6 +87,6 @@ func addRuns(b *testing.B, client *runs.Client, queue string, from, to int) {
 		})
 	}
 	must(b, adding.Wait())
-	// Temporal's list lags behind.
-	time.Sleep(15 * time.Second)
+	// Each search reads the runs of the last 30 seconds again, as Temporal's list may lag. These runs stand for older ones.
+	time.Sleep(35 * time.Second)
 }

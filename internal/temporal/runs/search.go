@@ -1,7 +1,6 @@
 package runs
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +19,8 @@ const (
 	listLag = 30 * time.Second
 	// openFreshFor is how old the index's knowledge of the open runs may get before it is read again.
 	openFreshFor = 10 * time.Second
+	// ours starts a filter that passes over the namespace's other workflows.
+	ours = "WorkflowType = '" + workflows.WorkflowType + "' AND "
 )
 
 // A Filter picks runs. The zero value picks all.
@@ -31,9 +32,9 @@ type Filter struct {
 	From, To time.Time
 }
 
-func (f Filter) matcher() func(indexed) bool {
+func (f Filter) matcher() func(*indexed) bool {
 	words, requester, approver := strings.Fields(strings.ToLower(f.Words)), strings.ToLower(f.Requester), strings.ToLower(f.Approver)
-	return func(e indexed) bool {
+	return func(e *indexed) bool {
 		return (f.Phase == "" || e.Phase == f.Phase) && !e.Started.Before(f.From) && (f.To.IsZero() || e.Started.Before(f.To)) &&
 			!slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(e.text, word) }) &&
 			(requester == "" || strings.Contains(strings.ToLower(e.Overview.Requester), requester)) &&
@@ -53,7 +54,7 @@ type Index struct {
 
 	mu sync.Mutex
 	// runs has the latest execution of each id, and places its position there.
-	runs   []indexed
+	runs   []*indexed
 	places map[string]int
 	// read is when the last reading began, and readOpen when that of all open runs did.
 	read, readOpen time.Time
@@ -74,11 +75,11 @@ type Found struct {
 func (x *Index) Search(ctx context.Context, f Filter, offset int) (Found, error) {
 	x.mu.Lock()
 	err := x.update(ctx)
-	var matches []Execution
+	var matches []*Execution
 	matchesFilter := f.matcher()
 	for _, e := range x.runs {
 		if matchesFilter(e) {
-			matches = append(matches, e.Execution)
+			matches = append(matches, &e.Execution)
 		}
 	}
 	found := Found{Total: len(matches), Partial: x.full}
@@ -86,9 +87,16 @@ func (x *Index) Search(ctx context.Context, f Filter, offset int) (Found, error)
 	if err != nil {
 		return found, err
 	}
-	slices.SortFunc(matches, func(a, b Execution) int { return cmp.Or(b.Started.Compare(a.Started), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(matches, latestFirst)
 	found.Runs, err = x.asNow(ctx, matches[min(offset, len(matches)):min(offset+PageRuns, len(matches))])
 	return found, err
+}
+
+func latestFirst(a, b *Execution) int {
+	if order := b.Started.Compare(a.Started); order != 0 {
+		return order
+	}
+	return strings.Compare(a.ID, b.ID)
 }
 
 // update takes in the runs that have started or ended since the last time. The caller holds the lock.
@@ -98,12 +106,14 @@ func (x *Index) update(ctx context.Context) error {
 		x.readOpen = began
 	} else {
 		since := x.read.Add(-listLag).UTC().Format(time.RFC3339Nano)
+		// A SQL store takes an open run to close in the year 9999, so with no upper bound it would list them all.
 		filters = []string{
-			fmt.Sprintf("ExecutionStatus != 'ContinuedAsNew' AND CloseTime > '%s'", since), fmt.Sprintf("ExecutionStatus = 'Running' AND StartTime > '%s'", since),
+			fmt.Sprintf("ExecutionStatus != 'ContinuedAsNew' AND CloseTime BETWEEN '%s' AND '%s'", since, began.AddDate(1, 0, 0).UTC().Format(time.RFC3339)),
+			fmt.Sprintf("ExecutionStatus = 'Running' AND StartTime > '%s'", since),
 		}
 	}
 	for _, filter := range filters {
-		found, err := x.client.all(ctx, filter, MaxIndexed+1)
+		found, err := x.client.all(ctx, ours+filter, MaxIndexed+1)
 		if err != nil {
 			return err
 		}
@@ -120,7 +130,7 @@ func (x *Index) update(ctx context.Context) error {
 func (x *Index) readOpenRuns(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	found, _ := x.client.all(ctx, "ExecutionStatus = 'Running'", MaxIndexed) // The next search tries again.
+	found, _ := x.client.all(ctx, ours+"ExecutionStatus = 'Running'", MaxIndexed) // The next search tries again.
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.add(found)
@@ -128,7 +138,7 @@ func (x *Index) readOpenRuns(ctx context.Context) {
 
 func (x *Index) add(found []Execution) {
 	for _, e := range found {
-		row := indexed{e, strings.ToLower(e.Goal + "\n" + e.ID)}
+		row := &indexed{e, strings.ToLower(e.Goal + "\n" + e.ID)}
 		switch place, known := x.places[e.ID]; {
 		case known && supersedes(e, x.runs[place].Execution):
 			x.runs[place] = row
@@ -150,7 +160,7 @@ func supersedes(now, was Execution) bool {
 }
 
 // asNow reads some runs from Temporal's list again, and drops those that retention has removed.
-func (x *Index) asNow(ctx context.Context, found []Execution) ([]Execution, error) {
+func (x *Index) asNow(ctx context.Context, found []*Execution) ([]Execution, error) {
 	if len(found) == 0 {
 		return nil, nil
 	}
@@ -158,14 +168,15 @@ func (x *Index) asNow(ctx context.Context, found []Execution) ([]Execution, erro
 	for _, e := range found {
 		ids = append(ids, strconv.Quote(e.listed))
 	}
+	// With the type in the filter too, SQLite would go through all runs of that type.
 	now, err := x.client.all(ctx, "RunId IN ("+strings.Join(ids, ", ")+")", len(ids))
-	slices.SortFunc(now, func(a, b Execution) int { return cmp.Or(b.Started.Compare(a.Started), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(now, func(a, b Execution) int { return latestFirst(&a, &b) })
 	return now, err
 }
 
 // all returns the runs that a filter of Temporal's list finds, without child runs, up to a limit.
 func (c *Client) all(ctx context.Context, filter string, limit int) (found []Execution, err error) {
-	for e, err := range c.executions(ignoreMissingKeys(ctx), "WorkflowType = '"+workflows.WorkflowType+"' AND "+filter, 0) {
+	for e, err := range c.executions(ignoreMissingKeys(ctx), filter, 0) {
 		if err != nil {
 			return nil, err
 		}
