@@ -28,7 +28,7 @@ func TestAuditOfFiles(t *testing.T) {
 		exit int
 		want string
 	}{
-		{[]string{recorded("kettle/01-start")}, 0, "version 2, by finance at"},
+		{[]string{recorded("kettle/01-start")}, 0, "version 2, by finance (not proven) at"},
 		{[]string{recorded("continue/*")}, 0, "Verdict passed"},
 		{[]string{recorded("reset/*")}, 0, "a reset erased it"},
 		{[]string{recorded("foreach/*"), "--data-dir", data}, 0, "Verdict passed"},
