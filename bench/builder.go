@@ -24,7 +24,7 @@ type builder struct {
 
 // sources holds each program's folder, from the module's root.
 var sources = map[string]string{
-	"planward": ".", "worker": "worker", "profiled": "bench/profiled", "bare": "bench/bare", "eino": "bench/eino",
+	"planward": ".", "worker": "worker", "profiled": "bench/profiled", "bare": "bench/bare", "eino": "bench/eino", "release": "worker",
 }
 
 func newBuilder(ctx context.Context, o options) (*builder, error) {
@@ -56,9 +56,20 @@ func (b *builder) program(ctx context.Context, name string) (string, error) {
 	}
 	if _, tried := b.built[name]; !tried {
 		log.Print("building ", name)
-		_, b.built[name] = output(ctx, filepath.Join(b.root, sources[name]), "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, ".")
+		b.built[name] = b.build(ctx, name, path)
 	}
 	return path, b.built[name]
+}
+
+func (b *builder) build(ctx context.Context, name, path string) (err error) {
+	dir := filepath.Join(b.root, sources[name])
+	if name == "release" {
+		if dir, err = b.releaseSource(ctx); err != nil {
+			return err
+		}
+	}
+	_, err = output(ctx, dir, "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, ".")
+	return err
 }
 
 // python returns the interpreter of a virtual environment with the pinned packages.

@@ -78,10 +78,12 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 		scenario func() scenario
 		// The targets are ratios to the loop that makes one call a turn.
 		calls, tokens report.Target
+		historyKB     report.Target
 	}{
-		{"the kettle", l.kettle, report.AtMost(1.0 / 3), report.AtMost(1)},
-		{"10 reads, then 10 writes", l.scenarioOf(work.ReadsThenWrites(10)), report.AtMost(1.0 / 3), report.Target{}},
-		{"10 reads and 10 writes in turn", l.scenarioOf(work.Chain(20, work.Read, work.Put)), report.Target{}, report.Target{}},
+		{"the kettle", l.kettle, report.AtMost(1.0 / 3), report.AtMost(1), report.AtMost(50)},
+		{"10 reads, then 10 writes", l.scenarioOf(work.ReadsThenWrites(10)), report.AtMost(1.0 / 3), report.Target{}, report.Target{}},
+		{"10 reads and 10 writes in turn", l.scenarioOf(work.LookThenSend(10)), report.AtMost(3.0 / 21), report.Target{}, report.Target{}},
+		{"the same, where each read needs a write's result", l.scenarioOf(work.Chain(20, work.Read, work.Put)), report.AtMost(3.0 / 21), report.Target{}, report.Target{}},
 	} {
 		spent := map[string]meter.Reading{}
 		for _, side := range sides {
@@ -94,7 +96,9 @@ func calls(ctx context.Context, l *lab, row *report.Row) error {
 				return fmt.Errorf("%s, %s: %w", job.name, side.name, err)
 			}
 			r := model.Read()
-			spent[side.name] = r
+			if spent[side.name] = r; side.name == ours {
+				row.Check(job.name+": history, KB", job.historyKB, history...)
+			}
 			table.Add(job.name, side.name, r.Calls, r.Input, 100*r.Repeated/r.Input, r.Input-r.Repeated, r.Output, history)
 		}
 		mine, loop := spent[ours], spent[oneByOne]

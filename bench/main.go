@@ -27,6 +27,7 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"chain", "a chain of instant tools", chain},
+	{"loop", "independent writes in a loop, beside the release", loop},
 	{"graphs", "the graphs of FanOutQA", graphs},
 	{"calls", "model calls and tokens, on a scripted model", calls},
 	{"long", "a long plan beside a shorter one", long},
@@ -60,7 +61,7 @@ func main() {
 	pflag.StringVar(&o.json, "json", "", "save the results to `FILE` (default: results.json in the cache folder)")
 	pflag.StringVar(&o.profile, "profile", "", "leave CPU and heap profiles of planward's workers in `DIR`")
 	pflag.StringVar(&o.data, "data", "", "the `DIR` that holds fanoutqa/questions.jsonl (default: ../../shared/data)")
-	pflag.StringSliceVar(&o.reuse, "reuse", nil, "do not rebuild these `programs`: planward, worker, profiled, bare, eino")
+	pflag.StringSliceVar(&o.reuse, "reuse", nil, "do not rebuild these `programs`: planward, worker, profiled, release, bare, eino")
 	pflag.Usage = usage
 	pflag.Parse()
 	chosen, err := choose(pflag.Args())

@@ -68,7 +68,7 @@ func startup(ctx context.Context, l *lab, row *report.Row) error {
 		}
 		row.Check(folder+" data folder: time of `apply` ÷ that of `start-dev` and a bare worker", report.AtMost(1), ours.time.Over(theirs.time)...)
 		unstopped = unstopped[len(unstopped)-len(theirs.time):]
-		row.Check(folder+" data folder: the same, with the time that `start-dev` takes to stop left out", report.Target{}, ours.time.Over(unstopped)...)
+		row.Check(folder+" data folder: the same, with the time that `start-dev` takes to stop left out", report.AtMost(1.2), ours.time.Over(unstopped)...)
 		table.Add(ours.name, folder, ours.time)
 		table.Add(theirs.name, folder, theirs.time)
 		table.Add("the same, until the worker exits", folder, unstopped)

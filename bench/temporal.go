@@ -131,6 +131,11 @@ func (l *lab) workerProgram() string {
 }
 
 func (l *lab) planwardWorker(ctx context.Context, s *server, queue string, config []byte) (*process, error) {
+	return l.workerOf(ctx, l.workerProgram(), s, queue, config)
+}
+
+// workerOf starts one of the programs that take the flags of planward's worker.
+func (l *lab) workerOf(ctx context.Context, program string, s *server, queue string, config []byte) (*process, error) {
 	dir, err := l.project("worker", config)
 	if err != nil {
 		return nil, err
@@ -147,7 +152,7 @@ func (l *lab) planwardWorker(ctx context.Context, s *server, queue string, confi
 	}
 	// The workers of a benchmark share one blob store, as those of a cluster must.
 	args := []string{"--address", s.address, "--task-queue", queue, "--data-dir", filepath.Join(l.dir, "data")}
-	return l.startWorker(ctx, l.workerProgram(), subprocess.Program{Dir: dir, Env: env, Args: args})
+	return l.startWorker(ctx, program, subprocess.Program{Dir: dir, Env: env, Args: args})
 }
 
 func (l *lab) startWorker(ctx context.Context, name string, program subprocess.Program) (*process, error) {

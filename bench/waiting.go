@@ -96,9 +96,13 @@ func (b *backlog) startWaiting(ctx context.Context, l *lab) (runs.Execution, err
 	if err != nil {
 		return run, err
 	}
-	// Find asks only the server. A query would bring the run into the worker's cache.
-	return run, until(ctx, 100*time.Millisecond, func() (bool, error) {
-		now, err := b.Find(ctx, run.ID)
+	return run, b.awaitGate(ctx, run, 100*time.Millisecond)
+}
+
+// awaitGate asks only the server. A query would bring the run into the worker's cache.
+func (s *server) awaitGate(ctx context.Context, run runs.Execution, interval time.Duration) error {
+	return until(ctx, interval, func() (bool, error) {
+		now, err := s.Find(ctx, run.ID)
 		if err == nil && !now.Open {
 			err = fmt.Errorf("%s ended %s before its gate", run.ID, now.Phase)
 		}

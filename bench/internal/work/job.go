@@ -93,6 +93,24 @@ func ReadsThenWrites(n int) Job {
 	return Job{Steps: steps}
 }
 
+// Independent returns n calls of one tool that need nothing.
+func Independent(n int, tool string) Job {
+	steps := make([]Step, n)
+	for i := range steps {
+		steps[i] = Step{ID: stepID(i), Tool: tool}
+	}
+	return Job{Steps: steps}
+}
+
+// LookThenSend returns n reads, each followed by a write that needs it. No read needs a write.
+func LookThenSend(n int) Job {
+	job := Chain(2*n, Read, Put)
+	for i := range n {
+		job.Steps[2*i].Needs = nil
+	}
+	return job
+}
+
 // IsChain reports whether each step needs the one before it.
 func (j Job) IsChain() bool {
 	for i := 1; i < len(j.Steps); i++ {
