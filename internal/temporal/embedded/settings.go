@@ -111,7 +111,6 @@ func dynamicConfig() dc.StaticClient {
 		dc.TimerProcessorMaxPollRPS.Key():                     200,
 		dc.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 1000,
 		dc.WorkflowIdReuseMinimalInterval.Key():               time.Duration(0),
-		dc.ForceSearchAttributesCacheRefreshOnRead.Key():      true,
 		dc.TimerProcessorMaxTimeShift.Key():                   100 * time.Millisecond,
 
 		// A host may live for only a second. What it has not acknowledged, the

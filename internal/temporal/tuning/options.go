@@ -3,6 +3,7 @@
 package tuning
 
 import (
+	"runtime/debug"
 	"time"
 
 	"go.temporal.io/sdk/worker"
@@ -12,8 +13,14 @@ import (
 // that has left the cache is replayed when it moves again.
 const cachedRuns = 2000
 
-// The size holds for the process, and only if it is set before any worker starts.
-func init() { worker.SetStickyWorkflowCacheSize(cachedRuns) }
+// These hold for the process, and only if they are set before any worker starts.
+func init() {
+	worker.SetStickyWorkflowCacheSize(cachedRuns)
+	// Otherwise the SDK identifies the build by hashing the whole program, which takes half a second.
+	if info, ok := debug.ReadBuildInfo(); ok {
+		worker.SetBinaryChecksum("planward " + info.Main.Version) //nolint:staticcheck // Its replacement does not reach the embedded server's own workers.
+	}
+}
 
 // WorkerOptions returns the options of a worker. The caller adds its
 // interceptors and what to do on a fatal error.
