@@ -18,6 +18,8 @@ type record struct {
 	before   states
 	task     string
 	explored int
+	// firstVersion is above the numbers of the versions from before an undo.
+	firstVersion int
 	// hadTurn holds the steps that were over at a gate of the current plan. A refresh may run them again.
 	hadTurn map[string]bool
 }
@@ -28,6 +30,8 @@ type version struct {
 	task   string
 	// first is the number of the first version with this plan.
 	first int
+	// retry is true if a resume made it from the last plan, to try the broken steps again with no planner.
+	retry bool
 	// consent is nil until the person's approval of it has been looked up.
 	consent *consent
 }
@@ -36,7 +40,7 @@ func (v *version) toCome() []plan.Step { return v.Plan.Steps[v.Frozen:] }
 
 // latest reads a run's new versions through its plan query, and returns the newest.
 func (w *world) latest(r *run) *version {
-	from := 1
+	from := max(1, r.firstVersion)
 	if len(r.versions) > 0 {
 		from = r.versions[len(r.versions)-1].Number + 1
 	}
@@ -54,6 +58,9 @@ func (w *world) latest(r *run) *version {
 
 func (w *world) addVersion(r *run, got *workflows.Version) {
 	v := &version{Version: got, before: r.before, task: r.task, first: got.Number}
+	if v.retry = r.resumed && strings.HasPrefix(v.Reason, "the run was resumed"); v.retry {
+		w.saw("resume", "tries broken steps again")
+	}
 	if v.Again == 0 {
 		r.hadTurn = map[string]bool{}
 		w.tell("%s has version %d, by the %s, with %d frozen: %s", r.id, v.Number, v.Author, v.Frozen, encode(v.Plan))
@@ -90,7 +97,7 @@ func (w *world) cover(r *run, i int) (how, why string) {
 		return how, why
 	case v.Again != 0:
 		return "", "its further calls wait for approval"
-	case v.Author == wire.AuthorPerson:
+	case v.Author == wire.AuthorPerson && !v.retry:
 		return "", "an edit waits for approval"
 	}
 	why = "nobody approved it"

@@ -50,6 +50,8 @@ var wanted = map[string][]string{
 		"tool refused", "tool failed", "tool busy", "tool cut", "tool hang",
 		"model 401", "model 429", "model 500", "model 503", "model hang", "model cut off", "model no usage", "model empty", "model overflow",
 	},
+	"resume": {"of a run that is partial", "of a run that is canceled", "of a run that is expired", "of an undo", "tries broken steps again"},
+	"undo":   {"reverses a write", "reverses a child's write", "after another", "completes"},
 	"lie":    {"a reply that cannot be used", "a write again under a new id", "an answer with no steps", "a person's edit undone"},
 	"person": {"acts twice", "is late", "is refused", "edits unasked", "pauses", "sends an update", "approves without naming a version"},
 	"run":    {"is idle", "completes with its claims", "continues as new", "continues as new with a live child", "a child continues as new"},

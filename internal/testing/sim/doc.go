@@ -29,5 +29,6 @@
 // with go test -overlay, and leaves the tree as it is.
 //
 // Of another run, only the writes are simulated, which go through the real worker.
-// Replay, resets, resume, undo, large values and the expiry of once keys are not.
+// A run that has ended may be resumed or undone. Replay, resets, terminations, edits of
+// an undo, large values and the expiry of once keys are not simulated.
 package sim

@@ -26,6 +26,10 @@ func (w *world) checkEffect(e *effect) {
 		w.breach("P1", "the tool gets another call than was checked", "%s reached it as %s %s", a, e.tool, e.args)
 		return
 	}
+	if e.tool == undoTool {
+		w.checkRevert(e)
+		return
+	}
 	w.checkRepeat(e)
 	w.checkPolicy(e)
 	u, _ := findUnit(a.version.Plan, nil, a.tool.Step)
@@ -126,7 +130,8 @@ func (w *world) checkSteps(r *run, s *workflows.Status) {
 		status := all[id].Status
 		// A revision may list a for_each step anew, which starts its members afresh. The ledger then refuses those that were made.
 		unmade := status == "" || status == plan.Pending || status == plan.Skipped
-		relisted := e.by.version.first != v.first && strings.Contains(id, "[") && (unmade || strings.Contains(all[id].Error, "already made"))
+		otherCall := all[id].Args != nil && canonical(all[id].Args) != e.args
+		relisted := e.by.version.first != v.first && strings.Contains(id, "[") && (unmade || otherCall || strings.Contains(all[id].Error, "already made"))
 		if !relisted && (unmade || status == plan.Failed && !e.disowned) {
 			w.breach("P2", "an effect is reported as not made", "%s is %q: %s", e.by, status, all[id].Error)
 		}

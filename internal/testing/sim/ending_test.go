@@ -95,6 +95,9 @@ func (w *world) checkOutcome(r *run, s *workflows.Status) {
 		}
 	case len(s.Gaps) > 0 || v == nil:
 		w.breach("P5", "a completed run has gaps", "%s: %q", r.id, s.Gaps)
+	case w.undoing:
+		w.checkUndone()
+		fallthrough
 	default:
 		w.checkCompleted(r, v, s)
 	}

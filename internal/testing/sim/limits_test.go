@@ -126,7 +126,7 @@ func (w *world) checkVersion(r *run, v *version) {
 func (w *world) replans() (n int) {
 	for _, r := range w.runs {
 		for i, v := range r.versions {
-			if i > 0 && v.Again == 0 && v.Author == wire.AuthorModel && v.task != wire.TaskExtend && !w.person.rejected[r.versions[i-1].Number] {
+			if i > 0 && v.Again == 0 && !v.retry && v.Author == wire.AuthorModel && v.task != wire.TaskExtend && !w.person.rejected[r.versions[i-1].Number] {
 				n++
 			}
 		}

@@ -260,7 +260,8 @@ func (w *world) choose(d dice, c *consent) {
 // edit changes the version at a gate or, if number is zero, the one that runs.
 func (w *world) edit(d dice, r *run, number int) {
 	v := w.latest(r)
-	if v == nil || r.ended {
+	// An author knows how to revise its own plans, and not those of an undo.
+	if v == nil || r.ended || w.undoing {
 		return
 	}
 	if number == 0 {

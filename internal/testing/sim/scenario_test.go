@@ -126,11 +126,8 @@ func (sc scenario) config(modelURL string) json.RawMessage {
 	return encode(c)
 }
 
-func (w *world) input() json.RawMessage {
+func (w *world) input() workflows.Input {
 	in := workflows.Input{Goal: "Put the accounts in order.", AutoApprove: w.sc.auto, Review: w.sc.review}
-	if w.sc.policy.proven {
-		in = in.SignedBy(signers[requester])
-	}
 	if w.sc.lowered {
 		in.Limits = decode[plan.LimitSettings](encode(w.sc.limits))
 	}
@@ -141,5 +138,5 @@ func (w *world) input() json.RawMessage {
 		p.Goal, p.Vars = in.Goal, map[string]plan.Var{"amount": {Default: encode(1)}}
 		in.Goal, in.Plan, in.Vars = "", encode(p), map[string]json.RawMessage{"amount": encode(7)}
 	}
-	return encode(in)
+	return in
 }

@@ -26,6 +26,7 @@ type run struct {
 	inbox    []mail
 	due      bool
 	canceled bool
+	resumed  bool
 
 	ended   bool
 	result  json.RawMessage

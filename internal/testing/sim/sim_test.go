@@ -89,18 +89,26 @@ func (l *lab) simulate(t *testing.T, seed uint64) *world {
 
 	w.root = &run{id: "run", kind: workflows.WorkflowType}
 	w.runs = []*run{w.root}
-	input := w.input()
 	w.tell("config %s", w.sc.config("MODEL"))
-	w.tell("input %s", input)
+	w.start(w.input())
+	w.spin()
+	w.goOn()
+	w.abandon()
+	return w
+}
+
+// start has the requester start an execution of the root.
+func (w *world) start(in workflows.Input) {
+	if w.sc.policy.proven {
+		in = in.SignedBy(signers[requester])
+	}
+	w.tell("input %s", encode(in))
 	w.wander()
-	w.execute(w.root, input)
+	w.execute(w.root, encode(in))
 	if w.sc.policy.proven {
 		signed := workflows.Input{}.ProveRequest(signers[requester], w.root.id, w.root.ex.runID)
 		w.post(w.root, nil, func() { w.root.ex.signal(workflows.SignalRequester, signed) })
 	}
-	w.spin()
-	w.abandon()
-	return w
 }
 
 func TestPromises(t *testing.T) {
@@ -122,7 +130,7 @@ func TestPromises(t *testing.T) {
 	attempts, effects := 0, 0
 	for seed := *firstSeed; seed < *firstSeed+uint64(*seedCount); seed++ {
 		w := l.simulate(t, seed)
-		attempts, effects = attempts+len(w.attempts), effects+len(w.effects)
+		attempts, effects = attempts+w.earlierAttempts+len(w.attempts), effects+len(w.effects)
 		for _, e := range w.effects {
 			if other, used := keys[e.key]; used && other != seed {
 				w.breach("P2", "two runs share a key", "%s, as in seed %d", e.by, other)

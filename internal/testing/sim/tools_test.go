@@ -25,16 +25,17 @@ var (
 			return &plan.Reconcile{Tool: "find", Args: encode(args), DoneIf: "result.found", SettlesWithin: plan.Duration(within)}
 		}
 		all := map[string]plan.Tool{
-			"look":  {Effect: plan.Read},
-			"peek":  {Effect: plan.Read, NoCache: true},
-			"audit": {Effect: plan.Read, Confirm: true},
-			"find":  {Effect: plan.Read},
-			"put":   {Effect: plan.Write, Idempotent: true},
-			"sync":  {Effect: plan.Write, Idempotent: true, Reconcile: reconcile("sync", settlesWithin)},
-			"pay":   {Effect: plan.Write, Reconcile: reconcile("pay", settlesWithin)},
-			"ship":  {Effect: plan.Write, Reconcile: reconcile("ship", 0)},
-			"mail":  {},
-			"wipe":  {Effect: plan.Write, Confirm: true},
+			"look":   {Effect: plan.Read},
+			"peek":   {Effect: plan.Read, NoCache: true},
+			"audit":  {Effect: plan.Read, Confirm: true},
+			"find":   {Effect: plan.Read},
+			"put":    {Effect: plan.Write, Idempotent: true, Undo: undoOf("put")},
+			undoTool: {Effect: plan.Write},
+			"sync":   {Effect: plan.Write, Idempotent: true, Reconcile: reconcile("sync", settlesWithin), Undo: undoOf("sync")},
+			"pay":    {Effect: plan.Write, Reconcile: reconcile("pay", settlesWithin), Undo: undoOf("pay")},
+			"ship":   {Effect: plan.Write, Reconcile: reconcile("ship", 0)},
+			"mail":   {},
+			"wipe":   {Effect: plan.Write, Confirm: true},
 		}
 		for name, spec := range all {
 			spec.Name, spec.Timeout = name, plan.Duration(toolTimeout)
@@ -44,7 +45,7 @@ var (
 	}()
 )
 
-func isWrite(name string) bool { return slices.Contains(writeTools, name) }
+func isWrite(name string) bool { return name == undoTool || slices.Contains(writeTools, name) }
 
 // An effect is a write that happened, as its tool knows it.
 type effect struct {

@@ -144,6 +144,8 @@ func (o *outbound) ExecuteActivity(ctx workflow.Context, name string, args ...an
 	switch {
 	case ctx.Err() != nil:
 		resolve(nil, temporal.NewCanceledError())
+	case name == wire.Inherit:
+		o.w.after(o.hop(), func() { o.deliver(resolve, o.w.checkpoint, nil) })
 	case name == wire.AwaitChild:
 		o.awaitChild(o.w.find(args[0].(string)), resolve)
 	default:

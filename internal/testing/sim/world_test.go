@@ -46,6 +46,11 @@ type world struct {
 	outage     int
 	topVersion int
 
+	// checkpoint is the state that a resume or an undo inherits. earlierAttempts counts those from before an undo.
+	checkpoint      json.RawMessage
+	undoing         bool
+	earlierAttempts int
+
 	story    []string
 	breaches []breach
 	seen     map[string]bool
