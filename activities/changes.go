@@ -248,6 +248,7 @@ func (a *Activities) checkAnswer(ctx context.Context, in wire.ConcludeInput, ans
 func (a *Activities) addChanges(ctx context.Context, b *wire.Briefing, out *planner.Briefing) error {
 	run, failed := a.projectedRun(ctx, wire.ProjectInput{
 		Plan: b.Plan, Nodes: plan.Analyze(b.Plan, b.Setup.Tools), Tools: b.Setup.Tools, StartedAt: b.StartedAt, Steps: b.Steps, Previous: b.Shown, Exceptions: b.Exceptions,
+		Ahead: b.Ahead,
 	})
 	set := run.Previous
 	if b.Shown.IsZero() {

@@ -91,7 +91,7 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 	}
 	out.Bytes = model.PromptSize(prompt)
 	out.MaxInput = model.MaxInput(prompt)
-	out.Prompt, err = a.store(ctx, rawjson.MustEncode(prompt))
+	out.Prompt.Value, err = a.store(ctx, rawjson.MustEncode(prompt))
 	return out, err
 }
 
@@ -196,6 +196,9 @@ func (a *Activities) briefing(ctx context.Context, task string, b *wire.Briefing
 				ID: s.ID, Tool: s.Tool, Status: s.Status, Error: s.Error, Args: lazy(s.Args), Result: lazy(s.Result), Items: lazy(s.Items),
 			})
 		}
+	}
+	for _, read := range b.AheadToReview {
+		out.Ahead = append(out.Ahead, planner.Outcome{ID: read.Step, Tool: read.Tool, Args: lazy(read.Args), Result: lazy(*b.Ahead[read.Hash])})
 	}
 	if task == wire.TaskReview || !b.Shown.IsZero() {
 		if err := a.addChanges(ctx, b, &out); err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
@@ -63,6 +64,31 @@ func (a *Activities) prepare(ctx context.Context, in wire.PrepareInput) (out wir
 	out.Hash = plan.CallHash(in.Tool.Name, args)
 	out.Args, err = a.store(ctx, args)
 	return out, err
+}
+
+// prepareBatch prepares calls until their arguments fill the room for them. A call that is skipped
+// or at fault comes back with its step alone, and the run prepares it again in its turn.
+func (a *Activities) prepareBatch(ctx context.Context, in []wire.PrepareInput) (out []wire.Prepared, err error) {
+	const maxBytes = 64 << 10
+	// All are calls of one loop, whose list is decoded once.
+	var items []json.RawMessage
+	if err := a.loadInto(ctx, in[0].Scope.Values["item"], &items); err != nil {
+		return nil, err
+	}
+	for size := 0; len(out) < len(in) && size < maxBytes; {
+		next := in[len(out)]
+		next.Scope.Values = maps.Clone(next.Scope.Values)
+		next.Scope.Values["item"], next.Scope.Item = wire.Inline(items[next.Scope.Item-1]), 0
+		call, err := a.prepare(ctx, next)
+		if err != nil {
+			return nil, err
+		}
+		if call.Hash == "" {
+			call = wire.Prepared{Step: call.Step}
+		}
+		out, size = append(out, call), size+len(call.Args.JSON)+call.Args.Bytes
+	}
+	return out, nil
 }
 
 // checkConditions says why a step is skipped, or why that cannot be told.

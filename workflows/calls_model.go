@@ -121,7 +121,7 @@ func (m modelCaller) compose(ctx workflow.Context, call *wire.ModelCall, step st
 	m.Setup.Settings.Models = prompt.Settings
 	call.Model, call.Bytes = prompt.Route.Model, prompt.Unfitted
 	in = wire.ModelInput{
-		Run: m.rootID(), Task: what.Task, Step: step, Ahead: what.Ahead, Route: prompt.Route, Prompt: prompt.Prompt, Settings: prompt.Settings,
+		Run: m.rootID(), Task: what.Task, Step: step, Ahead: what.Ahead, Route: prompt.Route, Prompt: prompt.Prompt.Value, Settings: prompt.Settings,
 		Attempt: call.Attempt + 1, MaxInput: prompt.MaxInput, MaxOutput: prompt.MaxOutput, SurchargeUSD: m.Surcharges[prompt.Route.Model],
 	}
 	if prompt.Price != nil {

@@ -142,6 +142,7 @@ func (p projector) accept(ctx workflow.Context, g gate.Gate, d *gate.Decision) {
 		}
 	}
 	// The calls that have been resolved already must meet the exceptions too.
+	p.batches = nil
 	for _, u := range p.steps.All() {
 		if t := u.Task(); u.IsGated() && t.Is(plan.Pending) {
 			t.Hash = ""

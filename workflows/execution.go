@@ -42,6 +42,7 @@ type execution struct {
 
 	locals   localActivities
 	reads    map[string]*cachedRead
+	batches  map[string]*batch
 	attempts writeAttempts
 	mail     mailbox
 }
@@ -100,7 +101,7 @@ func (e *execution) restore(ctx workflow.Context, s state) {
 
 // reschedule builds the schedule from the current version and the tasks.
 func (e *execution) reschedule() {
-	e.headStart.on, e.headStart.aside = false, nil
+	e.headStart.on, e.headStart.aside, e.batches = false, nil, nil
 	e.steps = schedule.New(e.current().Plan.Steps, e.Lint.Nodes, e.Tasks, e.answered)
 }
 

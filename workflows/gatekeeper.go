@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -44,6 +45,8 @@ func (k *gatekeeper) whyAgain() string {
 	switch {
 	case k.current().Again == 0:
 		return ""
+	case k.version(k.current().Again).Approval == nil:
+		return "the run was resumed, and its calls are not the same as at the last gate"
 	case k.FactsChanged:
 		return "the facts changed while it waited, and these calls changed with them. They are sent as they are shown now"
 	}
@@ -130,6 +133,9 @@ func (k *gatekeeper) requestApproval(ctx workflow.Context) {
 
 // openGate takes no change set in a run that has none.
 func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
+	if got != nil && !k.renumberIfChanged(ctx, got.Changes) {
+		return
+	}
 	v, policy := k.current(), k.policy()
 	policy.Needs = got != nil && len(got.Needs) > 0
 	g := &gate.Gate{
@@ -157,6 +163,22 @@ func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
 		m.Version = v
 	}
 	link{k.execution}.send(ctx, m)
+}
+
+// renumberIfChanged is for a gate that a resume opens again. If it would show other calls than it did,
+// it gets a new version number, so that an approval of the old ones cannot count. It returns false if the run stopped meanwhile.
+func (k *gatekeeper) renumberIfChanged(ctx workflow.Context, changes wire.Changes) bool {
+	v := k.current()
+	if k.ShownAt != v.Number || bytes.Equal(encode(k.Shown), encode(changes)) {
+		return true
+	}
+	if v.Again == 0 {
+		// The approvals of an earlier plan end with this one's first gate.
+		k.Cover = nil
+	}
+	lint := k.Lint
+	defer func() { k.Lint = lint }()
+	return versions{k.execution}.again(ctx)
 }
 
 // approve lets the current version run.

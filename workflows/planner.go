@@ -101,6 +101,7 @@ func (p planner) briefing(ctx workflow.Context) *wire.Briefing {
 		Setup: new(p.Setup), Goal: p.Goal, Steps: versions{p.execution}.stepStates(ctx), Failures: t.Failures, Edits: p.Edits, Feedback: p.Feedback,
 		Used: p.Used.Plus(p.Reserved.Usage), Replans: p.Used.Replans, Queries: t.Queries, Draft: t.Draft, Findings: t.Findings,
 		StartedAt: p.StartedAt, Now: workflow.Now(ctx), Script: p.Lint.Script, After: p.After, Exceptions: p.Exceptions,
+		Ahead: p.Ahead, AheadToReview: p.AheadToReview,
 	}
 	if len(p.Versions) > 0 {
 		b.Plan = p.current().Plan
@@ -196,7 +197,7 @@ func (p planner) revise(ctx workflow.Context, verdict wire.Verdict) {
 		p.PlannerTask, p.Unreviewed = nil, false
 		p.gatekeeper.admit(ctx)
 	}
-	p.PlannerTask, p.Unreviewed = nil, false
+	p.PlannerTask, p.Unreviewed, p.AheadToReview = nil, false, nil
 }
 
 // holdDoubted keeps the steps that a review would have changed from starting.

@@ -61,7 +61,7 @@ func (p planner) recheck(ctx workflow.Context) {
 // It also keeps the run's settings, and notes where that worker's differ.
 func (p planner) reloadTools(ctx workflow.Context) bool {
 	in := wire.SetupInput{Preset: p.Requested.Preset, ToolsOnly: true, Held: p.Setup.Settings.Tools, Config: p.ResumedConfig}
-	p.ResumedConfig = ""
+	p.ResumedConfig, p.batches = "", nil
 	fresh, ok := local[wire.Packed[wire.Setup]](ctx, p.execution, wire.LoadSetup, "read the config again", in)
 	if ok {
 		p.Setup.Tools, p.Setup.Rules, p.Setup.Settings = withinDepth(fresh.Value.Tools, p.Depth), fresh.Value.Rules, fresh.Value.Settings

@@ -16,6 +16,8 @@ type rereads struct {
 	// llm steps. A read is made again in its place, and an llm step is not. One that failed has the zero Value.
 	Ahead      map[string]*wire.Value `json:"ahead,omitempty"`
 	AheadCalls int                    `json:"ahead_calls,omitempty"`
+	// AheadToReview are those whose results the planner has not seen yet.
+	AheadToReview []wire.AheadRead `json:"ahead_to_review,omitempty"`
 	// Refreshing maps the steps that are being made again to a digest of the result that they had.
 	Refreshing   map[string]string `json:"refreshing,omitempty"`
 	RefreshCalls int               `json:"refresh_calls,omitempty"`
@@ -29,6 +31,12 @@ func (r *rereads) keepAhead(hash string, result wire.Value) {
 		r.Ahead = map[string]*wire.Value{}
 	}
 	r.Ahead[hash] = &result
+}
+
+// foreseen reports whether a call gave the same result when it was made ahead. The planner has reviewed that one.
+func (r *rereads) foreseen(hash string, result wire.Value) bool {
+	ahead := r.Ahead[hash]
+	return ahead != nil && digestOf(*ahead) == digestOf(result)
 }
 
 func digestOf(v wire.Value) string { return wire.ShortHash(string(encode(v)), 32) }
@@ -56,6 +64,12 @@ func (r rereader) readAhead(ctx workflow.Context, reads []wire.AheadRead) {
 		})
 	}
 	_ = workflow.Await(ctx, func() bool { return r.busy == 0 })
+	// One review sees all these results, which saves one after each read in its place.
+	for _, read := range reads {
+		if r.Setup.Review == plan.ReviewBeforeWrites && !r.Ahead[read.Hash].IsZero() {
+			r.AheadToReview, r.Unreviewed = append(r.AheadToReview, read), true
+		}
+	}
 }
 
 // readOne returns the zero Value for a read that fails. Its step finds out why, in its place.

@@ -27,7 +27,6 @@ func (s starter) inherit(ctx workflow.Context, runID string) (state, error) {
 	case earlier.Requested.PlanOnly || earlier.Setup.Gate == "":
 		return earlier, badInput(errors.New("the earlier run executed nothing: start a new one"))
 	}
-	earlier.Shared.Ignored = s.Shared.Ignored
 	return earlier, nil
 }
 
@@ -56,7 +55,7 @@ func (s starter) resume(ctx workflow.Context, in Input) error {
 		return err
 	}
 	resumer := s.whoAsks(ctx, in)
-	earlier.Requested, earlier.Setup = s.Requested, s.Setup
+	earlier.Requested, earlier.Setup, earlier.Shared.Ignored = s.Requested, s.Setup, s.Shared.Ignored
 	earlier.reopen(ctx)
 	// Only a pause that came for this execution holds.
 	paused := s.Pauses.on()

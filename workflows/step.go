@@ -130,7 +130,7 @@ func (s step) resolveArgs(ctx workflow.Context) bool {
 	if s.task.Hash != "" {
 		return true
 	}
-	call, ok := local[wire.Prepared](ctx, s.execution, wire.Prepare, "resolve "+s.ID, s.prepareInput())
+	call, ok := s.prepare(ctx)
 	if s.task.Key, s.task.Excepted = call.Key, call.Excepted; !ok || s.endEarly(ctx, call.Skip, call.Fault) {
 		return false
 	}
@@ -253,6 +253,7 @@ func (s step) conclude(ctx workflow.Context, result wire.Value, unmet string) {
 	// A script seldom checks its writes. In a loop, the first item's results show the planner what they look like.
 	checked := s.Step.Expect != "" || s.Lint.Script.Text != "" && s.Item > 0
 	expected := s.Node.Write && checked && unmet == "" || s.Step.Tool == plan.ToolWait
+	expected = expected || s.foreseen(s.task.Hash, result)
 	if !s.unchanged(s.ID, result) {
 		s.Unreviewed = s.Unreviewed || !expected || s.Setup.Review == plan.ReviewEveryStep
 	}

@@ -98,11 +98,12 @@ func (s builtinStep) llm(ctx workflow.Context) {
 			if unmet != "" && model.reroute(ctx, t.Call, wire.TaskLLM, causeExpect) {
 				continue
 			}
+			hash := t.Hash
+			s.conclude(ctx, result, unmet)
 			if s.Setup.ByValue() && unmet == "" && !s.Setup.AutoApprove {
 				// A refresh must not change a text that was approved, unless its prompt has changed.
-				s.keepAhead(t.Hash, result)
+				s.keepAhead(hash, result)
 			}
-			s.conclude(ctx, result, unmet)
 		}
 		return
 	}

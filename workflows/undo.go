@@ -42,7 +42,7 @@ func (u undoer) begin(ctx workflow.Context, in Input) error {
 		Shared: shared{
 			// The empty digest stands for the run's first gate, so that a bare approval does not count for the undo.
 			Board:  gate.Board{LastVersion: was.LastVersion, Digests: append(was.Digests, "")},
-			Ledger: was.Ledger, Ignored: was.Ignored, OtherVersions: slices.Concat(was.OtherVersions, earlier.Versions),
+			Ledger: was.Ledger, Ignored: u.Shared.Ignored, OtherVersions: slices.Concat(was.OtherVersions, earlier.Versions),
 		},
 	})
 	// A write is reversed where it was made.

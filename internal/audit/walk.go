@@ -205,6 +205,7 @@ func (w *walker) localResult(e history.Event) {
 		setup      wire.Packed[wire.Setup]
 		checked    wire.Packed[wire.Verdict]
 		prepared   wire.Prepared
+		batch      []wire.Prepared
 		items      wire.Items
 		computed   wire.Computed
 		identified wire.Identified
@@ -218,6 +219,10 @@ func (w *walker) localResult(e history.Event) {
 		w.checked(checked.Value)
 	case e.Name == wire.Prepare && w.decode(&prepared):
 		w.prepared(prepared)
+	case e.Name == wire.PrepareBatch && w.decode(&batch):
+		for _, call := range batch {
+			w.prepared(call)
+		}
 	case e.Name == wire.Identify && w.decode(&identified) && identified.Valid:
 		w.identified[identified.Proof] = identified
 	case e.Name == wire.Project && w.decode(&projected):

@@ -46,6 +46,8 @@ type Briefing struct {
 	// are still to come. The calls of a broken for_each step appear too, with
 	// ids such as "roll[2].restart".
 	Outcomes []Outcome
+	// Ahead holds the results of steps to come whose reads were made early, to fill in Calls. No variable holds them yet.
+	Ahead []Outcome
 
 	Failures []string
 	Edits    []string

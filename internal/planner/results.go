@@ -135,6 +135,10 @@ func chooseResults(b Briefing, functions map[string]string, mentioned map[string
 	if err != nil {
 		return results{}, err
 	}
+	for _, o := range b.Ahead {
+		o.ID, o.Status = "a later "+o.ID, "read early, and will be read again"
+		outcomes = append(outcomes, o)
+	}
 	r := results{outcomes: outcomes, names: scriptNames(b), functions: functions}
 	centre := slices.IndexFunc(outcomes, failedOrUnknown)
 	if centre < 0 {

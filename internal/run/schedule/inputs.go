@@ -21,6 +21,11 @@ func (in Inputs) Known() bool {
 	return !slices.ContainsFunc(in.unit.Node.Inputs, func(name string) bool { return !in.task(name).Over() })
 }
 
+// AllOver reports whether every step that any of the unit's expressions name is over.
+func (in Inputs) AllOver() bool {
+	return !slices.ContainsFunc(in.unit.Node.Uses, func(name string) bool { return !in.task(name).Over() })
+}
+
 // FromModel reports whether a value that a model wrote flows into the arguments.
 func (in Inputs) FromModel() bool {
 	return slices.ContainsFunc(in.unit.Node.Inputs, func(name string) bool { return in.task(name) != nil && in.task(name).FromModel })

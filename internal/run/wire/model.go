@@ -31,6 +31,9 @@ type Briefing struct {
 	// Shown is the change set that a person's feedback is about.
 	Shown      Value
 	Exceptions []changeset.Exception
+	// Ahead holds the results of the reads that were made ahead, by their hash. AheadToReview are the new ones.
+	Ahead         map[string]*Value
+	AheadToReview []AheadRead
 }
 
 // Earlier is what a planner is told of the run that its own follows on from.
@@ -90,9 +93,9 @@ type ComposeInput struct {
 
 // Composed is a prompt, the model that it goes to, and the most that it can use.
 type Composed struct {
-	Fault  string `json:"fault,omitempty"`
-	Prompt Value  `json:"prompt,omitzero"`
-	Bytes  int    `json:"bytes"`
+	Fault  string     `json:"fault,omitempty"`
+	Prompt Compressed `json:"prompt,omitzero"`
+	Bytes  int        `json:"bytes"`
 	// Unfitted is the size before fitting, which routing goes by.
 	Unfitted int   `json:"unfitted"`
 	Route    Route `json:"route"`

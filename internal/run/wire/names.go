@@ -21,24 +21,25 @@ const (
 // The local activities. They hold whatever needs a library, the config or a
 // blob. Only their results enter the history, as verdicts that replay trusts.
 const (
-	LoadSetup = "planward.LoadSetup" // SetupInput to Packed[Setup]
-	Check     = "planward.Check"     // CheckInput to Packed[Verdict]
-	Prepare   = "planward.Prepare"   // PrepareInput to Prepared
-	Project   = "planward.Project"   // ProjectInput to Packed[Projected]
-	Identify  = "planward.Identify"  // IdentifyInput to Identified
-	Compute   = "planward.Compute"   // ComputeInput to Computed
-	Judge     = "planward.Judge"     // JudgeInput to Judgement
-	ListItems = "planward.ListItems" // ListInput to Items
-	Collect   = "planward.Collect"   // CollectInput to Value
-	Compose   = "planward.Compose"   // ComposeInput to Composed
-	Reroute   = "planward.Reroute"   // RerouteInput to Route
-	Interpret = "planward.Interpret" // InterpretInput to Interpreted
-	Conclude  = "planward.Conclude"  // ConcludeInput to Conclusion
-	Archive   = "planward.Archive"   // []Value to []Value
-	Advance   = "planward.Advance"   // AdvanceInput to Move
-	Learn     = "planward.Learn"     // LearnInput to the ids of the lessons
-	PlanUndo  = "planward.PlanUndo"  // UndoInput to Packed[UndoPlan]
-	Load      = "planward.Load"      // Value to the JSON that it names
+	LoadSetup    = "planward.LoadSetup"    // SetupInput to Packed[Setup]
+	Check        = "planward.Check"        // CheckInput to Packed[Verdict]
+	Prepare      = "planward.Prepare"      // PrepareInput to Prepared
+	PrepareBatch = "planward.PrepareBatch" // []PrepareInput to []Prepared
+	Project      = "planward.Project"      // ProjectInput to Packed[Projected]
+	Identify     = "planward.Identify"     // IdentifyInput to Identified
+	Compute      = "planward.Compute"      // ComputeInput to Computed
+	Judge        = "planward.Judge"        // JudgeInput to Judgement
+	ListItems    = "planward.ListItems"    // ListInput to Items
+	Collect      = "planward.Collect"      // CollectInput to Value
+	Compose      = "planward.Compose"      // ComposeInput to Composed
+	Reroute      = "planward.Reroute"      // RerouteInput to Route
+	Interpret    = "planward.Interpret"    // InterpretInput to Interpreted
+	Conclude     = "planward.Conclude"     // ConcludeInput to Conclusion
+	Archive      = "planward.Archive"      // []Value to []Value
+	Advance      = "planward.Advance"      // AdvanceInput to Move
+	Learn        = "planward.Learn"        // LearnInput to the ids of the lessons
+	PlanUndo     = "planward.PlanUndo"     // UndoInput to Packed[UndoPlan]
+	Load         = "planward.Load"         // Value to the JSON that it names
 )
 
 const (

@@ -33,15 +33,7 @@ func (p Packed[T]) MarshalJSON() ([]byte, error) {
 	if len(plain) <= maxPlainBytes {
 		return json.Marshal(packing{Plain: plain})
 	}
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	if _, err := w.Write(plain); err != nil {
-		return nil, err
-	}
-	if err := w.Close(); err != nil {
-		return nil, err
-	}
-	return json.Marshal(packing{Gzip: packed.Bytes()})
+	return json.Marshal(packing{Gzip: compress(plain)})
 }
 
 func (p *Packed[T]) UnmarshalJSON(data []byte) error {
@@ -50,13 +42,53 @@ func (p *Packed[T]) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	if in.Gzip != nil {
-		r, err := gzip.NewReader(bytes.NewReader(in.Gzip))
-		if err != nil {
-			return fmt.Errorf("unpack: %w", err)
-		}
-		if in.Plain, err = io.ReadAll(io.LimitReader(r, maxUnpackedBytes)); err != nil {
-			return fmt.Errorf("unpack: %w", err)
+		var err error
+		if in.Plain, err = decompress(in.Gzip); err != nil {
+			return err
 		}
 	}
 	return json.Unmarshal(in.Plain, &p.Value)
+}
+
+func compress(data []byte) []byte {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(data) // A buffer takes everything.
+	_ = w.Close()
+	return packed.Bytes()
+}
+
+func decompress(packed []byte) (data []byte, err error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(r, maxUnpackedBytes))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("unpack: %w", err)
+	}
+	return data, nil
+}
+
+// A Compressed is a Value that the history also holds elsewhere, where it can be read. This copy is kept small.
+type Compressed struct{ Value }
+
+type compressedValue struct {
+	Value
+	Gzip []byte `json:"gzip,omitempty"`
+}
+
+func (c Compressed) MarshalJSON() ([]byte, error) {
+	if c.JSON == nil {
+		return json.Marshal(c.Value)
+	}
+	return json.Marshal(compressedValue{Gzip: compress(c.JSON)})
+}
+
+func (c *Compressed) UnmarshalJSON(data []byte) error {
+	var in compressedValue
+	err := json.Unmarshal(data, &in)
+	if c.Value = in.Value; err == nil && in.Gzip != nil {
+		c.JSON, err = decompress(in.Gzip)
+	}
+	return err
 }
