@@ -28,7 +28,7 @@ func TestApprovingFromAnotherConfigSendsNothingThere(t *testing.T) {
 	stray.Await("keep the old settings")
 	blind := b.as("test", "approve", "r", "--version", "2")
 	wantExit(t, blind, 2)
-	blind.Await("nothing was approved: version 2 would send the run's calls where another config")
+	blind.Await("nothing was approved: version 2 would use tool settings from a different config")
 	b.want(map[string]int{})
 
 	wantExit(t, b.as("test", "resume", "r", "--yes"), 0)
@@ -59,7 +59,7 @@ func TestServeTakesUpAnEditedConfig(t *testing.T) {
 	rig.Until(t, "the schedule to use the new tool", func() bool { return b.count("tips") > 0 })
 
 	b.configure("tools: [")
-	server.Await("last good")
+	server.Await("last valid")
 	tips := b.count("tips")
 	rig.Until(t, "the schedule to go on under the last good config", func() bool { return b.count("tips") > tips })
 	if n := b.count("test"); n > 0 {

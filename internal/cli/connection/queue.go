@@ -46,6 +46,6 @@ func (q *Queue) CheckConfig(queue string) error {
 	if !named || !q.byConfig || queue == q.Name {
 		return nil
 	}
-	return exit.Usagef("this run was started with the config %s, and another config may have other tools: pass --config %s",
+	return exit.Usagef("this run was started with the config %s, and a different config may define different tools: pass --config %s",
 		view.Quote(name), view.Quote(filepath.Join(filepath.Dir(q.configFile), name)))
 }

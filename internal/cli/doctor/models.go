@@ -89,7 +89,7 @@ func (e *checker) unpriced() (faults []config.Fault) {
 	for _, key := range sortedKeys(e.config.Models) {
 		if e.config.Limits.MaxCostUSD != nil && e.config.Models[key].Price == nil {
 			faults = append(faults, e.config.Fault([]string{"models", key},
-				"max_cost_usd cannot be kept, as the model has no known price: give it a price of {input, output}, in US dollars for a million tokens"))
+				"max_cost_usd cannot be enforced, because the model has no known price: give it a price of {input, output}, in US dollars for a million tokens"))
 		}
 	}
 	return faults

@@ -112,7 +112,7 @@ func (e *checker) activityQueue(ctx context.Context, queue string, tools []strin
 	}
 	client, err := e.client()
 	if err != nil {
-		return s.warn("not checked, as Temporal cannot be reached", "mend that first")
+		return s.warn("not checked, as Temporal cannot be reached", "fix the connection to Temporal first")
 	}
 	if client != nil {
 		polled, err := client.Polled(ctx, queue, enumspb.TASK_QUEUE_TYPE_ACTIVITY)

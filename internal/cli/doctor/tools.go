@@ -87,7 +87,7 @@ func (e *checker) catalog(ctx context.Context) []view.Check {
 	case !found.Whole:
 		checks = s.ok("loads; its references to tools are checked once every source opens")
 	default:
-		checks = s.ok("loads, and its schemas, rules and references are sound")
+		checks = s.ok("loads, and its schemas, rules and references are valid")
 	}
 	checks = append(checks, e.approvers()...)
 	if note := e.config.IgnoredNote(); note != "" {
@@ -125,7 +125,7 @@ func (e *checker) offer(ctx context.Context, offer toolbox.Offer) []view.Check {
 		return s.warn("offers no tools", "check include and exclude, or remove "+e.home(offer.Key))
 	case s.kind == "openapi":
 		for _, reason := range offer.LeftOut {
-			checks = append(checks, s.warn("leaves out "+reason, "mend the spec, or name the operation under exclude")...)
+			checks = append(checks, s.warn("leaves out "+reason, "fix the spec, or name the operation under exclude")...)
 		}
 		return append(checks, e.api(ctx, s, detail)...)
 	case writes == len(offer.Tools) && !e.config.MCP[s.name].TrustHints:

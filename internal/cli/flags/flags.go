@@ -27,7 +27,7 @@ type Follow struct {
 
 func (o *Follow) Add(c *cobra.Command) {
 	c.Flags().BoolVar(&o.JSON, "json", false, "print the status object, and nothing else, on stdout")
-	c.Flags().StringVar(&o.By, "by", "", "`name` to record, unproven, if PLANWARD_TOKEN is not set (default your user name)")
+	c.Flags().StringVar(&o.By, "by", "", "`name` to record, without proof, if PLANWARD_TOKEN is not set (default your user name)")
 }
 
 // Person is the name to record with a decision.
@@ -44,7 +44,7 @@ type Start struct {
 
 func (o *Start) Add(c *cobra.Command) {
 	o.Follow.Add(c)
-	c.Flags().StringVar(&o.ID, "id", "", "`id` of the run (default a short one of its own)")
+	c.Flags().StringVar(&o.ID, "id", "", "`id` of the run (default a short generated id)")
 	c.Flags().StringVar(&o.Review, "review", "", "`when` the model looks at results: before_writes, every_step or never")
 	o.AddLimits(c)
 }
@@ -58,7 +58,7 @@ func (o *Start) AddAfter(c *cobra.Command) {
 }
 
 func (o *Start) AddDetach(c *cobra.Command) {
-	c.Flags().BoolVar(&o.Detach, "detach", false, "start the run, print its id and leave")
+	c.Flags().BoolVar(&o.Detach, "detach", false, "start the run, print its id and exit")
 }
 
 func (o *Start) AddDir(c *cobra.Command) {
@@ -102,7 +102,7 @@ func (o *Start) choosePreset(input *workflows.Input) error {
 	case o.Preset == "":
 		return exit.Usagef("--dir belongs to the code preset: add --preset code")
 	case o.Preset != code.Name:
-		return exit.Usagef("--preset is %s: only code has plans to save, lint and apply", view.Quote(o.Preset))
+		return exit.Usagef("--preset is %s: only the code preset has plans that can be saved, linted and applied", view.Quote(o.Preset))
 	}
 	dir, err := filepath.Abs(cmp.Or(o.Dir, "."))
 	if err == nil {
@@ -138,21 +138,21 @@ func (o *Start) AddLimits(c *cobra.Command) {
 			return d, err
 		}}, name, usage)
 	}
-	count(&l.MaxReplans, "max-replans", "most replans")
-	count(&l.MaxSteps, "max-steps", "most steps")
-	count(&l.MaxToolCalls, "max-tool-calls", "most tool calls")
-	count(&l.MaxModelCalls, "max-model-calls", "most model calls")
-	count(&l.MaxTokens, "max-tokens", "most tokens")
+	count(&l.MaxReplans, "max-replans", "maximum number of replans")
+	count(&l.MaxSteps, "max-steps", "maximum number of steps")
+	count(&l.MaxToolCalls, "max-tool-calls", "maximum number of tool calls")
+	count(&l.MaxModelCalls, "max-model-calls", "maximum number of model calls")
+	count(&l.MaxTokens, "max-tokens", "maximum number of tokens")
 	c.Flags().Var(optional[float64]{&l.MaxCostUSD, "dollars", func(text string) (float64, error) {
 		usd, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(usd >= 0 && usd < 1e15) {
 			return 0, errors.New("give an amount such as 0.50")
 		}
 		return usd, nil
-	}}, "max-cost-usd", "most to spend on models")
-	duration(&l.MaxTime, "max-time", "most time with a call in flight")
-	count(&l.MaxParallel, "max-parallel", "most calls at once")
-	duration(&l.FreshFor, "fresh-for", "how long a read may stand in for a new one")
+	}}, "max-cost-usd", "maximum spend on models, in US dollars")
+	duration(&l.MaxTime, "max-time", "maximum time spent on tool and model calls")
+	count(&l.MaxParallel, "max-parallel", "maximum number of concurrent calls")
+	duration(&l.FreshFor, "fresh-for", "how long a read's result may be reused")
 	count(&l.Explore, "explore", "reads that an open plan may make before its first approval")
 	c.Flags().SortFlags = false
 }

@@ -68,7 +68,7 @@ func (c Choice) note() string {
 		sentences = append(sentences, "The approval leaves out "+strings.Join(c.Except, ", ")+", and any step that depends on a call that is left out.")
 	}
 	if len(c.Include) > 0 {
-		sentences = append(sentences, "The approval takes back the exception of "+strings.Join(c.Include, ", ")+", which will wait at another gate.")
+		sentences = append(sentences, "The approval adds back "+strings.Join(c.Include, ", ")+", which was left out earlier and will need a separate approval.")
 	}
 	return strings.Join(sentences, " ")
 }

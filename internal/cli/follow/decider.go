@@ -58,7 +58,7 @@ func (d *Decider) vote(ctx context.Context, signal, challenge string, decision a
 	}
 	if len(got.Needs) > 0 {
 		d.voted = append(d.voted, challenge)
-		d.console.Note(fmt.Sprintf("Counted for %s. That is not enough yet.", got.By.Name))
+		d.console.Note(fmt.Sprintf("Recorded the decision of %s. The run still needs another person's decision.", got.By.Name))
 	}
 	return got, nil
 }
@@ -96,7 +96,7 @@ func (d *Decider) checkNewSettings(gate *workflows.Gate) error {
 	}
 	own := slices.Collect(maps.Values(settings))
 	if slices.ContainsFunc(gate.NewSettings, func(offered string) bool { return !slices.Contains(own, offered) }) {
-		return exit.Usagef("nothing was approved: version %d would send the run's calls where another config or environment says, and not where this command's does\nTo go on with this one: %s",
+		return exit.Usagef("nothing was approved: version %d would use tool settings from a different config or environment than this command has\nTo continue with this command's settings: %s",
 			gate.Version, d.hints.Command("resume", []string{d.run.ID}))
 	}
 	return nil

@@ -125,7 +125,7 @@ func (f *Follower) Status(ctx context.Context) (workflows.Status, error) {
 		}
 		if !warned && time.Since(began) > 10*time.Second {
 			warned = true
-			f.console.Note(fmt.Sprintf("No worker on task queue %q is answering (%v). If one is running, its log says why, such as a key that it lacks. Still trying; Ctrl-C leaves, and pauses the run.", f.Run.Queue, err))
+			f.console.Note(fmt.Sprintf("No worker on task queue %q is answering (%v). If one is running, its log says why, such as a missing encryption key. Still trying; press Ctrl-C to exit and pause the run.", f.Run.Queue, err))
 		}
 		runs.Sleep(ctx, 3*pollEvery)
 	}

@@ -135,8 +135,8 @@ func (l *Launcher) warnOfReuse(ctx context.Context, id string) {
 	}
 	if last.Phase == workflows.Partial || last.Phase == workflows.Canceled || last.Phase == runs.Terminated {
 		l.console.Note(fmt.Sprintf("Warning: the last run with the id %s ended %s. This new run starts again from the first step. "+
-			"A write that equals one of that run's waits for a person, even with --yes, but one with other arguments does not. "+
-			"In place of a new run, resume goes on without repeating any.", view.Quote(id), last.Phase))
+			"A write that is identical to one from that run waits for a person, even with --yes, but a write with different arguments does not. "+
+			"To continue the earlier run without repeating any write, use resume instead.", view.Quote(id), last.Phase))
 	}
 }
 
@@ -150,9 +150,9 @@ func (l *Launcher) detach(ctx context.Context, s runs.Start, o flags.Start) erro
 	}
 	e := f.Run
 	if l.conn.Embedded() {
-		l.console.Note("It moves while serve, or a command that follows it, is running.")
+		l.console.Note("The run makes progress only while serve, or a command that follows the run, is running.")
 	} else if ok, err := l.conn.Runs.HasWorker(ctx, s.Queue); err == nil && !ok {
-		l.console.Note(fmt.Sprintf("It waits, as %v.", l.worker.NoWorker(s.Queue)))
+		l.console.Note(fmt.Sprintf("The run is waiting, because %v.", l.worker.NoWorker(s.Queue)))
 	}
 	l.console.Print(l.console.Style().Hints("Next", l.hints.Hint("follow it", "resume", e.ID), l.hints.Hint("look at it", "show", e.ID)))
 	l.worker.Flush(ctx, e.ID)

@@ -103,7 +103,7 @@ func (p *Progress) forgetRewound(status workflows.Status) {
 		}
 	}
 	if rewound > 0 {
-		p.console.Note("Running " + view.Count(rewound, "step") + " again, so that the writes rest on fresh results.")
+		p.console.Note("Running " + view.Count(rewound, "step") + " again, so that the writes use up-to-date results.")
 	}
 }
 

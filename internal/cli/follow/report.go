@@ -30,7 +30,7 @@ func (f *Follower) Report(ctx context.Context, status workflows.Status, err erro
 	}
 	f.worker.Flush(ctx, id)
 	if errors.Is(err, runs.ErrStopped) {
-		return fmt.Errorf("%w: go on from what it did with %s", err, f.hints.Command("resume", []string{id}))
+		return fmt.Errorf("%w: continue from where it stopped with %s", err, f.hints.Command("resume", []string{id}))
 	}
 	if err != nil {
 		return err
@@ -115,8 +115,8 @@ func (f *Follower) partialHints(ctx context.Context, status workflows.Status) []
 		return []view.Hint{f.hints.Hint("see what the model replied", "show", id, "--attempts"), f.hints.Hint("plan again, perhaps with another model", "resume", id)}
 	}
 	if !f.nothingToResume(ctx, status) {
-		hints = append(hints, f.hints.Hint("go on, with any higher limits", "resume", id),
-			f.hints.Hint("save its plan to edit", "show", id, "--plan -o FILE"), f.hints.Hint("go on with the edited plan", "resume", id, "--plan FILE"))
+		hints = append(hints, f.hints.Hint("continue (you can raise limits)", "resume", id),
+			f.hints.Hint("save its plan to edit", "show", id, "--plan -o FILE"), f.hints.Hint("continue with the edited plan", "resume", id, "--plan FILE"))
 	}
 	wrote := slices.ContainsFunc(status.Steps, func(step workflows.StepStatus) bool {
 		return step.Effect == plan.Write && (step.Status == plan.Done || step.Status == plan.Unexpected)
@@ -170,7 +170,7 @@ func Waiting(ctx context.Context, style view.Style, h *hints.Builder, from propo
 		hints = slices.Concat(hints, h.Question(status.ID, q))
 	}
 	if status.Paused {
-		hints = append(hints, h.Hint("let it write", "resume", status.ID), h.Hint("end it", "cancel", status.ID))
+		hints = append(hints, h.Hint("unpause it", "resume", status.ID), h.Hint("end it", "cancel", status.ID))
 	}
 	if len(hints) == 0 {
 		return "", nil

@@ -75,7 +75,7 @@ func (b *Builder) Gate(status workflows.Status) []view.Hint {
 			hints = append(hints, b.Hint("leave calls out", "approve", id, version, "--except ID"), view.Hint{Purpose: "list every call", Command: b.Changes(id)})
 		}
 		if set.States[changeset.Excepted] > 0 {
-			hints = append(hints, b.Hint("take calls back in", "approve", id, version, "--include ID"))
+			hints = append(hints, b.Hint("add calls back", "approve", id, version, "--include ID"))
 		}
 	}
 	hints = append(hints, b.Hint("edit", "edit", id, version))

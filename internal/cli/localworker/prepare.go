@@ -85,7 +85,7 @@ func (w *Worker) trace(ctx context.Context) error {
 		return err
 	}
 	tracer, err := telemetry.NewTracer(ctx, traceExport, process.Version(), cfg.Models, func(err error) {
-		w.console.Note("Spans are being dropped, and runs go on: " + err.Error())
+		w.console.Note("Trace spans are being dropped, but runs are not affected: " + err.Error())
 	})
 	if err != nil {
 		return err

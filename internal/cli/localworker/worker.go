@@ -112,11 +112,11 @@ func (w *Worker) Start(ctx context.Context, acts *activities.Activities, queue s
 func (w *Worker) WatchConfig(ctx context.Context, acts *activities.Activities) {
 	acts.Watch(ctx, func(err error) {
 		if err == nil {
-			w.console.Note("The config has changed, and the new one holds from now on.")
+			w.console.Note("The config has changed, and the worker now uses the new config.")
 			return
 		}
 		w.console.Print(w.console.Style().Problem(err.Error()))
-		w.console.Note("The config has changed, but cannot be used. The last good one holds until you save the file again.")
+		w.console.Note("The config has changed, but cannot be used. The worker keeps the last valid config until you save the file again.")
 	})
 }
 
@@ -166,7 +166,7 @@ func (w *Worker) Ensure(ctx context.Context, queue string, acts *activities.Acti
 func (w *Worker) NoWorker(queue string) error {
 	switch {
 	case strings.HasPrefix(queue, connection.DemoQueuePrefix):
-		return exit.Usagef("this run is a demo's, and its tools lived in the command that started it: start another with %s", w.hints.Command("demo", nil))
+		return exit.Usagef("this run belongs to a demo, whose tools stopped when the demo command exited: start another with %s", w.hints.Command("demo", nil))
 	case w.conn.Embedded():
 		return fmt.Errorf("no worker is listening on task queue %q, which this run is on: add --task-queue %s", queue, view.Quote(queue))
 	}

@@ -41,7 +41,7 @@ func (o *options) addPrint(c *cobra.Command) {
 // printPayload prints a decision. One that needs a proof is of no use without it.
 func (o *options) printPayload(decision any, needs []workflows.Need) error {
 	if len(needs) > 0 && process.Signer() == nil {
-		return exit.Usagef("this needs the proof of a name: set %s to your token\n%s", process.TokenVariable, needs[0].Describe())
+		return exit.Usagef("this decision requires a proven name: set %s to your token\n%s", process.TokenVariable, needs[0].Describe())
 	}
 	return o.Console.Result(visible.JSON(rawjson.MustEncode(decision)) + "\n")
 }
@@ -131,7 +131,7 @@ func NewCancel(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "cancel RUN",
 		Short:   "Stop a run",
-		Long:    "Stop a run and wait for it to end. Nothing new starts, reads are interrupted, and a\nwrite in flight is awaited. Writes that were done stay done: see undo. It exits 6.",
+		Long:    "Stop a run and wait for it to end. The run starts no new steps, interrupts its reads,\nand waits for any write in progress. Completed writes are not reversed: use undo for\nthat. The exit code is 6.",
 		Example: d.Hints.Examples("cancel kettle"),
 		RunE:    func(c *cobra.Command, args []string) error { return o.cancel(c.Context(), args[0]) },
 	}
@@ -188,15 +188,16 @@ func NewResume(d *command.Deps) *cobra.Command {
 	var planPath string
 	cmd := &cobra.Command{
 		Use:   "resume RUN",
-		Short: "Follow a run, or go on with one that stopped short",
-		Long: `Follow a run that is still going, and let it write again if Ctrl-C paused it.
-One that ended partial, expired, canceled or terminated goes on from what it did,
-with any higher limits; no write is repeated.
-With --plan it goes on with your edit of its plan, which waits for approval.`,
+		Short: "Follow a run, or continue one that ended early",
+		Long: `Follow a run that is still in progress. If Ctrl-C paused the run, this unpauses it.
+
+A run that ended as partial, expired, canceled or terminated continues from where it
+stopped, and does not repeat any write. You can raise its limits with the flags below.
+With --plan, the run continues with your edited plan, which needs approval first.`,
 		Example: d.Hints.Examples("resume kettle", "resume kettle --max-replans 6 --max-tool-calls 200", "resume kettle --plan fixed.yaml"),
 		RunE:    func(c *cobra.Command, args []string) error { return o.resume(c.Context(), args[0], planPath) },
 	}
-	cmd.Flags().StringVar(&planPath, "plan", "", "`file` with the plan to go on with; show --plan saves one to edit")
+	cmd.Flags().StringVar(&planPath, "plan", "", "`file` with the plan to continue with; show --plan saves one to edit")
 	o.AddYes(cmd)
 	o.Follow.Add(cmd)
 	o.AddLimits(cmd)
@@ -224,7 +225,7 @@ func (o *options) resume(ctx context.Context, id, planPath string) error {
 			return exit.Usagef("the run %s is still going, and keeps the limits that it started with: resume it without them", view.Quote(id))
 		}
 		if o.Yes {
-			o.Console.Note("The run is still going, so --yes changes nothing: it approves as it did when it started.")
+			o.Console.Note("The run is still going, so --yes changes nothing: the run keeps the approval setting that it started with.")
 		}
 		if err := o.Worker.Ensure(ctx, e.Queue, nil); err != nil {
 			return err
@@ -281,8 +282,9 @@ func NewUndo(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "undo RUN",
 		Short: "Reverse the writes of a run that has ended",
-		Long: `Reverse the writes that a run did, last first, through each tool's undo. This is a
-plan, approved like any other. It names what cannot be undone, and undoes nothing twice.`,
+		Long: `Reverse the writes that a run made, latest first, using the undo that each tool has in
+the config. The undo is a plan, and needs approval like any other plan. It lists the
+writes that cannot be undone, and never reverses the same write twice.`,
 		Example: d.Hints.Examples("undo hire", "undo hire --yes --json"),
 		RunE:    func(c *cobra.Command, args []string) error { return o.undo(c.Context(), args[0]) },
 	}

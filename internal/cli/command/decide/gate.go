@@ -19,7 +19,7 @@ import (
 
 func (o *options) addGateFlags(c *cobra.Command) {
 	o.Follow.Add(c)
-	flags.AddVersion(c, &o.version, "the `number` of the version that you mean; any other is refused")
+	flags.AddVersion(c, &o.version, "`number` of the version that you reviewed; the command fails if another is waiting")
 }
 
 // atGate makes a decision on the version meant, if that is waiting, and then follows the run.
@@ -29,7 +29,7 @@ func (o *options) atGate(ctx context.Context, id string, decide func(context.Con
 	case err != nil:
 		return err
 	case o.print && o.version == 0:
-		return exit.Usagef("--print needs --version, which says what you have read: see it with %s", o.Hints.Command("show", []string{id}))
+		return exit.Usagef("--print needs --version, the number of the version that you reviewed: see it with %s", o.Hints.Command("show", []string{id}))
 	case status.Gate == nil:
 		return exit.Usagef("no version of %s is waiting for approval, as the run is %s: follow it with %s",
 			view.Quote(id), status.Status, o.Hints.Command("resume", []string{id}))
@@ -50,16 +50,16 @@ func NewApprove(d *command.Deps) *cobra.Command {
 		Short: "Approve the calls that are waiting",
 		Long: `Approve the change set of the version that is waiting, then follow the run.
 
-Without --version it shows that version first. On a terminal it then asks.
-Elsewhere it approves only at the run's first gate: a later version may have
-appeared since you last looked, so it needs --version.
+Without --version, approve first shows the waiting version and, on a terminal, asks
+you to confirm. Without a terminal, --version is required after the run's first
+approval request, because a newer version may have appeared since you last looked.
 
---except leaves out a call, such as 'refunds[2]', or a whole loop. It and the steps
-that depend on it are skipped, and named as gaps. It stays out at later gates, unless
---include takes it back in. show --changes lists the ids.
+--except leaves out a call, such as 'refunds[2]', or a whole loop. The call and the
+steps that depend on it are skipped, and reported as not done. The call stays out of
+later approvals unless you add it back with --include. show --changes lists the ids.
 
-If a rule needs certain approvers, set PLANWARD_TOKEN to your token. That proves your
-name, and --by does not.`,
+If a rule needs certain approvers, set PLANWARD_TOKEN to your token. The token proves
+your name; --by only records a name.`,
 		Example: d.Hints.Examples("approve kettle", "approve kettle --version 2 --by ops", "approve cleanup --version 1 --except 'refunds[2],refunds[7]'"),
 		RunE: func(c *cobra.Command, args []string) error {
 			return o.atGate(c.Context(), args[0], func(ctx context.Context, f *follow.Follower, status workflows.Status) error {
@@ -70,7 +70,7 @@ name, and --by does not.`,
 	}
 	// A slice flag would drop an empty value, as of an unset variable, and so approve every call.
 	cmd.Flags().StringArrayVar(&except, "except", nil, "`id` of a call or a loop to leave out; repeat it, or use commas")
-	cmd.Flags().StringArrayVar(&include, "include", nil, "`id` of a call that was left out, to take back in; it waits at another gate")
+	cmd.Flags().StringArrayVar(&include, "include", nil, "`id` of a call that was left out, to add back; it then needs its own approval")
 	o.addPrint(cmd)
 	o.addGateFlags(cmd)
 	return cmd
@@ -95,7 +95,7 @@ func (o *options) approve(ctx context.Context, f *follow.Follower, status workfl
 		o.Console.Print(o.Console.Style().Proposal(proposed))
 		if !gate.First {
 			again := append([]string{fmt.Sprint("--version ", gate.Version)}, choice.Flags()...)
-			return exit.Usagef("nothing was approved: version %d is not the run's first to wait, so it may have appeared since you last looked\nOnce you have read it: %s",
+			return exit.Usagef("nothing was approved: version %d may have appeared since you last looked, so you must name it with --version\nOnce you have read it: %s",
 				gate.Version, o.Hints.Command("approve", []string{f.Run.ID}, again...))
 		}
 	}
@@ -121,8 +121,8 @@ func NewReject(d *command.Deps) *cobra.Command {
 	var feedback string
 	cmd := &cobra.Command{
 		Use:     "reject RUN",
-		Short:   "Turn down the version that is waiting",
-		Long:    "Turn down the version that is waiting. With --feedback the model revises it, and the\nnew version waits in turn. Without, the run ends.",
+		Short:   "Reject the version that is waiting",
+		Long:    "Reject the version that is waiting. With --feedback, the model revises the plan, and the\nnew version waits for approval. Without --feedback, the run ends.",
 		Example: d.Hints.Examples("reject kettle", `reject kettle --version 1 --feedback "Refund it instead."`),
 		RunE: func(c *cobra.Command, args []string) error {
 			if c.Flags().Changed("feedback") && strings.TrimSpace(feedback) == "" {

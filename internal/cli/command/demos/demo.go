@@ -39,8 +39,9 @@ func NewDemo(d *command.Deps) *cobra.Command {
 	o := &demoOptions{Deps: d}
 	var names []string
 	long := `Run a built-in example, with nothing to set up. It uses your model if one is
-configured, and otherwise scripted replies. Its tools live in memory. Without a
-terminal it shows each gate, and approves it. With --yes there is no gate.
+configured, and otherwise scripted replies. Its tools are simulated in memory.
+Without a terminal, the demo shows each approval request and approves it for you.
+With --yes, the run is approved in advance and never stops to ask.
 `
 	for _, d := range demo.All() {
 		names = append(names, d.Name)
@@ -180,7 +181,7 @@ func (o *demoOptions) followToEnd(ctx context.Context, f *follow.Follower) (work
 	}
 	status, endErr := o.Conn.Runs.Result(leaving, f.Run)
 	if status.Status == workflows.Canceled {
-		o.Console.Note("The demo's tools live in this process, so its run is canceled.")
+		o.Console.Note("The demo's tools stop when this command exits, so its run is canceled.")
 	}
 	o.Worker.Flush(leaving, f.Run.ID)
 	return status, cmp.Or(err, endErr)
@@ -241,7 +242,7 @@ func (o *demoOptions) userModels() (settings, about string) {
 		return unusable(err)
 	}
 	if cfg.NoModelReason() != "" {
-		return "", "No model is configured, so its replies are scripted. All else is real. To use your own, set OPENAI_API_KEY and PLANWARD_MODEL."
+		return "", "No model is configured, so its replies are scripted. The rest of planward runs as usual. To use your own model, set OPENAI_API_KEY and PLANWARD_MODEL."
 	}
 	return settings, "Using your model, " + cfg.Models["default"].Name + ". Add --scripted for scripted replies."
 }

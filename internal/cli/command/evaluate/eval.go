@@ -45,8 +45,8 @@ func NewEval(d *command.Deps) *cobra.Command {
 		Use:   "eval [SUITE]",
 		Short: "Measure the planner on a suite of cases",
 		Long: `Run a suite's cases, and report how the planner did for each class and model. No
-tool is called: a case ends with its first plan, or runs against the results that
-it supplies. An evaluation that is interrupted goes on when it is run again.
+real tool is called: a case either ends with its first plan, or runs against tool
+results given in the case. If you interrupt an evaluation, run it again to continue.
 
 The exit code is 3 if a case fails or, with --baseline, only if one regresses.`,
 		Example: d.Hints.Examples("eval suite.yaml", "eval suite.yaml --models small,large", "eval suite.yaml --json > before.json",
@@ -65,7 +65,7 @@ The exit code is 3 if a case fails or, with --baseline, only if one regresses.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&o.models, "models", nil, "compare these `models` of the config, each taking every call")
+	flags.StringSliceVar(&o.models, "models", nil, "compare these `models` of the config, using each one for all model calls")
 	flags.StringArrayVar(&o.cases, "case", nil, "run only the cases with this `name` or class; may be repeated")
 	flags.StringVar(&o.baseline, "baseline", "", "`file` of an earlier --json: fail only if a case that passed there fails now")
 	flags.IntVar(&o.parallel, "parallel", 1, "how many cases run at once")
@@ -74,7 +74,7 @@ The exit code is 3 if a case fails or, with --baseline, only if one regresses.`,
 	flags.StringVar(&o.export, "export", "", "save a sample of reports and citations in this CSV `file`, for people to grade")
 	flags.IntVar(&o.sample, "sample", 25, "how many reports, and how many citations, to export")
 	flags.StringVar(&o.grades, "grades", "", "read a graded CSV `file`, and report how far people and the model agree")
-	flags.StringVar(&o.from, "from", "", "print a case made of this `run`")
+	flags.StringVar(&o.from, "from", "", "print a test case built from this `run`")
 	flags.BoolVar(&o.json, "json", false, "print the report as JSON")
 	return cmd
 }

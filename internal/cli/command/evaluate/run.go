@@ -173,7 +173,7 @@ func (o *evalOptions) openLessons(ctx context.Context, e *eval.Evaluation) (ids 
 			return nil, exit.Usagef("--lessons is %q: write on, off, or a folder that --learn has filled", from)
 		}
 		if other, err := os.Stat(o.learn); err == nil && os.SameFile(info, other) {
-			return nil, exit.Usagef("--lessons and --learn name one folder, so the cases would teach each other: learn in one evaluation, and measure in another")
+			return nil, exit.Usagef("--lessons and --learn name the same folder, so later cases would use lessons from earlier ones: learn in one evaluation, and measure in another")
 		}
 		e.Recall, err = folder(from)
 	}

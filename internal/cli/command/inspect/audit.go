@@ -29,10 +29,10 @@ func NewAudit(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit RUN|FILE...",
 		Short: "List a run's writes, and check its approvals and limits",
-		Long: `List each write of a run with the approval that covered it, and check from the
-history alone that every write was approved and went where its run was told, that
-none was made twice or repeats another run's unnoticed, and that the limits held.
-It needs no worker.
+		Long: `List each write of a run with the approval that covered it. Using only the run's
+history, audit checks that every write was approved and used the run's tool settings,
+that no write was made twice or repeated another run's write unnoticed, and that the
+run stayed within its limits. It needs no worker.
 
 A FILE is the output of: temporal workflow show --workflow-id RUN --output json
 Give one for each execution and child of the run. Files need no server.
@@ -131,7 +131,7 @@ func allAudited(files *history.Files, report *audit.Report) error {
 		used = append(used, history.Ref{WorkflowID: e.Run, RunID: e.Execution})
 	}
 	if others := files.Except(used); len(others) > 0 {
-		return exit.Usagef("%s is no part of the run %s that the other files hold: audit one run at a time", view.Quote(others[0]), view.Quote(report.Run))
+		return exit.Usagef("%s does not belong to the run %s, which the other files describe: audit one run at a time", view.Quote(others[0]), view.Quote(report.Run))
 	}
 	return nil
 }

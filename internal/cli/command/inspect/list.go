@@ -37,13 +37,13 @@ func NewList(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List runs",
-		Long:    "List runs, newest first. If there are more than --limit, those still going are kept.",
+		Long:    "List runs, newest first. If there are more than --limit, runs in progress take priority.",
 		Example: d.Hints.Examples("list", "list --status awaiting_approval,awaiting_answer --json"),
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
 	}
 	cmd.Flags().BoolVar(&o.json, "json", false, "print a JSON list")
 	cmd.Flags().StringSliceVar(&o.statuses, "status", nil, "only runs with one of these `statuses`")
-	cmd.Flags().IntVar(&o.limit, "limit", 50, "most runs to list; 0 lists all")
+	cmd.Flags().IntVar(&o.limit, "limit", 50, "maximum number of runs to list; 0 lists all")
 	return cmd
 }
 
@@ -103,7 +103,7 @@ func NewStats(d *command.Deps) *cobra.Command {
 	o := &statsOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "stats",
-		Short: "Say how well past runs went",
+		Short: "Show statistics about past runs",
 		Long: `Print replans per run, the budget-exhaustion rate, searches per finding and the
 citation pass rate, over the runs that have ended. Each run counts once, as it
 first ended, with its children. It needs no worker.`,

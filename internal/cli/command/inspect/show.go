@@ -41,8 +41,8 @@ func NewShow(d *command.Deps) *cobra.Command {
 			"show kettle --result order", "show kettle --plan -o kettle.yaml", "show kettle --graph", "show kettle --attempts"),
 		RunE: func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
 	}
-	cmd.Flags().BoolVar(&o.json, "json", false, "print the status object, or with --changes, --version or --plan that, as JSON")
-	cmd.Flags().BoolVar(&o.changes, "changes", false, "list every call of the change set that waits, or of the run's last")
+	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON: the run's status, or what --changes, --version or --plan selects")
+	cmd.Flags().BoolVar(&o.changes, "changes", false, "list every call of the waiting change set, or of the run's latest change set")
 	cmd.Flags().BoolVar(&o.csv, "csv", false, "with --changes: print CSV, for a spreadsheet")
 	flags.AddVersion(cmd, &o.version, "show the version with this `number`: its reason, diff and approval")
 	cmd.Flags().StringVar(&o.result, "result", "", "print the whole result of this `step`")
@@ -59,7 +59,7 @@ func (o *showOptions) run(ctx context.Context, id string) error {
 		return o.showChanges(ctx, id)
 	}
 	if o.result != "" && (o.plan || o.version != 0) {
-		return exit.Usagef("--result goes with neither --plan nor --version")
+		return exit.Usagef("--result cannot be combined with --plan or --version")
 	}
 	if o.output != "" && (!o.plan || o.json) {
 		return exit.Usagef("-o saves a plan as YAML: it needs --plan, and does not go with --json")
@@ -140,7 +140,7 @@ func (o *showOptions) earlierStep(ctx context.Context, run, id string) (workflow
 
 func (o *showOptions) showAttempts(ctx context.Context, id string) error {
 	if o.plan || o.version != 0 || o.result != "" {
-		return exit.Usagef("--attempts and --step go with none of --plan, --version and --result")
+		return exit.Usagef("--attempts and --step cannot be combined with --plan, --version or --result")
 	}
 	source, err := o.Conn.Events(ctx, id)
 	if err != nil {

@@ -36,12 +36,14 @@ func NewSchedule(d *command.Deps) *cobra.Command {
 	o := &options{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "schedule PLAN",
-		Short: "Run a saved plan on a cron line",
-		Long: `Run a saved plan on a cron line, as a Temporal Schedule. You approve that exact plan
-once, here, and its runs then write with values that nobody is shown. A run waits for
-a person if it revises its writes, if a rule needs approvers, or if a write's once key is
-taken. A time is skipped while the last run is still going, and schedule list names that
-run. It fires only while serve, worker or web is running.`,
+		Short: "Run a saved plan on a cron schedule",
+		Long: `Run a saved plan on a cron schedule, as a Temporal Schedule. You approve the plan once,
+when you create the schedule. Each run then sends its writes without showing their
+values to anyone. A run still waits for a person if it revises its writes, if a rule
+requires approvers, or if an earlier write already used the same once key.
+
+A scheduled run is skipped if the previous run has not ended; schedule list shows which
+run that is. A schedule fires only while serve, worker or web is running.`,
 		Example: d.Hints.Examples(`schedule report.yaml --cron "0 9 * * MON-FRI" --timezone Europe/Paris`,
 			`schedule sweep.yaml --cron @hourly --id sweep --var folder=inbox --yes`, "schedule list", "schedule delete sweep"),
 		RunE: func(c *cobra.Command, args []string) error { return o.create(c.Context(), args[0]) },
@@ -95,7 +97,7 @@ func (o *options) create(ctx context.Context, path string) error {
 	style := o.Console.Style()
 	shown := style.Proposal(proposed) + "\n"
 	if len(proposed.Version.WriteTools) > 0 {
-		shown += style.Note("This approves the plan in advance. Each run sends its writes with the values that it works out, and shows nobody a change set, " +
+		shown += style.Note("This approves the plan in advance. Each run computes the values of its writes and sends them without showing them to anyone, " +
 			"unless a rule needs approvers for some of them.")
 	}
 	if o.Yes || !o.Console.Interactive() {

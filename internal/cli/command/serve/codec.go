@@ -37,7 +37,8 @@ func NewCodec(d *command.Deps) *cobra.Command {
 Web and the Temporal CLI can show, start and approve encrypted runs. serve has this
 built in.
 
-Whoever reaches the endpoint can decrypt. Beyond loopback it needs a token in
+Anyone who can connect to this endpoint can decrypt your runs. To listen on an
+address other than loopback, you must set a token in
 ` + codecTokenVariable + `.`,
 		Example: d.Hints.Examples("codec", "codec --listen 127.0.0.1:8888 --origin https://temporal.example.com"),
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
@@ -85,7 +86,7 @@ func (o *codecOptions) guard() (codec.Guard, error) {
 	case !ok:
 		return guard, exit.Usagef("--listen is %s: give host:port, such as 127.0.0.1:8235", view.Quote(o.listen))
 	case guard.Token == "" && !codec.Loopback(host):
-		return guard, exit.Usagef("whoever reaches %s could decrypt every run: set %s to a random token, or listen on 127.0.0.1", view.Quote(o.listen), codecTokenVariable)
+		return guard, exit.Usagef("anyone who can connect to %s could decrypt every run: set %s to a random token, or listen on 127.0.0.1", view.Quote(o.listen), codecTokenVariable)
 	case guard.Token != "" && len(guard.Token) < minCodecToken:
 		return guard, exit.Usagef("%s is too short: give at least %d random characters, as from `openssl rand -hex 16`", codecTokenVariable, minCodecToken)
 	}

@@ -23,15 +23,15 @@ func NewEnv(d *command.Deps) *cobra.Command {
 	o := &envOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "env",
-		Short: "Print the variables that let Temporal's CLI and SDKs in",
-		Long: `Print the TEMPORAL_* variables with which the Temporal CLI, an SDK, worker or
-starter gets into the data folder's server, at the port of serve. They hold until
-that port changes. planward's own commands behave the same with them and without.`,
+		Short: "Print the variables that connect Temporal's CLI and SDKs",
+		Long: `Print the TEMPORAL_* variables that the Temporal CLI, an SDK, worker or starter needs
+to connect to the embedded server that serve runs. They stay valid until the port of
+serve changes. planward's own commands behave the same with or without them.`,
 		Example: `  eval "$(` + d.Hints.Name + ` env)"` + "\n" + d.Hints.Examples("env --json", "env --web"),
 		RunE:    func(*cobra.Command, []string) error { return o.run() },
 	}
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the variables as a JSON object")
-	cmd.Flags().BoolVar(&o.web, "web", false, "print only the link that lets a browser into Temporal Web")
+	cmd.Flags().BoolVar(&o.web, "web", false, "print only the sign-in link for Temporal Web")
 	return cmd
 }
 

@@ -51,9 +51,9 @@ func NewServe(d *command.Deps) *cobra.Command {
 		Use:   "serve",
 		Short: "Run the embedded server, Temporal Web and a worker",
 		Long: `Run the embedded Temporal server, Temporal Web and a worker, on loopback, until
-interrupted. Runs and schedules in the data folder keep moving meanwhile, and a
-Temporal client with the variables from env can start and approve them. The link
-that is printed lets a browser into Temporal Web.`,
+interrupted. While serve is running, the runs and schedules in the data folder make
+progress, and a Temporal client can start and approve runs using the variables that
+env prints. Open the printed link to sign in to Temporal Web.`,
 		Example: d.Hints.Examples("serve", "serve --port 0 --ui-port 0"),
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
 	}
@@ -66,7 +66,7 @@ that is printed lets a browser into Temporal Web.`,
 
 func (o *serveOptions) run(ctx context.Context) error {
 	if o.Conn.Address != "" {
-		return exit.Usagef("serve is its own server, so it takes --port and not --address; for a cluster, use worker")
+		return exit.Usagef("serve starts its own Temporal server, so it takes --port and not --address; for a cluster, use worker")
 	}
 	// TEMPORAL_ADDRESS may well be set in order to reach this very server.
 	o.Conn.UseEmbedded()
@@ -187,7 +187,7 @@ func (o *workerOptions) work(ctx context.Context, acts *activities.Activities, b
 		}
 	}
 	if at, err := backup.RestoredAt(o.Project.Folder()); err == nil && !at.IsZero() {
-		o.Console.Note("Restored at " + at.Format(time.RFC3339) + ": a write of an older run is reconciled, or put to a person, before it is sent.")
+		o.Console.Note("Restored at " + at.Format(time.RFC3339) + ": before an older run sends a write, planward checks whether it was already made, or asks a person.")
 	}
 	o.Console.Note(readyNote)
 	select {

@@ -47,7 +47,7 @@ func NewWeb(d *command.Deps) *cobra.Command {
 		Use:   "web",
 		Short: "Serve the review page",
 		Long: `Serve the page on which people read, approve, edit and answer runs, until
-interrupted. On a data folder it runs a worker too, so that what is approved goes on.
+interrupted. With the embedded server it also runs a worker, so approved runs continue.
 
 It asks for a token: one of the config's web.tokens or web.keys, or ` + webTokenVariable + `.
 With none of those, it makes one, keeps it in the data folder, and prints it.`,
@@ -168,7 +168,7 @@ func (o *webOptions) proxySigner(proxy *config.WebProxy, secret string) (*proof.
 	}
 	signer := proof.NewSigner(strings.TrimSpace(os.Getenv(proxyTokenVariable)))
 	if signer.Key() != proxy.Key {
-		return nil, exit.Usagef("the page signs for the proxy's names with the token of web.proxy.key: set %s to that token", proxyTokenVariable)
+		return nil, exit.Usagef("the review page needs the token that belongs to web.proxy.key, to sign the decisions of users who come through the proxy: set %s to that token", proxyTokenVariable)
 	}
 	return signer, nil
 }

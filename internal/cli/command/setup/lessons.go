@@ -79,7 +79,7 @@ func (o *lessonsOptions) list(ctx context.Context) error {
 	case len(found) == 0 && o.tool != "":
 		o.Console.Note("No lessons about a tool named " + view.Quote(o.tool) + ".")
 	case len(found) == 0 && o.usedBy != "":
-		o.Console.Note("Its planner was shown no lessons. That takes lessons: true in the config, and a lesson about its tools.")
+		o.Console.Note("Its planner was shown no lessons. Lessons are shown only if the config has lessons: true and there is a lesson about the run's tools.")
 	case len(found) == 0:
 		o.Console.Note("No lessons.")
 	default:

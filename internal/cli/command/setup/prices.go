@@ -28,8 +28,8 @@ func NewPrices(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prices",
 		Short: "Show or refresh the prices of models",
-		Long: `Show the price of each model in the config, and how old the catalogue is from
-which prices come. max_cost_usd is only as right as they are.`,
+		Long: `Show the price of each model in the config, and the age of the price catalogue.
+planward uses these prices to enforce max_cost_usd, so keep them up to date.`,
 		Example: d.Hints.Examples("prices", "prices refresh"),
 		RunE:    func(*cobra.Command, []string) error { return o.show() },
 	}
@@ -97,7 +97,7 @@ func (o *pricesOptions) refresh(ctx context.Context, from map[string]*string) er
 		}
 		list, err := source.Fetch(ctx, cmp.Or(given, source.URL))
 		if had := known[source.Name].Date; err == nil && list.Date < had {
-			err = fmt.Errorf("the file is of %s, and the list in use is of %s", list.Date, had)
+			err = fmt.Errorf("the file is dated %s, and the list in use is dated %s", list.Date, had)
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("the %s list was not refreshed (%w): try again, or give a current copy of %s with --%[1]s FILE", source.Name, err, source.URL))

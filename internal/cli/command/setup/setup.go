@@ -35,8 +35,8 @@ func NewInit(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a first config",
-		Long: `Write a short, commented planward.yaml, and the schemas from which an editor
-completes it. The model comes from OPENAI_API_KEY, OPENAI_BASE_URL and
+		Long: `Write a short, commented planward.yaml, and the schemas that your editor uses for
+autocompletion. The model comes from OPENAI_API_KEY, OPENAI_BASE_URL and
 PLANWARD_MODEL, and MCP servers from a file such as .mcp.json in the folder.
 It writes no secret, starts no program, and never replaces a config.`,
 		Example: d.Hints.Examples("init", "init --config support/planward.yaml", "init --schemas"),
@@ -106,13 +106,13 @@ func NewDoctor(d *command.Deps) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the config, models, tools and server",
-		Long: `Check all that a run needs, and say how to mend each fault. Each model is asked to
-plan a small sample job and to call a sample tool. It also makes one call to the
-embeddings and to the search service, and starts the MCP servers to list their
+		Long: `Check everything that a run needs, and say how to fix each problem. doctor asks each
+model to plan a small sample job and to call a sample tool. It also makes one call each
+to the embeddings and search services, and starts the MCP servers to list their
 tools. It calls none of your tools.
 
-It exits 0 if all is sound or has only warnings, 2 for a fault in the config,
-and 1 for any other.`,
+The exit code is 0 if all checks pass or only warn, 2 for a problem in the config,
+and 1 for any other problem.`,
 		Example: d.Hints.Examples("doctor", "doctor --address localhost:7233 --json"),
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(c.Context()) },
 	}
@@ -156,13 +156,13 @@ func (o *doctorOptions) run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case inConfig:
-		return exit.Usagef("%s to mend, beginning with the config", view.Count(faults, "fault"))
+		return exit.Usagef("%s to fix, beginning with the config", view.Count(faults, "problem"))
 	case faults > 0:
-		return fmt.Errorf("%s to mend", view.Count(faults, "fault"))
+		return fmt.Errorf("%s to fix", view.Count(faults, "problem"))
 	case count[view.CheckWarning] > 0:
-		o.Console.Note("No faults, and " + view.Count(count[view.CheckWarning], "warning") + ".")
+		o.Console.Note("No problems, and " + view.Count(count[view.CheckWarning], "warning") + ".")
 	default:
-		o.Console.Note("All is sound.")
+		o.Console.Note("All checks passed.")
 	}
 	return nil
 }

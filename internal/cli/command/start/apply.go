@@ -61,8 +61,9 @@ func NewLint(d *command.Deps) *cobra.Command {
 		Use:   "lint FILE",
 		Short: "Check a saved plan",
 		Long: `Check a saved plan or script against the config's tools, rules and limits, and report
-every finding with its line. It also says which calls the rules would allow, deny or send
-to whom. It calls no tool and needs no server. Errors exit 2.`,
+every finding with its line. lint also says which calls the rules would allow or deny,
+and who would have to approve them. It calls no tool and needs no server. The exit code
+is 2 if the plan has errors.`,
 		Example: d.Hints.Examples("lint refund.yaml", "lint refund.yaml --var order=1042 --json", "lint change.yaml --preset code --dir ./service"),
 		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
 	}

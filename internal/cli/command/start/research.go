@@ -42,8 +42,8 @@ func NewResearch(d *command.Deps) *cobra.Command {
 sections are researched in parallel, and every sentence of the report is checked
 against the quotes that it cites.
 
-The report is printed as Markdown, or saved with -o. With --from in place of a
-question, it is the report of a run that has ended.`,
+The report is printed as Markdown, or saved with -o. To get the report of a run that
+has already ended, give --from RUN instead of a question.`,
 		Example: d.Hints.Examples(`research "What do our contracts say about notice periods?" --docs ./contracts`,
 			`research "How do heat pumps cope with frost?" --depth thorough -o report.html`, "research --from heat-pumps-k3xq7 -o report.md"),
 		RunE: func(c *cobra.Command, args []string) error {
@@ -65,14 +65,14 @@ question, it is the report of a run that has ended.`,
 	flags.BoolVar(&p.Reflective, "reflective", false, "research one step at a time, and revise the plan after each")
 	flags.StringVarP(&o.output, "output", "o", "", "`file` to save the report in: .md or .html")
 	flags.StringVar(&o.from, "from", "", "give the report of this `run`, and start none")
-	flags.IntVar(&p.Sections, "sections", 0, "most sections to research (default by depth)")
-	flags.IntVar(&p.Rounds, "rounds", 0, "most rounds for a section (default by depth)")
-	flags.IntVar(&p.Queries, "queries", 0, "most queries in a round (default by depth)")
-	flags.IntVar(&p.Results, "results", 0, "most results to read for a query (default by depth)")
-	flags.IntVar(&p.SourceTokens, "source-tokens", 0, "most tokens to read of a page (default by depth)")
-	flags.IntVar(&p.Findings, "findings", 0, "most findings from a page (default by depth)")
-	flags.IntVar(&p.Sentences, "sentences", 0, "most sentences in a section (default by depth)")
-	flags.IntVar(&p.MaxChars, "max-chars", 0, "bound each string of a reply by schema, for a small model")
+	flags.IntVar(&p.Sections, "sections", 0, "maximum sections to research (default by depth)")
+	flags.IntVar(&p.Rounds, "rounds", 0, "maximum rounds for a section (default by depth)")
+	flags.IntVar(&p.Queries, "queries", 0, "maximum queries in a round (default by depth)")
+	flags.IntVar(&p.Results, "results", 0, "maximum results to read for a query (default by depth)")
+	flags.IntVar(&p.SourceTokens, "source-tokens", 0, "maximum tokens to read of a page (default by depth)")
+	flags.IntVar(&p.Findings, "findings", 0, "maximum findings from a page (default by depth)")
+	flags.IntVar(&p.Sentences, "sentences", 0, "maximum sentences in a section (default by depth)")
+	flags.IntVar(&p.MaxChars, "max-chars", 0, "maximum length of each string in a model's reply, for small models")
 	o.AddYes(cmd)
 	o.AddDetach(cmd)
 	o.Add(cmd)

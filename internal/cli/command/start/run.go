@@ -41,8 +41,9 @@ first write, you are shown the change set: every write, with its values. Only th
 calls that you approve are sent. To approve a plan before any of it runs, set
 approval.when to first in the config.
 
-On a terminal it asks at each gate. Elsewhere it prints what the run waits for and
-exits 5. Ctrl-C pauses the run: it sends no new write until it is resumed.`,
+On a terminal, planward prompts you for each approval. Without a terminal, it prints
+what the run is waiting for and exits with code 5.
+Ctrl-C pauses the run: it sends no new write until it is resumed.`,
 		Example: d.Hints.Examples(`run "Replace the broken kettle from order 1042."`, `run "Tidy the inbox." --id tidy --max-cost-usd 0.50 --yes --json`),
 		RunE:    func(c *cobra.Command, args []string) error { return o.run(c.Context(), args[0]) },
 	}

@@ -71,7 +71,7 @@ func (o *backupOptions) restore(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
-	o.Console.Note("Runs may have made writes since the backup. Each write of theirs that is not idempotent is first reconciled, or put to a person. Runs that began after the backup are not here.")
+	o.Console.Note("Runs may have made writes since the backup. Before a restored run sends a write that is not idempotent, planward checks whether it was already made, or asks a person. Runs that began after the backup are not here.")
 	return o.Console.Result(fmt.Sprintf("Restored %s as it was at %s.\n", view.Text(o.Project.Folder()), summary.Made.Local().Format("2006-01-02 15:04:05 MST")))
 }
 

@@ -33,15 +33,15 @@ encryption key. A key that nothing needs can be dropped.`,
 	cmd.AddCommand(&cobra.Command{
 		Use:     "new",
 		Short:   "Print a new random key",
-		Long:    "Print a new random key, and store it nowhere. What it encrypts is lost if the key is.",
+		Long:    "Print a new random key. planward does not store it: if you lose the key, you lose\nthe data that it encrypted.",
 		Example: d.Hints.Examples("keys new"),
 		RunE:    func(*cobra.Command, []string) error { return o.Console.Result(seal.Generate() + "\n") },
 	}, &cobra.Command{
 		Use:   "reseal",
 		Short: "Encrypt every blob and record with the first key",
-		Long: `Encrypt with the first key every blob and record that has an older key, or none.
-Workers may go on meanwhile, if they all have that key. Histories cannot be
-rewritten: each needs its keys until retention deletes it.`,
+		Long: `Use the first key to encrypt every blob and record that has an older key or is not
+encrypted. Workers can keep running if they all have the first key. Run histories cannot
+be rewritten, so keep an old key until retention has deleted the histories that use it.`,
 		Example: d.Hints.Examples("keys reseal"),
 		RunE:    func(c *cobra.Command, _ []string) error { return o.reseal(c.Context()) },
 	})
@@ -64,7 +64,7 @@ func (o *keysOptions) run(ctx context.Context) error {
 	var text strings.Builder
 	for _, use := range uses {
 		name, meaning := "Key "+view.Text(use.ID), map[string]string{
-			"sealing": " encrypts all that is new", "needed": " is still needed", "unused": " can be dropped", "missing": " is missing here",
+			"sealing": " encrypts new data", "needed": " is still needed", "unused": " can be dropped", "missing": " is missing here",
 		}[use.State]
 		if use.ID == "" {
 			name = "Not encrypted"

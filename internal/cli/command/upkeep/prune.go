@@ -28,9 +28,9 @@ func NewPrune(d *command.Deps) *cobra.Command {
 	o := &pruneOptions{Deps: d}
 	cmd := &cobra.Command{
 		Use:   "prune",
-		Short: "Delete old runs, and the blobs that nothing names",
-		Long: `Delete the blobs that no history, schedule or record names, except those written
-in the last 24 hours. If any history cannot be read, nothing is deleted.
+		Short: "Delete old runs, and blobs that are no longer used",
+		Long: `Delete the blobs that no history, schedule or record refers to, except those
+written in the last 24 hours. If any history cannot be read, nothing is deleted.
 
 On the embedded server it first deletes the runs that ended longer ago than
 retention.runs in the config. A cluster deletes runs by its namespace's setting.`,
@@ -48,7 +48,7 @@ func (o *pruneOptions) run(ctx context.Context) error {
 		return err
 	}
 	if o.Conn.Embedded() && !backup.HasRuns(o.Project.Folder()) {
-		return exit.Usagef("%s holds no runs, so nothing says which blobs are needed: give the runs' --config or --data-dir, or their cluster's --address", view.Quote(o.Project.Folder()))
+		return exit.Usagef("%s holds no runs, so planward cannot tell which blobs are still needed: give the runs' --config or --data-dir, or their cluster's --address", view.Quote(o.Project.Folder()))
 	}
 	if err := o.Conn.Connect(ctx); err != nil {
 		return err
