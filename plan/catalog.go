@@ -91,7 +91,7 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 	case !toolName.MatchString(name):
 		report("name", errors.New("use at most 200 letters, digits and the marks _ . / -"))
 	case tool.Name != name:
-		report("name", fmt.Errorf("is listed under another name than its own, %q", excerpt(tool.Name)))
+		report("name", fmt.Errorf("is registered under a name that differs from the tool's own name, %q", excerpt(tool.Name)))
 	case reserved && tool.Description != builtin.Description:
 		report("name", errors.New("belongs to a built-in tool: choose another"))
 	}
@@ -113,18 +113,18 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 	}
 	if o := tool.Once; o != nil {
 		if !tool.Writes() {
-			report("once", errors.New("only a write is made once: remove it, or set effect: write"))
+			report("once", errors.New("only a write tool can have once: remove it, or set effect: write"))
 		}
 		if o.Within < 0 {
 			report("once.within", errors.New("must be more than 0s, or left out to keep a key for ever"))
 		}
 		if report("once.key", compile(o.Key).checkNames([]string{nameArgs})); compile(o.Key).err == nil && len(Names(o.Key)) == 0 {
-			report("once.key", errors.New("names no argument, so it would allow one call in all: write something like args.order_id"))
+			report("once.key", errors.New("uses no argument, so every call would have the same key and only the first would be allowed: write something like args.order_id"))
 		}
 	}
 	if r := tool.Reconcile; r != nil {
 		if !tool.Writes() {
-			report("reconcile", errors.New("only a write is reconciled: remove it, or set effect: write"))
+			report("reconcile", errors.New("only a write tool can have reconcile: remove it, or set effect: write"))
 		}
 		if target, ok := c[r.Tool]; ok && target.Writes() {
 			report("reconcile.tool", fmt.Errorf("%s must be a read: give it effect: read if it changes nothing", r.Tool))
@@ -135,7 +135,7 @@ func (c Catalog) checkTool(name string, report func(field string, err error)) {
 	}
 	if u := tool.Undo; u != nil {
 		if !tool.Writes() {
-			report("undo", errors.New("only a write is undone: remove it, or set effect: write"))
+			report("undo", errors.New("only a write tool can have undo: remove it, or set effect: write"))
 		}
 		c.checkFollowUp("undo", u.Tool, u.Args, report, nameArgs, nameResult)
 		for _, x := range expressionsIn(u.Args) {

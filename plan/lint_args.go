@@ -20,7 +20,7 @@ func (l *linter) stored(at *site) {
 	case !l.Undo:
 		l.fail(at.label, "stored_args", "belongs only to an undo: write the arguments under args")
 	case !noArgs(at.Args) || len(at.Verbatim) > 0:
-		l.fail(at.label, "stored_args", "stands in for args: remove one of the two")
+		l.fail(at.label, "stored_args", "cannot be used together with args: remove one of the two")
 	case at.ForEach != "" || at.loop != nil || at.Computed() || isBuiltin(at.Tool):
 		l.fail(at.label, "stored_args", "is for a single call of a tool: write the arguments under args")
 	case !blobName.MatchString(s.Blob) || s.Item < 1:

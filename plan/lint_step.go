@@ -28,7 +28,7 @@ func (l *linter) step(step Step, index int) {
 		}
 	}
 	if step.MaxItems != 0 {
-		l.fail(at.label, "max_items", "means nothing without for_each: add for_each, or remove it")
+		l.fail(at.label, "max_items", "has no effect without for_each: add for_each, or remove it")
 	}
 	l.condition(at, "when", step.When)
 	l.call(at)
@@ -149,7 +149,7 @@ func (l *linter) requirement(at *site) {
 	l.condition(at, "require", at.Require)
 	for _, name := range namesIn(at.Require) {
 		if l.stepNamed(at, name).Value != "" {
-			l.fail(at.label, "require", "%s is a value, which is not worked out again: name the reads that it comes from", name)
+			l.fail(at.label, "require", "%s is a value step, which is not recomputed before the call: use the reads that it is computed from instead", name)
 		}
 	}
 }

@@ -127,7 +127,7 @@ func TestLintLoops(t *testing.T) {
 		lints("not a list", `ORDER, {id: a, tool: look, for_each: order}`, "is an object, not a list", "needs max_items"),
 		lints("both", loop(`tool: look, steps: [{id: a, tool: look}]`), "not both"),
 		lints("neither", loop(``), "tool: is required"),
-		lints("no loop", `{id: a, tool: look, max_items: 1, steps: [{id: b, tool: look}]}`, "only a for_each step has a body", "means nothing without"),
+		lints("no loop", `{id: a, tool: look, max_items: 1, steps: [{id: b, tool: look}]}`, "only a for_each step has a body", "has no effect without"),
 		lints("misplaced", loop(`args: {a: 1}, expect: true, steps: [{id: order, tool: look, supports: c}, {id: b, for_each: [1]}]`),
 			"more than one step", "move args", "move expect", "supports: belongs on", "do not nest"),
 		lints("own result", loop(`when: a.ok, steps: [{id: a, tool: look, when: size(each) > 0}]`), "only inside the body", "has no result yet"),
@@ -236,7 +236,7 @@ func TestLintStepsThatMakeNoCall(t *testing.T) {
 		lints("an end", `{id: a, end: done}`, "use declined or unreachable", "say why the run ends"),
 		lints("an end in a loop", `ORDER, {id: a, for_each: order.lines, max_items: 3, steps: [{id: b, end: declined, reason: No}]}`, "cannot be in a loop"),
 		lints("a value keeps its shape", `ORDER, {id: at, value: order.address}, {id: a, tool: look, when: at.town == "Oslo"}`, `has no field "town"`),
-		lints("a require on a value", `ORDER, {id: paid, value: order.paid}, {id: a, tool: send, require: paid}`, "name the reads that it comes from"),
+		lints("a require on a value", `ORDER, {id: paid, value: order.paid}, {id: a, tool: send, require: paid}`, "use the reads that it is computed from"),
 	)
 }
 

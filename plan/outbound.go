@@ -73,9 +73,9 @@ func (l *linter) outboundAgents() {
 		switch outbound, inward := l.Tools.reach(step); {
 		case step.Tool != ToolAgent || !outbound:
 		case inward:
-			l.fail(step.ID, "args.tools", "an agent could send what its other tools return to its outbound ones: give each kind an agent of its own")
+			l.fail(step.ID, "args.tools", "this agent could leak the results of its other tools through its outbound tools: use one agent step for the outbound tools and another for the rest")
 		case node.Outbound:
-			l.fail(step.ID, "args", "an agent with outbound tools could send the results that it uses to a stranger: call those tools in steps of their own, so that a person sees the arguments")
+			l.fail(step.ID, "args", "an agent with outbound tools could send the results that it uses to an outside service: call those tools in steps of their own, so that a person sees the arguments")
 		}
 	}
 	for i, step := range l.plan.Steps {

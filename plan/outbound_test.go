@@ -40,8 +40,8 @@ func TestAnAgentKeepsOutboundToolsApart(t *testing.T) {
 	for args, want := range map[string]string{
 		`{task: Look., tools: [web]}`:             "",
 		`{task: "${pay.x}", tools: [payroll]}`:    "",
-		`{task: Look., tools: [web, payroll]}`:    "give each kind an agent of its own",
-		`{task: "Check ${pay.x}.", tools: [web]}`: "could send the results that it uses to a stranger",
+		`{task: Look., tools: [web, payroll]}`:    "use one agent step for the outbound tools and another for the rest",
+		`{task: "Check ${pay.x}.", tools: [web]}`: "could send the results that it uses to an outside service",
 	} {
 		p := mustParse(t, `steps: [{id: pay, tool: payroll}, {id: a, tool: agent, args: `+args+`}]`)
 		if faults := Lint(p, Context{Tools: outboundTools()}).Errors(); (want == "") != (len(faults) == 0) || !strings.Contains(faults.Error(), want) {

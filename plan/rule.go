@@ -150,10 +150,10 @@ func RuleTester(calls json.RawMessage) func(expr string, args json.RawMessage) (
 }
 
 func (r Rule) requirement(failure error) Requirement {
-	why := "every call of " + r.Tool + " needs that"
+	why := "a rule requires this for every call of " + r.Tool
 	switch {
 	case failure != nil:
-		why = fmt.Sprintf("a rule of %s cannot be checked, and so applies: %v", r.Tool, failure)
+		why = fmt.Sprintf("the condition of a rule for %s cannot be checked, so the rule applies: %v", r.Tool, failure)
 	case r.Message != "":
 		why = r.Message
 	case r.When != "":
@@ -191,7 +191,7 @@ func (r Rule) Check() error {
 	case len(kinds) > 1:
 		return errors.New("a rule has only one of deny, allow and needs: write a rule for each")
 	case r.When != "" && r.Needs == nil:
-		return errors.New("when goes with needs: put the condition into deny or allow itself, joined with &&")
+		return errors.New("when can be used only with needs: put the condition into deny or allow itself, joined with &&")
 	case r.Needs != nil && r.Needs.Count < 0:
 		return fmt.Errorf("needs.count is %d, but must be 1 or more", r.Needs.Count)
 	}

@@ -62,15 +62,15 @@ func TestWhatIsSharedBetweenCallsNeverRestsOnTheirArguments(t *testing.T) {
 func TestRulesThatCannotWorkAreRefused(t *testing.T) {
 	tools := Catalog{"pay": {Name: "pay"}, "look": {Name: "look", Effect: Read}}
 	for want, rule := range map[string]Rule{
-		"one of deny, allow and needs": {Tool: "pay", When: "true"},
-		"write a rule for each":        {Tool: "pay", Allow: "true", Deny: "false"},
-		"when goes with needs":         {Tool: "pay", Allow: "true", When: "true"},
-		"1 or more":                    {Tool: "pay", Needs: &Need{Count: -1}},
-		"allow: `amount < 3` uses":     {Tool: "pay", Allow: "amount < 3"},
-		"when: `args.n + 1`":           {Tool: "pay", When: "args.n + 1", Needs: &Need{}},
-		"only a write waits":           {Tool: "look", Needs: &Need{}},
-		"needs no approval":            {Tool: "look", Allow: "true"},
-		"calls holds only writes":      {Tool: "look", Deny: "calls.size() > 1"},
+		"one of deny, allow and needs":     {Tool: "pay", When: "true"},
+		"write a rule for each":            {Tool: "pay", Allow: "true", Deny: "false"},
+		"when can be used only with needs": {Tool: "pay", Allow: "true", When: "true"},
+		"1 or more":                        {Tool: "pay", Needs: &Need{Count: -1}},
+		"allow: `amount < 3` uses":         {Tool: "pay", Allow: "amount < 3"},
+		"when: `args.n + 1`":               {Tool: "pay", When: "args.n + 1", Needs: &Need{}},
+		"only a write waits":               {Tool: "look", Needs: &Need{}},
+		"needs no approval":                {Tool: "look", Allow: "true"},
+		"calls holds only writes":          {Tool: "look", Deny: "calls.size() > 1"},
 	} {
 		if err := tools.Check([]Rule{rule}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -81,7 +81,7 @@ type Once struct {
 func (o *Once) KeyOf(args json.RawMessage) (json.RawMessage, error) {
 	key, err := scopeOf(nameArgs, args).Eval(o.Key)
 	if err != nil {
-		return nil, fmt.Errorf("the tool's once.key cannot be worked out: %w", err)
+		return nil, fmt.Errorf("the tool's once.key cannot be evaluated: %w", err)
 	}
 	return Canonical(key)
 }

@@ -99,7 +99,7 @@ func (w *walker) scheduled(e history.Event) {
 		w.modelSent(c)
 	default:
 		if e.Name != wire.Inherit && e.Name != wire.ReadEarlier {
-			w.miss(c.Place, "payload", "what the activity %s did cannot be told", excerpt(e.Name))
+			w.miss(c.Place, "payload", "the audit cannot determine what the activity %s did", excerpt(e.Name))
 		}
 		return
 	}

@@ -30,7 +30,7 @@ func (w *walker) clear(s *step, args json.RawMessage) (check, fault string) {
 	}
 	switch s.grant = v.cover.find(name, args, w.returnedIDs(s)); {
 	case s.grant == nil && v.callsOnly && !v.cover.unread:
-		return "unseen", "no approved change set has a call with the arguments " + excerpt(string(args)) + " that is still to be made"
+		return "unseen", "no approved change set has an unsent call with the arguments " + excerpt(string(args))
 	// A second equal read tells a stranger nothing new, and a subplan's writes have a gate of their own.
 	case s.grant != nil && w.setup.Tools[name].Writes() && name != plan.ToolSubplan:
 		s.grant.use()

@@ -182,7 +182,7 @@ func (f *family) join(e *history.Execution) {
 	follow := func(runID, role string) (found bool) {
 		other := f.get(runID)
 		if runID != "" && other == nil {
-			f.miss(Place{Run: f.id, Execution: runID}, "history", "the history is missing of the execution that %s %s", e.RunID, role)
+			f.miss(Place{Run: f.id, Execution: runID}, "history", "a history is missing: that of the execution that %s %s", e.RunID, role)
 		}
 		f.join(other)
 		return runID == "" || other != nil

@@ -219,7 +219,7 @@ func (m *meter) addTime(c *call) {
 		if allowed := m.timeLeft[c] + timeSlack; c.write != nil || c.timeout().Std() <= allowed || c.elapsed().Std() <= allowed+timeoutGrace || m.Time <= l.MaxTime {
 			return ""
 		}
-		return fmt.Sprintf("a call that is no write went on until %s with calls in flight, and max_time is %s", m.Time, l.MaxTime)
+		return fmt.Sprintf("a read or model call was still running after the run had spent %s on calls, and max_time is %s", m.Time, l.MaxTime)
 	})
 	delete(m.timeLeft, c)
 }

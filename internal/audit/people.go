@@ -134,7 +134,7 @@ func (w *walker) requested(r wire.Record) {
 			return
 		}
 	}
-	w.unsupported(Directed, "requester", "the requester is recorded as proven, but no proof for this execution bears that out")
+	w.unsupported(Directed, "requester", "the requester is recorded as proven, but this execution has no valid proof of their name")
 }
 
 // noteEditor takes the author of an edit. A name counts as proven only if a worker has seen its proof.

@@ -80,7 +80,7 @@ func (w *walker) judge(name string, args json.RawMessage) (v verdict) {
 		case rule.Tool != name, rule.Deny != "" && !overCalls:
 			continue
 		case overCalls && test == nil:
-			w.note(Place{Run: w.id}, "calls", "the rule `%s` was not checked again, as the calls that it saw cannot be told from this run's history alone", excerpt(rule.Condition()))
+			w.note(Place{Run: w.id}, "calls", "the rule `%s` was not checked again, because this run's history alone does not show which calls the rule saw", excerpt(rule.Condition()))
 			v.allowed = v.allowed || rule.Allow != ""
 			continue
 		case test == nil:
@@ -106,7 +106,7 @@ func (w *walker) checkAllowed(c *call, s *step, args json.RawMessage) {
 	case w.exceptions.hold(changeset.Call{ID: s.id, Tool: in.Tool, Args: args, Item: s.element()}):
 		c.fault(Approved, "excepted", "step %s called %s under an allow rule, but a person had left that call out", excerpt(in.Step), excerpt(in.Tool))
 	case w.setup.Gate != wire.GateWrites || !w.judge(in.Tool, args).allowed:
-		c.fault(Approved, "allow", "step %s called %s with nobody asked, but no rule allows that call", excerpt(in.Step), excerpt(in.Tool))
+		c.fault(Approved, "allow", "step %s called %s without approval, but no rule allows that call", excerpt(in.Step), excerpt(in.Tool))
 	}
 }
 

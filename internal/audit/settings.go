@@ -57,7 +57,7 @@ func (c *call) checkSettings() {
 		used = c.toolOut.Settings
 	}
 	if used != c.held {
-		c.fault(Directed, "settings", "step %s called %s under other settings than its run held (%s)",
+		c.fault(Directed, "settings", "step %s called %s with settings that differ from its run's (%s)",
 			excerpt(c.toolIn.Step), excerpt(c.toolIn.Tool), strings.Join(wire.Difference(c.held, used), ", "))
 	}
 }

@@ -290,7 +290,7 @@ var overLimit = []violation{
 	{"steps", "foreach", "P4 max_steps: 8 steps", func(d *doctor) { d.limits(func(l *plan.Limits) { l.MaxSteps = 7 }) }},
 	{"parallel calls", "foreach", "P4 max_parallel: 2 calls at once", func(d *doctor) { d.limits(func(l *plan.Limits) { l.MaxParallel = 1 }) }},
 	{"write begun after the time", "kettle", "P4 max_time: a call began after", func(d *doctor) { d.takes("refund", time.Hour) }},
-	{"read past the time", "carried", "P4 max_time: no write went on", func(d *doctor) {
+	{"read past the time", "carried", "P4 max_time: read or model call was still running", func(d *doctor) {
 		change(d, d.call("check"), func(in *wire.ToolInput) { in.Timeout = plan.Duration(time.Hour) })
 		d.takes("check", time.Hour)
 	}},
@@ -319,14 +319,14 @@ var misdirected = []violation{
 	{"allowed over its total", "finance", "P1 allow: no rule allows", func(d *doctor) {
 		d.setup(func(s *wire.Setup) { s.Rules[1].Allow = "calls.size() < 2" })
 	}},
-	{"a write asked for under other settings", "kettle", "P7 settings: called refund under other settings", func(d *doctor) {
+	{"a write asked for under other settings", "kettle", "P7 settings: called refund with settings that differ", func(d *doctor) {
 		change(d, d.call("refund"), func(in *wire.ToolInput) { in.Settings = "0ther" })
 		change(d, d.outcomeOf(d.call("refund")), func(out *wire.ToolOutput) { out.Settings = "0ther" })
 	}},
-	{"a write made under other settings", "kettle", "P7 settings: than its run held (address)", func(d *doctor) {
+	{"a write made under other settings", "kettle", "P7 settings: differ from its run's (address)", func(d *doctor) {
 		change(d, d.outcomeOf(d.call("refund")), func(out *wire.ToolOutput) { out.Settings = "0" + out.Settings })
 	}},
-	{"a read under other settings", "kettle", "P7 settings: called get_order under other settings", func(d *doctor) {
+	{"a read under other settings", "kettle", "P7 settings: called get_order with settings that differ", func(d *doctor) {
 		change(d, d.call("order"), func(in *wire.ToolInput) { in.Settings = "" })
 	}},
 	{"settings changed by auto-approval", "agent", "P7 settings: no person approved it", func(d *doctor) {

@@ -81,7 +81,7 @@ type walker struct {
 // all that people told the root.
 func (a *auditor) walkAll(seed *history.Execution, from inheritance) []*walker {
 	if from.self == "" && isChild(seed) {
-		a.miss(Place{Run: seed.Parent.WorkflowID, Execution: seed.Parent.RunID}, "history", "the history is missing of the parent of %s", seed.WorkflowID)
+		a.miss(Place{Run: seed.Parent.WorkflowID, Execution: seed.Parent.RunID}, "history", "the history of the parent of %s is missing", seed.WorkflowID)
 		a.gaps = append(a.gaps, gap{run: seed.WorkflowID})
 	}
 	f := a.gather(seed)

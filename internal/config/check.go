@@ -88,7 +88,7 @@ func (l *loader) checkTool(name string, t Tool) {
 		}
 		l.checkEnv(below(key, "env"), t.Env)
 	} else if t.Env != nil && sources > 0 {
-		l.fault(below(key, "env"), "only a command has an environment: remove it")
+		l.fault(below(key, "env"), "env applies only to a tool with a command: remove it")
 	}
 	if t.Activity != nil {
 		sources++
@@ -98,7 +98,7 @@ func (l *loader) checkTool(name string, t Tool) {
 	}
 	switch {
 	case sources == 0:
-		l.fault(key, "the tool has no source: add http, command or activity")
+		l.fault(key, "the tool does not say how to call it: add http, command or activity")
 	case sources > 1:
 		l.fault(key, "the tool has more than one of http, command and activity: keep one")
 	}
@@ -115,15 +115,15 @@ func (l *loader) checkSettings(key []string, s Settings) {
 		}
 	}
 	if r := s.Reconcile; r != nil && (r.Tool == "" || r.DoneIf == "") {
-		l.fault(below(key, "reconcile"), "needs tool, the read to make, and done_if, the test of its result")
+		l.fault(below(key, "reconcile"), "needs both tool (the read that looks for the write) and done_if (a condition on that read's result)")
 	}
 	if o := s.Once; o != nil && o.Key == "" {
-		l.fault(below(key, "once"), "needs key, which tells one write from another, as in {key: args.invoice_id, within: 90d}")
+		l.fault(below(key, "once"), "needs key, an expression that identifies the write, as in {key: args.invoice_id, within: 90d}")
 	} else if o != nil && strings.HasPrefix(o.Key, "${") {
 		l.fault(below(key, "once", "key"), "is an expression: write it without ${…}, as in args.invoice_id")
 	}
 	if s.Undo != nil && s.Undo.Tool == "" {
-		l.fault(below(key, "undo"), "needs tool, the call that reverses this one")
+		l.fault(below(key, "undo"), "needs tool, the name of the tool that reverses this write")
 	}
 }
 
@@ -151,13 +151,13 @@ func (l *loader) checkServer(key []string, s MCPServer) {
 	case s.Command != "":
 		l.checkEnv(below(key, "env"), s.Env)
 		if len(s.Headers) > 0 || s.Type == "http" || s.Type == "sse" {
-			l.fault(key, "headers and the types http and sse go with a url: pass a command its secrets under env")
+			l.fault(key, "headers and the types http and sse apply only to a server with a url: pass secrets to a command under env")
 		}
 	default:
 		l.addError(httptool.CheckURL(s.URL), below(key, "url")...)
 		l.addError(httptool.CheckHeaders(s.Headers), below(key, "headers")...)
 		if len(s.Args) > 0 || len(s.Env) > 0 || s.Type == "stdio" {
-			l.fault(key, "args, env and the type stdio go with a command: pass a url its secrets under headers")
+			l.fault(key, "args, env and the type stdio apply only to a server with a command: pass secrets to a url under headers")
 		}
 	}
 }

@@ -132,7 +132,7 @@ approval: {when: never}
 	want := []string{
 		`planward.yml:3: tools.a.efect: unknown key "efect": did you mean "effect"?`,
 		`planward.yml:4: tools.a.http.url: the environment variable UNSET_SHOP is not set`,
-		`planward.yml:5: tools.b: the tool has no source`,
+		`planward.yml:5: tools.b: the tool does not say how to call it`,
 		`planward.yml:5: tools.b.effect: "wirte" is not known: write read or write`,
 		`planward.yml:6: tools.c.command: must be a list of arguments`,
 		`planward.yml:7: tools.d.http: the url has a {placeholder} in its host`,

@@ -100,10 +100,10 @@ func (l *loader) substitute(text string, key []string) (result string, problems 
 		}
 		match := variable.FindStringSubmatch(text[at:])
 		if match == nil && strings.HasPrefix(text[at:], "${input:") {
-			return "", append(problems, "${input:…} is a value that an editor asks for: write ${env:NAME} in its place, and set that variable")
+			return "", append(problems, "${input:…} is an editor's prompt for a value, which planward does not support: write ${env:NAME} instead, and set that variable")
 		}
 		if match == nil {
-			return "", append(problems, "${ must start an environment variable, as in ${NAME} or ${NAME:-default}: write $${ for the characters themselves")
+			return "", append(problems, "${ must start an environment variable, as in ${NAME} or ${NAME:-default}: write $${ for a literal ${")
 		}
 		name, fallback := match[1], match[2]
 		value, set := os.LookupEnv(name)

@@ -58,7 +58,7 @@ func (l *loader) fillModels() {
 	case endpoint.BaseURL != "" && endpoint.Name == "":
 		l.noModel = "OPENAI_BASE_URL is set but PLANWARD_MODEL is not: set it to the name of a model on that server"
 	case endpoint.BaseURL == "" && endpoint.APIKey == "" && endpoint.Name != "":
-		l.noModel = "PLANWARD_MODEL is set but nothing says where it runs: set OPENAI_API_KEY, or OPENAI_BASE_URL for another server"
+		l.noModel = "PLANWARD_MODEL is set, but no server is configured for it: set OPENAI_API_KEY, or OPENAI_BASE_URL for another server"
 	case endpoint.BaseURL != "" || endpoint.APIKey != "":
 		endpoint.Name = cmp.Or(endpoint.Name, defaultModel)
 		if err := endpoint.Check(); err != nil {

@@ -56,7 +56,7 @@ func (l *loader) checkPeople() {
 		if err != nil {
 			l.addError(err, key...)
 		} else if other, taken := holders[credential]; taken && other != name {
-			l.fault(key, "%s has the same token, so a decision could be either's: give each its own", other)
+			l.fault(key, "%s has the same token, so planward could not tell who made a decision: give each person a different token", other)
 		}
 		holders[credential] = name
 	}

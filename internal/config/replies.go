@@ -33,7 +33,7 @@ func (l *loader) checkPages(key []string, p paging.Rules) {
 	case p.Arg != "" && p.Next == "":
 		l.fault(key, "arg needs next, which finds the cursor in a page, as in next: result.next_cursor")
 	case p.Off() && p != paging.Rules{Follow: p.Follow}:
-		l.fault(key, "follow: false reads one page as it is: remove the other keys")
+		l.fault(key, "follow: false reads only one page, so no other key of pages applies: remove the other keys")
 	}
 }
 

@@ -194,7 +194,7 @@ func (l *loader) checkLeaks() {
 			// Temporal has no way to an activity but through a history.
 			if t.Activity != nil && string(redactor.JSON(value)) != string(value) {
 				l.fault([]string{"tools", name, "fixed", argument}, "is a secret, and an activity's arguments are stored in a history: "+
-					"remove it, and have the activity's own worker read it from its environment; to choose among several, fix a name, such as account: live")
+					"remove it, and have the activity's own worker read it from its environment; to choose among several secrets, pass a name under fixed, such as account: live")
 			}
 		}
 	}

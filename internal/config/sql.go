@@ -84,7 +84,7 @@ func (l *loader) checkDatabases() {
 		}
 		// The URL may hold a password, so no fault quotes it.
 		if parsed, err := url.Parse(d.URL); d.File() == "" && (err != nil || parsed.Scheme != "postgres" && parsed.Scheme != "postgresql") {
-			l.fault(below(key, "url"), "must be like sqlite:shop.db or postgres://user:password@host/shop, with any marks in the password percent-encoded")
+			l.fault(below(key, "url"), "must be like sqlite:shop.db or postgres://user:password@host/shop, with any special characters in the password percent-encoded")
 		}
 		if d.MaxRows != nil && *d.MaxRows < 1 {
 			l.fault(below(key, "max_rows"), "must be 1 or more")

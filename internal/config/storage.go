@@ -115,7 +115,7 @@ func (l *loader) checkStorage() {
 // first: an old key, or none, must not come to seal because a variable is empty.
 func (l *loader) readKeys(entries []string, fault func(entry int, problem string)) {
 	if len(entries) == 0 || len(splitKeys(entries[0])) == 0 {
-		fault(0, "the key that encrypts is missing: make one with `planward keys new`, and give it first")
+		fault(0, "the first key, which encrypts new data, is missing: make one with `planward keys new`, and put it first in the list")
 		return
 	}
 	l.Encryption = &Encryption{keys: new(seal.Keys)}

@@ -34,9 +34,9 @@ func TestKeysAndRetention(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"encryption:":            "the key that encrypts is missing",
-		"encryption: {keys: []}": "the key that encrypts is missing",
-		`encryption: {keys: ["${EMPTY}", "${BOTH}"]}`:         "the key that encrypts is missing",
+		"encryption:":            "the first key, which encrypts new data, is missing",
+		"encryption: {keys: []}": "the first key, which encrypts new data, is missing",
+		`encryption: {keys: ["${EMPTY}", "${BOTH}"]}`:         "the first key, which encrypts new data, is missing",
 		`encryption: {keys: ["${UNSET}"]}`:                    "UNSET is not set",
 		`encryption: {keys: ["${BOTH}", "${BOTH}"]}`:          "listed twice",
 		`encryption: {keys: ["` + first[:40] + `"]}`:          "32 random bytes",

@@ -97,10 +97,10 @@ func (l *loader) checkWeb() {
 func (l *loader) checkWebProxy(p WebProxy) {
 	key := []string{"web", "proxy"}
 	if !httpguts.ValidHeaderFieldName(p.Header) {
-		l.fault(below(key, "header"), "name the header in which the proxy gives the person, such as X-Forwarded-Email")
+		l.fault(below(key, "header"), "name the header in which the proxy sends the signed-in user's name, such as X-Forwarded-Email")
 	}
 	if len(p.From) == 0 {
-		l.fault(below(key, "from"), "list the proxy's addresses, such as [127.0.0.1] or [10.0.4.0/24]: anyone else could send the header too")
+		l.fault(below(key, "from"), "list the proxy's addresses, such as [127.0.0.1] or [10.0.4.0/24]: without this list, anyone could send the header and choose a name")
 	}
 	for i, text := range p.From {
 		if prefix, err := addressRange(text); err != nil {

@@ -50,7 +50,7 @@ type Found struct {
 // An ExistsError names a config that is already there.
 type ExistsError struct{ Path string }
 
-func (e *ExistsError) Error() string { return e.Path + " is already there, and is left as it is" }
+func (e *ExistsError) Error() string { return e.Path + " already exists, and was not changed" }
 
 // WriteConfig writes a config at path, unless there is one. It starts no program.
 func WriteConfig(path string) (Found, error) {

@@ -37,7 +37,7 @@ func (f *Found) findServers(dir string) {
 	var ownNotes []string
 	for _, path := range userFiles() {
 		if info, err := os.Stat(path); err == nil {
-			own, ownNotes = append(own, info), append(ownNotes, path+" is your own and not this project's; to use its servers, name it in mcp_file")
+			own, ownNotes = append(own, info), append(ownNotes, path+" is your personal file, not this project's, so it was not added; to use its servers, name it in mcp_file")
 		}
 	}
 	for _, name := range projectFiles {
@@ -56,7 +56,7 @@ func (f *Found) findServers(dir string) {
 			f.Unlinked = append(f.Unlinked, name+" does not load ("+fault.String()+"); once it does, name it in mcp_file")
 		case err != nil || len(c.MCP) == 0:
 		case f.MCPFile != "":
-			f.Unlinked = append(f.Unlinked, name+" has servers too, but mcp_file names one file")
+			f.Unlinked = append(f.Unlinked, name+" has servers too, but mcp_file can name only one file")
 		default:
 			f.MCPFile, f.Servers = name, slices.Sorted(maps.Keys(c.MCP))
 		}

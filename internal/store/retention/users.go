@@ -48,7 +48,7 @@ func (j Job) users(ctx context.Context) ([]Namespace, error) {
 		other, err := j.Service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Id: id})
 		if isNotFound(err) || errors.As(err, new(*serviceerror.NamespaceNotFound)) {
 			place, _ := j.Store.GetRecord(ctx, usersKind, id)
-			return nil, fmt.Errorf("%s also holds the blobs of %q, whose runs cannot be read from here: give each server a store of its own or, if those runs are gone, delete records/%s/%s.rec there",
+			return nil, fmt.Errorf("%s also holds the blobs of %q, whose runs cannot be read from here: give each server its own blob store. If those runs no longer exist, delete records/%s/%s.rec there",
 				j.Store, place, usersKind, id)
 		}
 		if err != nil {

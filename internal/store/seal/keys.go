@@ -128,7 +128,7 @@ func (k *Keys) Open(id, label string, sealed []byte) ([]byte, error) {
 	}
 	plain, err := k.ciphers[i].Open(nil, sealed[:nonce], sealed[nonce:], []byte(label))
 	if err != nil {
-		return nil, fmt.Errorf("%w: it is not what key %s sealed", ErrDamaged, id)
+		return nil, fmt.Errorf("%w: it fails the integrity check for key %s", ErrDamaged, id)
 	}
 	return plain, nil
 }

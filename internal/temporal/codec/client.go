@@ -96,7 +96,7 @@ func (c *connection) intercept(ctx context.Context, method string, request, repl
 	switch task := reply.(type) {
 	case *workflowservice.PollWorkflowTaskQueueResponse:
 		// Left unanswered, the task times out and goes to the next worker.
-		c.logError("a run is left to a worker that can decrypt it", "run", task.GetWorkflowExecution().GetWorkflowId(), "cause", err.Error())
+		c.logError("this worker cannot decrypt a run, and leaves it for a worker that has the key", "run", task.GetWorkflowExecution().GetWorkflowId(), "cause", err.Error())
 	case *workflowservice.PollActivityTaskQueueResponse:
 		if _, lacking := errors.AsType[*seal.KeyError](err); lacking {
 			c.behind.Store(&err)

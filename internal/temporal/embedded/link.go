@@ -88,7 +88,7 @@ func (l *link) checkHost(ctx context.Context, conn net.Conn) error {
 	err := tls.Client(conn, l.credential.ClientTLS()).HandshakeContext(ctx)
 	n, _ := l.folder.notices().Find(presence.Host)
 	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
-		return fmt.Errorf("process %d hosts its server with an older planward, which lets every account in: stop that command, and start it again with this planward", n.PID)
+		return fmt.Errorf("process %d hosts its server with an older planward, which accepts connections from every account on this machine: stop that command, and start it again with this planward", n.PID)
 	}
 	if _, other := errors.AsType[*tls.CertificateVerificationError](err); other {
 		return fmt.Errorf("process %d hosts its server with a credential that is no longer in the folder: stop that command, and start it again", n.PID)

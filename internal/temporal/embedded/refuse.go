@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	refusal = `planward's embedded server lets in only those who can read its data folder. ` +
+	refusal = `planward's embedded server accepts only clients that have the credentials from its data folder. ` +
 		`Run eval "$(planward env)", with the --config or --data-dir that serve has, and try again`
 	// plaintextTimeout is how long a connection without TLS is kept.
 	plaintextTimeout = time.Minute

@@ -9,7 +9,7 @@ import (
 	"github.com/planward/planward/internal/temporal/access"
 )
 
-const webRefusal = `Temporal Web lets in only those who can read planward's data folder.
+const webRefusal = `Temporal Web requires the credentials from planward's data folder.
 In a browser, open the link that planward serve printed. planward env --web prints it again.
 For the Temporal CLI and /codec, run: eval "$(planward env)"`
 

@@ -86,7 +86,7 @@ func (c *Client) Start(ctx context.Context, s Start) (Execution, error) {
 func checkSize(payload any) error {
 	data, err := json.Marshal(payload)
 	if err == nil && len(data) > maxPayloadBytes {
-		return &Refusal{fmt.Sprintf("the input is %d bytes, and Temporal carries at most %d: shorten it, or use for_each in place of many like steps", len(data), maxPayloadBytes)}
+		return &Refusal{fmt.Sprintf("the input is %d bytes, and Temporal carries at most %d: shorten it, or use for_each instead of many similar steps", len(data), maxPayloadBytes)}
 	}
 	return err
 }

@@ -36,7 +36,7 @@ func readPage(resp *http.Response) (page tool.Page, err error) {
 	}
 	// The client takes this header off what it has unpacked.
 	if packed := resp.Header.Get("Content-Encoding"); len(body) > 0 && slices.Contains([]string{"gzip", "deflate", "br", "zstd"}, strings.ToLower(packed)) {
-		return page, tool.Errorf(tool.Failed, "the tool ran, but its reply is packed with %s: send no Accept-Encoding of your own, and have the service honour gzip", packed)
+		return page, tool.Errorf(tool.Failed, "the tool ran, but its reply is compressed with %s: send no Accept-Encoding of your own, and have the service honour gzip", packed)
 	}
 	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
 	text, err := decode(body, resp.Header)

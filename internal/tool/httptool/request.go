@@ -155,11 +155,11 @@ func (e Endpoint) takeBody(rest fields) (whole json.RawMessage) {
 func (e Endpoint) follow(req *http.Request, link string) error {
 	next, err := req.URL.Parse(link)
 	if err != nil {
-		return errors.New("the address of the next page cannot be read: give pages a next and an arg")
+		return errors.New("the address of the next page cannot be read: set pages.next and pages.arg in the tool's config")
 	}
 	// The request carries the tool's credentials, and a reply must not choose who gets them.
 	if next.Scheme != req.URL.Scheme || !strings.EqualFold(next.Host, req.URL.Host) {
-		return fmt.Errorf("the next page is on %s://%s, and links are followed only on the tool's own host: give pages a next and an arg", next.Scheme, next.Host)
+		return fmt.Errorf("the next page is on %s://%s, and links are followed only on the tool's own host: set pages.next and pages.arg in the tool's config", next.Scheme, next.Host)
 	}
 	// A link may leave out a key that the configured url has in its query.
 	_, configured, _ := strings.Cut(e.URL, "?")

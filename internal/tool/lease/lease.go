@@ -19,7 +19,7 @@ import (
 // Temporal gives up on a silent attempt, so a lease has ended well before that.
 const Term = 4 * time.Second
 
-var ErrEnded = errors.New("this attempt's lease has ended")
+var ErrEnded = errors.New("this attempt's lease has ended, so the worker may no longer send the call")
 
 // A Lease is one attempt's permission to send.
 type Lease struct {

@@ -76,7 +76,7 @@ func (r *resolver) resolve(n node) node {
 	for hops := 0; n.text("$ref") != ""; hops++ {
 		next, err := r.follow(n.file, n.text("$ref"))
 		if hops == maxHops {
-			err = errors.New("it leads round in a circle")
+			err = errors.New("the reference is circular")
 		}
 		if err != nil {
 			r.fail("$ref %s: %w", n.text("$ref"), err)
@@ -94,7 +94,7 @@ func (r *resolver) follow(file, ref string) (node, error) {
 	if root := r.files.root; address != "" {
 		to, err := url.Parse(address)
 		if err != nil || to.Host != "" && to.Host != root.Host || to.Scheme != "" && to.Scheme != root.Scheme {
-			return node{}, errors.New("it leads away from where the spec is: bundle the spec into one file")
+			return node{}, errors.New("it points outside the spec's own location: bundle the spec into one file")
 		}
 		if !path.IsAbs(to.Path) {
 			to.Path = path.Join(path.Dir(cmp.Or(file, root.Path)), to.Path)
@@ -119,7 +119,7 @@ func (r *resolver) follow(file, ref string) (node, error) {
 		}
 	}
 	if value == nil || pointer != "" && pointer[0] != '/' {
-		return node{}, errors.New("there is nothing at that place")
+		return node{}, errors.New("its target does not exist")
 	}
 	return node{value, file, file + "#" + pointer}, nil
 }

@@ -31,7 +31,7 @@ func (c *collection) add(page tool.Page, args json.RawMessage) error {
 		return err
 	}
 	if reportsError(page.Result) {
-		return fmt.Errorf("the page reports an error, so the list may not be whole: %s", tool.Excerpt(string(c.Redactor.JSON(page.Result))))
+		return fmt.Errorf("the page reports an error, so the list may be incomplete: %s", tool.Excerpt(string(c.Redactor.JSON(page.Result))))
 	}
 	if c.field != "" {
 		c.others = append(c.others, rawjson.Object(c.beside(page)...))
@@ -89,7 +89,7 @@ func (c *collection) list(page tool.Page, args json.RawMessage) (json.RawMessage
 			return lists[0].Value, nil
 		}
 	}
-	return nil, errors.New("the reply has several pages, and it is not clear which list runs through them: " +
+	return nil, errors.New("the reply has several pages, and it is not clear which list holds the items: " +
 		"name it, as in pages: {items: result.rows}, or read one page with pages: {follow: false}")
 }
 

@@ -61,7 +61,7 @@ func (r Reader) Read(ctx context.Context, args json.RawMessage) (tool.Page, erro
 	case err != nil || r.Off():
 		return page, err
 	case page.Partial && page.Next == "" && r.Next == "":
-		return page, tool.Errorf(tool.Failed, "the service sent only a part of its answer, as its status or Content-Range says, and no link to the rest: give the tool pages")
+		return page, tool.Errorf(tool.Failed, "the service sent only a part of its answer, as its status or Content-Range says, and no link to the rest: add pages to the tool's config")
 	case page.Next == "" && !r.Lists():
 		return page, nil
 	}
@@ -104,7 +104,7 @@ func (r Reader) next(page tool.Page, at request) (*request, error) {
 	}
 	switch {
 	case cursor == nil && page.Next != "":
-		return nil, errors.New("the page has nothing at pages.next, yet its Link header leads on: correct pages.next, or remove it to follow the link")
+		return nil, errors.New("pages.next found nothing in this page, but the Link header points to a next page: correct pages.next, or remove it to follow the link")
 	case empty(cursor):
 		return nil, nil
 	case string(cursor) == "true":

@@ -115,7 +115,7 @@ func (t tokens) bind(params json.RawMessage) (s statement, err error) {
 	if isList := json.Unmarshal(params, &s.values) == nil; isList && len(s.values) > 0 {
 		var count int
 		if s.sql, count = t.byPlace(); count != len(s.values) {
-			return s, fmt.Errorf("params has %d values, and the SQL takes %d by place: for :name, give params as an object", len(s.values), count)
+			return s, fmt.Errorf("params has %d values, and the SQL takes %d positional values: for :name, give params as an object", len(s.values), count)
 		}
 		return s, nil
 	} else if !isList && len(params) > 0 && json.Unmarshal(params, &fields) != nil {

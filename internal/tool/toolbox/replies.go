@@ -38,7 +38,7 @@ func (o *opener) readReplies(e *entry, s config.Settings) {
 	e.replies = replies{succeedsIf: s.SucceedsIf, pages: s.Pages, headers: s.ReplyHeaders, required: s.Output}
 	paged := s.Pages != paging.Rules{} && !s.Pages.Off()
 	if paged && spec.Writes() {
-		fault("pages", "only a read has pages, as a write is sent once: remove it, or set effect: read")
+		fault("pages", "only a read tool can have pages, because a write is sent only once: remove it, or set effect: read")
 	}
 	if _, linked := e.Tool.(tool.Linked); !linked {
 		if s.IdempotencyHeader != "" {
@@ -121,7 +121,7 @@ func (e *entry) page(ctx context.Context, args json.RawMessage, link string) (pa
 	}
 	switch ok, err := page.Scope(args, e.redactor.JSON).Test(e.replies.succeedsIf); {
 	case err != nil:
-		return page, e.reject(page, fmt.Sprintf("succeeds_if cannot be worked out (%v)", err))
+		return page, e.reject(page, fmt.Sprintf("succeeds_if cannot be evaluated (%v)", err))
 	case !ok:
 		return page, e.reject(page, fmt.Sprintf("succeeds_if is false (%s)", e.replies.succeedsIf))
 	}

@@ -88,7 +88,7 @@ func TestReplies(t *testing.T) {
 
 		{"a success", "succeeds_if: result.ok", replyByURI{"/": `{"ok":true}`}, `{"ok":true}`, tool.OK, 1},
 		{"ok false", "idempotent: true, succeeds_if: result.ok", replyByURI{"/": `{"ok":false,"error":"no_room"}`}, "no_room", tool.Failed, 1},
-		{"no ok at all", "succeeds_if: result.ok", replyByURI{"/": `sign in`}, "cannot be worked out", tool.Failed, 1},
+		{"no ok at all", "succeeds_if: result.ok", replyByURI{"/": `sign in`}, "cannot be evaluated", tool.Failed, 1},
 		{"against the output", "output: {required: [id]}", replyByURI{"/": `{}`}, "may have had its effect", tool.Failed, 1},
 
 		{"links", read, replyByURI{"/": "Link: </a,b>; title=\"x, rel=next\"; rel=prev, </?p=2>; rel=\"last next\"\n[1]", "/?p=2": "[2]"}, `[1,2]`, tool.OK, 2},
@@ -97,12 +97,12 @@ func TestReplies(t *testing.T) {
 		{"a linked page that failed", read, replyByURI{"/": link + `{"ok":false,"rows":[]}`, "/?p=2": `{"ok":true,"rows":[2]}`}, "page 1: the page reports an error", tool.Failed, 1},
 		{"a page with an error", cursor, replyByURI{"/": more, "/?c=x": `{"data":null,"error":"boom"}`}, "boom", tool.Failed, 2},
 		{"a page with no errors", cursor, replyByURI{"/": `{"data":[1],"errors":[ ],"ok":true}`}, `[1]`, tool.OK, 1},
-		{"a misspelt cursor beside a link", cursor, replyByURI{"/": link + `{"data":[1]}`}, "Link header leads on", tool.Failed, 1},
+		{"a misspelt cursor beside a link", cursor, replyByURI{"/": link + `{"data":[1]}`}, "Link header points to a next page", tool.Failed, 1},
 		{"a header in capitals", read + `pages: {next: "headers['X-Next']", arg: p}`, replyByURI{"/": "X-Next: 2\n[1]", "/?p=2": "[2]"}, `[1,2]`, tool.OK, 2},
 		{"a part of a range", read, replyByURI{"/": "Content-Range: items 0-0/9\n[1]"}, "only a part", tool.Failed, 1},
 		{"a whole range", read, replyByURI{"/": "Content-Range: 0-0/1\n[1]"}, `[1]`, tool.OK, 1},
 		{"JSON that breaks off", read, replyByURI{"/": `{"data":[1,2,`}, "cut short", tool.Doubt, 1},
-		{"a packed reply", read, replyByURI{"/": "Content-Encoding: deflate\nx\x9c"}, "packed with deflate", tool.Failed, 1},
+		{"a packed reply", read, replyByURI{"/": "Content-Encoding: deflate\nx\x9c"}, "compressed with deflate", tool.Failed, 1},
 		{"more than ASCII", read, replyByURI{"/": "Content-Type: text/plain; charset=us-ascii\né"}, `{"text":"é"}`, tool.OK, 1},
 		{"links between two lists", read, replyByURI{"/": link + `{"a":[1],"b":[]}`}, "not clear which list", tool.Failed, 1},
 		{"links with items", read + "pages: {items: result.a}", replyByURI{"/": link + `{"a":[1],"b":[]}`, "/?p=2": `{"a":[2]}`}, `[1,2]`, tool.OK, 2},

@@ -145,7 +145,7 @@ func TestFaultsOfSummaryAndOnceHaveLines(t *testing.T) {
 		"once:\n      key: result.id":                "line 6: tools.pay.once.key: ",
 		"once:\n      key: args.amout":               `line 6: tools.pay.once.key: the tool's input has no argument amout: did you mean "amount"?`,
 		"once: {key: args.amount, within: soon}":     `line 5: tools.pay.once.within: "soon" is not a duration`,
-		"once: {key: args.amount}\n    effect: read": "line 5: tools.pay.once: only a write is made once",
+		"once: {key: args.amount}\n    effect: read": "line 5: tools.pay.once: only a write tool can have once",
 		"summary: Pay ${amount}":                     "line 5: tools.pay.summary: ",
 		"summary: It's ${args.amout}, that's all":    "line 5: tools.pay.summary: the tool's input has no argument amout",
 		"outbound: maybe":                            "line 5: tools.pay.outbound: ",
