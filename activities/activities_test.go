@@ -172,10 +172,10 @@ func TestWhetherAWriteIsSent(t *testing.T) {
 		"against a rule":          {func(_ *fixture, in *input) { in.Args = value(`{"amount": 900}`) }, tool.Refused, "finance"},
 		"with a tool that's gone": {func(_ *fixture, in *input) { in.Tool = "wire" }, tool.Refused, "no tool wire"},
 		"with its arguments lost": {func(_ *fixture, in *input) { in.Args = missingBlob }, tool.Busy, missingBlob.Blob},
-		"in doubt":                {func(_ *fixture, in *input) { in.Again = true }, tool.Doubt, "in doubt"},
+		"in doubt":                {func(_ *fixture, in *input) { in.Again = true }, tool.Doubt, "an earlier attempt may have succeeded"},
 		"after a reset":           {func(_ *fixture, in *input) { in.Execution = "earlier" }, tool.Doubt, "reset"},
 		"after a restore":         {func(f *fixture, _ *input) { restoredNow(f) }, tool.Doubt, "restored"},
-		"after a try that began":  {func(f *fixture, _ *input) { f.env.SetHeartbeatDetails(wire.Trail{Attempt: 1}) }, tool.Doubt, "offered the call again"},
+		"after a try that began":  {func(f *fixture, _ *input) { f.env.SetHeartbeatDetails(wire.Trail{Attempt: 1}) }, tool.Doubt, "delivered the call again"},
 		"idempotent, after a reset that may have changed its key": {
 			func(_ *fixture, in *input) { in.Tool, in.Execution, in.Derived = "keyed", "earlier", true }, tool.Doubt, "reset",
 		},

@@ -23,7 +23,7 @@ import (
 func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.ToolOutput, error) {
 	write := in.Key != ""
 	if triedBefore(ctx) {
-		out := wire.ToolOutput{Outcome: tool.Doubt, Error: "Temporal offered the call again after a try that may have made it"}
+		out := wire.ToolOutput{Outcome: tool.Doubt, Error: "Temporal delivered the call again, and an earlier attempt may already have sent it"}
 		if write {
 			out.Withheld = activity.GetInfo(ctx).WorkflowExecution.RunID
 		}
@@ -44,7 +44,7 @@ func (a *Activities) callTool(ctx context.Context, in wire.ToolInput) (wire.Tool
 	case t == nil:
 		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: "this worker has no tool " + in.Tool}, nil
 	case other:
-		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Settings: settings, Error: "no worker has the settings that the run holds for " + in.Tool}, nil
+		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Settings: settings, Error: "no worker has the settings that this run uses for " + in.Tool}, nil
 	case a.otherPolicy(in):
 		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: "the rules for " + in.Tool + " have changed"}, nil
 	}
@@ -113,7 +113,7 @@ func (a *Activities) sendCall(ctx context.Context, t Tool, in wire.ToolInput) (w
 		if claim, err = a.claim(ctx, spec, args, in); err != nil {
 			return a.failure(Busy(fmt.Errorf("the write could not be checked against those of other runs: %w", err), 0)), nil
 		} else if claim.held {
-			return wire.ToolOutput{Outcome: tool.Refused, Earlier: claim.earlier, Error: "it was not sent, as it " + claim.earlier.Describe()}, nil
+			return wire.ToolOutput{Outcome: tool.Refused, Earlier: claim.earlier, Error: "the write was not sent, because it " + claim.earlier.Describe()}, nil
 		}
 	}
 	began := time.Now()
@@ -154,7 +154,7 @@ func withhold(spec plan.Tool, in wire.ToolInput, execution string) (wire.ToolOut
 	case spec.Confirm && !in.Confirmed:
 		return wire.ToolOutput{Outcome: tool.Refused, Changed: true, Error: spec.Name + " needs a person's confirmation, and was not called"}, true
 	case unsafe && in.Again:
-		return wire.ToolOutput{Outcome: tool.Doubt, Withheld: execution, Error: "an attempt is in doubt, and the tool is no longer marked idempotent"}, true
+		return wire.ToolOutput{Outcome: tool.Doubt, Withheld: execution, Error: "an earlier attempt may have succeeded, and the tool is no longer marked idempotent, so it is not safe to retry"}, true
 	case (unsafe || in.Derived) && in.Execution != execution:
 		return wire.ToolOutput{Outcome: tool.Doubt, Withheld: execution, Error: "the run was reset, which may have erased this write from its history"}, true
 	}

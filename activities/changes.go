@@ -239,7 +239,7 @@ func (a *Activities) checkAnswer(ctx context.Context, in wire.ConcludeInput, ans
 	}
 	// No check could find every count and sum that a left-out call or a later reading has made wrong.
 	if in.LeftOut || in.Reread && len(set.Replaced) > 0 || fault == nil && set.Misstates(answer) {
-		return in.Changed + " The plan's own answer is not given, as it may rest on a value that a person changed or left out.", nil
+		return in.Changed + " The plan's own answer is not shown, because it may depend on a value that a person changed or left out.", nil
 	}
 	return answer, fault
 }

@@ -295,7 +295,7 @@ func (c *checker) markOutbound(next *plan.Plan) {
 	changed := revision.Changed(c.Approved, next)
 	for i, step := range next.Steps[v.Frozen:] {
 		if v.Uncovered == "" && v.Nodes[v.Frozen+i].Outbound && len(changed) > 0 {
-			v.Uncovered = "step " + step.ID + " sends its arguments outside, and they may have changed"
+			v.Uncovered = "step " + step.ID + " sends its arguments to an outside service, and they may have changed since the last approval"
 		}
 	}
 }

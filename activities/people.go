@@ -74,7 +74,7 @@ func (a *Activities) checkUnruled(in wire.ToolInput, args json.RawMessage) error
 		return nil
 	}
 	if ruling := plan.PolicyOf(a.config.Rules).Judge(in.Tool, nil)(args); ruling.Denied != "" || ruling.Needs != nil {
-		return fmt.Errorf("%s now has a rule that this run cannot follow, as it began under an earlier release: cancel the run if it is still going, and resume it", in.Tool)
+		return fmt.Errorf("%s now has a rule that this run cannot apply, because an earlier release of planward started the run: cancel the run if it is still running, and then resume it", in.Tool)
 	}
 	return nil
 }

@@ -160,7 +160,7 @@ func (a *Activities) listItems(ctx context.Context, in wire.ListInput) (out wire
 	case json.Unmarshal(list, &items) != nil || items == nil:
 		err = errors.New("it gives " + clip.To(string(list), 100) + ", which is not a list")
 	case len(items) > in.MaxItems:
-		err = fmt.Errorf("it gives %d items, more than max_items (%d), which for a script is max_tool_calls; none was run", len(items), in.MaxItems)
+		err = fmt.Errorf("the list has %d items, more than max_items (%d), so none was run; in a script, that limit is max_tool_calls", len(items), in.MaxItems)
 	}
 	if err != nil {
 		out.Fault, err = planFault("for_each", err)

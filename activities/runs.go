@@ -37,7 +37,7 @@ func (a *Activities) inherit(ctx context.Context, in wire.InheritInput) (json.Ra
 	}
 	runID := earlier.GetExecution().GetRunId()
 	if runID == self.RunID {
-		return nil, refuse("a run cannot go on from itself")
+		return nil, refuse("a run cannot resume or undo its own execution")
 	}
 	for token := []byte(nil); ; {
 		page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{Query: "WorkflowId = " + strconv.Quote(self.ID), NextPageToken: token})
@@ -55,7 +55,7 @@ func (a *Activities) inherit(ctx context.Context, in wire.InheritInput) (json.Ra
 				return nil, err
 			}
 			if later.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_FAILED {
-				return nil, refuse("execution %s is not the last of %s: go on from the last, which holds all of its writes", runID, self.ID)
+				return nil, refuse("execution %s is not the last of %s: use the last execution, which records all of the run's writes", runID, self.ID)
 			}
 		}
 		if token = page.GetNextPageToken(); len(token) == 0 {
@@ -71,13 +71,13 @@ func readEarlier(ctx context.Context, id string) (*wire.Earlier, error) {
 	ctx, stop := heartbeat(ctx)
 	defer stop()
 	if id == activity.GetInfo(ctx).WorkflowExecution.ID {
-		return nil, refuse("a run cannot follow on from itself: give the new run another id")
+		return nil, refuse("a run cannot be a follow-up to itself: give the new run another id")
 	}
 	var history historypb.History
 	for events := activity.GetClient(ctx).GetWorkflowHistory(ctx, id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 		event, err := events.Next()
 		if errors.As(err, new(*serviceerror.NotFound)) {
-			return nil, refuse("there is no run %q to follow on from: `planward list` shows the runs", clip.To(id, 100))
+			return nil, refuse("there is no run %q to follow up on: `planward list` shows the runs", clip.To(id, 100))
 		} else if err != nil {
 			return nil, fmt.Errorf("read the run %s: %w", id, err)
 		}
@@ -85,7 +85,7 @@ func readEarlier(ctx context.Context, id string) (*wire.Earlier, error) {
 	}
 	earlier, err := workflows.Summarize(&history)
 	if err != nil {
-		return nil, refuse("the run %q cannot be followed on from: %v", clip.To(id, 100), err)
+		return nil, refuse("the run %q cannot be followed up on: %v", clip.To(id, 100), err)
 	}
 	return earlier, nil
 }
@@ -103,7 +103,7 @@ func lastToRun(ctx context.Context, c client.Client, id, runID string) (*workflo
 	info := described.GetWorkflowExecutionInfo()
 	switch info.GetStatus() {
 	case enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW:
-		return nil, refuse("execution %s continued as new: go on from the last execution of %s", runID, id)
+		return nil, refuse("execution %s continued as new: use the last execution of %s", runID, id)
 	case enums.WORKFLOW_EXECUTION_STATUS_FAILED:
 	default:
 		return info, nil
@@ -117,7 +117,7 @@ func lastToRun(ctx context.Context, c client.Client, id, runID string) (*workflo
 		_ = json.Unmarshal(payloads[0].GetData(), &named) // Any other input names nothing.
 	}
 	if named.Resume+named.Undo == "" || named.Resume+named.Undo == runID {
-		return nil, refuse("the last run with the id %s was refused for its input, and did nothing: start a new one", id)
+		return nil, refuse("the last run with the id %s did nothing, because its input was rejected: start a new one", id)
 	}
 	return lastToRun(ctx, c, id, named.Resume+named.Undo)
 }

@@ -79,11 +79,11 @@ func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wir
 	for _, key := range slices.Sorted(maps.Keys(c.Models)) {
 		e := c.Models[key]
 		if s.Limits.MaxCostUSD != nil && e.Price == nil {
-			return out, fmt.Errorf("max_cost_usd cannot be kept, as the model %s has no known price: "+
+			return out, fmt.Errorf("max_cost_usd cannot be enforced, because the model %s has no known price: "+
 				"try `planward prices refresh`, or set models.%s.price to {input: …, output: …}, in US dollars for a million tokens", e.Name, key)
 		}
 		if s.Limits.MaxCostUSD != nil && e.ListPrice {
-			s.Notes = append(s.Notes, fmt.Sprintf("max_cost_usd goes by the price of %s on %s, which `planward prices refresh` brings up to date", e.Name, e.Listing.Date))
+			s.Notes = append(s.Notes, fmt.Sprintf("max_cost_usd uses the price of %s as of %s; run `planward prices refresh` to update it", e.Name, e.Listing.Date))
 		}
 	}
 	s.Notify, s.Learn = len(c.Notify) > 0, a.newLessons != nil

@@ -104,7 +104,7 @@ func undoLimits(config, asked plan.LimitSettings, calls map[string]int, tools pl
 	limits, notes := plan.ResolveLimits(config, asked, outline, tools)
 	if steps := min(total, maxUndoSteps); asked.MaxSteps == nil && steps > limits.MaxSteps {
 		if config.MaxSteps != nil {
-			notes = append(notes, fmt.Sprintf("an undo has a step for each write, so the config's max_steps (%d) does not bound it", *config.MaxSteps))
+			notes = append(notes, fmt.Sprintf("an undo has a step for each write, so the config's max_steps (%d) does not apply to it", *config.MaxSteps))
 		}
 		limits.MaxSteps += steps
 	}
@@ -119,7 +119,7 @@ func irreversible(entry, earlier wire.Entry, undo *plan.Undo) error {
 	case entry.State == wire.WriteFailed:
 		return errors.New("it failed, perhaps after some effect, so check it by hand")
 	case entry.State != wire.WriteDone:
-		return errors.New("nobody knows whether it happened; resume the run to settle that first")
+		return errors.New("it is not known whether the write happened; resume the run to find out, and then undo it")
 	case undo == nil:
 		return errors.New("its tool has no undo")
 	}
@@ -213,7 +213,7 @@ func (u *undoer) finish(soFar *wire.UndoProgress) {
 	}
 	if u.later > 0 {
 		u.Gaps = slices.Insert(u.Gaps, 0, fmt.Sprintf(
-			"earlier writes that this version does not undo: %d. The next version does, or else another undo", u.later))
+			"earlier writes that this version does not undo: %d. The next version covers them; if there is none, run undo again", u.later))
 	}
 	u.Plan.Answer = fmt.Sprintf("Writes undone: %d.", u.Progress.Planned)
 	if u.Progress.Planned+len(u.Gaps) == 0 {

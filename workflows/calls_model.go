@@ -92,7 +92,7 @@ func (m modelCaller) call(ctx workflow.Context, call *wire.ModelCall, step strin
 			got.fault = fmt.Sprintf("the model's reply was cut off, even with room for %d tokens: raise the model's max_output_tokens, or ask for less", in.MaxOutput)
 		case wire.ModelOverflow:
 			call.MaxBytes = prompt.Bytes / 2
-			got.fault = "the prompt is over the model's context window, even shortened: " + out.Error
+			got.fault = "the prompt does not fit in the model's context window, even after it was shortened: " + out.Error
 		default:
 			got.fault = out.Error
 		}

@@ -105,7 +105,7 @@ func (p projector) keep(got wire.Projected) {
 
 func (c *coverage) noteVanished(gaps []string) {
 	if len(gaps) > maxVanished {
-		gaps = append(gaps[:maxVanished], fmt.Sprintf("%d more approved calls no longer follow from the facts, and were not made", len(gaps)-maxVanished))
+		gaps = append(gaps[:maxVanished], fmt.Sprintf("%d more approved calls were not made, because with the latest data the plan no longer produces them", len(gaps)-maxVanished))
 	}
 	c.Vanished = append(c.Vanished, gaps...)
 }
@@ -136,7 +136,7 @@ func (p projector) accept(ctx workflow.Context, g gate.Gate, d *gate.Decision) {
 	}
 	for _, call := range got.Calls {
 		if was, ok := shown[call.Key]; call.Misstates && !was.Misstates {
-			p.holdForPerson(call.Key, nil, "a call states a value of one that was left out")
+			p.holdForPerson(call.Key, nil, "a call mentions a value from another call, which a person left out")
 		} else if ok {
 			p.Cover[call.Key] = grant(was)
 		}
@@ -226,7 +226,7 @@ func (c *coverage) noteRepeat(warning string) {
 
 func (c *coverage) repeatNotes() []string {
 	if more := c.RepeatsCount - len(c.Repeats); more > 0 {
-		return append(slices.Clone(c.Repeats), fmt.Sprintf("warning: %d more writes equal those of other runs; `planward audit` lists them", more))
+		return append(slices.Clone(c.Repeats), fmt.Sprintf("warning: %d more writes are identical to writes of other runs; `planward audit` lists them", more))
 	}
 	return c.Repeats
 }

@@ -53,7 +53,7 @@ func (a *agent) work(ctx workflow.Context) (wire.Value, string) {
 		}
 		a.turns = append(a.turns, wire.Turn{Message: got.reply})
 		if len(read.Calls) > 0 && last {
-			return wire.Value{}, fmt.Sprintf("the agent had no answer after %d turns, which is all that max_turns and its share of the limits allow", turn)
+			return wire.Value{}, fmt.Sprintf("the agent had no answer after %d turns, the most that max_turns and its share of the run's limits allow", turn)
 		}
 		for i, call := range read.Calls {
 			a.turns = append(a.turns, a.act(ctx, call, i))

@@ -45,9 +45,9 @@ func (k *gatekeeper) whyAgain() string {
 	case k.current().Again == 0:
 		return ""
 	case k.FactsChanged:
-		return "the facts changed while it waited, and these calls changed with them. They are sent as they are shown now"
+		return "the data that the run had read changed while the run waited, so these calls changed too. If you approve, they are sent with the values shown now"
 	}
-	return "these calls have values that were not shown at the last gate"
+	return "these calls have values that were not shown at the previous approval"
 }
 
 // admit gives a new version what it needs before it may run.
@@ -139,7 +139,7 @@ func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
 	if k.Setup.Model == "" || k.IsUndo {
 		g.NoFeedback = "there is no planner to revise this plan"
 	} else if len(k.Feedback) >= maxFeedback {
-		g.NoFeedback = fmt.Sprintf("the planner has revised the plan on feedback %d times, which is the most", maxFeedback)
+		g.NoFeedback = fmt.Sprintf("the planner has already revised the plan after feedback %d times, which is the limit", maxFeedback)
 	}
 	if got == nil {
 		k.preview(ctx, g)
@@ -245,7 +245,7 @@ func (k *gatekeeper) applyApproval(ctx workflow.Context, d *gate.Decision) {
 
 func (k *gatekeeper) reject(ctx workflow.Context, d *gate.Decision) {
 	record(ctx, fmt.Sprintf("version %d rejected", d.Version), wire.Record{Record: wire.RecordRejection, Version: d.Version, By: d.By, People: quorum.Voters(d.Votes)})
-	k.Approved, k.PersonRequired = 0, "it was revised on a person's feedback"
+	k.Approved, k.PersonRequired = 0, "the model revised the plan after a person's feedback"
 	if d.Feedback == "" {
 		k.stop(Rejected, fmt.Sprintf("version %d was rejected%s", d.Version, by(d.By)))
 		return
@@ -288,7 +288,7 @@ func (k *gatekeeper) edit(ctx workflow.Context, text json.RawMessage, editor wir
 		return nil, false
 	}
 	k.noteSurprise(wire.Surprise{Kind: wire.LessonEdit, From: before, To: k.current().Number})
-	k.Edited, k.PersonRequired, k.Parties = verdict.Edited, "a person edited it", k.Parties.WithEditor(editor)
+	k.Edited, k.PersonRequired, k.Parties = verdict.Edited, "a person edited the plan", k.Parties.WithEditor(editor)
 	k.Edits = append(k.Edits, verdict.Edits...)
 	k.Edits = k.Edits[max(0, len(k.Edits)-maxEdits):]
 	k.closeGate(ctx)

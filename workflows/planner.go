@@ -209,7 +209,7 @@ func (p planner) holdDoubted(ctx workflow.Context, ids []string) {
 		for _, u := range units {
 			if t := u.EnsureTask(); !t.Started() {
 				link{p.execution}.withdraw(ctx, &t.Question)
-				t.Hold("a review doubted it")
+				t.Hold("the model's review of the results questioned this step")
 			}
 		}
 	}

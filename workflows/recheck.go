@@ -19,7 +19,7 @@ func (p planner) recheck(ctx workflow.Context) {
 	p.ChangedTools, p.RetryBroken, p.Offer = nil, false, append(slices.Clone(p.Offer), changed...)
 	reason := "the worker's tools changed: " + strings.Join(changed, ", ")
 	if retry {
-		reason = "the run was resumed, and tries its broken steps again"
+		reason = "the run was resumed, and retries the steps that went wrong"
 	} else if len(p.Failures) > 0 && p.canReplan() {
 		// The replan that is due will see the new tools.
 		p.reloadTools(ctx)
@@ -29,7 +29,7 @@ func (p planner) recheck(ctx workflow.Context) {
 		p.Rechecks = 0
 	}
 	if p.Rechecks, p.RecheckedAt = p.Rechecks+1, p.Progress; p.Rechecks > maxRechecks {
-		p.stop(Partial, "the workers do not agree on their tools", reason+", again and again; give all workers the same config")
+		p.stop(Partial, "the workers have different tools in their configs", reason+", and they keep changing; give all workers the same config")
 		return
 	}
 	if !retry && !p.reloadTools(ctx) {
@@ -49,7 +49,7 @@ func (p planner) recheck(ctx workflow.Context) {
 		p.stop(Partial, reason+", but the plan does not pass lint", lintGaps(verdict.Faults)...)
 	default:
 		if retry && slices.ContainsFunc(verdict.Plan.Steps[:verdict.Frozen], func(s plan.Step) bool { return p.Tasks[s.ID].NeedsReplan() }) {
-			p.PersonRequired = "it goes on after a write with an unexpected result"
+			p.PersonRequired = "the run would continue after a write that returned an unexpected result"
 		}
 		if verdict.Reason = reason; versions.adopt(ctx, verdict, author) {
 			p.gatekeeper.admit(ctx)

@@ -34,7 +34,7 @@ func (s starter) whoAsks(ctx workflow.Context, in Input) wire.Person {
 	if vote.Proven {
 		record(ctx, "requested by "+vote.Name, wire.Record{Record: wire.RecordRequester, People: []wire.Person{vote.Person}})
 	} else if in.Signed != nil {
-		s.Setup.Notes = append(s.Setup.Notes, "the requester's name is not proven: the worker's config has no key for their token, or no proof came for this run")
+		s.Setup.Notes = append(s.Setup.Notes, "the requester's name is not proven: the worker's config has no key for their token, or the run did not receive their signature")
 	}
 	kind := EventStart
 	if in.Resume != "" {

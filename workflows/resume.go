@@ -23,7 +23,7 @@ func (s starter) inherit(ctx workflow.Context, runID string) (state, error) {
 	case err != nil:
 		return earlier, err
 	case earlier.Root != "":
-		return earlier, badInput(fmt.Errorf("this is a child run: use %s, which holds its writes", earlier.Root))
+		return earlier, badInput(fmt.Errorf("this is a child run: use its root run %s, which records the child's writes", earlier.Root))
 	case earlier.Requested.PlanOnly || earlier.Setup.Gate == "":
 		return earlier, badInput(errors.New("the earlier run executed nothing: start a new one"))
 	}

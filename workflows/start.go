@@ -109,7 +109,7 @@ func (s starter) startSaved(ctx workflow.Context, in Input, reason string) error
 			s.gatekeeper.approve(ctx, Approval{Kind: wire.ByAdvance, By: approver.Name, People: []Person{approver}})
 			return nil
 		}
-		s.PersonRequired = "the approval given in advance was for another plan, or for other writes"
+		s.PersonRequired = "the approval that was given in advance does not match this plan or its writes"
 	}
 	s.gatekeeper.admit(ctx)
 	return nil
@@ -142,15 +142,15 @@ func readInput(raw json.RawMessage) (Input, error) {
 	inherits := in.Resume != "" || in.Undo != ""
 	switch {
 	case inherits && (in.Goal != "" || in.PlanOnly || in.Vars != nil || in.Undo != "" && (in.Resume != "" || in.Plan != nil)):
-		return in, errors.New("resume and undo go on from an earlier run: give one of them, with no goal or vars, and for an undo no plan")
+		return in, errors.New("resume and undo continue an earlier run: give only one of them, leave out goal and vars, and for an undo also leave out plan")
 	case in.After != "" && (in.Goal == "" || in.Plan != nil):
-		return in, errors.New("after tells the planner of an earlier run: give it with a goal, and with no saved plan")
+		return in, errors.New("after shows an earlier run to the planner, so it requires a goal and cannot be used with a saved plan")
 	case !inherits && in.Goal == "" && in.Plan == nil:
 		return in, errors.New("the input has neither a goal nor a plan: " + usage)
 	case len(in.Goal) > wire.MaxGoalBytes:
 		return in, fmt.Errorf("the goal is %d bytes, over the limit of %d: shorten it, and let a tool read the rest", len(in.Goal), wire.MaxGoalBytes)
 	case in.Approved != nil && len(in.Approved.Except)+len(in.Approved.Include) > 0:
-		return in, errors.New("an approval in advance covers a whole plan: take the calls out of the plan in place of except")
+		return in, errors.New("an approval in advance covers a whole plan, so it cannot have except: remove those calls from the plan instead")
 	case in.Plan == nil && (len(in.Vars) > 0 || in.Approved != nil):
 		return in, errors.New("vars and approved belong to a saved plan: add the plan, or leave them out")
 	}

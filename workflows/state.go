@@ -229,5 +229,5 @@ func (r *replanning) toolChanged(name string) string {
 	if !slices.Contains(r.ChangedTools, name) {
 		r.ChangedTools = append(r.ChangedTools, name)
 	}
-	return "the worker's tool " + name + " is no longer the one that the plan was approved with"
+	return "the worker's tool " + name + " has changed since the plan was approved"
 }

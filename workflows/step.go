@@ -157,9 +157,9 @@ func (s step) confirm(ctx workflow.Context) bool {
 	case s.task.Confirmed:
 		return true
 	case s.tool(s.Step.Tool).Confirm:
-		why = "Every call of this tool is confirmed."
+		why = "The config requires a person to confirm every call of this tool."
 	case s.Node.Write && s.Step.Tool != plan.ToolSubplan && s.task.FromModel && !shown && s.task.Allowed == "" && !slices.Contains(s.ShownCalls, s.task.Hash):
-		why = "Its arguments hold values that a model wrote, and the approver did not see."
+		why = "Its arguments contain values that a model wrote and that the approver did not see."
 	default:
 		return true
 	}

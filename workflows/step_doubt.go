@@ -46,9 +46,9 @@ func (s writeStep) settle(ctx workflow.Context) bool {
 	case workflow.Now(ctx).Before(w.DoubtedAt):
 		s.sleepUntil(w.DoubtedAt)
 	case rec == nil:
-		s.askOutcome(ctx, "Its tool has no reconcile read.")
+		s.askOutcome(ctx, "planward cannot check this itself, because the tool has no reconcile read in the config.")
 	case w.Repeat:
-		s.askOutcome(ctx, "Its reconcile read cannot tell it from the equal write before it.")
+		s.askOutcome(ctx, "planward cannot check this itself, because the tool's reconcile read cannot tell this write from an identical earlier one.")
 	default:
 		return s.settleByRead(ctx, rec)
 	}
@@ -63,7 +63,7 @@ func (s writeStep) settleByRead(ctx workflow.Context, rec *plan.Reconcile) bool 
 		// An equal write may have been made since, and be the one that the read saw.
 		equal, ok := link{s.execution}.request(ctx, message{Kind: checkRepeated, Hash: s.task.Hash})
 		if done = ok && !equal.Repeat; !done {
-			fault = "it cannot tell this write from an equal one"
+			fault = "it cannot tell this write from an identical one"
 		}
 	}
 	switch {
@@ -76,9 +76,9 @@ func (s writeStep) settleByRead(ctx workflow.Context, rec *plan.Reconcile) bool 
 		return true
 	case s.stopping():
 	case fault != "":
-		s.askOutcome(ctx, "Its reconcile read did not settle it: "+fault+".")
+		s.askOutcome(ctx, "planward tried to check with the tool's reconcile read, but got no clear answer: "+fault+".")
 	case rec.SettlesWithin == 0:
-		s.askOutcome(ctx, rec.Tool+" does not show it yet, but with no settles_within it may still land.")
+		s.askOutcome(ctx, rec.Tool+" does not show the write yet, but it may still take effect: the config has no settles_within to say how long that can take.")
 	case began.Before(settled):
 		s.sleepUntil(settled)
 	case w.Resends < maxResends:
@@ -86,7 +86,7 @@ func (s writeStep) settleByRead(ctx workflow.Context, rec *plan.Reconcile) bool 
 		s.resend(ctx)
 		return true
 	default:
-		s.askOutcome(ctx, fmt.Sprintf("It was sent %d times, and %s shows none of them.", w.Resends+1, rec.Tool))
+		s.askOutcome(ctx, fmt.Sprintf("planward sent the write %d times, and %s shows none of them.", w.Resends+1, rec.Tool))
 	}
 	return false
 }
@@ -116,14 +116,14 @@ func (s writeStep) reconcile(ctx workflow.Context, rec *plan.Reconcile) (result 
 func (s writeStep) askOutcome(ctx workflow.Context, why string) {
 	w := s.task.Write
 	if s.ResultIsRead() {
-		why += " A later step reads its result, so give that along with done."
+		why += " A later step uses the write's result, so if you answer done, give the result too."
 	}
 	if w.Offered != "" {
 		changed := wire.Difference(cmp.Or(w.Settings, s.Setup.Settings.Tools[s.Step.Tool]), w.Offered)
-		why += fmt.Sprintf(" The settings of %s have changed since (%s), and retry sends it with the new ones.", s.Step.Tool, strings.Join(changed, ", "))
+		why += fmt.Sprintf(" The settings of %s have changed since the write was sent (%s), and retry uses the new settings.", s.Step.Tool, strings.Join(changed, ", "))
 	}
-	text := fmt.Sprintf("The write of %s may or may not have happened: %s. %s Look in the system that it writes to (idempotency key %s). "+
-		"Answer done if it happened, retry to send it again, or fail to go on without it.", s.Label(), s.task.Error, why, w.Key)
+	text := fmt.Sprintf("The write of %s may or may not have happened: %s. %s Check in the target system whether the write happened (idempotency key %s). "+
+		"Answer done if it happened, retry to send it again, or fail to mark the step as failed.", s.Label(), s.task.Error, why, w.Key)
 	s.askAboutCall(ctx, QuestionUnknownOutcome, text, "done", "retry", "fail")
 }
 

@@ -65,7 +65,7 @@ func (s step) holdBack(ctx workflow.Context, o obstacle) {
 }
 
 func (c requireCheck) check(ctx workflow.Context) obstacle {
-	const unchecked = "its require could not be checked"
+	const unchecked = "its require condition could not be checked"
 	if c.Step.Require == "" {
 		return obstacle{}
 	}
@@ -106,12 +106,12 @@ func (c requireCheck) refresh(ctx workflow.Context) obstacle {
 			}
 			times := c.rereads[source.ID].times
 			if times == maxRereads {
-				return obstacle{why: fmt.Sprintf("its require could not be checked: its reads take longer than fresh_for (%s), so raise that", c.Setup.Limits.FreshFor)}
+				return obstacle{why: fmt.Sprintf("its require condition could not be checked: the reads that it uses take longer than fresh_for (%s), so raise fresh_for", c.Setup.Limits.FreshFor)}
 			}
 			c.reads = nil
 			got := caller{c.execution}.read(ctx, wire.ToolInput{Step: c.ID, Tool: source.Step.Tool, Args: source.Task().Args, Purpose: wire.PurposeRequire, Confirmed: true}, "")
 			if got.held != "" {
-				return obstacle{why: "its require could not be checked: " + got.held}
+				return obstacle{why: "its require condition could not be checked: " + got.held}
 			}
 			if got.SignIn {
 				return obstacle{why: got.Error, signIn: true}

@@ -18,7 +18,7 @@ const NothingChanged = "Nothing was changed."
 // AnswerLabel is the heading of an answer, given Status.OwnWords.
 func AnswerLabel(ownWords bool) string {
 	if ownWords {
-		return "Answer, in the model's own words, with no call behind it"
+		return "Answer, in the model's own words, not based on any tool call"
 	}
 	return "Answer"
 }
@@ -36,7 +36,7 @@ func (r reporter) wrote() bool {
 
 func (r reporter) changed() string {
 	if r.Root != "" {
-		return "Its writes are in the ledger of " + r.Root + "."
+		return "Its writes are recorded in its root run, " + r.Root + "."
 	}
 	return cmp.Or(r.Shared.Ledger.Summary(r.Archived.Tallies), NothingChanged)
 }
@@ -45,7 +45,7 @@ func (r reporter) changed() string {
 func (r reporter) summary() (*wire.Earlier, error) {
 	const maxText, maxValue, maxWrites, maxGoals = 8 << 10, 512, 40, 3
 	if r.Setup.Gate == "" {
-		return nil, errors.New("it never began, as its input was refused")
+		return nil, errors.New("the run never started, because its input was rejected")
 	}
 	writes := r.Shared.Ledger.All()
 	e := &wire.Earlier{

@@ -78,7 +78,7 @@ func (in inbox) match(m *personInput) error {
 		needs, _ := ballotBox(in).ballot(*m)
 		return in.quorum(needs).Admit(m.vote.Person, false)
 	case challenge == "" || *was != "" && *was != challenge:
-		return errors.New("the proof is not for a gate or a question that is open now")
+		return errors.New("the proof does not match any approval or question that the run is waiting for now")
 	default:
 		*was = challenge
 	}
@@ -179,7 +179,7 @@ func (in inbox) matchAnswer(a *Answer) (*openQuestion, error) {
 		return nil, fmt.Errorf("%q is not an answer to %s: choose one of %s", clip.To(a.Answer, 100), q.ID, strings.Join(q.Options, ", "))
 	}
 	if a.Result != nil && (q.Kind != QuestionUnknownOutcome || a.Answer != "done") {
-		return nil, errors.New("malformed: a result goes only with the answer done to an unknown outcome")
+		return nil, errors.New("malformed: a result is allowed only with the answer done, to a question about whether a write happened")
 	}
 	return q, nil
 }

@@ -89,7 +89,7 @@ func (v versions) again(ctx workflow.Context) bool {
 	}
 	next := *v.current()
 	next.Again, next.Number, next.At, next.Base, next.Approval = next.Number, numbered.Version, workflow.Now(ctx), 0, nil
-	next.Reason, next.Warnings = fmt.Sprintf("the plan of version %d, with calls that its approval does not cover", next.Again), nil
+	next.Reason, next.Warnings = fmt.Sprintf("the same plan as version %d, with calls that have not been approved yet", next.Again), nil
 	record(ctx, fmt.Sprintf("version %d, with the same plan", next.Number), wire.Record{
 		Record: wire.RecordVersion, Version: next.Number, Digest: next.Digest, Author: next.Author, From: next.Again,
 	})

@@ -101,7 +101,7 @@ func (l *lane) answer(ctx context.Context, j *job, questions []workflows.Questio
 		answer := workflows.Answer{Question: q.ID, Answer: "retry", By: "ops"}
 		if l.bank.happened(w) {
 			answer.Answer, answer.Result = "done", json.RawMessage(`{"applied": true}`)
-		} else if strings.Contains(q.Text, "retry sends it with the new ones") {
+		} else if strings.Contains(q.Text, "retry uses the new settings") {
 			l.bank.locked(func() { l.bank.redirected[w] = true })
 		}
 		if err := l.client.SignalWorkflow(ctx, j.id, "", workflows.SignalAnswer, answer); err != nil {

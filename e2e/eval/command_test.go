@@ -211,7 +211,7 @@ func TestBadUsageIsRefusedBeforeAModelIsAsked(t *testing.T) {
 		"suite.yaml --case x":              "no case has",
 		"suite.yaml --baseline other.json": "nothing could regress",
 		"suite.yaml --export suite.yaml":   "would overwrite",
-		"suite.yaml --lessons . --learn .": "teach each other",
+		"suite.yaml --lessons . --learn .": "would use lessons from earlier ones",
 		"--from x --json":                  "does not go with --json",
 		"--from x":                         "there is no run",
 		"--grades suite.yaml":              "first row",

@@ -127,7 +127,7 @@ func TestAReflectivePlannerThatHasSeenTheDocumentsWritesNoTaskForTheWeb(t *testi
 	var reviews atomic.Int64
 	r := startMixed(t, w, script{
 		"plan": func(q scripted.Request) any {
-			if !strings.Contains(q.Text(), "an agent of its own") {
+			if !strings.Contains(q.Text(), "one agent step for the outbound tools") {
 				return rig.Plan("steps:" + agent("both", "Read the notes.", "notes_search, web_search"))
 			}
 			return rig.Plan("steps:" + agent("inside", "Read the notes.", "notes_search") + agent("outside", "Ask the web.", "web_search"))

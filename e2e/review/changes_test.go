@@ -77,13 +77,13 @@ func TestALeftOutCallIsTakenInAgainAndASecondRunShowsItsRepeats(t *testing.T) {
 	path := pathOf(run.ID)
 	run.Gate(1)
 	first := s.want(http.StatusOK, path, nil, "3 calls to approve", "the id that <bdi>open</bdi> returns", "Values known later: 1", "1 value will be known later, and shown then.")
-	s.want(http.StatusConflict, path+"/approve", formOf(first, "except", "nothing"), "has no call", "Your ticks are not kept")
+	s.want(http.StatusConflict, path+"/approve", formOf(first, "except", "nothing"), "has no call", "Your selection of calls was not kept")
 	s.want(http.StatusOK, path+"/approve", formOf(first, "except", "pay"))
 
 	run.Gate(2)
 	second := s.want(http.StatusOK, path, nil, "1 call to approve", "X7", "Left out: 1", `name="include" value="pay">`)
 	s.want(http.StatusOK, path+"?"+formOf(second, "include", "pay").Encode(), nil, `name="include" value="pay" checked>`)
-	s.want(http.StatusOK, path+"?"+formOf(first, "except", "tell").Encode(), nil, "Your ticks were for another version", `name="except" value="tell">`)
+	s.want(http.StatusOK, path+"?"+formOf(first, "except", "tell").Encode(), nil, "You ticked calls in another version", `name="except" value="tell">`)
 	if page := s.want(http.StatusOK, path+"/versions/2", nil, "X7"); strings.Contains(page, "checkbox") {
 		t.Errorf("a page that is only for reading has a checkbox:\n%s", page)
 	}
@@ -108,5 +108,5 @@ func TestAGateOnThePlanSaysWhatItCoversUnseen(t *testing.T) {
 		  - {id: pay, tool: credit, for_each: owed.items, max_items: 5, args: {amount: "${item.amount}"}}`)})
 	run.Gate(1)
 	s.want(http.StatusOK, pathOf(run.ID), nil,
-		"An approval covers the plan's steps", "1 value will be known later, and may be sent unseen.", "with values that are not shown", "5 at most")
+		"An approval covers the plan's steps", "1 value will be known later, and may be sent without being shown to you.", "with values that are not shown", "5 at most")
 }

@@ -79,7 +79,7 @@ func TestARunIsStartedStoppedResumedAndFollowedUp(t *testing.T) {
 		}
 		b.look("canceled")
 		b.press("Resume…")
-		b.see("may be sent at once")
+		b.see("may be sent immediately")
 		b.press("Resume the run")
 		b.see("You resumed the run.")
 		b.see("Completed")
@@ -140,7 +140,7 @@ func TestTheCallsAreSortedFilteredAndDownloaded(t *testing.T) {
 	b.until(`document.querySelector("[aria-sort=descending]")`)
 	wantOrder(t, b.textOf("#calls"), "pay[1]", "pay[2]", "pay[0]")
 	b.fill("Filter the calls", "cy"+kb.Enter)
-	b.see("The filter shows 1 of 3 calls", "1 left out", "also those that the filter hides")
+	b.see("The filter shows 1 of 3 calls", "1 left out", "including those that the filter hides")
 	s.WantCalls("credit", 0)
 	wantText(t, s.want(http.StatusOK, pathOf(run.ID)+"/changes.csv", nil), "pay[0]", "'=Bob", "pay[2]")
 	// The tick outlasts an edit too.
@@ -172,13 +172,13 @@ func TestADecisionIsNeverDroppedInSilence(t *testing.T) {
 	_, err = chromedp.Call(b.ctx, network.DeleteCookies, network.DeleteCookiesParams{Name: "planward_" + address.Port(), URL: s.url})
 	must(t, err)
 	eval[bool](b, `document.getElementById("approve").submit(), true`)
-	b.see("You were signed out, so what you sent was not taken")
+	b.see("You were signed out, so what you sent was not accepted")
 	b.fill("Your token", token+kb.Enter)
 	b.see("Version 1 needs your approval")
 	s.WantCalls("pay", 0)
 
 	b.open(s.url + pathOf(run.ID) + "?token=not-the-token-0123456789")
-	b.see("The token in that link is not one of this page's, so you are still signed in as support.")
+	b.see("The token in that link is not valid for this page, so you are still signed in as support.")
 	b.open(s.url + pathOf(run.ID) + "/")
 	b.see("Version 1 needs your approval")
 	b.open(s.url + "/sign-in")

@@ -35,7 +35,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	// Someone follows a link before they have signed in.
 	b.open(page + "/runs/kettle")
 	b.fill("Your token", "not-the-token"+kb.Enter)
-	b.see("That token is not one of this page's")
+	b.see("That token is not valid for this page")
 	b.look("sign-in")
 	b.fill("Your token", page+"/?token="+token+kb.Enter)
 	b.see("There is no such run", "kettle")
@@ -63,7 +63,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 
 	b.press("Edit the arguments of refund")
 	b.fill("amount", "900")
-	b.see("Large refunds go to finance.", "Before your edit, this came to 39.99")
+	b.see("Large refunds go to finance.", "Before your edit, the value was 39.99")
 	b.look("edit")
 	b.press("Save as a new version")
 	b.see("Your edit was not saved", "Large refunds go to finance.")
@@ -72,7 +72,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	b.see(`did you mean "price"`)
 	b.until(`document.querySelector("textarea").ariaInvalid === "true"`)
 	b.fill("amount", "20")
-	b.see("No fault was found", "step mail: it still uses ${order.price}")
+	b.see("No problems were found", "step mail: it still uses ${order.price}")
 	b.press("Save as a new version")
 	b.see("Version 3 needs your approval", "support (proven) edited the plan")
 	wantText(t, b.textOf("#summary"), "message of mail still says 39.99", "the answer still says 39.99")
@@ -104,7 +104,7 @@ func TestTheKettleRunFromTheBrowserAlone(t *testing.T) {
 	}
 	wantText(t, eval[string](b, control("Temporal Web")+`.href`), server.WebURL+"/namespaces/default/workflows/kettle/")
 	b.press("Version 1")
-	b.see("for reading only", "Ship a replacement")
+	b.see("read-only view", "Ship a replacement")
 	b.press("Sign out")
 	b.see("Sign in to review plans")
 }

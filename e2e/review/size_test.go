@@ -54,7 +54,7 @@ func TestALoopAndALargeResult(t *testing.T) {
 	b.press("Its calls")
 	b.see("roll[2].restart", "search")
 	b.look("loop-done")
-	b.press("Its whole arguments and result")
+	b.press("Full arguments and result")
 	b.see("The last line.")
 	if calls := s.Calls("restart"); len(calls) != 3 || calls[2].Arg("grace") != "30" {
 		t.Errorf("the tool got %s", rig.Show(calls))

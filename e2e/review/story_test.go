@@ -93,7 +93,7 @@ func TestTwoPeopleARefusedWriteAndAnUndo(t *testing.T) {
 		b.look("story")
 
 		b.open(s.url + path + "/versions/1")
-		b.see("for reading only", "Pay it back")
+		b.see("read-only view", "Pay it back")
 		wantNoText(t, b.text(), "known later", "Not started")
 
 		b.open(s.url + path)
@@ -138,7 +138,7 @@ func TestARejectionSaysWhatWasPaidAndWhatWasRefused(t *testing.T) {
 	wantText(t, b.textOf("#outcome #done"), "Refund 39.99 USD")
 	wantText(t, b.textOf("#outcome"), "Not done: “The customer is told.”")
 	wantText(t, b.textOf("#story"), "the mailbox is closed")
-	wantNoText(t, b.text(), "has no done step", "old@example.com did not run")
+	wantNoText(t, b.text(), "no completed step supports", "old@example.com did not run")
 	b.look("rejected")
 }
 
@@ -150,7 +150,7 @@ func TestAnEndIsToldInPlainWords(t *testing.T) {
 	run := s.Apply(`steps: [{id: look, tool: stock, title: Check the stock, expect: result.in_stock > 0}]`)
 	run.End(workflows.Unreachable)
 	b := s.visit(run)
-	b.see("Cannot be done", "“Check the stock” did not give what the plan counted on (in stock is 0)")
+	b.see("Cannot be done", "“Check the stock” did not return what the plan expected (in stock is 0)")
 	wantNoText(t, b.text(), "expect `", "Unreachable", "result is")
 
 	run = s.Apply(`steps: [{id: rows, tool: rows}, {id: each, tool: note, for_each: rows.items, max_items: 30, args: {row: "${item}"}, repeat: true}]`)

@@ -42,7 +42,7 @@ func TestAnEqualWriteOfAnotherRunIsNoticed(t *testing.T) {
 	third.End(workflows.Completed)
 
 	notes := r.Apply(refundOf(40)).End(workflows.Completed).Notes
-	wantText(t, "the notes under --yes", strings.Join(notes, "\n"), "warning: step pay (refund) equals a write that step pay of the run "+third.ID)
+	wantText(t, "the notes under --yes", strings.Join(notes, "\n"), "warning: step pay (refund) is identical to a write that step pay of the run "+third.ID)
 	r.WantEffects("refund", 4)
 }
 

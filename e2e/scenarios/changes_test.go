@@ -141,13 +141,13 @@ func TestAStaleChangeSetIsNotApplied(t *testing.T) {
 	s := run.Gate(2)
 	wantEqual(t, "the second gate", shown(s), `pay[1] {"amount":2000,"invoice_id":"a"}; pay[2] {"amount":1,"invoice_id":"d"}`)
 	wantEqual(t, "what the first was", string(s.Changes.Calls[0].Was), `{"amount":20,"invoice_id":"a"}`)
-	wantText(t, "its reason", s.Gate.Why, "the facts changed")
+	wantText(t, "its reason", s.Gate.Why, "the data that the run had read changed")
 	wantEqual(t, "the refunds so far", args(r.Effects("refund"), "invoice_id"), "b")
 	run.Approve(2)
 	s = run.End(workflows.Partial)
 	wantEqual(t, "the refunds", args(r.Effects("refund"), "amount"), "5 2000 1")
 	wantEqual(t, "the gaps", gaps(s), `step pay[0] (refund) did not run: a person left it out: {"amount":9,"invoice_id":"x"}`+"\n"+
-		`the approved call pay[2] (refund) was not made, as it no longer follows from the facts: {"amount":7,"invoice_id":"c"}`)
+		`the approved call pay[2] (refund) was not made, because with the latest data the plan no longer produces this call: {"amount":7,"invoice_id":"c"}`)
 	r.WantCalls("list", 2)
 }
 
@@ -213,7 +213,7 @@ func TestAnExceptionSkipsWhatDependsOnItAndHoldsAWrongText(t *testing.T) {
 		"step each[0].tag (tag) did not run: it depends on step pay, which a person left out\n"+
 		`step tell[0] (mail) did not run: a person left it out: {"text":"We sent you 20."}`)
 	wantEqual(t, "the answer", s.Answer, "Changed: refund (1 call), tag (1 call), mail (1 call). "+
-		"The plan's own answer is not given, as it may rest on a value that a person changed or left out.")
+		"The plan's own answer is not shown, because it may depend on a value that a person changed or left out.")
 }
 
 func TestAnEditedAmountIsNotStatedAsFact(t *testing.T) {

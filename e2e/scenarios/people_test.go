@@ -121,10 +121,10 @@ func TestWhatCountsForNothing(t *testing.T) {
 	g, twinGate := run.Gate(2).Gate, twin.Gate(1).Gate
 	approve := func(a workflows.Approve) error { return run.Update(workflows.SignalApprove, a) }
 
-	wantRefusal(t, approve(workflows.Approve{Version: 2, By: "treasury"}), "no proof")
+	wantRefusal(t, approve(workflows.Approve{Version: 2, By: "treasury"}), "your name is not proven")
 	wantRefusal(t, approve(approvalBy("ledger", g)), "requester cannot approve")
 	wantRefusal(t, approve(approvalBy("support", g)), "from finance, and support is not in that group")
-	wantRefusal(t, approve(approvalBy("stranger", g)), "does not know")
+	wantRefusal(t, approve(approvalBy("stranger", g)), "not one that the worker's config knows")
 	wantRefusal(t, approve(approvalBy("treasury", startBy(r, "ledger", input).Gate(2).Gate)), "not for this decision")
 	wantRefusal(t, approve(workflows.Approve{Version: 2, By: "treasury"}.Signed(signers()["support"], g.Challenge)), "support is not in")
 	first := approvalBy("treasury", g, "pay[1]")
@@ -135,9 +135,9 @@ func TestWhatCountsForNothing(t *testing.T) {
 	wantRefusal(t, run.Update(workflows.SignalReject, workflows.Reject{Version: 2}.Signed(signers()["support"], g.Challenge)), "not in that group")
 
 	must(t, approve(first))
-	wantRefusal(t, approve(first), "counts once")
+	wantRefusal(t, approve(first), "counts only once")
 	run.Signal(workflows.SignalApprove, first)
-	wantText(t, "the signal", awaitIgnored(run, 1).Ignored[0].Reason, "counts once")
+	wantText(t, "the signal", awaitIgnored(run, 1).Ignored[0].Reason, "counts only once")
 	wantText(t, "the needs", run.Status().Gate.Needs[0].Describe(), "Approved so far by treasury", "waits for payroll.")
 
 	// An edit clears the approvals, and its author no longer counts.
@@ -146,7 +146,7 @@ func TestWhatCountsForNothing(t *testing.T) {
 	first.Version = 3
 	wantRefusal(t, approve(first), "not for this decision")
 	wantRefusal(t, approve(approvalBy("payroll", g)), "payroll edited")
-	wantText(t, "the needs", g.Needs[0].Describe(), "cannot be met", "only treasury")
+	wantText(t, "the needs", g.Needs[0].Describe(), "not enough eligible approvers", "only treasury")
 	r.WantCalls("refund", 0)
 
 	// A resume opens the same version in another execution.
@@ -202,7 +202,7 @@ func TestAnswersAboutACallNeedItsApprovers(t *testing.T) {
 	for _, step := range [][2]string{{workflows.QuestionConfirm, "yes"}, {workflows.QuestionUnknownOutcome, "done"}} {
 		q := run.Question(step[0])
 		answer := workflows.Answer{Question: q.ID, Answer: step[1], By: "payroll"}
-		wantRefusal(t, run.Update(workflows.SignalAnswer, answer), "no proof")
+		wantRefusal(t, run.Update(workflows.SignalAnswer, answer), "your name is not proven")
 		wantRefusal(t, run.Update(workflows.SignalAnswer, answer.Signed(signers()["treasury"], q.Challenge)), "requester")
 		must(t, run.Update(workflows.SignalAnswer, answer.Signed(signers()["ledger"], q.Challenge)))
 	}

@@ -111,7 +111,7 @@ func TestAWorkerThatLacksTheKeyLeavesTheRunWhole(t *testing.T) {
 	behind.Await("Ready")
 	w.configure(encryption(key))
 	w.run(0, "apply", w.plan("late", "pay"), "--id", "late", "--yes", "--detach", "--address", behind.Address)
-	behind.Await(`left to a worker that can decrypt it.*` + keyID)
+	behind.Await(`leaves it for a worker that has the key.*` + keyID)
 	w.wantPayments("late", 0)
 	behind.Stop()
 

@@ -151,6 +151,6 @@ func TestACollectorThatNeverAnswersHoldsUpNeitherARunNorAnExit(t *testing.T) {
 	stuck.Reached(1)
 	r.Apply(`steps: [{id: peek, tool: look}]`).End(workflows.Completed)
 	wantEqual(t, "the exit code", w.Stop(), 0)
-	wantEqual(t, "the warnings", strings.Count(w.Stderr(), "Spans are being dropped"), 1)
+	wantEqual(t, "the warnings", strings.Count(w.Stderr(), "Trace spans are being dropped"), 1)
 	r.WantEffects("book", 1)
 }

@@ -103,14 +103,14 @@ func overview(set *changeset.Set, callsOnly bool) (lines []string) {
 		}
 	}
 	count("Calls that repeat an earlier write", set.Repeats)
-	count("Values that are not known yet, and are in no sum", set.Unseen)
+	count("Values that are not known yet, and are not included in the totals", set.Unseen)
 	if set.Unseen > 0 && !callsOnly {
 		lines = append(lines, "An approval covers those values too, whatever they turn out to be.")
 	}
 	count("Calls that were approved earlier", set.States[changeset.Approved])
 	count("Calls that a rule allows", set.States[changeset.Allowed])
 	count("Calls that a person left out", set.States[changeset.Excepted])
-	count("Calls that will be refused unsent", set.States[changeset.Refused])
+	count("Calls that will be refused and not sent", set.States[changeset.Refused])
 	for _, warning := range set.Warnings {
 		lines = append(lines, field("Warning", warning))
 	}

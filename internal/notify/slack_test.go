@@ -32,7 +32,7 @@ func TestSlackGivesTheTotalsFirstAndSaysWhatItLeavesOut(t *testing.T) {
 		"Run r waits for approval of version 2",
 		"To approve: credit, 60 calls; amount 775 in all, from 5 to 480; cannot be undone\n" +
 			"Calls that repeat an earlier write: 2\n" +
-			"Values that are not known yet, and are in no sum: 3\n" +
+			"Values that are not known yet, and are not included in the totals: 3\n" +
 			"An approval covers those values too, whatever they turn out to be.\n" +
 			"Calls that a person left out: 4\n" +
 			"Warning: the answer still says &lt;!here&gt;",

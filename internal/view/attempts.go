@@ -71,7 +71,7 @@ func (p *page) attempt(root string, t audit.Attempt) {
 			used += fmt.Sprintf("; of the input, %s came from the cache and %s went into it", Number(c.CacheReadTokens), Number(c.CacheWriteTokens))
 		}
 		if !c.Metered {
-			used += " (upper bounds: the endpoint reported none)"
+			used += " (upper bounds, because the endpoint did not report its usage)"
 		}
 		p.detail("used", plain, used)
 	}

@@ -36,7 +36,7 @@ func (s Style) Audit(r *audit.Report) string {
 	}
 	p.auditedUsage(r.Usage, r.Limits)
 	if r.Limits != nil && slices.ContainsFunc(own, func(e audit.Execution) bool { return e.Kind == "undo" }) {
-		p.hang("  ", faint, "Each undo counts afresh. The table has the latest count, and the earlier ones were checked too.")
+		p.hang("  ", faint, "Usage is counted from zero for each undo. The table shows the latest count; the earlier counts were checked too.")
 	}
 	p.findings("Violations", red, r.Violations)
 	p.findings("Missing", yellow, r.Missing)
@@ -45,7 +45,7 @@ func (s Style) Audit(r *audit.Report) string {
 	p.heading("Promises")
 	for _, promise := range [][2]string{
 		{audit.Approved, "every write was approved"}, {audit.Once, "no write was made twice"}, {audit.Bounded, "the limits held"},
-		{audit.Directed, "every write went where its run was told, and the right people decided"}, {audit.Noticed, "no write repeated another unnoticed"},
+		{audit.Directed, "every write used its run's tool settings, and had the required approvers"}, {audit.Noticed, "no write repeated another unnoticed"},
 	} {
 		mark, color := "held", green
 		if slices.ContainsFunc(r.Violations, func(f audit.Finding) bool { return f.Promise == promise[0] }) {

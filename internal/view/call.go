@@ -37,7 +37,7 @@ func remarks(c changeset.Call) (all []remark) {
 		all = append(all, remark{plain, Text(strings.Join(id.Path, ".") + " will be the id that " + id.Call + " returns")})
 	}
 	if c.Unsure {
-		all = append(all, remark{plain, "may not be sent: that depends on results still to come"})
+		all = append(all, remark{plain, "might not be sent, depending on the results of steps that have not run yet"})
 	}
 	return all
 }

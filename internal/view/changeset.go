@@ -37,7 +37,7 @@ func (s Style) ChangeSet(run string, set *changeset.Set, waiting bool) string {
 	}
 	p.hang(p.paint(bold, "Run "+Text(run))+"  ", plain, about+Count(set.Count, "call")+" to approve.")
 	if !waiting {
-		p.hang("  ", plain, "This is how the calls stood then. The audit command lists those that have been sent.")
+		p.hang("  ", plain, "These are the calls as they were at that gate. The audit command lists the calls that have been sent.")
 	}
 	every := func(calls []changeset.Call, _ changeset.Total) []changeset.Call { return calls }
 	p.changeSet(set, listing{pick: every, others: len(set.Others)})
@@ -201,10 +201,10 @@ func (p *page) others(set *changeset.Set, room int) (whole bool) {
 		state                 changeset.State
 		heading, color, about string
 	}{
-		{changeset.Later, "Not known yet", yellow, ", with " + Count(set.Unseen, "value") + " still to be worked out"},
+		{changeset.Later, "Not known yet", yellow, ", with " + Count(set.Unseen, "value") + " still to be computed"},
 		{changeset.Excepted, "Left out by a person", plain, ", not to be sent"},
 		{changeset.Refused, "Refused", red, ", which will fail without being sent"},
-		{changeset.Allowed, "Allowed by a rule", plain, ", to be sent after this gate, as their turn comes after calls that wait for it"},
+		{changeset.Allowed, "Allowed by a rule", plain, ", to be sent after this gate, because they come after calls that need this approval"},
 		{changeset.Approved, "Approved earlier", plain, ", to be sent after this gate"},
 	} {
 		calls := slices.DeleteFunc(slices.Clone(set.Others), func(c changeset.Call) bool { return c.State != kind.state })
@@ -231,9 +231,9 @@ func (p *page) coverage(v Proposal) {
 	set := v.Changes
 	switch {
 	case v.Gate.CallsOnly && set.Count == 0:
-		p.hang("", plain, "An approval lets the run go on, and covers no new write. Any such write waits at another gate.")
+		p.hang("", plain, "An approval lets the run continue, but covers no new write. Any new write needs another approval.")
 	case v.Gate.CallsOnly:
-		p.hang("", plain, "An approval covers only the "+Count(set.Count, "call")+" of the change set. Any other write waits at another gate.")
+		p.hang("", plain, "An approval covers only the "+Count(set.Count, "call")+" of the change set. Any other write needs another approval.")
 	case set.Unseen > 0:
 		p.hang("", yellow, "An approval covers the plan's steps, with "+Count(set.Unseen, "value")+" that you have not seen.")
 	default:

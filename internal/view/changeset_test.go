@@ -80,7 +80,7 @@ func atGate(set *changeset.Set) Proposal {
 	steps := []plan.Step{{ID: "refunds", ForEach: "invoices.rows", MaxItems: 20, Tool: "issue_refund", Args: []byte(`{"amount":"${item.total}"}`)}}
 	return Proposal{
 		Version: workflows.Version{Number: 2, Estimate: plan.Estimate{Writes: 20}, WriteTools: []string{"issue_refund"}, Plan: &plan.Plan{Goal: "Refund the double charges.", Steps: steps}},
-		Gate:    &workflows.Gate{Version: 2, Why: "the first write is next", CallsOnly: true},
+		Gate:    &workflows.Gate{Version: 2, Why: "the run is about to make its first write", CallsOnly: true},
 		Changes: set, ListCommand: "planward show may --changes",
 	}
 }
@@ -104,7 +104,7 @@ func TestAPlanThatIsBackAtAGateIsNotShownAgain(t *testing.T) {
 	v.Version.Again, v.Version.Author, v.Version.Diff = 1, "person", "+a line\n"
 	const want = `
 Plan, version 2  Refund the double charges.
-  The plan is that of version 1, with calls that its approval does not cover.
+  The plan is the same as in version 1, with calls that have not been approved yet.
 
 Change set  1 call to approve
 
@@ -112,8 +112,8 @@ mail  WRITE  1 call; cannot be undone
   CALL  text
   tell  "Paid 20."
 
-Version 2 needs approval: the first write is next
-An approval covers only the 1 call of the change set. Any other write waits at another gate.
+Version 2 needs approval: the run is about to make its first write
+An approval covers only the 1 call of the change set. Any other write needs another approval.
   mail  WRITE  1 call; cannot be undone
 `
 	if diff := cmp.Diff(want, Style{}.Proposal(v)); diff != "" {

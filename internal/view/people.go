@@ -50,7 +50,7 @@ func (p *page) clearances(steps []workflows.StepStatus) {
 		ids[how] = append(ids[how], Text(step.ID))
 	}
 	if len(order) > 0 {
-		p.heading("Who let the writes go")
+		p.heading("Who approved the writes")
 	}
 	for _, how := range order {
 		names := strings.Join(ids[how][:min(len(ids[how]), most)], ", ")

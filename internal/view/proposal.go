@@ -126,7 +126,7 @@ func (p *page) title(v Proposal) {
 		p.hang("  ", faint, "Of the child run "+Text(v.Gate.Run))
 	}
 	if v.Version.Again != 0 {
-		p.hang("  ", plain, fmt.Sprintf("The plan is that of version %d, with calls that its approval does not cover.", v.Version.Again))
+		p.hang("  ", plain, fmt.Sprintf("The plan is the same as in version %d, with calls that have not been approved yet.", v.Version.Again))
 	} else if v.Version.Reason != "" {
 		p.hang("  "+p.paint(faint, "From the "+author(v.Version)+": "), plain, explanation(v.Version.Reason))
 	}

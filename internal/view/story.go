@@ -99,8 +99,8 @@ func entryOf(e workflows.Event, words Wording) StoryEntry {
 	case workflows.EventUndo:
 		entry.Text = who + " asked for an undo"
 	case workflows.EventVersion:
-		author := map[string]string{wire.AuthorModel: "The model wrote ", wire.AuthorFile: "The plan as given is ", wire.AuthorPerson: who + " edited the plan, which made "}
-		entry.Text, entry.Version = cmp.Or(author[e.Author], "More calls became known, which made ")+version, e.Version
+		author := map[string]string{wire.AuthorModel: "The model wrote ", wire.AuthorFile: "The supplied plan became ", wire.AuthorPerson: who + " edited the plan, which created "}
+		entry.Text, entry.Version = cmp.Or(author[e.Author], "More calls became known, which created ")+version, e.Version
 		if e.Author == wire.AuthorModel {
 			entry.Detail = words.Plain(e.Text)
 		}

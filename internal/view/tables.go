@@ -34,7 +34,7 @@ func (s Style) Schedules(schedules []runs.Schedule) string {
 			next = "paused"
 		} else if row.HeldBy != nil {
 			next = "held up"
-			held.hang("", yellow, Text(fmt.Sprintf("%s is held up by the run %s, which is %s. Until that run ends, each of its times is skipped (%d so far).",
+			held.hang("", yellow, Text(fmt.Sprintf("%s is held up by the run %s, which is %s. Until that run ends, scheduled runs are skipped (%d so far).",
 				row.ID, row.HeldBy.ID, ansi.Strip(s.phase(row.HeldBy.Phase, row.HeldBy.Paused)), row.Skipped)))
 		} else if !row.Next.IsZero() {
 			next = moment(row.Next)

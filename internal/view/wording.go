@@ -40,25 +40,26 @@ func (w Wording) Add(steps []plan.Step) {
 	}
 }
 
+// The patterns for claims also match the wording that earlier releases stored in histories.
 var (
 	stepLabel     = regexp.MustCompile(`\bstep (\w+(?:\[\d+\](?:\.(\w+))?)?) \(([^()\s]+)\)`)
 	failedExpect  = regexp.MustCompile("(?s)(?:gave an unexpected result: )?expect `([^`]*)` is false(?:: result is (.*))?$")
 	resultField   = regexp.MustCompile(`\bresult\.([\w.]+\w|\w)`)
-	openClaim     = regexp.MustCompile(`^claim \S+ has no done step behind it: (.*)`)
-	droppedClaim  = regexp.MustCompile(`^claim \S+ was dropped or reworded without a person's approval: (.*)`)
+	openClaim     = regexp.MustCompile(`^claim (?:not met: "(.*)" \(no completed step supports the claim \S+\)$|\S+ has no done step behind it: (.*))`)
+	droppedClaim  = regexp.MustCompile(`^claim (?:not met: "(.*)" \(the claim \S+ was dropped or reworded without a person's approval\)$|\S+ was dropped or reworded without a person's approval: (.*))`)
 	limitReached  = regexp.MustCompile(`\bmax_(replans|tool_calls|model_calls|time) \(([^)]+)\) is (?:reached|used up)`)
 	limitsInWords = map[string]string{
-		"replans": "the plan has been changed as often as is allowed (%s)", "tool_calls": "the run has made as many tool calls as are allowed (%s)",
-		"model_calls": "the run has asked the model as often as is allowed (%s)", "time": "the run has used all the time that is allowed (%s)",
+		"replans": "the run has reached its limit on plan revisions (%s)", "tool_calls": "the run has reached its limit on tool calls (%s)",
+		"model_calls": "the run has reached its limit on model calls (%s)", "time": "the run has reached its time limit (%s)",
 	}
 	prefixes = strings.NewReplacer("the planner found the goal unreachable: ", "the goal cannot be reached: ")
 )
 
 // Plain rewrites a reason, a gap or an error. Whatever it does not know stays as it is.
 func (w Wording) Plain(message string) string {
-	message = openClaim.ReplaceAllString(message, `not done: “$1”`)
-	message = droppedClaim.ReplaceAllString(message, `not done, and dropped from the plan with nobody's approval: “$1”`)
-	message = replace(failedExpect, prefixes.Replace(message), func(m []string) string { return "did not give what the plan counted on" + facts(m[1], m[2]) })
+	message = openClaim.ReplaceAllString(message, `not done: “${1}${2}”. No completed step shows that this happened.`)
+	message = droppedClaim.ReplaceAllString(message, `not done: “${1}${2}”. It was dropped from the plan, or reworded, without a person's approval.`)
+	message = replace(failedExpect, prefixes.Replace(message), func(m []string) string { return "did not return what the plan expected" + facts(m[1], m[2]) })
 	message = replace(limitReached, message, func(m []string) string { return fmt.Sprintf(limitsInWords[m[1]], m[2]) })
 	return replace(stepLabel, message, func(m []string) string {
 		group, _, inLoop := strings.Cut(m[1], "[")

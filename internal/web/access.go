@@ -58,7 +58,7 @@ func (s *server) guard(pages http.Handler) (http.Handler, error) {
 		case (r.URL.Path == "/healthz" || r.URL.Path == "/livez") && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 			s.probe(w, r)
 		case !s.answersAt(r.Host):
-			http.Error(w, "The review page does not answer at this name. Set web.url in its config to the address at which people reach it.", http.StatusForbidden)
+			http.Error(w, "The review page does not accept requests for this host name. Set web.url in its config to the address at which people reach it.", http.StatusForbidden)
 		case origins.Check(r) != nil:
 			http.Error(w, "The request came from another site, and changed nothing.", http.StatusForbidden)
 		default:
@@ -132,7 +132,7 @@ func (s *server) admit(w http.ResponseWriter, r *http.Request, pages http.Handle
 	case holder.Name != "":
 		s.signIn(w, r, holder, next)
 	case inLink && known:
-		s.say(w, r, next, "The token in that link is not one of this page's, so you are still signed in as "+who.Name+".")
+		s.say(w, r, next, "The token in that link is not valid for this page, so you are still signed in as "+who.Name+".")
 	case inForm || !known:
 		form := signInForm{Next: next, Wrong: inLink || inForm}
 		if form.Unsent = !inForm && r.Method == http.MethodPost && r.URL.Path != "/sign-out"; form.Unsent && r.ParseForm() == nil {

@@ -111,7 +111,7 @@ func tickFor(call changeset.Call, ticked map[string]string) *tick {
 		if call.Reason != "" {
 			return nil
 		}
-		box.Field, box.Label = includeField, "Take in again"
+		box.Field, box.Label = includeField, "Include again"
 	}
 	box.Checked = ticked[call.ID] == box.Field
 	return &box

@@ -156,7 +156,7 @@ func (s *setView) addTotals() {
 func undoOf(total changeset.Total) string {
 	switch {
 	case total.Outbound:
-		return "sends its arguments outside"
+		return "sends its arguments to an outside service"
 	case total.Tool == plan.ToolSubplan:
 		return "its writes need their own approval"
 	case total.Undoable:

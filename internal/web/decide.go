@@ -49,7 +49,7 @@ func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do f
 	p := unsent(err, failed)
 	p.Run, p.Typed = id, typedText(r)
 	if len(ticksIn(r.PostForm)) > 0 {
-		p.Text += "\nYour ticks are not kept, so tick those calls again before you approve."
+		p.Text += "\nYour selection of calls was not kept, so tick those calls again before you approve."
 	}
 	return &p
 }
@@ -62,7 +62,7 @@ func unsent(err error, failed string) problem {
 	if refusal, refused := errors.AsType[*runs.Refusal](err); refused {
 		return problem{status: http.StatusConflict, Title: failed, Text: refusal.Reason}
 	}
-	return problem{status: http.StatusBadGateway, Title: "The run did not answer", Text: fmt.Sprintf("It may still take what you sent, so look at it before you try again (%v).", err)}
+	return problem{status: http.StatusBadGateway, Title: "The run did not answer", Text: fmt.Sprintf("The run may still receive what you sent, so check its page before you try again (%v).", err)}
 }
 
 // send calls do, if the run is still the one that the form was made for.
@@ -74,9 +74,9 @@ func (s *server) send(r *http.Request, do func(context.Context, *runState) error
 	case err != nil:
 		return err
 	case run.Parent != "":
-		return refuse("This is a child run, which is decided on the page of the run that it is part of.")
+		return refuse("This is a child run. Approve it or answer it on the page of the run that it is part of.")
 	case r.PostForm.Get("execution") != run.First:
-		return refuse("The run has been resumed, undone or started afresh since that page was loaded.")
+		return refuse("The run has been resumed, undone or started again since that page was loaded.")
 	}
 	return do(ctx, run)
 }
@@ -164,7 +164,7 @@ func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
-	return s.act(w, r, "Your answer was not taken", func(ctx context.Context, run *runState) (string, error) {
+	return s.act(w, r, "Your answer was not accepted", func(ctx context.Context, run *runState) (string, error) {
 		a := workflows.Answer{Question: r.PostForm.Get("question"), Answer: typed(r, "text"), By: visitorOf(r).Name}
 		var asked workflows.Question
 		if i := slices.IndexFunc(run.Status.Questions, func(q workflows.Question) bool { return q.ID == a.Question }); i >= 0 {
@@ -179,6 +179,6 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
 				return "", refuse(`The result is not JSON: write something like {"refund_id": "r-17"}, or leave it empty.`)
 			}
 		}
-		return s.update(ctx, run, workflows.SignalAnswer, a.Signed(visitorOf(r).signer, asked.Challenge), "Your answer was taken.")
+		return s.update(ctx, run, workflows.SignalAnswer, a.Signed(visitorOf(r).signer, asked.Challenge), "Your answer was accepted.")
 	})
 }

@@ -123,7 +123,7 @@ func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		// The faults are listed already.
 		if e.Problem = new(unsent(err, "Your edit was not saved")); len(e.Faults) > 0 && strings.Contains(e.Problem.Text, e.Faults[0].Message) {
-			e.Problem.Text = "Put right what is listed here, and save again."
+			e.Problem.Text = "Fix the problems listed here, and save again."
 		}
 		s.renderEditor(w, r, e.Problem.status, e)
 		return nil

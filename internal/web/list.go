@@ -85,7 +85,7 @@ func (s *server) list(w http.ResponseWriter, r *http.Request, f frame, find func
 		sealed, _ := base64.RawURLEncoding.DecodeString(after) // Anything else does not open.
 		var err error
 		if cursor, err = s.cookies.Open(nil, nil, sealed, cursorLabel); err != nil {
-			return badAddress("It names no page of the list. If it was cut short, start again from the first page.")
+			return badAddress("The address does not point to a page of the list. If the link was cut short, start again from the first page.")
 		}
 		page.First = "?"
 	}

@@ -37,7 +37,7 @@ func stateKey(e runs.Execution) string { return fmt.Sprintf("%s-%d-%t", e.RunID,
 func (s *server) locate(ctx context.Context, id string) (runs.Execution, error) {
 	e, err := s.Runs.Find(ctx, id)
 	if _, other := errors.AsType[*runs.Refusal](err); other || errors.Is(err, runs.ErrNotFound) {
-		return e, &problem{status: http.StatusNotFound, Title: "There is no such run", Text: fmt.Sprintf("No run has the id %q. It may have passed the time for which runs are kept.", id)}
+		return e, &problem{status: http.StatusNotFound, Title: "There is no such run", Text: fmt.Sprintf("No run has the id %q. It may have been deleted at the end of the retention period.", id)}
 	}
 	return e, err
 }

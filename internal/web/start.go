@@ -119,7 +119,7 @@ func (page *newPage) take(r *http.Request) (runs.Start, error) {
 	case file == "" && page.Goal == "":
 		return runs.Start{}, refuse("Say what should be done.")
 	case len(page.Goal) > wire.MaxGoalBytes:
-		return runs.Start{}, refuse("The goal has %d bytes, and the most is %d: shorten it.", len(page.Goal), wire.MaxGoalBytes)
+		return runs.Start{}, refuse("The goal has %d bytes, and the limit is %d: shorten it.", len(page.Goal), wire.MaxGoalBytes)
 	case file == "":
 		return runs.Start{Goal: page.Goal, Input: workflows.Input{Goal: page.Goal, After: page.After}}, nil
 	case i < 0:

@@ -51,10 +51,10 @@ func (r *runState) resumable() bool {
 
 func (s *server) resume(w http.ResponseWriter, r *http.Request) error {
 	return s.act(w, r, "The run was not resumed", func(ctx context.Context, run *runState) (string, error) {
-		const said = "You resumed the run. It repeats no write."
+		const said = "You resumed the run. Writes that were already made are not repeated."
 		switch {
 		case !run.resumable():
-			return "", refuse("The run has not stopped short, so there is nothing to resume.")
+			return "", refuse("There is nothing to resume: only a run that was paused or ended early can be resumed.")
 		case run.Open:
 			return said, s.Runs.Pause(ctx, run.ID, workflows.Pause{})
 		}

@@ -164,7 +164,7 @@ func (s *server) download(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if run.Changes == nil {
-		return &problem{status: http.StatusNotFound, Title: "There is no change set", Text: "The run has had no gate.", Run: run.ID}
+		return &problem{status: http.StatusNotFound, Title: "There is no change set", Text: "The run has not asked for approval of any calls.", Run: run.ID}
 	}
 	set, err := s.Load.Changes(r.Context(), run.Changes, run.ChangesRef)
 	if err != nil {

@@ -67,7 +67,7 @@ func (b *Budget) CheckCall(need plan.Usage, l plan.Limits, now time.Time) *Short
 	case need.ModelCalls > max(0, left.ModelCalls):
 		return shortfall("max_model_calls", "(%d) is reached", l.MaxModelCalls)
 	case need.Tokens > max(0, left.Tokens):
-		return shortfall("max_tokens", "(%d) leaves %d, and the call may take %d", l.MaxTokens, max(0, left.Tokens), need.Tokens)
+		return shortfall("max_tokens", "(%d) leaves %d tokens, and the next model call may need %d", l.MaxTokens, max(0, left.Tokens), need.Tokens)
 	case need.CostUSD > max(0, left.CostUSD):
 		return shortfall("max_cost_usd", "(%g) leaves $%.4f, and the call may cost $%.4f", *l.MaxCostUSD, max(0, left.CostUSD), need.CostUSD)
 	case left.Time <= 0:

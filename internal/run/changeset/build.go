@@ -51,7 +51,7 @@ func Build(r Run) Result {
 		case r.Edited:
 			s.Replaced = append(s.Replaced, replacedIn(c, nil)...)
 		case r.Covered != nil && r.Covered(c.Key) && !c.Unsure && !unlisted:
-			out.Vanished = append(out.Vanished, fmt.Sprintf("the approved call %s (%s) was not made, as it no longer follows from the facts: %s", c.ID, c.Tool, clip.To(string(c.Args), 300)))
+			out.Vanished = append(out.Vanished, fmt.Sprintf("the approved call %s (%s) was not made, because with the latest data the plan no longer produces this call: %s", c.ID, c.Tool, clip.To(string(c.Args), 300)))
 		}
 	}
 	for _, c := range p.calls {
@@ -73,7 +73,7 @@ func Build(r Run) Result {
 	s.noteExceptions(r.Previous, r.Tools)
 	answer, _ := p.scopeOf(site{}, nil).Fill(rawjson.Quote(r.Plan.Answer))
 	out.Misstating = s.warn(p.calls, answer)
-	s.addWarnings(out.Vanished, "approved calls no longer follow from the facts")
+	s.addWarnings(out.Vanished, "approved calls will not be made, because with the latest data the plan no longer produces them")
 	s.addWarnings(sharedOnceKeys(s.Calls, r.Tools), "calls share a once key with another")
 	return out
 }
@@ -95,7 +95,7 @@ func sharedOnceKeys(calls []Call, tools plan.Catalog) (warnings []string) {
 			if first[hash] == "" {
 				first[hash] = c.ID
 			} else {
-				warnings = append(warnings, fmt.Sprintf("%s shares the once key %s with %s, so it will wait at another gate after that is sent", c.ID, clip.To(string(key), 100), first[hash]))
+				warnings = append(warnings, fmt.Sprintf("%s shares the once key %s with %s, so it will need a separate approval after that call is sent", c.ID, clip.To(string(key), 100), first[hash]))
 			}
 		}
 	}

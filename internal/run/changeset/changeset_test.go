@@ -175,7 +175,7 @@ func TestCallsAreMatchedByContentAfterTheFactsMove(t *testing.T) {
 	want(t, got, []string{"pay[0] was ", `pay[2] was {"amount":20,"invoice_id":"a","note":"sorry","to":"Ada"}`})
 	want(t, built.Set.States, map[State]int{Approved: 2})
 	want(t, len(built.Vanished), 2)
-	want(t, built.Vanished[0], `the approved call pay[2] (send) was not made, as it no longer follows from the facts: {"amount":7,"invoice_id":"c","note":"sorry","to":"Ada"}`)
+	want(t, built.Vanished[0], `the approved call pay[2] (send) was not made, because with the latest data the plan no longer produces this call: {"amount":7,"invoice_id":"c","note":"sorry","to":"Ada"}`)
 }
 
 func TestAnExceptionFollowsItsItemUntilItIsLifted(t *testing.T) {
@@ -228,7 +228,7 @@ func TestTextsThatStateALeftOutValueAreNamed(t *testing.T) {
 func TestCallsThatShareAOnceKeyAreNamed(t *testing.T) {
 	r := runOf(t, refunds, "l", rows("a=5", "b=5", "a=6"))
 	r.Tools = plan.Catalog{"send": {Name: "send", Once: &plan.Once{Key: "args.invoice_id"}}}
-	want(t, Build(r).Set.Warnings, []string{`pay[2] shares the once key "a" with pay[0], so it will wait at another gate after that is sent`})
+	want(t, Build(r).Set.Warnings, []string{`pay[2] shares the once key "a" with pay[0], so it will need a separate approval after that call is sent`})
 }
 
 func TestAnEditedValueIsRememberedThroughLaterEdits(t *testing.T) {

@@ -308,7 +308,7 @@ func (p *projection) call(s site, u *unit) {
 			c.State = Approved
 		}
 		if twin := p.writes[c.Key]; twin != "" && !c.Unsure {
-			c.State, c.Key, c.Reason = Refused, "", "it equals "+twin+", and the plan does not say repeat"
+			c.State, c.Key, c.Reason = Refused, "", "it is the same write as "+twin+", and its step does not set repeat: true"
 		} else if s.node.Write && s.Tool != plan.ToolSubplan {
 			if u.key = c.Key; !c.Unsure {
 				p.writes[c.Key] = c.ID

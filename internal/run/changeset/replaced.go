@@ -147,7 +147,7 @@ func (s *Set) warn(calls []Call, answer json.RawMessage) (keys []string) {
 	if r := firstStated(gjson.ParseBytes(answer).Str, s.Replaced); r != nil {
 		warnings = slices.Insert(warnings, 0, r.warning("the answer"))
 	}
-	s.addWarnings(warnings, "texts state a value that a person changed or left out")
+	s.addWarnings(warnings, "texts still mention a value that a person changed or left out")
 	return keys
 }
 

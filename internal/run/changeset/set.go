@@ -140,12 +140,12 @@ type Earlier struct {
 
 // Describe says what the earlier write was, as the end of a sentence about the call.
 func (e Earlier) Describe() string {
-	what := "equals a write"
+	what := "is identical to a write"
 	switch {
 	case e.Once:
 		what = "shares its once key with a write"
 	case e.Retry:
-		what = "was already made under this run's id: it equals a write"
+		what = "was already made under this run's id: it is identical to a write"
 	}
 	text := what + " that step " + e.Step + " of the run " + e.Run + " sent on " + e.At.UTC().Format("2006-01-02 at 15:04 MST")
 	if e.By != "" {

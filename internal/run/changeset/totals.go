@@ -75,9 +75,9 @@ func (t Total) Describe() string {
 	}
 	switch {
 	case t.Outbound:
-		parts = append(parts, "sends its arguments outside")
+		parts = append(parts, "sends its arguments to an outside service")
 	case t.Tool == plan.ToolSubplan:
-		parts = append(parts, "its own writes wait at their own gate")
+		parts = append(parts, "its writes need their own approval")
 	case !t.Undoable:
 		parts = append(parts, "cannot be undone")
 	}

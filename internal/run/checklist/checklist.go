@@ -75,7 +75,7 @@ func (l *List) line(u *schedule.Unit, writeTools []string) string {
 	var b strings.Builder
 	writeStep(&b, *u.Step, status, args, writeTools)
 	if u.IsLoop() && status == plan.Running {
-		fmt.Fprintf(&b, ", %d of %d calls over", len(u.Members)-u.Open, len(u.Members))
+		fmt.Fprintf(&b, ", %d of %d calls finished", len(u.Members)-u.Open, len(u.Members))
 	}
 	if status != plan.Pending && status != plan.Done {
 		fmt.Fprintf(&b, " *%s*", status)

@@ -76,7 +76,7 @@ func (r Run) ofSteps() []string {
 		causes = append(causes, r.Objection)
 	}
 	if r.Plan.Open && !r.PlanClosed && len(causes)+len(effects)+len(r.Causes) == 0 {
-		effects = append(effects, "the plan is open, and no planner added its next steps")
+		effects = append(effects, "the plan is unfinished: it is an open plan, and no model added its remaining steps")
 	}
 	return append(causes, effects...)
 }
@@ -93,12 +93,12 @@ func (r Run) ofClaims() (gaps []string) {
 	evidence := Evidence(r.Steps)
 	for _, claim := range r.Plan.Claims {
 		if len(evidence[claim.ID]) == 0 {
-			gaps = append(gaps, fmt.Sprintf("claim %s has no done step behind it: %s", claim.ID, claim.Text))
+			gaps = append(gaps, fmt.Sprintf(`claim not met: "%s" (no completed step supports the claim %s)`, claim.Text, claim.ID))
 		}
 	}
 	for _, claim := range r.RequiredClaims {
 		if !slices.Contains(r.Plan.Claims, claim) {
-			gaps = append(gaps, fmt.Sprintf("claim %s was dropped or reworded without a person's approval: %s", claim.ID, claim.Text))
+			gaps = append(gaps, fmt.Sprintf(`claim not met: "%s" (the claim %s was dropped or reworded without a person's approval)`, claim.Text, claim.ID))
 		}
 	}
 	return gaps

@@ -27,17 +27,17 @@ func TestFind(t *testing.T) {
 		"failed, and made up for":    {task: passed, run: Run{Progress: 3}},
 		"a claim on a skipped step": {
 			task: schedule.Task{Status: plan.Skipped}, plan: plan.Plan{Claims: []plan.Claim{told}},
-			want: []string{"claim told has no done step behind it: They know."},
+			want: []string{`claim not met: "They know." (no completed step supports the claim told)`},
 		},
 		"a dropped claim": {
 			task: done, run: Run{RequiredClaims: []plan.Claim{told}},
-			want: []string{"claim told was dropped or reworded without a person's approval: They know."},
+			want: []string{`claim not met: "They know." (the claim told was dropped or reworded without a person's approval)`},
 		},
 		"a child's write in doubt": {
 			task: done, run: Run{Writes: []*wire.Entry{{Run: "r/1", Step: "pay", Tool: "refund", State: wire.WriteUnknown}}},
 			want: []string{"the write of step pay (refund) in r/1 may or may not have happened"},
 		},
-		"an open plan":  {task: done, plan: plan.Plan{Open: true}, want: []string{"the plan is open, and no planner added its next steps"}},
+		"an open plan":  {task: done, plan: plan.Plan{Open: true}, want: []string{"the plan is unfinished: it is an open plan, and no model added its remaining steps"}},
 		"a closed plan": {task: done, plan: plan.Plan{Open: true}, run: Run{PlanClosed: true}},
 	} {
 		c.plan.Steps = []plan.Step{{ID: "mail", Tool: "send", Supports: []string{"told"}}}

@@ -63,7 +63,7 @@ func (g *Gate) ChangeSet() *changeset.Set {
 		return &g.Shown.Set
 	}
 	set := &changeset.Set{Count: len(g.Calls), Tools: []changeset.Total{}, Calls: []changeset.Call{}, Warnings: []string{
-		"this run began under an earlier release, so it lists only some of its calls, and an approval covers all the steps of its plan",
+		"this run was started by an earlier release of planward, so only some of its calls are listed here. An approval covers all the steps of its plan",
 	}}
 	for _, call := range g.Calls {
 		set.Calls = append(set.Calls, changeset.Call{ID: call.Step, Tool: call.Tool, Args: call.Args})
@@ -180,7 +180,7 @@ func (b *Board) Match(d Decision, running Running) (*Gate, error) {
 	})
 	if g == nil && d.Kind == Edit && d.Version == running.Version && d.Version != 0 {
 		if running.Busy {
-			return nil, errors.New("the planner is at work on this version; send the edit again in a moment")
+			return nil, errors.New("the planner is still working on this version; send the edit again in a moment")
 		}
 		g = &Gate{Version: d.Version}
 	}
@@ -190,9 +190,9 @@ func (b *Board) Match(d Decision, running Running) (*Gate, error) {
 	case g.Decided:
 		return nil, fmt.Errorf("version %d has already been approved or rejected", g.Version)
 	case b.Editing != nil && (d.Kind == Edit || b.Editing.Run == g.Run):
-		return nil, errors.New("an edit is being checked; look at the version that comes of it")
+		return nil, errors.New("an edit is being checked; wait for the new version that it creates, and review that version")
 	case d.Digest != "" && d.Digest != g.Digest:
-		return nil, fmt.Errorf("the digest is not that of version %d, which is %s", g.Version, g.Digest)
+		return nil, fmt.Errorf("the digest does not match version %d, whose digest is %s", g.Version, g.Digest)
 	case d.Feedback != "" && g.NoFeedback != "":
 		return nil, errors.New(g.NoFeedback + ": edit the plan, or reject it without feedback")
 	}
@@ -213,9 +213,9 @@ func (b *Board) noMatch(d Decision) error {
 	case d.Version != 0:
 		return fmt.Errorf("version %d is not waiting for approval; %s", d.Version, now)
 	case d.Digest != "":
-		return fmt.Errorf("that digest does not single out a waiting version; %s", now)
+		return fmt.Errorf("that digest does not identify exactly one waiting version, so give the version number too; %s", now)
 	case len(b.Digests) == 0:
-		return errors.New("early: the first gate is not open yet")
+		return errors.New("early: the run has not asked for approval yet")
 	}
-	return fmt.Errorf("it names no version, which counts only at the run's first gate; %s", now)
+	return fmt.Errorf("the decision names no version, and a version is required after the run's first gate; %s", now)
 }

@@ -43,7 +43,7 @@ func TestWhy(t *testing.T) {
 		want string
 	}{
 		{Case{}, "no plan has been approved yet"},
-		{Case{When: wire.GateWrites}, "the first write is next"},
+		{Case{When: wire.GateWrites}, "the run is about to make its first write"},
 		{Case{Undo: true}, "an undo needs its own approval"},
 		{Case{Approved: true, NoCarryOver: "new write"}, "new write"},
 		{Case{AutoApprove: true, NoCarryOver: "new write"}, ""},
@@ -79,17 +79,17 @@ func TestMatch(t *testing.T) {
 		"by version":                  {board: board("a", "b"), decision: Decision{Version: 2}, want: "gate 2"},
 		"by digest":                   {board: board("a", "b"), decision: Decision{Digest: "b"}, want: "gate 2"},
 		"unnamed, at the first gate":  {board: board("a"), want: "gate 1"},
-		"unnamed, at a later gate":    {board: board("a", "b"), want: "counts only at the run's first gate"},
-		"before any gate":             {board: board(), want: "early: the first gate"},
+		"unnamed, at a later gate":    {board: board("a", "b"), want: "a version is required after the run's first gate"},
+		"before any gate":             {board: board(), want: "early: the run has not asked"},
 		"a version to come":           {board: board("a"), decision: Decision{Version: 2}, want: "early: there is no version 2"},
 		"an old version":              {board: board("a", "b"), decision: Decision{Version: 1}, want: "version 1 is not waiting"},
-		"a digest that came twice":    {board: board("a", "a"), decision: Decision{Digest: "a"}, want: "does not single out"},
-		"another version's digest":    {board: board("a", "b"), decision: Decision{Version: 2, Digest: "a"}, want: "the digest is not that of version 2"},
+		"a digest that came twice":    {board: board("a", "a"), decision: Decision{Digest: "a"}, want: "does not identify exactly one"},
+		"another version's digest":    {board: board("a", "b"), decision: Decision{Version: 2, Digest: "a"}, want: "the digest does not match version 2"},
 		"a second decision":           {board: decided, decision: Decision{Version: 1}, want: "already been approved or rejected"},
 		"during an edit":              {board: editing, decision: Decision{Version: 1}, want: "an edit is being checked"},
 		"feedback with no planner":    {board: noPlanner, decision: Decision{Kind: Reject, Feedback: "less"}, want: "no planner"},
 		"an edit of a running plan":   {board: board(), decision: Decision{Kind: Edit, Version: 3}, running: Running{Version: 3}, want: "gate 3"},
-		"an edit beside the planner":  {board: board(), decision: Decision{Kind: Edit, Version: 3}, running: Running{3, true}, want: "the planner is at work"},
+		"an edit beside the planner":  {board: board(), decision: Decision{Kind: Edit, Version: 3}, running: Running{3, true}, want: "the planner is still working"},
 		"approving a plan that's run": {board: &Board{LastVersion: 3}, decision: Decision{Kind: Approve, Version: 3}, running: Running{Version: 3}, want: "not waiting"},
 	} {
 		g, err := c.board.Match(c.decision, c.running)

@@ -92,7 +92,7 @@ func (c Case) Why() string {
 	case c.NoAutoApproval != "":
 		return c.NoAutoApproval
 	case c.Needs:
-		return "a rule says who must approve some of these calls"
+		return "a rule in the config requires specific approvers for some of these calls"
 	case c.AutoApprove:
 		return ""
 	case c.NoCarryOver != "":
@@ -102,11 +102,11 @@ func (c Case) Why() string {
 	case c.Undo:
 		return "an undo needs its own approval"
 	case c.Approved:
-		return "every version is approved (approval.when is always)"
+		return "the config requires approval of every version (approval.when is always)"
 	case c.When == wire.GateWrites && c.OnlyOutbound:
-		return "a read would send its arguments outside"
+		return "a read is about to send its arguments to an outside service"
 	case c.When == wire.GateWrites:
-		return "the first write is next"
+		return "the run is about to make its first write"
 	}
 	return "no plan has been approved yet"
 }

@@ -37,8 +37,8 @@ func (o Offer) Describe(s wire.Settings) string {
 	if len(o) > most {
 		changes = append(changes, fmt.Sprintf("and %d more tools", len(o)-most))
 	}
-	return fmt.Sprintf("the settings of %s have changed, and no worker has the ones that this run was given. "+
-		"If you approve, its calls go where the config of %s says. To keep the old settings, resume the run with the config that it began with",
+	return fmt.Sprintf("the settings of %s have changed, and no worker still has the settings that this run started with. "+
+		"If you approve, the run's calls use the new settings, from the config of %s. To keep the old settings, resume the run with the config that it began with",
 		strings.Join(changes, ", "), s.Worker)
 }
 

@@ -86,14 +86,14 @@ func (q Quorum) Admit(person wire.Person, signed bool) error {
 	for _, need := range q.Needs {
 		wanted = append(wanted, need.Describe())
 	}
-	needs := "it needs " + strings.Join(wanted, " and ")
+	needs := "this decision needs " + strings.Join(wanted, " and ")
 	switch {
 	case len(q.Needs) == 0:
 		return nil
 	case !person.Proven && signed:
-		return fmt.Errorf("%s, and this proof is made with a token that the worker's config does not know: check PLANWARD_TOKEN, or add its key to web.keys", needs)
+		return fmt.Errorf("%s, and your token is not one that the worker's config knows: check PLANWARD_TOKEN, or add its key to web.keys", needs)
 	case !person.Proven:
-		return fmt.Errorf("%s, and this came with no proof of a name (--by and by prove nothing): set PLANWARD_TOKEN to your token, or sign in to the review page", needs)
+		return fmt.Errorf("%s, and your name is not proven (a name given with --by, or in the by field, is only a label): set PLANWARD_TOKEN to your token, or sign in to the review page", needs)
 	case person.Is(q.Requester):
 		return fmt.Errorf("%s is the requester of this run, and the requester cannot approve or reject it: %s who did not ask for it. To withdraw the run, cancel it", person.Name, needs)
 	case q.include(person):
@@ -107,7 +107,7 @@ func (q Quorum) Admit(person wire.Person, signed bool) error {
 // Add returns the votes with one more, which takes the place of any other that its voter has cast.
 func Add(votes []Vote, vote Vote) ([]Vote, error) {
 	if slices.ContainsFunc(votes, func(v Vote) bool { return v.Is(vote.Person) && Agree(v, vote) && sameChoice(v, vote) }) {
-		return nil, errors.New(vote.Name + " has already been counted, and one person counts once: it waits for somebody else")
+		return nil, errors.New(vote.Name + " has already been counted, and each person counts only once: the run is waiting for somebody else")
 	}
 	return append(slices.DeleteFunc(slices.Clone(votes), func(v Vote) bool { return v.Is(vote.Person) }), vote), nil
 }
@@ -201,7 +201,7 @@ func (q Quorum) Standing(votes []Vote) (all []Standing) {
 func (s Standing) Describe() string {
 	text := fmt.Sprintf("It needs %s: %s.", plan.Need{Group: s.Group, Count: s.Count}.Describe(), strings.TrimSuffix(s.Why, "."))
 	if s.Unproven != "" {
-		text += fmt.Sprintf(" That is one more than the rule asks for, as the name of %s is not proven.", s.Unproven)
+		text += fmt.Sprintf(" That is one more than the rule requires, because the name of %s is not proven.", s.Unproven)
 	}
 	if len(s.Approved) > 0 {
 		text += " Approved so far by " + strings.Join(s.Approved, ", ") + "."
@@ -210,7 +210,7 @@ func (s Standing) Describe() string {
 	case len(s.Approved) >= s.Count:
 		text += " That is enough."
 	case s.Impossible:
-		text += fmt.Sprintf(" This cannot be met as things stand: %s could still approve, as the requester, editors and names with no key do not count."+
+		text += fmt.Sprintf(" There are not enough eligible approvers: %s could still approve. The requester, anyone who edited the plan, and names with no key do not count."+
 			" Add people to the worker's config, or cancel the run.", cmp.Or(only(s.Waiting), "nobody"))
 	case len(s.Waiting) > 0:
 		text += " It waits for " + strings.Join(s.Waiting, " or ") + "."

@@ -35,7 +35,7 @@ func TestWhoMakesAQuorum(t *testing.T) {
 		{"and one more", finance, Parties{}, "a b", true, "2 approvers"},
 		{"an unproven editor", finance, byE.WithEditor(wire.Person{}), "a", false, "the name of an editor is not proven"},
 		{"one person twice", []plan.Requirement{need("finance", 2)}, byE, "a A", false, ""},
-		{"too small a group", []plan.Requirement{need("finance", 3)}, Parties{Requester: proven("a")}, "b", false, "cannot be met as things stand: only c could"},
+		{"too small a group", []plan.Requirement{need("finance", 3)}, Parties{Requester: proven("a")}, "b", false, "not enough eligible approvers: only c could"},
 		{"one group of two", []plan.Requirement{need("finance", 1), need("legal", 1)}, byE, "a", false, ""},
 		{"both groups", []plan.Requirement{need("finance", 1), need("legal", 1)}, byE, "a d", true, ""},
 		{"anybody else", []plan.Requirement{need("", 2)}, byE, "d e", false, "2 approvers with a proven name"},

@@ -78,7 +78,7 @@ func Uncovered(approved, next Version, frozen int, progress Progress) string {
 	if !maps.EqualFunc(approved.Plan.Vars, next.Plan.Vars, func(a, b plan.Var) bool {
 		return bytes.Equal(canonical(a.Default), canonical(b.Default))
 	}) {
-		return "a var changed"
+		return "this version changes the value of one of the plan's vars"
 	}
 	before, after := approved.lineages(nil), next.lineages(progress)
 	for i, step := range next.Plan.Steps {
@@ -86,23 +86,23 @@ func Uncovered(approved, next Version, frozen int, progress Progress) string {
 		switch {
 		case !now.write:
 		case !was.write:
-			return "it adds the write " + step.ID
+			return "this version adds the write step " + step.ID + ", which has not been approved yet"
 		case i < frozen && progress[step.ID].Resumable && !progress[step.ID].Passed:
-			return "it drops the rest of " + step.ID
+			return "this version drops the remaining calls of step " + step.ID
 		case i < frozen:
 		case was.own != now.own:
-			return "it changes the write " + step.ID
+			return "this version changes the write step " + step.ID + " since it was approved"
 		case now.broken == step.ID:
-			return "it tries the write " + step.ID + " again"
+			return "this version tries the write step " + step.ID + " again"
 		case now.broken != "":
-			return fmt.Sprintf("the write %s waits for %s, which did not go as planned", step.ID, now.broken)
+			return fmt.Sprintf("the write step %s depends on step %s, which did not go as planned", step.ID, now.broken)
 		case was.whole != now.whole:
-			return "it changes what the write " + step.ID + " waits for"
+			return "this version changes the steps that the write step " + step.ID + " depends on"
 		}
 	}
 	for _, step := range approved.Plan.Steps {
 		if before[step.ID].write && !after[step.ID].write {
-			return "it drops the write " + step.ID
+			return "this version drops the approved write step " + step.ID
 		}
 	}
 	return ""
@@ -111,12 +111,12 @@ func Uncovered(approved, next Version, frozen int, progress Progress) string {
 func claimChange(before, after []plan.Claim) string {
 	for _, claim := range before {
 		if !slices.Contains(after, claim) {
-			return "it drops or rewords the claim " + claim.ID
+			return "this version drops or rewords the claim " + claim.ID + ", an outcome that the approved plan promised"
 		}
 	}
 	for _, claim := range after {
 		if !slices.Contains(before, claim) {
-			return "it adds the claim " + claim.ID
+			return "this version adds the claim " + claim.ID + ", an outcome that the approved plan did not promise"
 		}
 	}
 	return ""

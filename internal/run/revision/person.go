@@ -30,7 +30,7 @@ func NeedsPerson(vouched, next *plan.Plan, frozen int, edited wire.Edited, progr
 	if vouched != nil {
 		for _, id := range reordered(vouched.Steps, next.Steps[frozen:]) {
 			if slices.Contains(edited.Steps, id) {
-				return "it changes the order around step " + id + ", which a person edited"
+				return "this version changes the order around step " + id + ", which a person edited"
 			}
 		}
 	}
@@ -38,7 +38,7 @@ func NeedsPerson(vouched, next *plan.Plan, frozen int, edited wire.Edited, progr
 	for _, id := range edited.Steps {
 		_, wanted := known[id]
 		if _, kept := listed[id]; wanted && !kept {
-			return "it drops step " + id + ", which a person edited"
+			return "this version drops step " + id + ", which a person edited"
 		}
 	}
 	return ""

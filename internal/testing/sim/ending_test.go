@@ -60,7 +60,7 @@ func (w *world) checkEnd(r *run, err error) {
 	}
 	for feature, words := range map[string]string{
 		"rule": "go to finance", "ledger": "already made", "lint": "failed lint", "dropped claim": "dropped or reworded", "require": "require `",
-		"left out": "a person left it out", "depends on one left out": "which a person left out", "vanished": "no longer follows from the facts",
+		"left out": "a person left it out", "depends on one left out": "which a person left out", "vanished": "the plan no longer produces this call",
 	} {
 		if strings.Contains(text, words) {
 			w.saw("gap", feature)

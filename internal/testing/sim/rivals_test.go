@@ -159,7 +159,7 @@ func (w *world) sawRepeat(a *attempt, earlier *effect) {
 func (w *world) checkWarnings(s *workflows.Status) {
 	for _, a := range w.unwarned {
 		warned := slices.ContainsFunc(s.Notes, func(note string) bool {
-			return strings.HasPrefix(note, "warning: step "+a.tool.Step+" ") && strings.Contains(note, "of the run other") || strings.Contains(note, "more writes equal")
+			return strings.HasPrefix(note, "warning: step "+a.tool.Step+" ") && strings.Contains(note, "of the run other") || strings.Contains(note, "more writes are identical")
 		})
 		// A worker tells of the repeat in its reply. If it dies first, and the write is then settled by a read or a person, none comes.
 		replied := slices.ContainsFunc(w.tries(a), func(other *attempt) bool { return other.worked || other == a && !a.lost })

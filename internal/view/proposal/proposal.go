@@ -45,7 +45,7 @@ func (load Loader) Decode(ctx context.Context, inline json.RawMessage, ref *work
 // Changes returns the whole of a change set, of which a status may hold only the head.
 func (load Loader) Changes(ctx context.Context, head *changeset.Set, ref *workflows.Ref) (*changeset.Set, error) {
 	if head == nil {
-		return nil, errors.New("the run's status has none, as its worker is of an earlier release")
+		return nil, errors.New("the run's status has no change set, because its worker runs an earlier release of planward")
 	}
 	whole := head
 	if ref != nil {
@@ -55,7 +55,7 @@ func (load Loader) Changes(ctx context.Context, head *changeset.Set, ref *workfl
 		}
 	}
 	if len(whole.Calls) != head.Count || whole.MoreOthers > 0 {
-		return nil, fmt.Errorf("it lacks some of its calls, and has %d of the %d that wait", len(whole.Calls), head.Count)
+		return nil, fmt.Errorf("the change set is incomplete: it has %d of the %d calls that are waiting", len(whole.Calls), head.Count)
 	}
 	return whole, nil
 }

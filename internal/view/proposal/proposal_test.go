@@ -43,8 +43,8 @@ func TestAGateComesWithItsWholeChangeSetOrNotAtAll(t *testing.T) {
 		want string
 	}{
 		{head, &workflows.Ref{Blob: "lost"}, "no blob lost"},
-		{head, nil, "it lacks some of its calls, and has 1 of the 2 that wait"},
-		{nil, nil, "the run's status has none, as its worker is of an earlier release"},
+		{head, nil, "the change set is incomplete: it has 1 of the 2 calls that are waiting"},
+		{nil, nil, "the run's status has no change set, because its worker runs an earlier release of planward"},
 	} {
 		if _, err := gather(c.head, c.ref); err == nil || err.Error() != "read the change set of version 2: "+c.want {
 			t.Errorf("got the error %v, want %q", err, c.want)

@@ -118,7 +118,7 @@ async function follow() {
     took = Math.min(performance.now() - began, 10000);
     if (reply?.status === 401) warn("You are signed out, so this page is no longer kept up to date.", "Sign in");
     else if (!page && reply?.status !== 304) warn("This page may be out of date: planward cannot be reached. Trying again…");
-    else warn(firstGate && !(page?.querySelector("main") ?? main).dataset.gate ? "The version that you were reading no longer waits. What became of it is under “What has happened”." : "");
+    else warn(firstGate && !(page?.querySelector("main") ?? main).dataset.gate ? "The version that you were reading is no longer waiting for approval. To see its outcome, look under “What has happened”." : "");
     if (!page?.querySelector("main[data-poll]")) continue;
     keepRows(page);
     const why = outdated(page);
