@@ -9,7 +9,7 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// This file states the rules of docs/approval.md a second time. It must not call the
+// This file states the rules of docs/changes.md a second time. It must not call the
 // workflow's code for them, or a bug there would pass its own audit.
 
 // An outline is a plan, and what followed from the tools' effects when it was proposed.

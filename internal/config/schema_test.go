@@ -105,7 +105,7 @@ func TestExamplesInTheDocsLoad(t *testing.T) {
 	}
 	schema, dir := compileSchema(t), t.TempDir()
 	write(t, filepath.Join(dir, ".mcp.json"), `{"mcpServers": {"files": {"command": "server"}}}`)
-	for _, page := range []string{"config.md", "tools.md", "replies.md", "sources.md", "sql.md"} {
+	for _, page := range []string{"config.md", "tools.md", "mcp.md", "sources.md", "sql.md"} {
 		text, err := os.ReadFile(filepath.Join("../../docs", page))
 		examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(text, -1)
 		if len(examples) == 0 {
