@@ -19,6 +19,9 @@ const (
 	changeAwaitLease    = "await-lease"
 	changeStartNotice   = "notify-failed-start"
 	changeResetRechecks = "progress-resets-rechecks"
+	changeBatch         = "resolve-in-batches"
+	changeReviewAhead   = "review-reads-ahead"
+	changeResumedGate   = "renumber-resumed-gate"
 )
 
 // hasChange reports whether this execution runs with a change.

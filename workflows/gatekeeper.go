@@ -169,7 +169,7 @@ func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
 // it gets a new version number, so that an approval of the old ones cannot count. It returns false if the run stopped meanwhile.
 func (k *gatekeeper) renumberIfChanged(ctx workflow.Context, changes wire.Changes) bool {
 	v := k.current()
-	if k.ShownAt != v.Number || bytes.Equal(encode(k.Shown), encode(changes)) {
+	if k.ShownAt != v.Number || bytes.Equal(encode(k.Shown), encode(changes)) || !hasChange(ctx, changeResumedGate) {
 		return true
 	}
 	if v.Again == 0 {

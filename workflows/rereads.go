@@ -66,7 +66,7 @@ func (r rereader) readAhead(ctx workflow.Context, reads []wire.AheadRead) {
 	_ = workflow.Await(ctx, func() bool { return r.busy == 0 })
 	// One review sees all these results, which saves one after each read in its place.
 	for _, read := range reads {
-		if r.Setup.Review == plan.ReviewBeforeWrites && !r.Ahead[read.Hash].IsZero() {
+		if r.Setup.Review == plan.ReviewBeforeWrites && !r.Ahead[read.Hash].IsZero() && hasChange(ctx, changeReviewAhead) {
 			r.AheadToReview, r.Unreviewed = append(r.AheadToReview, read), true
 		}
 	}

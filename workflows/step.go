@@ -253,7 +253,7 @@ func (s step) conclude(ctx workflow.Context, result wire.Value, unmet string) {
 	// A script seldom checks its writes. In a loop, the first item's results show the planner what they look like.
 	checked := s.Step.Expect != "" || s.Lint.Script.Text != "" && s.Item > 0
 	expected := s.Node.Write && checked && unmet == "" || s.Step.Tool == plan.ToolWait
-	expected = expected || s.foreseen(s.task.Hash, result)
+	expected = expected || s.Setup.Review == plan.ReviewBeforeWrites && s.foreseen(s.task.Hash, result) && hasChange(ctx, changeReviewAhead)
 	if !s.unchanged(s.ID, result) {
 		s.Unreviewed = s.Unreviewed || !expected || s.Setup.Review == plan.ReviewEveryStep
 	}

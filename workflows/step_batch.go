@@ -45,7 +45,7 @@ func (s step) prepareBatch(ctx workflow.Context) {
 		}
 		in = append(in, step{execution: s.execution, Unit: u}.prepareInput())
 	}
-	if len(in) < 2 {
+	if len(in) < 2 || !hasChange(ctx, changeBatch) {
 		return
 	}
 	if s.batches == nil {

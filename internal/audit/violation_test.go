@@ -309,7 +309,7 @@ var misdirected = []violation{
 		d.replace(d.first("record", `"requester"`), "support", "payroll")
 	}},
 	{"an unproven requester", "finance", "P7 needs: 2 approvers from finance", func(d *doctor) { d.erase(d.first("record", `"requester"`)) }},
-	{"a requester with no proof", "finance", "P7 requester: no proof", func(d *doctor) { d.erase(d.first(wire.Identify)) }},
+	{"a requester with no proof", "finance", "P7 requester: no valid proof", func(d *doctor) { d.erase(d.first(wire.Identify)) }},
 	{"a proof of other calls", "finance", "P1 approval: not for this gate", func(d *doctor) {
 		change(d, d.last("approve"), func(a *workflows.Approve) { a.Include = []string{"large"} })
 	}},
