@@ -189,6 +189,29 @@ func TestAnExceptionFollowsItsItemUntilItIsLifted(t *testing.T) {
 	want(t, Build(r).Set.Count, 6)
 }
 
+func TestIncludingOneCallLeavesTheOthersOut(t *testing.T) {
+	r := runOf(t, `steps:
+  - {id: l, tool: look}
+  - {id: pay, for_each: l.list, max_items: 5, tool: send, args: {customer_id: 7, n: "${item}"}}`, "l", `{"list": [1, 2]}`)
+	r.Exceptions = Build(r).Set.Except(nil, []string{"pay"}, nil)
+	r.Exceptions = Build(r).Set.Except(r.Exceptions, nil, []string{"pay[0]"})
+	want(t, lines(Build(r).Set.Others), []string{`pay[1] {"customer_id":7,"n":2} excepted`})
+}
+
+func TestIncludingOneCallLeavesOutAnotherThatHasMoved(t *testing.T) {
+	var exceptions []Exception
+	build := func(a, b, c int) Set {
+		const steps = `steps: [{id: l, tool: look}, {id: pay, for_each: l, max_items: 5, tool: send, args: {n: "${item.n}"}}]`
+		r := runOf(t, steps, "l", fmt.Sprintf(`[{"user_id":7,"n":%d},{"user_id":7,"n":%d},{"user_id":7,"n":%d}]`, a, b, c))
+		r.Exceptions = exceptions
+		return Build(r).Set
+	}
+	exceptions = build(1, 2, 3).Except(exceptions, []string{"pay[1]"}, nil)
+	exceptions = build(1, 2, 3).Except(exceptions, []string{"pay[0]", "pay[2]"}, nil)
+	exceptions = build(2, 1, 3).Except(exceptions, nil, []string{"pay[2]"})
+	want(t, lines(build(1, 2, 3).Calls), []string{`pay[2] {"n":3}`})
+}
+
 func TestAnExceptionOutlastsNewValuesWhenAnotherLoopHasItsItem(t *testing.T) {
 	const loops = `steps:
   - {id: l, tool: look}

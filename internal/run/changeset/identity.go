@@ -163,25 +163,37 @@ func (s Set) Except(exceptions []Exception, except, include []string) []Exceptio
 	named := func(typed []string, c Call) bool {
 		return slices.ContainsFunc(typed, func(one string) bool { return Names(one, c.ID) })
 	}
-	var leaving []Call
-	staying, lifted := map[string]bool{}, map[string]bool{}
-	for _, c := range slices.Concat(s.Calls, s.Others) {
-		switch {
-		case named(except, c):
-			leaving = append(leaving, c)
-		case named(include, c):
+	calls, lifted := slices.Concat(s.Calls, s.Others), map[string]bool{}
+	for _, c := range calls {
+		if named(include, c) && !named(except, c) {
 			for _, mark := range allMarks(c) {
 				lifted[mark] = true
 			}
-		case c.State != Excepted && c.State != Refused:
+		}
+	}
+	var kept, removed []Exception
+	for _, e := range exceptions {
+		if slices.ContainsFunc(e.Marks, func(mark string) bool { return lifted[mark] }) {
+			removed = append(removed, e)
+		} else {
+			kept = append(kept, e)
+		}
+	}
+	before, lost, staying := Index(exceptions), Index(removed), map[string]bool{}
+	var leaving []Call
+	for _, c := range calls {
+		// Calls that were left out may share a mark, such as a customer's id. Including one of them
+		// removes the exceptions of all, so each of the others needs a new one.
+		held := c.State == Excepted && !named(include, c) && before.Hold(c)
+		switch {
+		case named(except, c), held && lost.Hold(c):
+			leaving = append(leaving, c)
+		case !held && c.State != Refused:
 			for _, mark := range marks(c) {
 				staying[mark] = true
 			}
 		}
 	}
-	exceptions = slices.DeleteFunc(slices.Clone(exceptions), func(e Exception) bool {
-		return slices.ContainsFunc(e.Marks, func(mark string) bool { return lifted[mark] })
-	})
 	for _, c := range leaving {
 		own := slices.DeleteFunc(marks(c), func(mark string) bool { return staying[mark] })
 		if strings.Contains(c.ID, "[?]") {
@@ -190,7 +202,7 @@ func (s Set) Except(exceptions []Exception, except, include []string) []Exceptio
 			// Its item is in the list twice, and its arguments may yet change.
 			own = append(own, positionMark(c))
 		}
-		exceptions = append(exceptions, Exception{Marks: own})
+		kept = append(kept, Exception{Marks: own})
 	}
-	return exceptions
+	return kept
 }
