@@ -85,8 +85,10 @@ func momentOf(v ref.Val, zone *time.Location) (moment, error) {
 		}
 		text := strings.Replace(beforeOffset.ReplaceAllString(string(v), "$1"), " ", "T", 1)
 		for _, layout := range timeLayouts {
-			if at, err := time.ParseInLocation(layout, text, zone); err == nil {
-				m.Time = at.In(zone)
+			if at, err := time.Parse(layout, text); err == nil {
+				if m.Time = at.In(zone); !strings.Contains(layout, "Z") {
+					m.Time = localTime(at, zone)
+				}
 				return m, nil
 			}
 		}
@@ -106,7 +108,18 @@ func momentOf(v ref.Val, zone *time.Location) (moment, error) {
 
 // on returns the same time of day on another date, as the kind of value that m came from.
 func (m moment) on(year int, month time.Month, day int) ref.Val {
-	return m.value(time.Date(year, month, day, m.Hour(), m.Minute(), m.Second(), m.Nanosecond(), m.Location()))
+	return m.value(localTime(time.Date(year, month, day, m.Hour(), m.Minute(), m.Second(), m.Nanosecond(), time.UTC), m.Location()))
+}
+
+// localTime returns the instant at which a zone's clocks show the date and time that clock has in UTC.
+// Where the clocks skip from 00:00 to 01:00, it takes 00:30 as 01:30. time.Date may give 23:30 of the day before.
+func localTime(clock time.Time, zone *time.Location) time.Time {
+	at := time.Date(clock.Year(), clock.Month(), clock.Day(), clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), zone)
+	_, offset := at.Zone()
+	if later := clock.Add(-time.Duration(offset) * time.Second); at.Day() != clock.Day() && later.After(at) {
+		return later.In(zone)
+	}
+	return at
 }
 
 func (m moment) value(at time.Time) ref.Val {
@@ -137,8 +150,16 @@ func (m moment) instant() time.Time {
 }
 
 func toTimestamp(m moment, _ []ref.Val) ref.Val { return moment{}.value(m.instant()) }
-func toDate(m moment, _ []ref.Val) ref.Val      { return types.String(m.Format(time.DateOnly)) }
-func toMonth(m moment, _ []ref.Val) ref.Val     { return types.String(m.Format("2006-01")) }
+func toDate(m moment, _ []ref.Val) ref.Val      { return m.text(time.DateOnly) }
+func toMonth(m moment, _ []ref.Val) ref.Val     { return m.text("2006-01") }
+
+// text rejects a year that does not have four digits, since "10000-01-01" would sort before "2026-01-01".
+func (m moment) text(layout string) ref.Val {
+	if m.Year() < 0 || m.Year() > 9999 {
+		return types.NewErr("the date is outside the years 1 to 9999")
+	}
+	return types.String(m.Format(layout))
+}
 
 // shift reads a number of days or months. Its bound keeps the sums from overflowing.
 func shift(v ref.Val) (int, bool) {

@@ -71,7 +71,7 @@ func lineOf(n *yamldoc.Node, key []string) (line int) {
 		}
 		if i := slices.Index(n.Keys, part); i >= 0 {
 			line, n = n.KeyLines[i], n.Items[i]
-		} else if i, err := strconv.Atoi(strings.Trim(part, "[]")); err == nil && n.Kind == yamldoc.List && i < len(n.Items) {
+		} else if i, err := strconv.Atoi(strings.Trim(part, "[]")); err == nil && n.Kind == yamldoc.List && 0 <= i && i < len(n.Items) {
 			line, n = n.Items[i].Line, n.Items[i]
 		} else {
 			break

@@ -22,7 +22,7 @@ func Inline(text string, limit int) string {
 	for i, c := range runes {
 		inWord := i > 0 && i+1 < len(runes) && isAlphanumeric(runes[i-1]) && isAlphanumeric(runes[i+1])
 		switch {
-		case b.Len() > limit-8:
+		case b.Len() > limit-len("<!---->/…"):
 			return b.String() + "…"
 		case c == '_' && inWord:
 		case c == '/' && inWord && unicode.IsDigit(runes[i+1]):
@@ -78,7 +78,7 @@ func visible(text string) string {
 
 // ShellWord quotes text as one word of a shell command.
 func ShellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:") == "" {
+	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:") == "" {
 		return text
 	}
 	return "'" + strings.ReplaceAll(visible(text), "'", `'\''`) + "'"

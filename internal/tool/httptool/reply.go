@@ -75,7 +75,7 @@ func endsEarly(contentRange string) bool {
 	var last, total int
 	_, rest, _ := strings.Cut(contentRange, "-")
 	_, err := fmt.Sscanf(rest, "%d/%d", &last, &total)
-	return err == nil && last+1 < total
+	return err == nil && total > 0 && last < total-1
 }
 
 // decode returns a body as UTF-8, from the charset that its header declares.

@@ -100,7 +100,7 @@ func (t tokens) byPlace() (sql string, count int) {
 	for i, token := range t {
 		if numbered.MatchString(token) {
 			n, _ := strconv.Atoi(token[1:])
-			t[i], count = "$"+token[1:], max(count, n)
+			t[i], count = " $"+token[1:], max(count, n)
 		} else if token == "?" && !hasNumbers {
 			count++
 			t[i] = " $" + strconv.Itoa(count) + " "
