@@ -142,7 +142,6 @@ func (w *world) checkExceptions(a *attempt) {
 			case among(call.ID, c.Except) && c.singlesOut(call, sent):
 				leftOutAt = v.Number
 			case among(call.ID, c.Include):
-				// One exception may hold for several calls of a tool, and is lifted for them all.
 				includedAt = v.Number
 			}
 		}
