@@ -104,7 +104,8 @@ func outdatedApprovals(run changeset.Run, built changeset.Result, found map[stri
 	return outdated
 }
 
-// notToAllow returns the keys of the allowed calls that nothing given in advance covers, and so no rule either.
+// notToAllow returns the keys of the calls that a rule allows but that a person must see anyway, because they
+// repeat an earlier write or mention a value that a person replaced.
 func notToAllow(built changeset.Result, found map[string]*changeset.Earlier, in wire.ProjectInput) map[string]bool {
 	held := map[string]bool{}
 	for _, key := range built.Misstating {

@@ -277,7 +277,8 @@ func (c *checker) compare(next *plan.Plan) {
 	}
 }
 
-// markOutbound finds the reads that could carry a private result to a stranger, and so wait like writes.
+// markOutbound finds the reads that could send a private result to an outside service. They need approval, like
+// writes.
 func (c *checker) markOutbound(next *plan.Plan) {
 	v, tools := &c.verdict, c.Setup.Tools
 	if !c.Setup.ChangeSets || !slices.ContainsFunc(slices.Collect(maps.Values(tools)), func(t plan.Tool) bool { return t.Outbound }) {

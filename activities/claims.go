@@ -72,7 +72,8 @@ func (a *Activities) claim(ctx context.Context, spec plan.Tool, args json.RawMes
 	return got, err
 }
 
-// free gives up a claim. If that fails the claim stands, and at worst a person is asked about a repeat that is none.
+// free releases a claim. If that fails, the worst result is that a person is later asked about a write that is not
+// really a repeat.
 func (a *Activities) free(ctx context.Context, claim *wire.Claim) {
 	if claim == nil {
 		return

@@ -51,7 +51,7 @@ func (a *Activities) compose(ctx context.Context, in wire.ComposeInput) (out wir
 	endpoint, window := a.config.Models[choice.Model], a.window(choice.Model)
 	out.Route, out.Price, out.Timeout = choice.Route, endpoint.Price, choice.Timeout
 	if choice.Model == "" {
-		// The call will be blocked, and ask a person to mend the config.
+		// The call will be blocked, and the run will ask a person to fix the config.
 		out.MaxOutput, out.Timeout = 1, plan.DefaultTimeout
 	} else {
 		usual := cmp.Or(choice.MaxTokens, a.models[choice.Model].OutputTokens())

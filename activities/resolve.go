@@ -19,8 +19,8 @@ const (
 	maxOptions       = 50
 )
 
-// planFault sorts an error into a fault of the plan, which is a result, and a fault
-// of the blob store, which is the activity's.
+// planFault returns an error in the plan as a message, which the activity reports in its result. It returns an
+// error of the blob store unchanged, which fails the activity.
 func planFault(field string, err error) (string, error) {
 	if isStoreError(err) {
 		return "", err

@@ -18,7 +18,7 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// loadSetup gives a run the config that it will keep. An error is the input's fault.
+// loadSetup returns the part of the config that a run keeps. An error means that the run's input is invalid.
 func (a *Activities) loadSetup(ctx context.Context, in wire.SetupInput) (out wire.Packed[wire.Setup], err error) {
 	c, hasModel := a.config, len(a.config.Models) > 0
 	s := &out.Value

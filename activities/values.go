@@ -18,7 +18,7 @@ import (
 	"go.uber.org/zap"
 )
 
-// storeError is a fault of the blob store, as against one of a plan.
+// storeError marks an error that comes from storage and not from the plan.
 type storeError struct{ error }
 
 func (e storeError) Unwrap() error { return e.error }

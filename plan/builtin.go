@@ -39,7 +39,8 @@ func Builtins(model bool) Catalog {
 	return catalog
 }
 
-func isBuiltin(name string) bool { return needsModel(name) || name == ToolAskUser || name == ToolWait }
+// IsBuiltin reports whether name is one of the tools that Builtins can return.
+func IsBuiltin(name string) bool { return needsModel(name) || name == ToolAskUser || name == ToolWait }
 
 func needsModel(name string) bool { return name == ToolLLM || name == ToolAgent || name == ToolSubplan }
 
@@ -65,7 +66,7 @@ func (p partial) checkBuiltin(name string) []fault {
 	}
 	if tools, ok := args["tools"].([]any); ok && name == ToolAgent {
 		for _, tool := range tools {
-			if tool, _ := tool.(string); isBuiltin(tool) {
+			if tool, _ := tool.(string); IsBuiltin(tool) {
 				add("tools", "an agent cannot use the built-in tool "+tool)
 			}
 		}

@@ -159,7 +159,7 @@ func (x *expression) checkResult(of Tool) error {
 // checkFollowUp checks the call that reconciles or undoes a write.
 func (c Catalog) checkFollowUp(field, name string, args json.RawMessage, report func(string, error), names ...string) {
 	target, err := c.find(name)
-	if err == nil && isBuiltin(name) {
+	if err == nil && IsBuiltin(name) {
 		err = fmt.Errorf("%s is a built-in tool: name one of your own", name)
 	}
 	report(field+".tool", err)

@@ -148,7 +148,7 @@ func (s *survey) need() need {
 				continue
 			}
 			one, times := s.callNeed(call, nodes[j]), sure
-			if !nodes[j].Write && !isBuiltin(call.Tool) && !s.Tools[call.Tool].NoCache {
+			if !nodes[j].Write && !IsBuiltin(call.Tool) && !s.Tools[call.Tool].NoCache {
 				// Equal reads may be made once.
 				key := CallHash(call.Tool, call.Template()) + step.ForEach
 				if reads[key] {
@@ -224,7 +224,7 @@ func (s *survey) callNeed(step Step, node Node) need {
 		// A name that is not at the top level is a sibling in a body: one call.
 		read, calls := Step{}, 1
 		if i, ok := s.index[id]; ok {
-			if read = s.plan.Steps[i]; s.nodes[i].Write || isBuiltin(read.Tool) {
+			if read = s.plan.Steps[i]; s.nodes[i].Write || IsBuiltin(read.Tool) {
 				continue
 			}
 			if read.ForEach != "" {

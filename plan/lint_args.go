@@ -21,7 +21,7 @@ func (l *linter) stored(at *site) {
 		l.fail(at.label, "stored_args", "belongs only to an undo: write the arguments under args")
 	case !noArgs(at.Args) || len(at.Verbatim) > 0:
 		l.fail(at.label, "stored_args", "cannot be used together with args: remove one of the two")
-	case at.ForEach != "" || at.loop != nil || at.Computed() || isBuiltin(at.Tool):
+	case at.ForEach != "" || at.loop != nil || at.Computed() || IsBuiltin(at.Tool):
 		l.fail(at.label, "stored_args", "is for a single call of a tool: write the arguments under args")
 	case !blobName.MatchString(s.Blob) || s.Item < 1:
 		l.fail(at.label, "stored_args", "names no stored value: leave it as the undo wrote it, or write the arguments under args")
@@ -204,7 +204,7 @@ func (l *linter) agentTools(at *site, tools any) {
 	names, _ := tools.([]any)
 	for _, name := range names {
 		name, ok := name.(string)
-		if !ok || isBuiltin(name) || l.full() {
+		if !ok || IsBuiltin(name) || l.full() {
 			continue
 		}
 		if tool, err := l.Tools.find(name); err != nil {

@@ -187,7 +187,7 @@ func (l *linter) call(at *site) {
 		return
 	}
 	switch {
-	case isBuiltin(at.Tool) || tool.Routine != nil:
+	case IsBuiltin(at.Tool) || tool.Routine != nil:
 		l.fail(at.label, "poll", "the built-in tool %s cannot be polled", at.Tool)
 	case err == nil && tool.Writes():
 		l.fail(at.label, "poll", "%s is a write, and only a read can be polled: poll with a read in the next step", at.Tool)

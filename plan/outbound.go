@@ -2,9 +2,9 @@ package plan
 
 import "slices"
 
-// Private returns the steps whose results may hold what a tool that is not outbound gave. It sets
-// Outbound on the nodes of the calls that could carry such a result to a stranger.
-// Informed names the steps that a model wrote after it had seen such a result.
+// Private returns the steps whose results are private, which means that they may hold data from a tool that is not
+// outbound. It sets Outbound on the nodes of the calls that could send such data to an outside service. informed
+// names the steps that a model wrote after it had seen a private result.
 func Private(p *Plan, nodes []Node, tools Catalog, informed []string) map[string]bool {
 	private, exposed := map[string]bool{}, map[string]bool{}
 	for _, id := range informed {
@@ -25,7 +25,7 @@ func Private(p *Plan, nodes []Node, tools Catalog, informed []string) map[string
 			outbound, inward := tools.reach(step)
 			depends := inherited || anyPrivate(node.Uses)
 			node.Outbound = outbound && depends && !node.Write
-			// What a stranger replies to an approved call is no secret from strangers.
+			// An outside service's reply to an approved call is not private.
 			mark(step.ID, inward || depends && !outbound)
 		}
 		for i, step := range p.Steps {

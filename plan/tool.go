@@ -27,7 +27,7 @@ type Tool struct {
 	Idempotent bool `json:"idempotent,omitempty"`
 	// Confirm asks a person before every call.
 	Confirm bool `json:"confirm,omitempty"`
-	// Outbound marks a read whose arguments go to a stranger.
+	// Outbound marks a read whose arguments go to an outside service.
 	Outbound bool `json:"outbound,omitempty"`
 	// Summary is a template over `args` that tells an approver, in one line, what a call does.
 	Summary string `json:"summary,omitempty"`

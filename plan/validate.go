@@ -147,7 +147,7 @@ func typeFault(at []string, k *kind.Type) fault {
 	return fault{at, fmt.Sprintf("must be %s, not %s", typeWords(k.Want...), typeWords(k.Got)), k}
 }
 
-// certain reports whether no filling of the holes could mend the error.
+// certain reports whether the error remains whatever values fill the holes.
 func (p partial) certain(e *jsonschema.ValidationError) bool {
 	if len(p.holes) == 0 {
 		return true

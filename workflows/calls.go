@@ -68,7 +68,8 @@ func (c caller) attempt(ctx, scope workflow.Context, name, summary string, timeo
 		WaitForCancellation: write,
 	})
 	for {
-		// An activity that the first release scheduled has no retries, so its hand-back comes here.
+		// An activity that the first release scheduled has no retry policy, so this loop retries it if a worker hands it
+		// back.
 		if err := workflow.ExecuteActivity(scope, name, in).Get(ctx, out); !handedBack(err) || scope.Err() != nil {
 			return err
 		}

@@ -19,7 +19,6 @@ const (
 	maxSetbacks = 12
 	// leastOutput is the least room for a reply that is worth asking for.
 	leastOutput = 256
-	causeExpect = "expect"
 )
 
 // A modelCaller makes model calls: it fits the prompt, routes it, and tries again or asks for a repair.

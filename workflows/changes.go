@@ -19,14 +19,15 @@ const maxVanished = 50
 type coverage struct {
 	// Cover holds the keys of the calls that a person was shown and approved. The ledger sees to it that none is sent twice.
 	Cover map[string]wire.Grant `json:"cover,omitempty"`
-	// Conflicts holds the keys of the calls that nothing given in advance covers. Each
-	// has the earlier write that it would repeat, or nil if its text has become wrong.
+	// Conflicts holds the keys of the calls that must be shown at a gate, even under auto-approval or an allow rule.
+	// The value is the earlier write that the call would repeat, or nil if the call's text mentions a call that a
+	// person left out.
 	Conflicts  map[string]*changeset.Earlier `json:"conflicts,omitempty"`
 	Exceptions []changeset.Exception         `json:"exceptions,omitempty"`
 	// Shown is the last change set, and ShownAt the version that it was made for.
 	Shown   *wire.Changes `json:"shown,omitempty"`
 	ShownAt int           `json:"shown_at,omitempty"`
-	// Vanished are the gaps of approved calls that the facts no longer give.
+	// Vanished are the gaps for approved calls that the plan no longer produces from the latest data.
 	Vanished []string `json:"vanished,omitempty"`
 	// Repeats tell of the equal writes of other runs that did not hold this run's back.
 	Repeats      []string `json:"repeats,omitempty"`
@@ -86,7 +87,8 @@ func (p projector) project(ctx workflow.Context, in wire.ProjectInput) (wire.Pro
 	return got.Value, ok
 }
 
-// origin says whose writes these are. It is nil in a run whose writes are not compared with those of others.
+// origin identifies this run to the check for writes that other runs have made. It is nil if that check does not
+// apply.
 func (p projector) origin() *wire.Origin {
 	if !p.Setup.ChangeSets || p.IsUndo {
 		return nil
@@ -97,13 +99,15 @@ func (p projector) origin() *wire.Origin {
 // keep makes a change set the run's last.
 func (p projector) keep(got wire.Projected) {
 	p.Shown, p.ShownAt = &got.Changes, p.current().Number
-	for _, key := range got.Dropped {
-		delete(p.Cover, key)
-	}
-	p.noteVanished(got.Vanished)
+	p.dropVanished(got)
 }
 
-func (c *coverage) noteVanished(gaps []string) {
+// dropVanished removes the approvals of calls that the plan no longer produces, and records their gaps.
+func (c *coverage) dropVanished(got wire.Projected) {
+	for _, key := range got.Dropped {
+		delete(c.Cover, key)
+	}
+	gaps := got.Vanished
 	if len(gaps) > maxVanished {
 		gaps = append(gaps[:maxVanished], fmt.Sprintf("%d more approved calls were not made, because with the latest data the plan no longer produces them", len(gaps)-maxVanished))
 	}
@@ -164,10 +168,7 @@ func (p projector) findVanished(ctx workflow.Context) {
 		return
 	}
 	got, _ := p.project(ctx, wire.ProjectInput{})
-	for _, key := range got.Dropped {
-		delete(p.Cover, key)
-	}
-	p.noteVanished(got.Vanished)
+	p.dropVanished(got)
 }
 
 // gated returns what a step's key is made from, or nil if it needs none.
@@ -193,7 +194,7 @@ func (s step) followsException() bool {
 	return s.Loop != nil && len(s.Exceptions) > 0 && slices.ContainsFunc(s.Loop.Node.Inputs, s.Inputs().Excepted)
 }
 
-// origin says whose write this is, and what its approver knew.
+// origin adds to the run's origin who approved this write, and which earlier write the approver was shown.
 func (s writeStep) origin(inDoubt bool) *wire.Origin {
 	o, approval := projector{s.execution}.origin(), s.current().Approval
 	switch grant, shown := s.Cover[s.task.Key]; {

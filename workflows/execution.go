@@ -26,7 +26,7 @@ type execution struct {
 	coroutines
 	// writeBlocked is true when a write is ready, but a review or an approval must come first.
 	writeBlocked bool
-	// uncovered is true if what blocks it is that the version's approval does not cover its values.
+	// uncovered is true if the write is blocked because the version's approval does not cover its values.
 	uncovered bool
 	headStart headStart
 

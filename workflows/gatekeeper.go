@@ -131,7 +131,7 @@ func (k *gatekeeper) requestApproval(ctx workflow.Context) {
 	}
 }
 
-// openGate takes no change set in a run that has none.
+// openGate opens a gate on the current version. got is nil in a run that does not use change sets.
 func (k *gatekeeper) openGate(ctx workflow.Context, got *wire.Projected) {
 	if got != nil && !k.renumberIfChanged(ctx, got.Changes) {
 		return

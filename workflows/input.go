@@ -76,9 +76,8 @@ type Input struct {
 	// ApprovedWrites names the tools that were writes when Approved was given. If
 	// the plan now has any other, it waits for a person.
 	ApprovedWrites []string `json:"approved_writes,omitempty"`
-	// Resume is the Temporal run id of the last execution with this workflow id,
-	// which ended partial. This one goes on from what that one did, with Plan,
-	// if there is one, as a person's edit.
+	// Resume is the Temporal run id of the last execution with this workflow id, which ended before its work was done.
+	// The new execution continues that work. If Plan is set, it is applied as a person's edit.
 	Resume string `json:"resume,omitempty"`
 	// Undo is like Resume, but reverses the writes that were done.
 	Undo string `json:"undo,omitempty"`

@@ -106,7 +106,8 @@ type reply struct {
 	// Stopping refuses a write because the root is ending.
 	Stopping bool `json:"stopping,omitempty"`
 
-	// Outdated turns a write back, as another run of the family has added to the `calls` that its ruling rests on.
+	// Outdated rejects a write because a parent, child or sibling run has changed the `calls` that its ruling was
+	// based on.
 	Outdated bool      `json:"outdated,omitempty"`
 	Made     wire.Made `json:"made,omitzero"`
 

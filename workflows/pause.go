@@ -9,8 +9,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// pauses counts the times that a run was paused and let go on, so an odd count is a
-// pause. A child takes the highest that its parent has sent, in whatever order they came.
+// pauses counts each pause and each resume, so an odd count means that the run is paused. A child keeps the
+// highest count that its parent has sent, so the order of the signals does not matter.
 type pauses int
 
 func (p pauses) on() bool { return p%2 == 1 }

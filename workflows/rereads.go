@@ -9,11 +9,12 @@ import (
 	"go.temporal.io/sdk/workflow"
 )
 
-// rereads is the state of the reads that are made for a gate: ahead of their place before it, and again after it.
-// Each of the two kinds has as much room as max_tool_calls gives, beside the run's other calls.
+// rereads is the state of the extra reads around a gate. Reads ahead run early, to fill in the change set.
+// Refreshes repeat stale reads after an approval. Each kind may make max_tool_calls calls, in addition to the
+// run's other calls.
 type rereads struct {
-	// Ahead holds, by their hash, the results of the reads that were made ahead, and those of the
-	// llm steps. A read is made again in its place, and an llm step is not. One that failed has the zero Value.
+	// Ahead holds the results of the reads ahead and of llm steps, by the hash of the call. A failed call has the zero
+	// Value. When the step's turn comes, a read is repeated, but an llm step reuses its result.
 	Ahead      map[string]*wire.Value `json:"ahead,omitempty"`
 	AheadCalls int                    `json:"ahead_calls,omitempty"`
 	// AheadToReview are those whose results the planner has not seen yet.
@@ -93,8 +94,8 @@ func (r rereader) repeatable(u *schedule.Unit) bool {
 	return changeset.Repeatable(*u.Step, r.tool(u.Step.Tool))
 }
 
-// refresh has the reads made again that the approved calls rest on, if they are older than fresh_for.
-// It does not after a gate that a refresh led to, or a value that always moves would never be sent.
+// refresh repeats the reads that the approved calls depend on, if they are older than fresh_for. It does nothing
+// after a gate that a refresh caused, because a call whose value changes constantly would otherwise never be sent.
 func (r rereader) refresh(ctx workflow.Context) {
 	again := r.FactsChanged
 	if r.FactsChanged = false; again || !r.Setup.Refresh || !r.Setup.ByValue() {

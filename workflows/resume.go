@@ -85,7 +85,7 @@ func (s *state) reopen(ctx workflow.Context) {
 	s.outcome, s.rulings = outcome{}, rulings{}
 	s.Failures, s.ChangedTools, s.Rechecks, s.NoMoreReplans, s.Exhausted = nil, nil, 0, "", ""
 	s.Decision, s.Answers, s.ResumedConfig, s.Shared.Editing = nil, nil, "", nil
-	// Whoever resumes has often just put right what a require found wrong.
+	// A run is often resumed after somebody fixed what made a require fail, so earlier reads count as stale.
 	s.Epoch++
 	s.Ahead, s.Refreshing = keepResults(s.Ahead), nil
 	s.Shared.closeAll(func(run string) bool { return run == "" })

@@ -13,7 +13,8 @@ import (
 // of a tool that has a policy goes only with a ruling, however its version was approved.
 type rulings struct {
 	Rulings map[string]plan.Ruling `json:"rulings,omitempty"`
-	// RuledAt is the wire.Made.ByOthers that they rest on.
+	// RuledAt is the value of wire.Made.ByOthers when the rulings were made. If that value has changed, they are
+	// outdated.
 	RuledAt int `json:"ruled_at,omitempty"`
 }
 
@@ -22,7 +23,7 @@ type headStart struct {
 	// on is true while a call that needs the gate steps aside, and does not hold the others up.
 	on    bool
 	aside []*schedule.Unit
-	// last sums up the run at the last head start. Another is of use only once that has changed.
+	// last is a hash of the run's progress at the last head start. There is no new head start until the hash changes.
 	last string
 }
 

@@ -3,7 +3,6 @@ package workflows
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/planward/planward/internal/run/wire"
 	"github.com/planward/planward/internal/text/clip"
@@ -13,10 +12,6 @@ import (
 
 // A builtinStep needs no tool of the config's.
 type builtinStep struct{ step }
-
-func isBuiltin(tool string) bool {
-	return slices.Contains([]string{plan.ToolLLM, plan.ToolAgent, plan.ToolSubplan, plan.ToolAskUser, plan.ToolWait}, tool)
-}
 
 // compute works out a step that makes no call: a value, a gap, or the end of the run.
 func (s builtinStep) compute(ctx workflow.Context) {
@@ -95,7 +90,7 @@ func (s builtinStep) llm(ctx workflow.Context) {
 			s.end(ctx, plan.Failed, got.fault)
 		default:
 			unmet := s.checkExpect(ctx, result, nil)
-			if unmet != "" && model.reroute(ctx, t.Call, wire.TaskLLM, causeExpect) {
+			if unmet != "" && model.reroute(ctx, t.Call, wire.TaskLLM, wire.CauseExpect) {
 				continue
 			}
 			hash := t.Hash

@@ -64,7 +64,7 @@ func (s childStep) run(ctx workflow.Context) {
 	default:
 		unmet := s.checkExpect(ctx, got.Result, nil)
 		t.Call, t.Gaps = got.Call, got.Gaps
-		if unmet != "" && t.Call != nil && !s.stopping() && (modelCaller{s.execution}).reroute(ctx, t.Call, wire.TaskAgent, causeExpect) {
+		if unmet != "" && t.Call != nil && !s.stopping() && (modelCaller{s.execution}).reroute(ctx, t.Call, wire.TaskAgent, wire.CauseExpect) {
 			s.start(ctx)
 			return
 		}
@@ -119,7 +119,7 @@ func (s childStep) input(share budget.Amount) (workflowType string, input any) {
 	}
 	first.Setup.Tools = plan.Catalog{}
 	for _, name := range t.Builtin.Tools {
-		if tool := s.tool(name); !tool.Writes() && !isBuiltin(name) && tool.Routine == nil {
+		if tool := s.tool(name); !tool.Writes() && !plan.IsBuiltin(name) && tool.Routine == nil {
 			first.Setup.Tools[name] = tool
 		}
 	}

@@ -136,7 +136,7 @@ func (c requireCheck) stale(now time.Time, source *schedule.Unit) bool {
 		return now.Sub(last.at) > max(freshFor, grace)
 	}
 	t, tool := source.Task(), source.Step.Tool
-	if t == nil || t.Result.IsZero() || source.Node.Write || source.Step.Computed() || isBuiltin(tool) || hasChild(c.Setup.Tools, tool) {
+	if t == nil || t.Result.IsZero() || source.Node.Write || source.Step.Computed() || plan.IsBuiltin(tool) || hasChild(c.Setup.Tools, tool) {
 		return false
 	}
 	// A child does not hear of the writes that its parent's other steps make.

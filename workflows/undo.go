@@ -63,7 +63,8 @@ func (u undoer) begin(ctx workflow.Context, in Input) error {
 	return u.startPart(ctx, part)
 }
 
-// planPart has the next part of the undo planned, and lets go of what that moves to the blob store.
+// planPart plans the next part of the undo. Whatever the activity moved to the blob store is removed from the
+// state.
 func (u undoer) planPart(ctx workflow.Context, soFar *wire.UndoProgress) (wire.UndoPlan, bool) {
 	in := wire.UndoInput{Tools: u.Setup.Tools, Ledger: u.Shared.Ledger.Copy(), Shelf: u.Archived.Entries, SoFar: soFar, Limits: u.Requested.Limits, Used: u.Used.ToolCalls}
 	if u.Before != nil && u.Before.Stored.IsZero() {
@@ -99,7 +100,8 @@ func (u undoer) startPart(ctx workflow.Context, part wire.UndoPlan) error {
 	return u.startSaved(ctx, Input{Plan: encode(part.Plan)}, reason)
 }
 
-// nextPart makes the next part a version with no past, which needs an approval of its own.
+// nextPart starts the next part of the undo as a new version, which has no earlier steps and needs its own
+// approval.
 func (u undoer) nextPart(ctx workflow.Context) {
 	part, ok := u.planPart(ctx, new(u.Undoing))
 	// An edit that came meanwhile is meant for the part that is done.

@@ -28,7 +28,7 @@ type Attempt struct {
 	Kind string `json:"kind"`
 	// Step is empty for a call of the planner.
 	Step string `json:"step,omitempty"`
-	// Purpose is a model's task, or why a tool was called: step, ahead, require, reconcile or agent.
+	// Purpose is a model's task, or why a tool was called: step, ahead, require, reconcile, agent or routine.
 	Purpose string      `json:"purpose"`
 	Tool    string      `json:"tool,omitempty"`
 	Route   *wire.Route `json:"route,omitempty"`

@@ -31,7 +31,8 @@ func (w *walker) clear(s *step, args json.RawMessage) (check, fault string) {
 	switch s.grant = v.cover.find(name, args, w.returnedIDs(s)); {
 	case s.grant == nil && v.callsOnly && !v.cover.unread:
 		return "unseen", "no approved change set has an unsent call with the arguments " + excerpt(string(args))
-	// A second equal read tells a stranger nothing new, and a subplan's writes have a gate of their own.
+	// Only a write uses up its grant. Repeating a read reveals nothing new, and a subplan's writes have their own
+	// gate.
 	case s.grant != nil && w.setup.Tools[name].Writes() && name != plan.ToolSubplan:
 		s.grant.use()
 	}

@@ -40,7 +40,7 @@ func readsInside(step plan.Step, tools plan.Catalog) bool {
 	return step.Tool != plan.ToolWait && slices.ContainsFunc(called.Tools, func(name string) bool { return !tools[name].Outbound })
 }
 
-// checkOutbound checks that a step's read that takes a private result to a stranger was approved like a write.
+// checkOutbound checks that a read which sends a private result to an outside service was approved like a write.
 func (w *walker) checkOutbound(c *call, s *step, args json.RawMessage) {
 	in, v := c.toolIn, w.current
 	if !w.setup.Tools[in.Tool].Outbound || !anyIn(v.private, w.node(s.top().id, s.def.ID).Inputs) || w.found.allow(in.Tool, args) {

@@ -127,7 +127,7 @@ type Usage struct {
 type Execution struct {
 	Run       string `json:"run"`
 	Execution string `json:"execution"`
-	// Kind is start, continue, resume, undo, reset, subplan or agent.
+	// Kind is start, continue, resume, undo, reset, subplan, agent or routine.
 	Kind    string    `json:"kind"`
 	Started time.Time `json:"started_at"`
 	Events  int64     `json:"events"`

@@ -46,7 +46,7 @@ type version struct {
 	cover *cover
 	// callsOnly is true if its approval covers nothing but those calls.
 	callsOnly bool
-	// private holds the steps whose results must not go to a stranger unapproved.
+	// private holds the steps whose results must not be sent to an outside service without approval.
 	private map[string]bool
 	// rewound holds the steps that have started afresh.
 	rewound map[string]bool
@@ -206,7 +206,7 @@ func (w *walker) approve(r wire.Record) {
 // accept takes what a person decided of the calls of a change set.
 func (w *walker) accept(v *version, d *decision) {
 	if v.callsOnly = w.setup.ChangeSets && w.setup.Gate == wire.GateWrites; d.shown == nil {
-		// Nor can it be told which exceptions it lifts.
+		// The change set cannot be read, so it is also unknown which exceptions the approval lifts.
 		v.cover.unread, w.exceptions = true, exceptions{}
 		return
 	}

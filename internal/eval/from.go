@@ -64,7 +64,7 @@ func FromRun(ctx context.Context, p Past) (suite.Suite, error) {
 	if p.OwnTools && c.Preset == "" {
 		set := suite.Toolset{Instructions: t.setup.Instructions, Rules: plan.Denials(t.setup.Rules), Tools: map[string]suite.Spec{}}
 		for name, spec := range t.setup.Tools {
-			if _, builtin := plan.Builtins(true)[name]; !builtin {
+			if !plan.IsBuiltin(name) {
 				set.Tools[name] = suite.Spec{Description: spec.Manual(), Effect: spec.Effect, Outbound: spec.Outbound, Input: spec.Input, Output: spec.Output}
 			}
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/planward/planward/internal/run/wire"
 )
 
-// askJSON goes before the schema when the endpoint cannot enforce it. Callers
-// reserve 200 bytes for it.
+// askJSON goes before the schema when the endpoint cannot enforce it.
+// The promptOverhead in MaxInput leaves room for it.
 //
 //go:embed ask_json.tmpl
 var askJSON string

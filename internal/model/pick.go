@@ -10,9 +10,6 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// causeExpect is the setback of a model step whose result failed its check.
-const causeExpect = "expect"
-
 // A Choice is the model for one call, with the call's limits.
 type Choice struct {
 	wire.Route
@@ -115,7 +112,7 @@ func (w *walk) recordFailure(s wire.Setback) {
 		if w.cutOffs[s.Model]++; w.cutOffs[s.Model] > 1 {
 			w.move(w.stronger(), 0, s.Cause)
 		}
-	case wire.ModelInvalid, wire.ModelNoTools, causeExpect:
+	case wire.ModelInvalid, wire.ModelNoTools, wire.CauseExpect:
 		w.move(w.stronger(), 0, s.Cause)
 	}
 }

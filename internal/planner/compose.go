@@ -66,7 +66,7 @@ func examples(text string) (turns []wire.Message) {
 func openingTurns(b Briefing, tools toolList, maxBytes int) ([]wire.Message, []listing, error) {
 	builtins := map[string]bool{}
 	for name := range b.Tools {
-		if builtin(name) {
+		if plan.IsBuiltin(name) {
 			builtins[name] = true
 		}
 	}

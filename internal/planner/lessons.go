@@ -16,7 +16,7 @@ import (
 func ShownTools(tools plan.Catalog, goal string) ([]string, error) {
 	names, err := newToolList(tools).forGoal(goal)
 	for _, name := range slices.Sorted(maps.Keys(tools)) {
-		if builtin(name) {
+		if plan.IsBuiltin(name) {
 			names = append(names, name)
 		}
 	}

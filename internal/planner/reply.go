@@ -19,8 +19,8 @@ type Decision struct {
 	Reason   string
 	// Query is set for wire.DecisionTools.
 	Query string
-	// Plan is set for wire.DecisionPlan. It has no goal and no vars, and its Claims
-	// are nil only if the reply left them out.
+	// Plan is set for wire.DecisionPlan. The caller sets its goal and vars. Its Claims are nil only if the reply left
+	// them out.
 	Plan *plan.Plan
 	// Script is set if the reply was a script, and Program if that compiled.
 	Script  string

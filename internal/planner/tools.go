@@ -34,11 +34,7 @@ type toolList struct {
 }
 
 func newToolList(catalog plan.Catalog) toolList {
-	return toolList{catalog, slices.DeleteFunc(slices.Sorted(maps.Keys(catalog)), builtin), script.FunctionNames(catalog)}
-}
-
-func builtin(name string) bool {
-	return slices.Contains([]string{plan.ToolLLM, plan.ToolAgent, plan.ToolSubplan, plan.ToolAskUser, plan.ToolWait}, name)
+	return toolList{catalog, slices.DeleteFunc(slices.Sorted(maps.Keys(catalog)), plan.IsBuiltin), script.FunctionNames(catalog)}
 }
 
 // search returns the tools that match a query, best first. Those that it names come first.
@@ -90,7 +86,7 @@ func (t toolList) forCall(b Briefing, shown []listing) (names []string, err erro
 		seen[l.name] = true
 	}
 	add := func(name string) {
-		if _, ok := b.Tools[name]; ok && !seen[name] && !builtin(name) {
+		if _, ok := b.Tools[name]; ok && !seen[name] && !plan.IsBuiltin(name) {
 			names, seen[name] = append(names, name), true
 		}
 	}

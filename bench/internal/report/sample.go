@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// A Sample holds repeated measurements of one thing. It must not be empty.
+// A Sample holds repeated measurements of one thing. Median and String require at least one.
 type Sample []float64
 
 // Median interpolates if there are two middle measurements.

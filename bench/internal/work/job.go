@@ -159,8 +159,7 @@ func (j Job) WavePath() (total time.Duration) {
 	return total
 }
 
-// Plan returns the job as a planward plan. Each write has an expect, as the
-// planner is told to give it.
+// Plan returns the job as a planward plan. Each write has an expect, so that its result needs no review.
 func (j Job) Plan() plan.Plan {
 	p := plan.Plan{Goal: "Benchmark " + j.Run, Steps: make([]plan.Step, len(j.Steps))}
 	for i, s := range j.Steps {

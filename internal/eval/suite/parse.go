@@ -165,7 +165,7 @@ func (f *File) Check(configured plan.Catalog) error {
 			for _, earlier := range r.After {
 				known("results", earlier.Tool)
 			}
-			if _, builtin := plan.Builtins(true)[r.Tool]; builtin && r.Tool != plan.ToolAskUser {
+			if plan.IsBuiltin(r.Tool) && r.Tool != plan.ToolAskUser {
 				f.fault(i, "results", "%s is run by the engine, so it takes no result", r.Tool)
 			}
 		}

@@ -40,7 +40,7 @@ type Total struct {
 	// Numbers has an entry for each argument that is a number and no id. A nested one is named like "lines[].amount".
 	Numbers  map[string]Range `json:"numbers,omitempty"`
 	Undoable bool             `json:"undoable"`
-	// Outbound is true if these calls are reads whose arguments go to a stranger.
+	// Outbound is true if these calls are reads whose arguments go to an outside service.
 	Outbound bool `json:"outbound,omitempty"`
 }
 

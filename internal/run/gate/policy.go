@@ -17,7 +17,7 @@ type Case struct {
 	// ReachedGate is true once the run has come to its first gate, and Approved while an earlier version's approval stands.
 	ReachedGate, Approved bool
 
-	// HasWrites counts the reads that wait like writes. OnlyOutbound is true if it has no others.
+	// HasWrites is also true for outbound reads that need approval. OnlyOutbound is true if there is no real write.
 	HasSteps, HasWrites, OnlyOutbound bool
 	// Explores is true for an open plan whose steps to come are reads that fit in limits.explore.
 	Explores bool
@@ -76,8 +76,8 @@ func (c Case) Admit() Admission {
 	return Ask
 }
 
-// MayAllow reports whether allow rules may stand in for a person. They do not
-// for one who has asked to see the plan first, or whom this version is owed to.
+// MayAllow reports whether allow rules may approve calls instead of a person. They may not if approval covers the
+// whole plan, or if this version needs a person for another reason.
 func (c Case) MayAllow() bool {
 	return c.ByValue && c.NewSettings+c.PersonRequired+c.NoAutoApproval == ""
 }

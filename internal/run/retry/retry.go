@@ -4,7 +4,7 @@ package retry
 import "time"
 
 const (
-	// Each kind of failure has a count of its own. The first is for a failure of the other side.
+	// Each kind of failure has its own limit. maxFailed is for errors that the tool or the model returned.
 	maxFailed = 5
 	// MaxLost bounds the attempts that are lost with their worker.
 	MaxLost      = 10

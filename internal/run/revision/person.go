@@ -72,28 +72,25 @@ func repeats(step plan.Step) bool {
 
 // Changed lists the steps of after that before does not have, or has in another form.
 func Changed(before, after *plan.Plan) (ids []string) {
-	was := index(before.Steps)
-	for _, step := range after.Steps {
-		if twin, ok := was[step.ID]; !ok || identity(twin) != identity(step) {
-			ids = append(ids, step.ID)
-		}
+	for _, step := range changedSteps(before, after) {
+		ids = append(ids, step.ID)
 	}
 	return ids
+}
+
+func changedSteps(before, after *plan.Plan) []plan.Step {
+	was := index(before.Steps)
+	return slices.DeleteFunc(slices.Clone(after.Steps), func(step plan.Step) bool {
+		twin, ok := was[step.ID]
+		return ok && identity(twin) == identity(step)
+	})
 }
 
 // WithEdits adds to edited the steps that differ between two versions, and the
 // write tools that they use. A later plan that brings back the old call under a
 // new id is caught by its tool.
 func WithEdits(edited wire.Edited, before, after *plan.Plan, tools plan.Catalog) wire.Edited {
-	var changed []plan.Step
-	for _, pair := range [][2]*plan.Plan{{before, after}, {after, before}} {
-		other := index(pair[1].Steps)
-		for _, step := range pair[0].Steps {
-			if twin, ok := other[step.ID]; !ok || identity(twin) != identity(step) {
-				changed = append(changed, step)
-			}
-		}
-	}
+	changed := slices.Concat(changedSteps(after, before), changedSteps(before, after))
 	steps := slices.Concat(edited.Steps, reordered(before.Steps, after.Steps))
 	for _, step := range changed {
 		steps = append(steps, step.ID)

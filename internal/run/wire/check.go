@@ -115,7 +115,7 @@ type Verdict struct {
 
 	// Change is true if the proposal, even a refused one, says that the goal asks for a change.
 	Change bool `json:"change,omitempty"`
-	// OwnWords is true if a model wrote the answer, and it names no step.
+	// OwnWords is true if a model wrote the answer, and the answer uses no result of a call.
 	OwnWords bool   `json:"own_words,omitempty"`
 	Script   Script `json:"script,omitzero"`
 

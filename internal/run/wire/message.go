@@ -71,10 +71,13 @@ type Route struct {
 	Escalation string `json:"escalation,omitempty"`
 }
 
+// CauseExpect is the cause of a setback in which the result of an llm or agent step failed its expect.
+const CauseExpect = "expect"
+
 // A Setback is a failure of one model on the call in hand. Routing reads the
 // list of them to escalate or fall back.
 type Setback struct {
 	Model string `json:"model"`
-	// Cause is a ModelOutcome, or "expect" for a model step's failed check.
+	// Cause is a ModelOutcome, or CauseExpect.
 	Cause string `json:"cause"`
 }

@@ -5,8 +5,8 @@ package wire
 // so that every attempt is in the history and is paid for before it is sent.
 const (
 	CallTool = "planward.CallTool" // ToolInput to ToolOutput
-	// SendWrite is CallTool for a write. A worker that knows this name leaves a Trail before it
-	// sends anything, and one from before leases cannot take it.
+	// SendWrite is CallTool for a write, and leaves a Trail before it sends anything. It has its own
+	// name so that a worker of a release without leases cannot run it.
 	SendWrite = "planward.SendWrite"
 	CallModel = "planward.CallModel" // ModelInput to ModelOutput
 )
