@@ -147,3 +147,15 @@ func TestARunCanFollowOnFromAnother(t *testing.T) {
 	_, err := r.Start(workflows.Input{Goal: "Again.", After: "no-such-run"}).Result()
 	wantText(t, "the error", err.Error(), `there is no run "no-such-run"`)
 }
+
+// The rig audits every run, so this also checks that the audit counts steps as lint does.
+func TestAScriptsVariablesDoNotCountAsSteps(t *testing.T) {
+	r := setUp(t, rig.Options{
+		Config: "review: never\nlimits: {max_steps: 2}",
+		Tools:  rig.Tools{"order": rig.Read(`{"price": 5}`), "refund": rig.Write()},
+		Model:  rig.Script{"plan": {script("o = order()\ntax = o.price * 2\ntotal = o.price + tax\nrefund(amount=total)")}}.Model(),
+	})
+	s := r.Auto("Refund the order.").End(workflows.Completed)
+	wantEqual(t, "the steps", len(s.Steps) > 2, true)
+	wantEqual(t, "the amount", r.Effects("refund")[0].Arg("amount"), "15")
+}

@@ -80,9 +80,10 @@ func (w *walker) adopt(r wire.Record) {
 	if w.proposal != nil && v.digest != r.Digest {
 		w.unsupported(Approved, "digest", "version %d is recorded as %s, but its plan has the digest %s", v.number, excerpt(r.Digest), v.digest)
 	}
-	steps := len(p.Steps)
+	steps := 0
 	for _, step := range p.Steps {
-		steps += len(step.Steps)
+		// A step that only computes a value does not count.
+		steps += len(slices.DeleteFunc(append([]plan.Step{step}, step.Steps...), plan.Step.Computed))
 		v.delegates = v.delegates || w.delegates(step) || slices.ContainsFunc(step.Steps, w.delegates)
 	}
 	if w.usage.Steps = max(w.usage.Steps, steps); w.limits != nil && steps > w.limits.MaxSteps {

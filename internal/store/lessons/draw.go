@@ -91,10 +91,10 @@ func fromVersions(s wire.Surprise, before, after *plan.Plan) wire.Lesson {
 func describeAll(steps []plan.Step) string {
 	var calls []string
 	for _, step := range steps {
-		if step.Tool == "" {
-			calls = append(calls, describeAll(step.Steps))
-		} else {
+		if step.Tool != "" {
 			calls = append(calls, describe(step.Tool, step.Args))
+		} else if body := describeAll(step.Steps); body != "" {
+			calls = append(calls, body)
 		}
 	}
 	return strings.Join(calls, ", then ")
