@@ -119,8 +119,8 @@ func withFirstCalls(status workflows.Status) workflows.Status {
 	return status
 }
 
-// bounded keeps a page of steps around the first that is not done, and as many of
-// their values as fit. The others are left as their size.
+// bounded keeps a page of steps around the first that is not done, and as many of their values as fit. Each
+// other value is replaced by its size.
 func bounded(status workflows.Status) workflows.Status {
 	if extra := len(status.Steps) - maxSteps; extra > 0 {
 		start := extra

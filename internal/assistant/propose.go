@@ -44,7 +44,7 @@ func (s *server) proposePlan(ctx context.Context, in planArguments) (any, error)
 	if strings.TrimSpace(text) == "" || text == "null" {
 		return nil, errors.New("plan is missing: plan_format says how to write one")
 	}
-	// The lines of an object are those of no text that the assistant has seen.
+	// If the plan came as a JSON object and not as text, line numbers mean nothing to the assistant.
 	locate := func(findings plan.Findings) plan.Findings {
 		for i := range findings {
 			if !written {

@@ -47,7 +47,7 @@ func Worker() int {
 	return program{name: "worker", source: "./worker", commands: workerCommand}.main()
 }
 
-// main is the only place that uses the process's own streams and arguments.
+// main runs the program with the process's own streams and arguments.
 func (p program) main() int {
 	streams := console.New(os.Stdin, os.Stdout, os.Stderr)
 	return p.run(interruptible(streams), streams, os.Args)

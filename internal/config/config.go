@@ -73,7 +73,7 @@ type Approval struct {
 	// Timeout is zero when a gate waits for ever.
 	Timeout   plan.Duration `json:"timeout"`
 	AllowAuto bool          `json:"allow_auto"`
-	// Refresh makes the reads again that an approved change set rests on, if they are older than fresh_for.
+	// Refresh repeats the reads that an approved change set depends on, if they are older than fresh_for.
 	Refresh bool `json:"refresh"`
 	// RemindAfter is how long a gate or a question waits before notify is told again. Zero is never.
 	RemindAfter plan.Duration `json:"remind_after"`

@@ -25,7 +25,7 @@ type Target struct {
 	Secret string `json:"secret"`
 	// Format is "" for FormatStandard.
 	Format string `json:"format"`
-	// Groups, if set, keeps it to the gates and questions that need one of them.
+	// Groups, if set, limits the target to the gates and questions that need one of these groups.
 	Groups []string `json:"groups,omitempty"`
 }
 

@@ -41,9 +41,8 @@ func (c *Config) Keys() *seal.Keys {
 	return c.Encryption.keys
 }
 
-// LoadOnly is Load for some of the keys blobs, encryption and retention. A fault
-// elsewhere, such as a tool's unset variable, does not stop a command that needs
-// only these. A file that cannot be parsed does, if it names one of them.
+// LoadOnly is Load for only the named top-level keys, such as blobs or encryption. It ignores errors elsewhere,
+// such as a tool's unset variable. A file that cannot be parsed is an error only if it contains one of the keys.
 func LoadOnly(path string, keys ...string) (*Config, error) {
 	path = Find(path)
 	l := &loader{Config: &Config{Path: path, Dir: absolute(filepath.Dir(path))}}
@@ -111,8 +110,8 @@ func (l *loader) checkStorage() {
 	}
 }
 
-// readKeys passes over an empty entry, as ${OLD_KEY:-} leaves, unless it is the
-// first: an old key, or none, must not come to seal because a variable is empty.
+// readKeys skips an empty entry, such as ${OLD_KEY:-} leaves. An empty first entry is an error: otherwise an
+// unset variable would encrypt new data with an old key, or with none.
 func (l *loader) readKeys(entries []string, fault func(entry int, problem string)) {
 	if len(entries) == 0 || len(splitKeys(entries[0])) == 0 {
 		fault(0, "the first key, which encrypts new data, is missing: make one with `planward keys new`, and put it first in the list")

@@ -70,7 +70,7 @@ func sources(c changeset.Call) string {
 	for _, name := range slices.Sorted(maps.Keys(c.From)) {
 		from := slices.Clone(c.From[name])
 		for i, source := range from {
-			// The sources that are no step are phrases or vars.
+			// A source with a space or a dot is a phrase or a var, not a step id.
 			if !strings.ContainsAny(source, " .") {
 				from[i] = "step " + source
 			}

@@ -35,14 +35,14 @@ type cell struct {
 	label
 	text   string
 	number bool
-	// stated is true if an earlier cell of its row gives the value already.
+	// stated is true if an earlier cell of the same row already shows this value.
 	stated bool
 }
 
 type column struct {
 	label
 	width int
-	// numbers is true if it has nothing else, and needed if it tells something new in any row.
+	// numbers is true if every cell is a number. needed is true if any cell is not stated already.
 	numbers, needed bool
 	// inTable is false if the window has no room for it. Its cells then go below their rows.
 	inTable bool
@@ -174,7 +174,7 @@ func (p *page) remark(color, text string) {
 	}
 }
 
-// usualSources returns the sources that most of the calls have, or "" if there are no such.
+// usualSources returns the sources that more than half of the calls share, or "".
 func usualSources(calls []changeset.Call) string {
 	counts := map[string]int{}
 	for _, c := range calls {

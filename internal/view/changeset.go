@@ -12,7 +12,8 @@ import (
 	"github.com/planward/planward/plan"
 )
 
-// A gate lists about callsAtGate calls of each tool, and othersAtGate of each state.
+// A gate lists about callsAtGate calls of each tool, and othersAtGate calls of each state that is not up for
+// approval.
 const (
 	callsAtGate  = 40
 	othersAtGate = 10

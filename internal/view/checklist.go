@@ -95,8 +95,8 @@ func (s Style) Progress(step workflows.StepStatus) string {
 	return p.String()
 }
 
-// Checklist lists a run's steps. Of more than limit, it keeps those that went
-// wrong; a limit of zero keeps all.
+// Checklist lists a run's steps. If there are more than limit, it lists only those that went wrong. A limit of
+// zero lists all.
 func (s Style) Checklist(st workflows.Status, limit int) string {
 	p := s.page()
 	steps := st.Steps

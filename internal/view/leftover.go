@@ -55,8 +55,9 @@ func Leftovers(before, after *plan.Plan, toCome []plan.Step) (warnings plan.Find
 
 const maxLeftovers = 10
 
-// Leftovers returns those of the edit that made this version, if a person made it, and
-// its gate is on expressions. A change set gives such warnings itself, from the values.
+// Leftovers returns the warnings for the edit that made this version. It returns nil unless a person made the
+// version and its gate approves the plan's steps. At a gate that approves calls, the change set has such
+// warnings itself.
 func (v Proposal) Leftovers() plan.Findings {
 	if v.Version.Author != "person" || v.Version.Again != 0 || v.Gate == nil || v.Gate.CallsOnly {
 		return nil

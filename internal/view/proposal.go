@@ -19,7 +19,8 @@ import (
 type Proposal struct {
 	// Version has its Plan loaded, with every argument written out.
 	Version workflows.Version
-	// Editable is that plan as the run holds it. Written out, a large undo would be too large to send back.
+	// Editable is the same plan as the run stores it. With every argument written out, a large undo would be too
+	// large to send back.
 	Editable *plan.Plan
 	// Base is the plan of Version.Base, if there is one.
 	Base *plan.Plan
@@ -106,7 +107,7 @@ func (p *page) plan(v Proposal) {
 	p.diff(v.Version.Diff)
 }
 
-// Headline tells of a version without listing it.
+// Headline summarizes a version without listing its steps.
 func (s Style) Headline(v Proposal) string {
 	p := s.page()
 	p.title(v)

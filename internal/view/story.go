@@ -24,7 +24,7 @@ type StoryEntry struct {
 	Text string
 	// Detail is a reason, feedback or an error.
 	Detail string
-	// Version is the one that it is about, if it made one.
+	// Version is the plan version that the entry links to, or zero.
 	Version int
 	// Trouble is true for a failure, a rejection and a write in doubt.
 	Trouble bool
@@ -71,7 +71,7 @@ func (s *Story) addWrite(w *workflows.Event) {
 	}[w.State]
 }
 
-// howLetGo names the people behind an approval that carried over too.
+// howLetGo says how a write was approved. For an approval that carried over, it names the original approvers.
 func howLetGo(a *workflows.Approval) string {
 	if a == nil {
 		return ""

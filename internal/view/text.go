@@ -1,6 +1,6 @@
-// Package view formats runs, plans and tools for a terminal or a log. Whatever
-// a model, a tool or a user wrote passes through Text or Lines first, so it can
-// neither move the cursor, nor hide, nor pose as a line of planward's own.
+// Package view formats runs, plans and tools for a terminal or a log, and holds the wording that the review page
+// shares with them. Whatever a model, a tool or a user wrote passes through Text or Lines first, so it cannot
+// move the cursor, hide, or pass for planward's own output.
 package view
 
 import (

@@ -28,8 +28,8 @@ func FailedVerification(step workflows.StepStatus) bool {
 	return step.Tool == "code_verify" && step.Status == plan.Unexpected && strings.Contains(step.Error, unverified)
 }
 
-// explanation is Text for a run's own words about a step, in which it puts a failed
-// check of code plainly.
+// explanation is Text for a reason or a gap. It replaces the raw result of a failed code_verify step with that
+// result's gap.
 func explanation(text string) string {
 	before, result, found := strings.Cut(text, unverified)
 	if !found || !strings.Contains(before, "(code_verify)") {

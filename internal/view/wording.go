@@ -77,7 +77,7 @@ func replace(pattern *regexp.Regexp, text string, with func(match []string) stri
 	return pattern.ReplaceAllStringFunc(text, func(whole string) string { return with(pattern.FindStringSubmatch(whole)) })
 }
 
-// facts gives the values of a result that a check looked at.
+// facts returns the fields of a result that a check reads, as in " (status is 404)".
 func facts(check, result string) string {
 	var seen []string
 	for _, field := range resultField.FindAllStringSubmatch(check, -1) {

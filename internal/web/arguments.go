@@ -16,10 +16,10 @@ type argument struct {
 	Value template.HTML
 	// From is where the value came from: a template, or the sources that a change set names.
 	From template.HTML
-	// Changed is true if it was another at the last gate. Was is empty if it was not there.
+	// Changed is true if the value was different at the last gate. Was is empty if the argument is new.
 	Changed bool
 	Was     template.HTML
-	// IDsOf are the calls whose ids it will hold.
+	// IDsOf are the calls whose returned ids will be part of the value.
 	IDsOf []string
 	// Later is true if Value is still a template.
 	Later bool

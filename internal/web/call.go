@@ -24,7 +24,8 @@ type callView struct {
 	changeset.Call
 	Anchor, Label string
 	Arguments     []argument
-	// For is its item, and EarlierArguments are those of the write that it would repeat.
+	// For is the loop item that the call is for. EarlierArguments are the arguments of the write that it would
+	// repeat.
 	For, EarlierArguments []argument
 	Cells                 []cell
 	// Reverses is the write that it undoes, if it is an undo's.
@@ -104,7 +105,7 @@ func ticksIn(form url.Values) map[string]string {
 	return ticked
 }
 
-// tickFor returns nil for a call that is out only because it depends on one that is.
+// tickFor returns nil for a call that is left out only because it depends on another call that is left out.
 func tickFor(call changeset.Call, ticked map[string]string) *tick {
 	box := tick{Field: exceptField, ID: call.ID, Label: "Leave out"}
 	if call.State == changeset.Excepted {

@@ -8,7 +8,7 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// maxChanges are listed. Each step that is added or changed also says so itself.
+// maxChanges is how many changes are listed. Each added or changed step also has a tag of its own.
 const maxChanges = 100
 
 type change struct {

@@ -21,9 +21,9 @@ type setView struct {
 	Totals []totalView
 	// Failures are those that led to this version.
 	Failures []string
-	// UnseenTools are those that an approval of the plan lets it call with values that are not shown.
+	// UnseenTools are the tools that an approval lets the run call with values that are not shown.
 	UnseenTools []string
-	// Repeating and Standing lead to the calls that repeat a write, and to those that are not up for approval.
+	// Repeating links to the calls that repeat a write, and Standing to the calls that are not up for approval.
 	Repeating []jump
 	Standing  []jump
 	// Listable counts the calls before Filter has picked among them.
@@ -110,7 +110,7 @@ func (s *server) newSetView(v subject, root *runState, query url.Values, decidin
 	return shown
 }
 
-// maxEditLinks head a table. Every step has its link in the plan too.
+// maxEditLinks is how many edit links a table's caption has. Every step also has a link in the plan.
 const maxEditLinks = 3
 
 func (s *setView) tableFor(tool string) *callTable {

@@ -16,7 +16,7 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// decideTimeout is below that at which proxies commonly give up.
+// decideTimeout is shorter than the usual time-out of a proxy.
 const decideTimeout = 50 * time.Second
 
 func refuse(format string, args ...any) error {
@@ -33,8 +33,8 @@ func typedText(r *http.Request) string {
 	return typed(r, "feedback") + typed(r, "text") + typed(r, "result") + typed(r, "goal") + typed(r, "plan")
 }
 
-// act does what a form asks of a run, and leads back to the run. failed heads the
-// page that says why it could not, which also gives back what was typed.
+// act does what a form asks of a run, and redirects to the run's page. If that fails, it shows an error page
+// with the title failed and the text that the visitor typed.
 func (s *server) act(w http.ResponseWriter, r *http.Request, failed string, do func(context.Context, *runState) (said string, err error)) error {
 	id := r.PathValue("id")
 	var said string
@@ -81,7 +81,8 @@ func (s *server) send(r *http.Request, do func(context.Context, *runState) error
 	return do(ctx, run)
 }
 
-// update sends a decision, unless no worker is there to take it. It returns done, and says if others are still needed.
+// update sends a decision, unless no worker is listening. It returns the message done, with a note added if more
+// approvers are needed.
 func (s *server) update(ctx context.Context, run *runState, name string, decision any, done string) (string, error) {
 	if !run.Open {
 		return "", refuse("The run has ended: it is %s.", strings.ToLower(view.Label(run.Phase)))
@@ -170,7 +171,7 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request) error {
 		if i := slices.IndexFunc(run.Status.Questions, func(q workflows.Question) bool { return q.ID == a.Question }); i >= 0 {
 			asked = run.Status.Questions[i]
 		}
-		// An option goes by its place, as a form would alter some of the characters that it may hold.
+		// The form sends an option's index, because a browser would alter some characters of its text.
 		if place, err := strconv.ParseUint(r.PostForm.Get("option"), 10, 16); err == nil && int(place) < len(asked.Options) {
 			a.Answer = asked.Options[place]
 		}

@@ -93,8 +93,8 @@ func (s *server) renderEditor(w http.ResponseWriter, r *http.Request, status int
 	s.render(w, r, status, "edit", frame{Title: fmt.Sprintf("Edit version %d of %s", e.Version, e.Run), Body: e})
 }
 
-// edit lints what was typed and, if asked to save it, sends it whatever lint made
-// of it: the run knows more, and decides.
+// edit lints what was typed. If asked to save, it sends the edit even if lint found problems, because the run's
+// own check is the one that counts.
 func (s *server) edit(w http.ResponseWriter, r *http.Request) error {
 	e, err := s.openEditor(r)
 	if err != nil {

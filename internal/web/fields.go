@@ -17,13 +17,13 @@ import (
 // A field is the input for one argument of a step.
 type field struct {
 	Name, Description, Type string
-	// Key is its name in the form, which an argument's own name may not survive as.
+	// Key is the input's name in the form. A browser could alter the argument's own name.
 	Key  string
 	Text string
 	// Literal is true if what is typed is the string itself, and otherwise it is JSON.
 	Literal, Required, Faulty bool
 	Choices                   []string
-	// Now is what its expressions come to, if the gate knows.
+	// Now is the value of the argument's expressions, if the change set has it.
 	Now      template.HTML
 	original json.RawMessage
 }
@@ -42,7 +42,7 @@ func fieldsFor(step plan.Step, tool plan.Tool) []field {
 		Properties map[string]property `json:"properties"`
 		Required   []string            `json:"required"`
 	}
-	// Whatever of a schema is not of this form only costs a hint.
+	// A schema of another form only loses the hints.
 	_ = json.Unmarshal(tool.Input, &schema)
 	args, _ := fieldsOf(step.Args)
 	names := sortedKeys(args)

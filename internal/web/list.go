@@ -25,7 +25,7 @@ type listPage struct {
 	Runs []runRow
 	// Inbox is true for the runs that wait.
 	Inbox bool
-	// First and Next are the queries of those pages, if this is not the one or the last.
+	// First and Next are the queries of the first and the next page. Each is empty if there is no link to show.
 	First, Next string
 	Query       url.Values
 	Phases      []workflows.Phase
@@ -73,7 +73,8 @@ func badAddress(text string) error {
 	return &problem{status: http.StatusBadRequest, Title: "That address cannot be read", Text: text}
 }
 
-// Temporal takes a long time to refuse a cursor that is none, and then gives no reason. So the page seals those that it gives out.
+// Temporal takes a long time to reject an invalid cursor, and gives no reason. So the page seals the cursors
+// that it gives out.
 var cursorLabel = []byte("cursor")
 
 func (s *server) list(w http.ResponseWriter, r *http.Request, f frame, find func(context.Context, []byte) (runs.Page, error)) error {

@@ -2,7 +2,7 @@ package web
 
 import "fmt"
 
-// pageRows steps, or calls, are listed at once.
+// pageRows is how many steps or calls one page lists.
 const pageRows = 100
 
 // A listing is a list that is shown a page at a time.

@@ -24,7 +24,7 @@ type runState struct {
 	*workflows.Snapshot
 	setup  wire.Setup
 	isUndo bool
-	// story has that of the earlier executions too, unless incomplete says that some of those are missing.
+	// story includes the run's earlier executions. incomplete is true if some of them are missing.
 	story      view.Story
 	incomplete bool
 	words      view.Wording
@@ -42,7 +42,7 @@ func (s *server) locate(ctx context.Context, id string) (runs.Execution, error) 
 	return e, err
 }
 
-// replay completes what locate found.
+// replay returns the state of the execution that locate found.
 func (s *server) replay(ctx context.Context, at runs.Execution) (*runState, error) {
 	key := stateKey(at)
 	if r, ok := s.recent.Get(key); ok {

@@ -18,7 +18,7 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// maxQuestions are shown at once. The rest follow as those are answered.
+// maxQuestions is how many questions are shown at once. The rest appear as those are answered.
 const maxQuestions = 20
 
 type runPage struct {
@@ -43,9 +43,9 @@ type runPage struct {
 	Unmade writeList
 	// Canceling is true while a canceled run waits for its writes in flight.
 	Canceling bool
-	// Unfolded is true if the plan itself is what there is to read.
+	// Unfolded is true if the section with the plan starts open.
 	Unfolded bool
-	// Earlier is true on the page of one version, which is only for reading.
+	// Earlier is true on the read-only page of one version.
 	Earlier bool
 	// Unread says why a large value could not be loaded.
 	Unread                                     []string
@@ -55,7 +55,6 @@ type runPage struct {
 // A decision is the gate at which a person is asked.
 type decision struct {
 	*workflows.Gate
-	Plan *planView
 	// CanRevise is false if there is no planner to ask.
 	CanRevise bool
 	// Others is true if it waits for people other than the reader.
@@ -107,7 +106,7 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 	}
 	f := frame{Title: cmp.Or(run.Status.Goal, run.ID), Tag: tag, Poll: 5 * time.Second, Body: page}
 	if deciding {
-		page.Decision = &decision{Gate: gate, Plan: page.Plans[0], CanRevise: run.Status.Model != "" && !run.isUndo}
+		page.Decision = &decision{Gate: gate, CanRevise: run.Status.Model != "" && !run.isUndo}
 		page.Decision.Others = !run.Overview.WaitsFor(visitorOf(r).Name)
 		page.Plans[0].Editable = true
 		f.Gate = fmt.Sprint(run.First, "/", gate.Version, "/", gate.Digest)
@@ -130,7 +129,7 @@ func (s *server) showVersion(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	page := s.describe(run)
-	page.Earlier, page.Unfolded, page.CanCancel, page.CanResume, page.CanFollowUp = true, true, false, false, false
+	page.Earlier, page.Unfolded = true, true
 	if v.Gate != nil {
 		page.Waiting = s.newSetView(v, run, r.URL.Query(), false)
 	}

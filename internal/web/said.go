@@ -15,7 +15,8 @@ func (s *server) say(w http.ResponseWriter, r *http.Request, path, sentence stri
 	http.Redirect(w, r, s.base+path, http.StatusSeeOther)
 }
 
-// takeSaid leaves the sentence alone if another tab is only bringing itself up to date.
+// takeSaid returns the sentence and clears its cookie. A background poll, perhaps from another tab, gets nothing
+// and leaves the cookie.
 func (s *server) takeSaid(w http.ResponseWriter, r *http.Request) string {
 	cookie, err := r.Cookie(saidCookie)
 	if err != nil || r.Header.Get("X-Poll") != "" {

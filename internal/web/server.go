@@ -48,7 +48,7 @@ type Options struct {
 
 type server struct {
 	Options
-	// public is URL, and base its path, with which every link begins.
+	// public is the parsed URL, and base is its path, with which every link begins.
 	public  *url.URL
 	base    string
 	pages   *template.Template

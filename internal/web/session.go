@@ -41,7 +41,7 @@ func (s *server) fromProxy(r *http.Request) string {
 		return ""
 	}
 	trusted := slices.ContainsFunc(s.Proxy.Ranges(), func(p netip.Prefix) bool { return p.Contains(peer.Addr().Unmap().WithZone("")) })
-	// Of two values, one was the visitor's own.
+	// If there are two values, the visitor may have sent one of them.
 	names := r.Header.Values(s.Proxy.Header)
 	if !trusted || len(names) != 1 || len(names[0]) > maxNameBytes {
 		return ""
@@ -49,7 +49,7 @@ func (s *server) fromProxy(r *http.Request) string {
 	return strings.TrimSpace(names[0])
 }
 
-// holderOf returns whose key it is. The name is empty if it is nobody's.
+// holderOf returns the visitor who owns a key. The name is empty if the key is unknown.
 func (s *server) holderOf(signer *proof.Signer) visitor {
 	people := s.Web
 	if s.People != nil {

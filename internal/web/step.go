@@ -53,7 +53,7 @@ type stepBuilder struct {
 	tools    plan.Catalog
 	statuses map[string]workflows.StepStatus
 	members  map[string][]workflows.StepStatus
-	// valued holds the steps whose calls are all in the gate's change set with their values.
+	// valued holds the steps whose calls are all in the gate's change set with known values.
 	valued  map[string]bool
 	changed map[string]string
 }

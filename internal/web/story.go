@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// maxExecutions are replayed for one story.
+	// maxExecutions is the most executions that are replayed for one story.
 	maxExecutions = 100
-	// So many writes are listed in one entry of the story, and under "What was done".
+	// The most writes that are listed in one entry of the story, and under "What was done".
 	maxStoryWrites, maxDoneWrites = 200, 10
 )
 

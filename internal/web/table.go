@@ -85,7 +85,7 @@ type callTable struct {
 
 type column struct {
 	Name string
-	// From is where all of its values came from, if that is one place.
+	// From is the source of the column's values, if they all have the same source.
 	From   template.HTML
 	Number bool
 	// Sort is the order that its heading asks for, and Sorted the one that it has.

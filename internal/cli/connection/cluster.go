@@ -18,13 +18,13 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 )
 
-// clusterSettings choose a cluster. Temporal's own config file does not by
-// merely existing, or a demo would land on whatever cluster it names.
+// clusterSettings are the variables that select a cluster. Temporal's own config file is not enough, or a demo
+// would run on whatever cluster that file names.
 var clusterSettings = []string{"TEMPORAL_ADDRESS", "TEMPORAL_NAMESPACE", "TEMPORAL_API_KEY", "TEMPORAL_PROFILE", "TEMPORAL_CONFIG_FILE"}
 
-// temporalSettings returns the TEMPORAL_* variables that count. Those that env
-// prints count only for reaching that server by its address, as worker and
-// starter do. Otherwise a command behaves as it does without them.
+// temporalSettings returns the TEMPORAL_* variables that apply. The variables that `planward env` prints apply
+// only to a command that reaches that server by its address, as worker and starter do. Any other command ignores
+// them.
 func (c *Conn) temporalSettings() access.Variables {
 	settings := access.ParseVariables(os.Environ())
 	served := settings[access.AddressVariable]
@@ -33,7 +33,7 @@ func (c *Conn) temporalSettings() access.Variables {
 	switch {
 	case !settings.Embedded(), asked != "" && asked == served:
 		return settings
-	// An address of another machine was put there since, and must not be passed over in silence.
+	// The user has since changed TEMPORAL_ADDRESS to another machine, which must not be ignored.
 	case asked == "" && (c.OpenServer == nil || served != "" && !codec.Loopback(host)):
 		return settings
 	}

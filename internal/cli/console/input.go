@@ -13,8 +13,8 @@ import (
 	"github.com/kballard/go-shellquote"
 )
 
-// Present shows something that is about to be asked of. It first drops whatever
-// has been typed, which cannot be an answer to what was not yet shown.
+// Present shows text that the user is about to be asked about. It first discards anything already typed, which
+// cannot be an answer to that text.
 func (c *Console) Present(text string) {
 	c.Settle()
 	c.typed = nil

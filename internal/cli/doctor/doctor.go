@@ -1,5 +1,5 @@
-// Package doctor tries all that a run would need, and says how to mend what does
-// not work. It calls no tool of the config, starts no run and makes no data folder.
+// Package doctor checks everything that a run needs, and says how to fix each problem. It calls none of the
+// config's tools, starts no run and creates no data folder.
 package doctor
 
 import (
@@ -143,7 +143,8 @@ func configFaults(faults []config.Fault) []view.Check {
 // remedies are the words with which the advice at the end of planward's errors begins.
 var remedies = strings.Fields("add check choose correct create did give if install keep lower make move name pass put raise remove rename route save set shorten turn use write")
 
-// advice parts an error's cause from its fix. One that gives no fix gets the fallback.
+// advice splits an error message into its cause and its fix. If the message has no fix, it returns fallback as
+// the fix.
 func advice(message, fallback string) (cause, fix string) {
 	for at := len(message); ; {
 		if at = strings.LastIndex(message[:at], ": "); at < 0 {

@@ -8,7 +8,8 @@ import (
 	"github.com/planward/planward/internal/view"
 )
 
-// approvers warns of rules that nobody could meet. They are no fault of the config, which must still load once a key is removed.
+// approvers warns about rules that nobody could satisfy. They are not errors, because the config must still load
+// after a key is removed.
 func (e *checker) approvers() (checks []view.Check) {
 	web, able := e.config.Web, map[string]int{"": len(e.config.Web.Names())}
 	for _, group := range sortedKeys(e.config.Groups) {

@@ -22,7 +22,7 @@ import (
 const (
 	// planAttempts is a first reply and the two repairs that a run allows.
 	planAttempts = 3
-	// The most that a sample prompt takes, and the bytes that a run reckons for a token.
+	// promptBytes is the largest sample prompt. bytesPerToken is the estimate that a run uses.
 	promptBytes   = 128 << 10
 	bytesPerToken = 3
 )

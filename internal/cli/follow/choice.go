@@ -11,7 +11,8 @@ import (
 
 // A Choice is the calls that an approval leaves out, and those left out before that it takes in again.
 type Choice struct {
-	// Version is the one whose calls are meant. In another, the same id may be another item's.
+	// Version is the version that the ids refer to. In another version, the same id may be the call for a different
+	// item.
 	Version         int
 	Except, Include []string
 }

@@ -47,7 +47,7 @@ func (d *Decider) Rejection(gate *workflows.Gate, feedback string) workflows.Rej
 	return workflows.Reject{Version: gate.Version, By: d.by, Feedback: feedback}.Signed(process.Signer(), gate.Challenge)
 }
 
-// vote sends a decision, and says so if it did not prove a name that it should have, or is not enough.
+// vote sends a decision. It prints a note if the token did not prove a name, or if more people must decide.
 func (d *Decider) vote(ctx context.Context, signal, challenge string, decision any) (workflows.Accepted, error) {
 	got, err := d.conn.Runs.Vote(ctx, d.run.ID, signal, decision)
 	if err != nil {

@@ -69,7 +69,8 @@ func (g gatePrompt) choices() (words []string, help string) {
 	return append(words, "quit"), "Type " + help + "or q to leave it waiting."
 }
 
-// ask reads one answer with asking, and acts on it with ctx. It reports whether that settled the gate.
+// ask reads one answer and acts on it. Reading stops when the context asking ends, and acting when ctx ends. It
+// reports whether the gate is settled.
 func (g gatePrompt) ask(ctx, asking context.Context) (bool, error) {
 	style, gate := g.console.Style(), g.proposed.Gate
 	if choice := g.Decider.Choice; !choice.Empty() {

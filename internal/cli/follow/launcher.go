@@ -106,9 +106,8 @@ func (l *Launcher) Submit(ctx context.Context, s runs.Start) (_ runs.Execution, 
 	return l.conn.Runs.Start(ctx, s)
 }
 
-// grant lets a run that this command is about to start open the paths that its
-// preset's options name, whichever process on the data folder admits it. A
-// cluster's workers go by their roots alone, but for the one that a demo brings.
+// grant lets the run that is about to start open the paths in its preset's options, on any worker that uses this
+// data folder. A cluster's workers use only their configured roots, except for the worker that a demo starts.
 func (l *Launcher) grant(ctx context.Context, s runs.Start) error {
 	if !l.conn.Embedded() && !l.worker.Running() {
 		return nil

@@ -67,8 +67,8 @@ func (p *Progress) update(ctx context.Context, status workflows.Status) {
 	p.planning = planning
 }
 
-// printVersion reports false if it leaves a version for later. One whose reads are
-// running is left for its gate, and is printed here only if it gets past that unseen.
+// printVersion prints version n, or returns false if it must wait. A version whose reads are still running is
+// shown at its gate, so it is printed here only if it never stops at one.
 func (p *Progress) printVersion(ctx context.Context, status workflows.Status, n int) bool {
 	current := n == status.Version
 	if current && n == p.awaited && status.WritesInFlight == 0 && !status.Status.Ended() {
@@ -93,7 +93,7 @@ func (p *Progress) printVersion(ctx context.Context, status workflows.Status, n 
 	return true
 }
 
-// forgetRewound has the steps that start afresh logged again, and says why.
+// forgetRewound forgets the steps that are running a second time, so that they are logged again, and prints why.
 func (p *Progress) forgetRewound(status workflows.Status) {
 	rewound := 0
 	for _, step := range status.Steps {

@@ -68,8 +68,8 @@ func pickOption(options []string, text string) string {
 	return ""
 }
 
-// prompt repeats ask until it settles the matter. The context that ask reads
-// with ends when the matter is no longer open, and gone is then said.
+// prompt calls ask until it reports settled. If open becomes false meanwhile, as when someone else decides,
+// prompt cancels ask and prints gone.
 func (f *Follower) prompt(ctx context.Context, gone string, open func(workflows.Status) bool, ask func(context.Context) (settled bool, err error)) error {
 	asking, stop := context.WithCancel(ctx)
 	defer stop()

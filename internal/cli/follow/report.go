@@ -17,8 +17,7 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// Report prints what following came to, and returns it as an error unless the
-// run completed.
+// Report prints how the run ended, or what it waits for. It returns an error unless the run completed.
 func (f *Follower) Report(ctx context.Context, status workflows.Status, err error) error {
 	id, style := f.Run.ID, f.console.Style()
 	if f.Decider.DraftFile != "" {

@@ -54,7 +54,7 @@ type Checked struct {
 	Input  workflows.Input
 	// spellings holds the numbers of a file of vars, as they were written.
 	spellings map[string]string
-	// The rest is set only if the plan was linted.
+	// The remaining fields are set only if the plan was linted.
 	Config     *config.Config
 	Activities *activities.Activities
 	Context    plan.Context

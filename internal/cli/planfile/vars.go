@@ -76,8 +76,8 @@ func keepZeros(n *yamldoc.Node) {
 	}
 }
 
-// respell turns a number into the text that was written where the plan wants text:
-// if the var's default is a string or, with no default, if lint then finds less.
+// respell turns a number from a file of vars back into the text that was written, if the plan needs a string.
+// That is the case if the var's default is a string or, with no default, if the string gives fewer lint errors.
 func (s *Checked) respell(parsed *plan.Plan) {
 	faults := func() int {
 		bound, err := parsed.Bind(s.Input.Vars)

@@ -109,7 +109,8 @@ func (p *Project) LoadValue(ctx context.Context, ref *workflows.Ref, into any) e
 	return json.Unmarshal(data, into)
 }
 
-// NewRunID makes an id from a text's words, unless the text is to be encrypted: no id is.
+// NewRunID makes an id from the words of a text. With encryption on it uses none of them, because ids are not
+// encrypted.
 func (p *Project) NewRunID(text string) string {
 	if keys, err := p.Keys(); keys != nil || err != nil {
 		text = ""

@@ -58,7 +58,7 @@ func toolOutcome(result any, err error) string {
 	return string(out.Outcome)
 }
 
-// reread says why a step's read is made once more than its plan says, or is "".
+// reread returns why a step's read is made an extra time, or "" for an ordinary call.
 func reread(in wire.ToolInput) string {
 	switch {
 	case in.Purpose == wire.PurposeAhead:

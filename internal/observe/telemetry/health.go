@@ -54,8 +54,8 @@ func (h *Health) Reach() error {
 	return nil
 }
 
-// Handler serves /metrics and the health checks. Only /livez passes while Temporal
-// is down, which no restart of the worker would mend.
+// Handler serves /metrics and the health checks. /livez passes even while Temporal is down, because restarting
+// the worker would not help.
 func Handler(m *Metrics, h *Health) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", m.handler())

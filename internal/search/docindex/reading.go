@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// plain returns a number or a date that has one reading in its plain form, such as
-// 1250.50 or 2026-03-04. It returns any other value as it is.
+// plain normalizes a number or a date that can be read in only one way, as in 1250.50 or 2026-03-04. It returns
+// any other value as it is.
 func plain(value string) string {
 	if len(value) > maxReadingBytes || !strings.ContainsAny(value, "0123456789") || number.MatchString(value) {
 		return value

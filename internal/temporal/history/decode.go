@@ -24,7 +24,7 @@ type decoder struct {
 	admitted map[string]*updatepb.Request
 	// open holds the activities that have been scheduled and have not ended, by their event's id.
 	open map[int64]*openActivity
-	// unsent holds the ids of the events that scheduled a call that came to nothing.
+	// unsent holds the ids of the events that scheduled a call that was never sent.
 	unsent map[int64]bool
 }
 

@@ -94,7 +94,7 @@ type Event struct {
 	Opaque   bool
 	Cause    int64
 	Identity string
-	// Tries is how often Temporal itself had started the activity, but for the times that it was handed back.
+	// Tries is how often Temporal itself started the activity, not counting the times that a worker handed it back.
 	Tries int
 	// TimedOut is true if Temporal ended an activity because its worker did not answer.
 	TimedOut bool

@@ -35,7 +35,8 @@ type Keys struct {
 
 func (k Keys) id(key string) string { return "planward.once/" + wire.ShortHash(k.Queue+"\x00"+key, 32) }
 
-// succession is the id that only one of the writes can take which were approved to follow a holder.
+// succession is the workflow id that a write takes in order to replace the holder h. If several writes were
+// approved to replace h, only one can take it.
 func (k Keys) succession(key string, h *Holder) string { return k.id(key) + "/after-" + h.Key }
 
 // Holder returns the write that has a key, or nil.
@@ -52,8 +53,9 @@ func (k Keys) Holder(ctx context.Context, key string) (*Holder, error) {
 	return h, err
 }
 
-// Take gives a key to a write, unless another has it that is not the one that its approver has seen.
-// It returns that other. Taken is false if the write had the key already.
+// Take gives a key to a write. If a different write holds the key, Take returns that holder instead, unless seen
+// is the holder's idempotency key, which means that the approver saw it. taken is false if the write already had
+// the key.
 func (k Keys) Take(ctx context.Context, key string, write Holder, seen string) (other *Holder, taken bool, err error) {
 	for {
 		id := k.id(key)

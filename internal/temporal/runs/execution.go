@@ -46,7 +46,7 @@ type Execution struct {
 	First string `json:"-"`
 	// Events is the length of its history. While that stays, so does its Snapshot.
 	Events int64 `json:"-"`
-	// latest is the id's newest run id, which Find may have passed over.
+	// latest is the newest run id under this workflow id. Find may have skipped that execution.
 	latest string
 	// listed and listedAt are the run id and the start of the row of Temporal's list that this stands for.
 	listed   string
@@ -106,7 +106,8 @@ func memoText(memo *commonpb.Memo, key string) string {
 	return text
 }
 
-func (c *Client) describe(ctx context.Context, id, runID string) (Execution, error) {
+// Execution describes one execution of a run. With an empty runID, it describes the latest.
+func (c *Client) Execution(ctx context.Context, id, runID string) (Execution, error) {
 	described, err := c.Temporal.DescribeWorkflowExecution(ctx, id, runID)
 	if isNotFound(err) {
 		return Execution{}, ErrNotFound
@@ -124,7 +125,7 @@ func (c *Client) describe(ctx context.Context, id, runID string) (Execution, err
 // Find returns the latest execution with an id. A resume or an undo that was
 // refused did nothing, so it is passed over for the execution that it named.
 func (c *Client) Find(ctx context.Context, id string) (Execution, error) {
-	e, err := c.describe(ctx, id, "")
+	e, err := c.Execution(ctx, id, "")
 	e.latest = e.RunID
 	if err != nil || e.Phase != Failed {
 		return e, err
@@ -142,7 +143,7 @@ func (c *Client) Find(ctx context.Context, id string) (Execution, error) {
 	if converter.GetDefaultDataConverter().FromPayloads(payloads, &input) != nil || input.Resume+input.Undo == "" {
 		return e, nil
 	}
-	before, err := c.describe(ctx, id, cmp.Or(input.Resume, input.Undo))
+	before, err := c.Execution(ctx, id, cmp.Or(input.Resume, input.Undo))
 	if err != nil {
 		return e, ctx.Err()
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/planward/planward/workflows"
 )
 
-// corrected returns an execution from Temporal's list as it now stands. Like Find,
-// it passes over a resume or an undo that was refused, and it is Standing too.
+// corrected brings a row of Temporal's list up to date. It skips a refused resume or undo as Find does, skips an
+// undo that reversed nothing as Standing does, and notices an expired gate.
 func (c *Client) corrected(ctx context.Context, e Execution) Execution {
 	row := e
 	if e.Phase == Failed {

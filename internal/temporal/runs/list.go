@@ -13,7 +13,7 @@ import (
 // List returns the latest execution of each run, newest first, without child
 // runs. With phases, only runs in one of them count. A limit of zero is none.
 func (c *Client) List(ctx context.Context, phases []workflows.Phase, limit int) ([]Execution, error) {
-	const query = "WorkflowType = '" + workflows.WorkflowType + "' AND ExecutionStatus != 'ContinuedAsNew'"
+	const query = ours + "ExecutionStatus != 'ContinuedAsNew'"
 	found := []Execution{}
 	seen := map[string]bool{}
 	// A few rows more than the limit leave room for child runs.
@@ -46,7 +46,7 @@ func (c *Client) List(ctx context.Context, phases []workflows.Phase, limit int) 
 // updates its list in the background, which a server about to stop may not reach.
 func (c *Client) AwaitListed(ctx context.Context, id string) {
 	eventually(ctx, func(ctx context.Context) bool {
-		now, err := c.describe(ctx, id, "")
+		now, err := c.Execution(ctx, id, "")
 		if err != nil {
 			return true
 		}

@@ -41,11 +41,6 @@ func (c *Client) Standing(ctx context.Context, e Execution) Execution {
 	return e
 }
 
-// Execution describes one execution of a run.
-func (c *Client) Execution(ctx context.Context, id, runID string) (Execution, error) {
-	return c.describe(ctx, id, runID)
-}
-
 // Earlier returns the execution that a resume or an undo went on from. It fails
 // with ErrNotFound for any other.
 func (c *Client) Earlier(ctx context.Context, e Execution) (Execution, error) {
@@ -56,5 +51,5 @@ func (c *Client) Earlier(ctx context.Context, e Execution) (Execution, error) {
 	if input.Resume+input.Undo == "" {
 		return Execution{}, ErrNotFound
 	}
-	return c.describe(ctx, e.ID, cmp.Or(input.Resume, input.Undo))
+	return c.Execution(ctx, e.ID, cmp.Or(input.Resume, input.Undo))
 }

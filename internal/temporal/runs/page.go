@@ -41,7 +41,7 @@ func (c *Client) page(ctx context.Context, filter string, cursor []byte, keep fu
 	// Each further call asks for more, as the runs that count are then few among the others.
 	for calls, size := 0, int32(PageRuns); calls < maxPageCalls; calls, size = calls+1, min(2*size, 8*PageRuns) {
 		listed, err := c.Temporal.ListWorkflow(ignoreMissingKeys(ctx), &workflowservice.ListWorkflowExecutionsRequest{
-			Query: "WorkflowType = '" + workflows.WorkflowType + "' AND " + filter, PageSize: size, NextPageToken: page.Next,
+			Query: ours + filter, PageSize: size, NextPageToken: page.Next,
 		})
 		if err != nil {
 			return Page{}, fmt.Errorf("list runs: %w", err)

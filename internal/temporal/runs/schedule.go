@@ -144,7 +144,7 @@ func (c *Client) FindHoldUp(ctx context.Context, s *Schedule) error {
 	}
 	s.Skipped = described.Info.NumActionsSkippedOverlap
 	for _, running := range described.Info.RunningWorkflows {
-		e, err := c.describe(ctx, running.WorkflowID, "")
+		e, err := c.Execution(ctx, running.WorkflowID, "")
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}

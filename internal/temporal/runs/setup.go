@@ -28,7 +28,7 @@ func (c *Client) Setup(ctx context.Context, e Execution) (wire.Setup, error) {
 		if event.Kind != history.Local || event.Name != wire.LoadSetup || json.Unmarshal(event.Data, &read) != nil {
 			continue
 		}
-		// A reading of the tools alone has no gate.
+		// A result with no Gate comes from a ToolsOnly request, and is not a whole setup.
 		if read.Value.Gate == "" {
 			setup.Tools, setup.Rules = read.Value.Tools, read.Value.Rules
 		} else {

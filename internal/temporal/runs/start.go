@@ -26,8 +26,8 @@ type Start struct {
 	// Goal is what a list shows until the run itself says.
 	Goal  string
 	Input workflows.Input
-	// After is the execution that a resume or an undo found to be the latest.
-	// Requests with the same After start one execution between them.
+	// After is the execution that a resume or an undo continues from. Identical requests with the same After start
+	// only one execution.
 	After *Execution
 	// Signer proves the requester's name. It may be nil.
 	Signer *workflows.Signer

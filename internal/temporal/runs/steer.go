@@ -67,7 +67,7 @@ func (c *Client) Result(ctx context.Context, e Execution) (workflows.Status, err
 			return status, nil
 		case temporal.IsTerminatedError(cause) || temporal.IsTimeoutError(cause):
 			// A reset terminates one execution and goes on in another.
-			if now, err := c.describe(ctx, e.ID, ""); err == nil && now.Open {
+			if now, err := c.Execution(ctx, e.ID, ""); err == nil && now.Open {
 				e = now
 				continue
 			}

@@ -99,7 +99,7 @@ func Send(req *http.Request, write bool) (*http.Response, error) {
 	return nil, tool.Errorf(tool.Doubt, "no reply from %s: %w", req.URL.Host, err)
 }
 
-// mayPass lists the refusals that mean "not now" when they come with a Retry-After.
+// mayPass lists the statuses that are temporary when they come with a Retry-After.
 var mayPass = []int{http.StatusForbidden, http.StatusRequestEntityTooLarge, http.StatusLocked, http.StatusTooEarly}
 
 // untilReset reads X-RateLimit-Reset, which is a Unix time with some services and a number of seconds with others.

@@ -44,8 +44,8 @@ func (postgresEngine) dialect() Dialect {
 	}
 }
 
-// passingCodes start the SQLSTATEs of faults that may pass: a lost connection, a deadlock or a
-// clash of transactions, a lack of resources, a lock that is held, and a time-out or a restart.
+// passingCodes are the SQLSTATE prefixes of temporary errors: a lost connection, a deadlock or a serialization
+// failure, a lack of resources, a held lock, and a time-out or a restart.
 var passingCodes = []string{"08", "40", "53", "55P03", "57", "25P03"}
 
 func (postgresEngine) verdict(err error) tool.Outcome {

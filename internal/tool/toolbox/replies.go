@@ -23,7 +23,8 @@ type replies struct {
 	succeedsIf string
 	pages      paging.Rules
 	headers    []string
-	// required is the output schema that the user wrote. A source's own is not enforced here, as the user cannot mend it.
+	// required is the output schema that the user wrote. A source's own schema is not enforced here, because the
+	// user cannot fix it.
 	required json.RawMessage
 	// output is the result's schema, if that differs from the source's.
 	output json.RawMessage

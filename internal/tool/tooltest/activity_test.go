@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/activitytool"
 	"github.com/planward/planward/internal/tool/tooltest"
@@ -67,7 +68,7 @@ func (h hosted) Call(ctx context.Context, args json.RawMessage) (json.RawMessage
 // host starts a server, a worker of ours and a foreign one, and returns the context of a running activity.
 func host(t *testing.T) (client.Client, context.Context) {
 	server, err := testsuite.StartDevServer(t.Context(), testsuite.DevServerOptions{
-		ExistingPath:  tooltest.Need(t, "temporal"),
+		ExistingPath:  testbed.Need(t, "temporal"),
 		ClientOptions: &client.Options{Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))},
 		Stdout:        io.Discard, Stderr: io.Discard,
 		// A deletion waits until Temporal has noted that the workflow's own tasks are done, which it does every 30 s by default.

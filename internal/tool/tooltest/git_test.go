@@ -8,16 +8,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/tool"
-	"github.com/planward/planward/internal/tool/tooltest"
 )
 
 func TestRealGitServer(t *testing.T) {
-	tooltest.Need(t, "mcp-server-git")
+	testbed.Need(t, "mcp-server-git")
 	repo := t.TempDir()
 	git := func(args ...string) string {
 		t.Helper()
-		out, err := exec.Command(tooltest.Need(t, "git"), append([]string{"-C", repo}, args...)...).CombinedOutput()
+		out, err := exec.Command(testbed.Need(t, "git"), append([]string{"-C", repo}, args...)...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("git %v: %v: %s", args, err, out)
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/planward/planward/internal/config"
+	"github.com/planward/planward/internal/testing/testbed"
 	"github.com/planward/planward/internal/tool"
 	"github.com/planward/planward/internal/tool/mcptool"
 	"github.com/planward/planward/internal/tool/toolbox"
@@ -244,7 +245,7 @@ func TestMCPFaultsNameTheCause(t *testing.T) {
 }
 
 func TestRealFilesystemServer(t *testing.T) {
-	tooltest.Need(t, "mcp-server-filesystem")
+	testbed.Need(t, "mcp-server-filesystem")
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)

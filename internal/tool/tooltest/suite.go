@@ -8,8 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,18 +27,6 @@ type Source struct {
 	Tool tool.Tool
 	// Cannot lists the behaviours that the source's protocol has no way to express.
 	Cannot []Behaviour
-}
-
-// Need returns the path of a program. Without it the test skips, or fails in CI.
-func Need(t *testing.T, program string) string {
-	t.Helper()
-	path, err := exec.LookPath(program)
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not on PATH", program)
-	} else if err != nil {
-		t.Skipf("%s is not on PATH", program)
-	}
-	return path
 }
 
 // Eventually waits for a condition that another process brings about.

@@ -30,7 +30,7 @@ type options struct {
 	flags.Start
 	// version is the one that a decision at a gate is meant for, or zero for whichever waits.
 	version int
-	// print has a decision printed as a signal's payload, and not sent.
+	// print is set by --print, which prints a decision as a signal's payload instead of sending it.
 	print bool
 }
 
@@ -38,7 +38,7 @@ func (o *options) addPrint(c *cobra.Command) {
 	c.Flags().BoolVar(&o.print, "print", false, "send nothing, and print the signal's payload for the Temporal CLI")
 }
 
-// printPayload prints a decision. One that needs a proof is of no use without it.
+// printPayload prints a decision. It fails if the decision needs a proven name and no token is set.
 func (o *options) printPayload(decision any, needs []workflows.Need) error {
 	if len(needs) > 0 && process.Signer() == nil {
 		return exit.Usagef("this decision requires a proven name: set %s to your token\n%s", process.TokenVariable, needs[0].Describe())
@@ -61,7 +61,7 @@ func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, erro
 func (o *options) attach(ctx context.Context, id string) (*follow.Follower, workflows.Status, error) {
 	e, err := o.findOpen(ctx, id)
 	if err == nil && o.print {
-		// This takes no worker, which would move the run on.
+		// Start no worker here, because a worker would advance the run.
 		status, err := o.Conn.Histories().Status(ctx, id)
 		return o.Launcher.Follower(e, o.Follow), status, err
 	}

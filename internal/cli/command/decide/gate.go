@@ -22,7 +22,7 @@ func (o *options) addGateFlags(c *cobra.Command) {
 	flags.AddVersion(c, &o.version, "`number` of the version that you reviewed; the command fails if another is waiting")
 }
 
-// atGate makes a decision on the version meant, if that is waiting, and then follows the run.
+// atGate calls decide if the version that the user meant is waiting, and then follows the run.
 func (o *options) atGate(ctx context.Context, id string, decide func(context.Context, *follow.Follower, workflows.Status) error) error {
 	f, status, err := o.attach(ctx, id)
 	switch {

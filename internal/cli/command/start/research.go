@@ -196,7 +196,8 @@ func (o *researchOptions) checkOverwrite() error {
 	if o.settings.Docs != "" && existsIn(o.output, o.settings.Docs) {
 		return exit.Usagef("-o would overwrite %s, which is in --docs: choose another name or folder", o.output)
 	}
-	// What needs the config reports its faults. --from and a cluster do not need it.
+	// An error in the config is reported later, by the code that needs it. --from and a cluster do not need the
+	// config.
 	if cfg, err := o.Project.Config(); err == nil {
 		for _, name := range slices.Sorted(maps.Keys(cfg.Sources)) {
 			if existsIn(o.output, cfg.Sources[name].Path) {

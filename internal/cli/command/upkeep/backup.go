@@ -75,7 +75,8 @@ func (o *backupOptions) restore(ctx context.Context, file string) error {
 	return o.Console.Result(fmt.Sprintf("Restored %s as it was at %s.\n", view.Text(o.Project.Folder()), summary.Made.Local().Format("2006-01-02 15:04:05 MST")))
 }
 
-// checkEmbedded lets a named folder pass, since TEMPORAL_ADDRESS may be set in order to reach its own server.
+// checkEmbedded rejects a cluster. It accepts --data-dir even if TEMPORAL_ADDRESS is set, because that variable
+// may point to the folder's own server.
 func (o *backupOptions) checkEmbedded() error {
 	if o.Conn.Address != "" || !o.Conn.Embedded() && o.Project.DataDir == "" {
 		return exit.Usagef("the runs in %s are in that cluster's database, which has backups of its own: for the embedded server's, give --data-dir and no --address", o.Conn.Place())
