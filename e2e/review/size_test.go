@@ -150,7 +150,7 @@ func TestTheListIsPaged(t *testing.T) {
 		t.Errorf("a cursor that is none gives:\n%s", page)
 	}
 	// A run that no worker has taken up has a page too, which says why it takes no decision.
-	form := formOf(get("/runs?id=listed-0"), "question", "q1", "text", "yes")
+	form := formOf(get("/runs/listed-0"), "question", "q1", "text", "yes")
 	if status, page := request(t, found[1]+"/runs/listed-0/answer", token, form); status != http.StatusConflict || !strings.Contains(page, "No worker is listening") {
 		t.Errorf("an answer that no worker can take gives %d:\n%s", status, page)
 	}

@@ -2,6 +2,8 @@ package storage
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/cookiejar"
 	"os"
 	"path/filepath"
 	"slices"
@@ -135,5 +137,29 @@ func TestAClientThatLacksTheKeySaysSo(t *testing.T) {
 		if time.Now().After(deadline) {
 			t.Fatal("the list never showed the run as encrypted")
 		}
+	}
+}
+
+func TestARunFromTheReviewPageKeepsItsGoalOutOfItsID(t *testing.T) {
+	t.Parallel()
+	const token = "0123456789abcdef0123456789abcdef"
+	key, _ := newKey(t)
+	w := newWorld(t, encryption(key), "web: {tokens: {support: "+token+"}}\n")
+	page := testbed.Serve(t, w.dir, "--web-port", "0").Await(`Review page: +(\S+)/\n`)[1]
+	jar, err := cookiejar.New(nil)
+	must(t, err)
+	browser := &http.Client{Jar: jar}
+	visit := func(method, path, form string) string {
+		request, err := http.NewRequestWithContext(t.Context(), method, page+path, strings.NewReader(form))
+		must(t, err)
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		reply, err := browser.Do(request)
+		must(t, err)
+		must(t, reply.Body.Close())
+		return reply.Request.URL.Path
+	}
+	visit(http.MethodGet, "/?token="+token, "")
+	if path := visit(http.MethodPost, "/new", "goal=Dismiss+the+treasurer"); !strings.HasPrefix(path, "/runs/run-") {
+		t.Errorf("the new run is at %s", path)
 	}
 }

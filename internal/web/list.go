@@ -18,7 +18,7 @@ import (
 
 var phases = []workflows.Phase{
 	workflows.AwaitingApproval, workflows.AwaitingAnswer, workflows.Planning, workflows.Running, workflows.Completed, workflows.Partial,
-	workflows.Unreachable, workflows.Declined, workflows.Rejected, workflows.Expired, workflows.Canceled, runs.Failed, runs.Terminated,
+	workflows.Unreachable, workflows.Declined, workflows.Rejected, workflows.Expired, workflows.Canceled, runs.Failed, runs.Terminated, runs.TimedOut,
 }
 
 type listPage struct {
@@ -54,10 +54,6 @@ func (s *server) inbox(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) allRuns(w http.ResponseWriter, r *http.Request) error {
-	if id := strings.TrimSpace(r.URL.Query().Get("id")); id != "" {
-		http.Redirect(w, r, s.runPath(id), http.StatusSeeOther)
-		return nil
-	}
 	f := frame{Title: "All runs", Section: "runs"}
 	filter, err := filterOf(r.URL.Query())
 	switch {

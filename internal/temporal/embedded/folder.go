@@ -85,7 +85,7 @@ func openFolder(dir string) (folder, error) {
 // workFiles those of what some do.
 var (
 	serverFiles = []string{databaseFile + "*", versionFile, backupDir, runDir, "blobs", access.Dir}
-	workFiles   = []string{".gitignore", "restored.json", "index", "pdf-engine", "code", "eval"}
+	workFiles   = []string{".gitignore", "restored.json", "index", "pdf-engine", "code", "eval", "sign-ins"}
 )
 
 func matches(patterns []string, name string) bool {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/planward/planward/internal/cli/command"
 	"github.com/planward/planward/internal/cli/exit"
-	"github.com/planward/planward/internal/cli/project"
 	"github.com/planward/planward/internal/config"
 	"github.com/planward/planward/internal/observe/telemetry"
 	"github.com/planward/planward/internal/run/proof"
@@ -135,7 +134,7 @@ func (o *webOptions) start(ctx context.Context) (string, error) {
 	health.Ready(o.Conn.Runs.Ping)
 	handler, err := web.New(web.Options{
 		Web: settings, People: o.people(settings), Runs: o.Conn.Runs, Load: o.Project.LoadValue, Sessions: sessions, Secret: secret, ProxySigner: proxySigner,
-		Queue: o.Conn.Queue.Name, NewID: project.NewID, Healthy: health.Reach, Host: host, Log: o.Console.Log,
+		Queue: o.Conn.Queue.Name, NewID: o.Project.NewRunID, Healthy: health.Reach, Host: host, Log: o.Console.Log,
 	})
 	if err != nil {
 		return "", err
