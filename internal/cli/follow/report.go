@@ -137,7 +137,7 @@ func (f *Follower) nothingToResume(ctx context.Context, status workflows.Status)
 	}
 	version, err := f.conn.Histories().Version(ctx, f.Run.ID, status.Version)
 	return err == nil && !version.Plan.Open && !slices.ContainsFunc(status.Gaps, func(gap string) bool {
-		return !strings.HasPrefix(gap, "claim ") && !slices.Contains(version.Gaps, gap)
+		return !strings.HasPrefix(gap, "claim ") && !strings.Contains(gap, "a person left") && !slices.Contains(version.Gaps, gap)
 	})
 }
 

@@ -236,7 +236,7 @@ func describe(v value) string {
 	if name := v.source(); len(name) < 40 && !strings.ContainsAny(name, "(\""+localMark) && !strings.HasPrefix(name, "item") {
 		return name
 	}
-	return "this"
+	return "this value"
 }
 
 // fieldKind refuses a field that the value is known not to have.

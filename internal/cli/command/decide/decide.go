@@ -51,7 +51,7 @@ func (o *options) findOpen(ctx context.Context, id string) (runs.Execution, erro
 	if err == nil && !e.Open {
 		err = exit.Usagef("the run %s has already ended (%s): see it with %s", view.Quote(id), e.Phase, o.Hints.Command("show", []string{id}))
 		if o.resumable(ctx, e) {
-			err = exit.Usagef("%w\nTo go on with an edited plan: %s", err, o.Hints.Command("resume", []string{id}, "--plan FILE"))
+			err = exit.Usagef("%w\nTo continue it: %s\nTo continue with an edited plan: %s", err, o.Hints.Command("resume", []string{id}), o.Hints.Command("resume", []string{id}, "--plan FILE"))
 		}
 	}
 	return e, err
