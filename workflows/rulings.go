@@ -62,7 +62,9 @@ func (s step) noteClearance() {
 	t := s.task
 	ruling := s.Rulings[t.Key]
 	grant, shown := s.Cover[t.Key]
-	if t.Needs, t.Allowed, t.ApprovedAt = ruling.Needs, ruling.Allowed, 0; shown || t.Allowed == "" {
+	// A call that was shown for an earlier plan goes by its rule until the new plan is approved.
+	byPerson := shown && s.current().Approval != nil
+	if t.Needs, t.Allowed, t.ApprovedAt = ruling.Needs, ruling.Allowed, 0; byPerson || t.Allowed == "" {
 		t.Allowed, t.ApprovedAt = "", cmp.Or(grant.Version, s.current().Number)
 	}
 }

@@ -315,7 +315,9 @@ func (s step) startTimer() {
 	timer := workflow.NewTimerWithOptions(s.interruptible, wait, workflow.TimerOptions{Summary: markdown.Caption(s.ID + " waits")})
 	workflow.Go(s.base, func(ctx workflow.Context) {
 		err := timer.Get(ctx, nil)
-		if s.timers--; err == nil {
+		s.wake()
+		// A refresh may have started the step afresh meanwhile.
+		if s.timers--; err == nil && s.Tasks[s.ID] == s.task {
 			s.task.WakeAt = time.Time{}
 			executor{s.execution}.wakeStep(s.ID)
 		}

@@ -73,6 +73,9 @@ func (u *Unit) canRewind(repeatable func(*Unit) bool) bool {
 			return false
 		case t.Is(plan.Pending):
 			return t.Held || t.Question != "" || t.Attempts > 0
+		case t.Is(plan.Running) && call.Step.Poll != nil:
+			// A poll that is between two rounds starts again, or it would go on with arguments from the old reads.
+			return call.Node.Outbound || t.Question != ""
 		case t.Is(plan.Done):
 			return !call.Step.Computed() && (call.Node.Outbound || !repeatable(call))
 		}

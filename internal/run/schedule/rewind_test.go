@@ -3,6 +3,7 @@ package schedule
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/planward/planward/plan"
 )
@@ -40,6 +41,16 @@ func TestStaleLeavesWhatAnOpenQuestionRestsOn(t *testing.T) {
 	s, all := schedule(tasks, read("a"), needing(write("asked"), "a"), needing(write("next"), "a")), func(*Unit) bool { return true }
 	if got := s.Stale(0, all, all); len(got) > 0 {
 		t.Errorf("%s is made again", got[0].ID)
+	}
+}
+
+func TestStaleStartsAPollAgainWhoseArgumentsAreOld(t *testing.T) {
+	poll := read("wait", "a")
+	poll.Poll = &plan.Poll{}
+	tasks := map[string]*Task{"a": {Status: plan.Done}, "wait": {Status: plan.Running, WakeAt: time.Unix(1, 0)}}
+	s, all := schedule(tasks, read("a"), poll, needing(write("next"), "a")), func(*Unit) bool { return true }
+	if got := s.Stale(0, func(u *Unit) bool { return u.ID == "a" }, all); len(got) != 2 || got[1].ID != "wait" {
+		t.Errorf("%d steps are made again, and not the read and the poll", len(got))
 	}
 }
 

@@ -287,6 +287,10 @@ func (w *world) checkStart(r *run, id string, newCall, allowed bool) (unit, bool
 func (w *world) checkOrder(r *run, v *version, u unit, id string) {
 	// A revision has gone past the steps that it froze, whatever became of them.
 	for _, name := range waitsFor(v.Plan.Steps, u.top) {
+		if name == u.outer().ID {
+			// A frozen step above still names an earlier step that had this id.
+			continue
+		}
 		status := u.states[name].Status
 		passed := status.Broken() && (indexOf(v.Plan.Steps, name) < v.Frozen || v.before[name].Status != "" && v.before[name].Status != plan.Pending)
 		direct := slices.Contains(uses(u.outer()), name) || keepsPlace(u.outer()) || keepsPlace(v.Plan.Steps[indexOf(v.Plan.Steps, name)])
