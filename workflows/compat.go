@@ -21,6 +21,7 @@ const (
 	changeResetRechecks = "progress-resets-rechecks"
 	changeBatch         = "resolve-in-batches"
 	changeReviewAhead   = "review-reads-ahead"
+	changePlannerSlot   = "planner-awaits-a-slot"
 	changeResumedGate   = "renumber-resumed-gate"
 )
 

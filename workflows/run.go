@@ -135,7 +135,7 @@ func (r *run) situation(ctx workflow.Context) phase.Situation {
 		AtGate:          r.ownGate() != nil,
 		OfferOutdated:   len(r.Offer) > 0 && r.ResumedConfig != "",
 		Planning:        task != nil,
-		PlannerBlocked:  task != nil && task.Question != "" && !r.answered(task.Question),
+		PlannerBlocked:  task != nil && (task.Question != "" && !r.answered(task.Question) || r.freeSlots() == 0 && hasChange(ctx, changePlannerSlot)),
 		StepReady:       r.freeSlots() > 0 && r.steps.Ready(r.executor.allowed()),
 		StepRunning:     r.busy > 0,
 		Unsettled:       r.steps.Unsettled() || r.freeSlots() == 0,

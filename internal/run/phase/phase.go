@@ -42,7 +42,7 @@ type Situation struct {
 	AtGate  bool
 	// OfferOutdated is true if the gate offers settings that may not be those of the worker that now serves the run.
 	OfferOutdated bool
-	// Planning is true while the planner has a task, and PlannerBlocked while that waits for a person's answer.
+	// Planning is true while the planner has a task, and PlannerBlocked while that waits for a person's answer or for a free slot.
 	Planning, PlannerBlocked bool
 
 	// StepReady is true if a step can start now, and StepRunning if one is at work.
