@@ -134,7 +134,7 @@ func (l *lab) kettle() scenario {
 
 func (l *lab) scenarioOf(shape work.Job) func() scenario {
 	return func() scenario {
-		job, url := l.expect(shape), l.toolsURL+"/agent"
+		job, url := l.expect(shape), l.toolsURL
 		return scenario{
 			goal: goal(job), toolsURL: url, config: tools.Config(url), planner: plannerScript(job), batches: batches(job),
 			verify: func() error { return l.verify(job.Run) },

@@ -106,7 +106,7 @@ func (l *lab) faultRun(ctx context.Context, c *cluster.Cluster, e engine) (resul
 	cpuBefore, began := descendantsCPU(), time.Now()
 	workers := make([]*process, fleetWorkers)
 	for i := range workers {
-		if workers[i], err = e.worker(ctx, callerName(i)); err != nil {
+		if workers[i], err = e.worker(ctx); err != nil {
 			return result, err
 		}
 		defer workers[i].stop()

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -17,8 +18,6 @@ type faults struct {
 	// base is what the tools had done before, and steps is what the runs hold.
 	base, steps int
 }
-
-func callerName(worker int) string { return fmt.Sprintf("worker%d", worker) }
 
 // inject kills the first worker at a third of the steps, and restarts the
 // database at two thirds. It returns how many writes the kill cut off.
@@ -47,8 +46,9 @@ func (f faults) killInWrites(ctx context.Context, first *process) (cutOff int, e
 	held, killed := map[string]int{}, make(chan struct{})
 	defer close(killed)
 	defer f.tools.OnWrite(nil)
-	f.tools.OnWrite(func(caller, tool string) {
-		if caller == callerName(0) {
+	f.tools.OnWrite(func(from netip.AddrPort, tool string) {
+		// All workers call the same address, as a run's calls go only to workers with its settings.
+		if first.ownsPort(from.Port()) {
 			mu.Lock()
 			held[tool]++
 			mu.Unlock()

@@ -64,8 +64,8 @@ func (l *lab) approvedLoop(s *server, name, program string) engine {
 	queue := l.unique("loop")
 	return engine{
 		name: name, program: program,
-		worker: func(ctx context.Context, caller string) (*process, error) {
-			return l.workerOf(ctx, program, s, queue, tools.Config(l.toolsURL+"/"+caller))
+		worker: func(ctx context.Context) (*process, error) {
+			return l.workerOf(ctx, program, s, queue, tools.Config(l.toolsURL))
 		},
 		begin: func(ctx context.Context, job work.Job) (func(context.Context) error, error) {
 			run, err := s.Start(ctx, runs.Start{ID: job.Run, Queue: queue, Input: workflows.Input{Plan: work.JSON(loopPlan(job))}})

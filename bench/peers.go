@@ -105,7 +105,7 @@ func (l *lab) graphPeers(ctx context.Context, row *report.Row, forms ...form) (s
 			running[f.program] = p
 		}
 		sides = append(sides, side{name: f.name, worker: p.process, run: func(ctx context.Context, job work.Job) (time.Duration, error) {
-			return p.run(ctx, peerRequest{Form: f.key, Job: job, Tools: l.toolsURL + "/peer", Model: model, Goal: goal(job)})
+			return p.run(ctx, peerRequest{Form: f.key, Job: job, Tools: l.toolsURL, Model: model, Goal: goal(job)})
 		}})
 	}
 	return sides, nil

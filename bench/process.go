@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/planward/planward/internal/temporal/runs"
 	"github.com/planward/planward/internal/tool/subprocess"
@@ -111,4 +114,25 @@ func until(ctx context.Context, interval time.Duration, done func() (bool, error
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// ownsPort reports whether a TCP connection from a local port is this process's.
+func (p *process) ownsPort(port uint16) bool {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return false
+	}
+	proc, err := fs.Proc(p.pid)
+	if err != nil {
+		return false
+	}
+	// A process that has just ended owns nothing.
+	files, _ := proc.FileDescriptorTargets()
+	sockets, _ := fs.NetTCP()
+	for _, s := range sockets {
+		if s.LocalPort == uint64(port) && slices.Contains(files, fmt.Sprintf("socket:[%d]", s.Inode)) {
+			return true
+		}
+	}
+	return false
 }

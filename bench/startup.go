@@ -46,7 +46,7 @@ func startup(ctx context.Context, l *lab, row *report.Row) error {
 			var dir string
 			run := func(ctx context.Context, job work.Job) (took time.Duration, err error) {
 				if dir == "" || folder == "new" {
-					if dir, err = l.project("folder", tools.Config(l.toolsURL+"/command")); err != nil {
+					if dir, err = l.project("folder", tools.Config(l.toolsURL)); err != nil {
 						return 0, err
 					}
 				}
@@ -105,7 +105,7 @@ func (l *lab) devServer(ctx context.Context, temporal, bare, dir string, job wor
 	if err != nil {
 		return 0, 0, err
 	}
-	worker, err := l.start("bare", subprocess.Program{Args: []string{bare, "--address", address.String(), "--tools", l.toolsURL + "/command", "--once", string(work.JSON(job))}})
+	worker, err := l.start("bare", subprocess.Program{Args: []string{bare, "--address", address.String(), "--tools", l.toolsURL, "--once", string(work.JSON(job))}})
 	if err == nil {
 		err = worker.wait(ctx)
 	}

@@ -40,7 +40,7 @@ func (l *lab) embedded(ctx context.Context) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := l.project("server", tools.Config(l.toolsURL+"/server"))
+	dir, err := l.project("server", tools.Config(l.toolsURL))
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,7 @@ func (l *lab) dial(ctx context.Context, address string, variables access.Variabl
 type engine struct {
 	// program is the worker's, among sources.
 	name, program string
-	// worker starts a worker, which the tools know as caller.
-	worker func(ctx context.Context, caller string) (*process, error)
+	worker        func(ctx context.Context) (*process, error)
 	// begin starts a run, and returns what waits for it to complete.
 	begin func(context.Context, work.Job) (wait func(context.Context) error, err error)
 }
@@ -87,7 +86,7 @@ type engine struct {
 // side gives an engine one worker. A job's time runs from the request that
 // starts it until its result is back.
 func (e engine) side(ctx context.Context, s *server) (side, error) {
-	worker, err := e.worker(ctx, "worker")
+	worker, err := e.worker(ctx)
 	run := func(ctx context.Context, job work.Job) (time.Duration, error) {
 		began := time.Now()
 		wait, err := e.begin(ctx, job)
@@ -104,8 +103,8 @@ func (l *lab) planward(s *server, limits plan.LimitSettings) engine {
 	queue := l.unique("planward")
 	return engine{
 		name: "planward", program: l.workerProgram(),
-		worker: func(ctx context.Context, caller string) (*process, error) {
-			return l.planwardWorker(ctx, s, queue, tools.Config(l.toolsURL+"/"+caller))
+		worker: func(ctx context.Context) (*process, error) {
+			return l.planwardWorker(ctx, s, queue, tools.Config(l.toolsURL))
 		},
 		begin: func(ctx context.Context, job work.Job) (func(context.Context) error, error) {
 			input := workflows.Input{Plan: work.JSON(job.Plan()), AutoApprove: true, Limits: limits}
@@ -173,8 +172,8 @@ func (l *lab) bare(s *server) engine {
 	queue := l.unique("bare")
 	return engine{
 		name: "bare workflow", program: "bare",
-		worker: func(ctx context.Context, caller string) (*process, error) {
-			return l.startWorker(ctx, "bare", subprocess.Program{Env: s.variables, Args: []string{"--address", s.address, "--task-queue", queue, "--tools", l.toolsURL + "/" + caller}})
+		worker: func(ctx context.Context) (*process, error) {
+			return l.startWorker(ctx, "bare", subprocess.Program{Env: s.variables, Args: []string{"--address", s.address, "--task-queue", queue, "--tools", l.toolsURL}})
 		},
 		begin: func(ctx context.Context, job work.Job) (func(context.Context) error, error) {
 			workflow := "Graph"

@@ -78,7 +78,7 @@ func (l *lab) newBacklog(ctx context.Context, n int) (b *backlog, err error) {
 		return nil, err
 	}
 	// The gate comes before the read, so that what is timed is an approval and no refresh.
-	config := append([]byte("approval: {when: first}\n"), tools.Config(l.toolsURL+"/worker")...)
+	config := append([]byte("approval: {when: first}\n"), tools.Config(l.toolsURL)...)
 	if b.worker, err = l.planwardWorker(ctx, b.server, backlogQueue, config); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -21,12 +22,12 @@ var config string
 // Config returns a planward.yaml for tools that are served under base.
 func Config(base string) []byte { return []byte(strings.ReplaceAll(config, "BASE", base)) }
 
-// A Server answers POST /CALLER/TOOL, where CALLER is any name for the process that calls.
+// A Server answers POST /TOOL.
 type Server struct {
 	mu      sync.Mutex
 	runs    map[string]*run
 	done    int
-	onWrite func(caller, tool string)
+	onWrite func(from netip.AddrPort, tool string)
 }
 
 type run struct {
@@ -65,7 +66,7 @@ func (s *Server) Job(id string) (work.Job, bool) {
 }
 
 // OnWrite sets what is called after a write has happened and before its reply.
-func (s *Server) OnWrite(hook func(caller, tool string)) {
+func (s *Server) OnWrite(hook func(from netip.AddrPort, tool string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.onWrite = hook
@@ -79,7 +80,7 @@ func (s *Server) Done() int {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	caller, tool, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	tool := strings.TrimPrefix(r.URL.Path, "/")
 	var args work.Args
 	if err := json.NewDecoder(r.Body).Decode(&args); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -93,7 +94,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if tool != work.Paid {
 		time.Sleep(st.Takes)
 		if hook := s.finish(st, r.Header.Get("Idempotency-Key")); hook != nil && tool != work.Read {
-			hook(caller, tool)
+			hook(netip.MustParseAddrPort(r.RemoteAddr), tool)
 		}
 		done = true
 	}
@@ -128,7 +129,7 @@ func (s *Server) begin(tool string, args work.Args) (st *step, done bool, err er
 	return nil, false, err
 }
 
-func (s *Server) finish(st *step, key string) (hook func(caller, tool string)) {
+func (s *Server) finish(st *step, key string) (hook func(from netip.AddrPort, tool string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if st.Tool == work.Pay || st.Tool == work.Put && (key == "" || !slices.Contains(st.keys, key)) {

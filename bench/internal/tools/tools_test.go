@@ -41,7 +41,7 @@ func TestTheToolsCatchWorkThatWasNotDoneRight(t *testing.T) {
 			if call.guess {
 				args.After = []string{"guess"}
 			}
-			r := httptest.NewRequest(http.MethodPost, "/test/"+step.Tool, bytes.NewReader(work.JSON(args)))
+			r := httptest.NewRequest(http.MethodPost, "/"+step.Tool, bytes.NewReader(work.JSON(args)))
 			r.Header.Set("Idempotency-Key", call.key)
 			s.ServeHTTP(httptest.NewRecorder(), r)
 		}
