@@ -17,7 +17,7 @@ import (
 // callModel makes one attempt at a model call.
 func (a *Activities) callModel(ctx context.Context, in wire.ModelInput) (wire.ModelOutput, error) {
 	if triedBefore(ctx) {
-		return wire.ModelOutput{}, errors.New("Temporal delivered the model call again, and an earlier attempt may already have made it")
+		return wire.ModelOutput{}, errors.New("the model call was delivered again by Temporal, and an earlier attempt may already have made it")
 	}
 	if !inScope(ctx, false) {
 		return wire.ModelOutput{}, errOutOfScope

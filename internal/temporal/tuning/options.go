@@ -18,7 +18,7 @@ func init() {
 	worker.SetStickyWorkflowCacheSize(cachedRuns)
 	// Otherwise the SDK identifies the build by hashing the whole program, which takes half a second.
 	if info, ok := debug.ReadBuildInfo(); ok {
-		worker.SetBinaryChecksum("planward " + info.Main.Version) //nolint:staticcheck // Its replacement does not reach the embedded server's own workers.
+		worker.SetBinaryChecksum("planward " + info.Main.Version)
 	}
 }
 
