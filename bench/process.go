@@ -128,7 +128,7 @@ func (p *process) ownsPort(port uint16) bool {
 	}
 	// A process that has just ended owns nothing.
 	files, _ := proc.FileDescriptorTargets()
-	sockets, _ := fs.NetTCP()
+	sockets, _ := fs.NetTCP() //nolint:staticcheck // It is deprecated for being slow with many sockets, and a benchmark has few.
 	for _, s := range sockets {
 		if s.LocalPort == uint64(port) && slices.Contains(files, fmt.Sprintf("socket:[%d]", s.Inode)) {
 			return true
