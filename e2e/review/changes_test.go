@@ -38,8 +38,12 @@ func TestCallsOnSeveralPagesAreLeftOut(t *testing.T) {
 	b.until(`!document.querySelector(".glyph.running") && !document.querySelector("[aria-disabled]")`)
 
 	b.tick("Leave out pay[1]")
-	// The Enter key in a checkbox neither approves nor turns the page.
+	// The Enter key in a checkbox neither approves nor turns the page. chromedp sends its character apart from
+	// its key-down, which the page's script stops. So the form's hidden button loads the same page again, as it does with no script.
+	eval[bool](b, `window.beforeEnter = true`)
 	b.do(chromedp.KeyEvent(kb.Enter))
+	b.until(`!window.beforeEnter`)
+	b.see("This page lists calls 1 to 100 of 105.")
 	b.press("pay[103]")
 	b.see("This page lists calls 101 to 105 of 105.")
 	wantText(t, b.textOf(":target"), "Big Spender", "480")
