@@ -5,7 +5,7 @@ project_name: planward
 
 builds:
   - env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w] # Go itself records the tag as the version.
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64]
 
